@@ -1,0 +1,1 @@
+"""Pages, live updates, access and the REST API."""

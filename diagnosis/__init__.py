@@ -1,0 +1,1 @@
+"""Facts in; incidents, retries and findings out. No Django and no I/O."""

@@ -1,0 +1,205 @@
+"""What is known. Facts only accumulate, and are stored as they are defined here: add fields with defaults.
+
+Fields named `seen` or `..._seen` are times of receipt, by our clock. Container times are by the node's clock and
+all others by the control plane's, mostly in whole seconds.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from diagnosis.logs.summary import Summary
+
+
+class Ref(Struct, frozen=True, omit_defaults=True):
+    kind: str  # as we name it: Volcano's Job is VolcanoJob
+    name: str
+    uid: str = ""
+
+
+class Condition(Struct, frozen=True, omit_defaults=True):
+    type: str
+    status: str
+    seen: float
+    at: float | None = None
+    reason: str = ""
+    message: str = ""
+
+    @property
+    def time(self) -> float:
+        return self.seen if self.at is None else self.at
+
+
+class ObjectFact(Struct, kw_only=True, omit_defaults=True, tag_field="fact"):
+    uid: str
+    name: str
+    seen: float
+    namespace: str = ""
+    version: int = 0  # the newest resourceVersion merged in
+    created: float | None = None
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    owner: Ref | None = None
+    conditions: list[Condition] = []  # every change, oldest first
+    deleting: float | None = None  # when its deletion was asked for
+    deleting_seen: float | None = None
+    gone_seen: float | None = None
+    vanished: bool = False  # it went while we were not watching
+
+    def first(self, *types: str) -> Condition | None:
+        """The first time that any of these conditions was true."""
+        return next((c for c in self.conditions if c.type in types and c.status == "True"), None)
+
+    def current(self, type: str) -> Condition | None:
+        return next((c for c in reversed(self.conditions) if c.type == type), None)
+
+
+class Container(Struct, frozen=True, omit_defaults=True):
+    name: str
+    role: Literal["init", "sidecar", "regular"] = "regular"  # sidecar: an init container that keeps running
+    image: str = ""
+    gpus: int = 0
+    memory_limit: str = ""
+
+
+class ContainerRun(Struct, frozen=True, omit_defaults=True):
+    container: str
+    restart: int  # from 0
+    seen: float
+    id: str = ""
+    started: float | None = None
+    finished: float | None = None
+    finished_seen: float | None = None
+    exit_code: int | None = None  # None while it runs
+    reason: str = ""
+    message: str = ""  # the termination message
+
+
+class Wait(Struct, frozen=True, omit_defaults=True):
+    """A container waiting for something other than an ordinary start."""
+
+    container: str
+    restart: int
+    reason: str
+    seen: float
+    message: str = ""
+
+
+class PodFact(ObjectFact, tag="pod", kw_only=True):
+    node: str = ""
+    ip: str = ""
+    hostname: str = ""
+    restart_policy: str = ""
+    containers: list[Container] = []
+    env: dict[str, str] = {}  # only the harmless variables named in diagnosis.pruning
+    output_prefix: str = ""  # where Flyte writes its error documents
+    phase: str = ""
+    reason: str = ""
+    message: str = ""
+    running_seen: float | None = None
+    ended_seen: float | None = None  # phase Failed or Succeeded
+    deleted_alive: bool = False  # its deletion was asked for before it reached either phase
+    runs: list[ContainerRun] = []
+    waits: list[Wait] = []
+
+    @property
+    def gpus(self) -> int:
+        return sum(container.gpus for container in self.containers if container.role != "init")
+
+    @property
+    def alive(self) -> bool:
+        return self.ended_seen is None and self.gone_seen is None
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    """The values that controllers overwrite in place, as they stood from `seen` on."""
+
+    version: int
+    seen: float
+    values: dict[str, str | int | bool]
+
+
+class ControllerFact(ObjectFact, tag="controller", kw_only=True):
+    """A training object, one nested in it, or one that queues it."""
+
+    kind: str
+    api_version: str = ""
+    spec: dict[str, Any] = {}
+    status: dict[str, Any] = {}
+    changes: list[Change] = []
+
+
+class NodeState(Struct, frozen=True, omit_defaults=True):
+    version: int
+    seen: float
+    labels: dict[str, str] = {}
+    taints: tuple[str, ...] = ()
+    cordoned: bool = False
+
+
+class NodeFact(ObjectFact, tag="node", kw_only=True):
+    states: list[NodeState] = []
+
+    def state_at(self, at: float) -> NodeState:
+        return next((state for state in reversed(self.states) if state.seen <= at), self.states[0])
+
+
+class EventFact(ObjectFact, tag="event", kw_only=True):
+    about: Ref
+    at: float
+    last_at: float
+    reason: str = ""
+    message: str = ""
+    warning: bool = False
+    source: str = ""
+    count: int = 1
+    related: str = ""  # namespace/name, as of the pod that preempted this one
+
+
+Fact = PodFact | ControllerFact | NodeFact | EventFact
+
+
+class LogFact(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """The log of one container run. From a plain file, only the pod's name may be known."""
+
+    pod: str
+    pod_uid: str = ""
+    container: str = ""
+    restart: int | None = None
+    summary: Summary = Summary()
+    missing: str = ""  # why it could not be had
+    checked: float | None = None  # when it was last known to hold nothing newer; None if it is complete
+
+
+class DocumentFact(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """An error document: Flyte's error.pb or torchelastic's error.json."""
+
+    name: str
+    format: Literal["flyte", "torchelastic"]
+    pod: str = ""  # the name of the pod that wrote it, where known
+    at: float | None = None
+    code: str = ""
+    message: str = ""
+    recoverable: bool | None = None
+    origin: str = ""
+    summary: Summary = Summary()
+    problem: str = ""  # why it cannot be read
+
+
+class Gap(Struct, frozen=True):
+    """A stretch in which we were not watching."""
+
+    start: float
+    end: float
+    lost: bool  # the API server could no longer tell what happened in it
+
+
+class JobFacts(Struct, kw_only=True):
+    root: ControllerFact | PodFact
+    controllers: list[ControllerFact] = []  # those below the root
+    pods: list[PodFact] = []
+    events: list[EventFact] = []  # those of its nodes too
+    nodes: list[NodeFact] = []
+    logs: list[LogFact] = []
+    documents: list[DocumentFact] = []
+    gaps: list[Gap] = []

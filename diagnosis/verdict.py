@@ -1,0 +1,188 @@
+"""What diagnosis concludes. `Verdict` is a job in the REST API and in `explain --json`: fields may only be added."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from diagnosis.categories import Blame, Category
+
+State = Literal["pending", "suspended", "running", "restarting", "succeeded", "failed", "deleted"]
+Confidence = Literal["high", "medium", "low"]
+Severity = Literal["info", "warning", "critical"]
+FINISHED: tuple[State, ...] = ("succeeded", "failed", "deleted")
+
+
+class Step(Struct, kw_only=True):
+    """One step of reasoning, and the evidence that it rests on."""
+
+    source: Literal["log", "exit", "event", "condition", "node", "document", "spec", "missing"]
+    text: str
+    at: datetime | None = None
+    pod: str | None = None
+    pod_uid: str | None = None
+    container: str | None = None
+    restart: int | None = None
+    line: int | None = None
+    document: str | None = None
+
+
+class FirstFailure(Struct, kw_only=True):
+    pod: str | None = None
+    pod_uid: str | None = None
+    replica: str | None = None
+    node: str | None = None
+    category: Category
+    blame: Blame
+    message: str
+    confidence: Confidence
+    evidence: list[Step]
+    at: datetime | None = None
+    exit_code: int | None = None
+    actor: str | None = None  # who removed the pod
+    advice: str = ""  # what to do, or what would have prevented it
+    node_labels: dict[str, str] = {}  # as of the fault
+    tied_with: list[str] = []  # pods that failed by themselves too close in time to order
+    same_error_pods: int = 1  # above 1, it is no node's fault
+    by_elimination: bool = False  # nothing shows the fault itself, so late evidence may well change this
+    fingerprint: str = ""  # equal for the same error, addresses, ranks and times aside
+
+
+class Affected(Struct, kw_only=True):
+    """A pod that went down in an incident without being its origin."""
+
+    pod: str
+    pod_uid: str | None
+    replica: str
+    node: str | None
+    # cause: it also failed by itself. unexplained: it failed, and nothing says why.
+    role: Literal["cause", "victim", "unexplained", "torn_down"]
+    category: Category
+    message: str
+    at: datetime | None
+    exit_code: int | None = None
+    container: str | None = None
+    restart: int | None = None
+    line: int | None = None  # of the error in that run's log
+
+
+class Incident(Struct, kw_only=True):
+    id: str
+    number: int  # from 1
+    began_at: datetime | None
+    recovered_at: datetime | None  # when all the affected replicas had started again
+    first_failure: FirstFailure
+    victims: list[Affected]
+    torn_down: list[Affected]
+    counted: int = 0  # retries that it spent
+    uncounted: int = 0
+    ended_job: bool = False
+
+
+class Budget(Struct, kw_only=True):
+    name: str
+    limit: int | None
+    counted: int
+    fails_at: int | None
+    rule: str
+    published: int | None = None  # the controller's own number
+    difference: str | None = None  # why that is not `counted`
+
+
+class Count(Struct):
+    at: datetime
+    counted: int
+
+
+class Retries(Struct, kw_only=True):
+    limit: int | None = None
+    counted: int = 0
+    fails_at: int | None = None
+    uncounted: int = 0
+    unlimited: bool = False
+    exact: bool = True  # if not, `counted` is a lower bound
+    countable: bool = True  # if not, `rule` says why
+    incidents_left: int | None = None  # how many more the job survives; at 0, the next one ends it
+    rule: str
+    budgets: list[Budget] = []
+    history: list[Count] = []
+    by_blame: dict[Blame, int] = {}  # of the retries that incidents spent
+
+
+class Finding(Struct, kw_only=True):
+    code: str
+    severity: Severity
+    message: str
+    advice: str  # a sentence
+    fix: str  # YAML or a command, ready to paste
+    evidence: list[Step] = []
+
+
+class Run(Struct, kw_only=True):
+    """The task that this job is one attempt at."""
+
+    system: Literal["flyte", "metaflow", "argo"]
+    key: str  # equal for all attempts in a namespace
+    name: str
+    attempt: int | None  # from 1
+    ids: dict[str, str]  # such as project, domain and execution
+
+
+class Verdict(Struct, kw_only=True):
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    state: State
+    reason: str = ""  # the controller's own word on how it ended
+    created_at: datetime | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    replicas: int = 0
+    gpus: int = 0
+    run: Run | None = None
+    first_failure: FirstFailure | None = None
+    latest_failure: FirstFailure | None = None
+    incidents: list[Incident] = []
+    retries: Retries
+    findings: list[Finding] = []
+
+
+class Span(Struct, kw_only=True, omit_defaults=True):
+    kind: Literal["pending", "starting", "running", "backoff", "suspended", "unwatched"]
+    start: datetime
+    end: datetime | None  # None while it lasts
+    pod: str | None = None
+    pod_uid: str | None = None
+    node: str | None = None
+    restart: int | None = None
+    text: str = ""
+
+
+class Mark(Struct, kw_only=True, omit_defaults=True):
+    kind: Literal["cause", "victim", "unexplained", "torn_down", "eviction", "node", "succeeded", "job"]
+    at: datetime
+    text: str
+    first: bool = False  # the first failure of its incident
+    category: Category | None = None
+    incident: str | None = None
+    pod: str | None = None
+    pod_uid: str | None = None
+
+
+class Lane(Struct):
+    replica: str
+    spans: list[Span]
+    marks: list[Mark]
+
+
+class Timeline(Struct):
+    lanes: list[Lane] = []
+    events: list[Mark] = []  # of the job itself
+    spans: list[Span] = []  # across all lanes: suspended and unwatched
+
+
+class Diagnosis(Struct):
+    verdict: Verdict
+    timeline: Timeline
+    recheck_at: float | None = None  # when time alone may change the verdict

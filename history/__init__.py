@@ -1,0 +1,1 @@
+"""The stored history: writing facts, reading them back, and keeping verdicts current."""

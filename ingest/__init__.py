@@ -1,0 +1,1 @@
+"""The outside world: clusters, logs, error documents and recordings."""
