@@ -91,7 +91,7 @@ class PodFact(ObjectFact, tag="pod", kw_only=True):
     hostname: str = ""
     restart_policy: str = ""
     containers: list[Container] = []
-    env: dict[str, str] = {}  # only the harmless variables named in diagnosis.pruning
+    env: dict[str, str] = {}  # only the harmless variables named in diagnosis.objects.pruning
     output_prefix: str = ""  # where Flyte writes its error documents
     phase: str = ""
     reason: str = ""

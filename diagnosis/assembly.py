@@ -1,0 +1,130 @@
+"""Sorts loose facts into jobs, as when they come from files and not from the database."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from diagnosis import tracking
+from diagnosis.facts import ControllerFact, DocumentFact, EventFact, Fact, JobFacts, LogFact, NodeFact, PodFact, Ref
+from diagnosis.objects.common import stand_in_uid
+from diagnosis.objects.merging import merge
+
+LOOSE = "Pods"  # the kind of a job of which we have only pods or logs
+
+
+def assemble(
+    sightings: Iterable[Fact], logs: Sequence[LogFact] = (), documents: Sequence[DocumentFact] = ()
+) -> list[JobFacts]:
+    """Owners and pods that are mentioned but absent get stand-ins, so that partial input still has an answer."""
+    facts: dict[str, Fact] = {}
+    for fact in sightings:
+        facts[fact.uid] = merge(facts[fact.uid], fact) if fact.uid in facts else fact
+    _add_absent_owners(facts)
+    jobs = _jobs(facts) or _loose_job(facts, logs, documents)
+    for job in jobs:
+        alone = len(jobs) == 1
+        if alone and not job.pods:
+            _add_absent_pods(job, facts, logs, documents)
+        _attach(job, facts)
+        uids, names = {pod.uid for pod in job.pods}, {pod.name for pod in job.pods}
+        job.logs = [log for log in logs if (log.pod_uid in uids if log.pod_uid else log.pod in names)]
+        job.documents = [document for document in documents if alone or document.pod in names]
+    return sorted(jobs, key=lambda job: (job.root.created or 0, job.root.name, job.root.uid))
+
+
+def _stand_in(owner: Ref, child: Fact) -> ControllerFact:
+    uid = owner.uid or stand_in_uid(owner.kind, child.namespace, owner.name)
+    return ControllerFact(uid=uid, name=owner.name, kind=owner.kind, namespace=child.namespace, seen=child.seen)
+
+
+def _add_absent_owners(facts: dict[str, Fact]) -> None:
+    for fact in sorted(facts.values(), key=lambda fact: fact.seen):
+        if fact.owner and (parent := tracking.parent_uid(fact)) and parent not in facts:
+            facts[parent] = _stand_in(fact.owner, fact)
+
+
+def _root(fact: Fact, facts: dict[str, Fact]) -> Fact:
+    passed = {fact.uid}
+    while (parent := facts.get(tracking.parent_uid(fact))) and parent.uid not in passed:
+        # A child that was saved without its owner says more than a stand-in for that owner can.
+        if isinstance(fact, ControllerFact) and tracking.can_be_job(fact) and not parent.version and fact.version:
+            break
+        fact = parent
+        passed.add(fact.uid)
+    return fact
+
+
+def _jobs(facts: dict[str, Fact]) -> list[JobFacts]:
+    members: dict[str, list[Fact]] = defaultdict(list)
+    for fact in facts.values():
+        if isinstance(fact, PodFact | ControllerFact):
+            members[_root(fact, facts).uid].append(fact)
+    jobs = []
+    for uid, parts in members.items():
+        root = facts[uid]
+        pods = [part for part in parts if isinstance(part, PodFact)]
+        controllers = [part for part in parts if isinstance(part, ControllerFact) and part is not root]
+        if isinstance(root, ControllerFact) and (tracking.can_be_job(root) or pods):
+            jobs.append(JobFacts(root=root, controllers=controllers, pods=pods))
+        elif isinstance(root, PodFact) and tracking.is_tracked(root, "training"):
+            jobs.append(JobFacts(root=root, controllers=controllers, pods=pods))
+    return jobs
+
+
+def _loose_job(facts: dict[str, Fact], logs: Sequence[LogFact], documents: Sequence[DocumentFact]) -> list[JobFacts]:
+    parts = [fact for fact in facts.values() if not isinstance(fact, NodeFact)]
+    parts = [fact for fact in parts if not (isinstance(fact, EventFact) and fact.about.kind == "Node")]
+    if not (parts or logs or documents):
+        return []
+    pods = [fact for fact in parts if isinstance(fact, PodFact)]
+    names = sorted({pod.name for pod in pods} | {log.pod for log in logs} | {d.pod for d in documents if d.pod})
+    if len(pods) == len(names) == 1:
+        return [JobFacts(root=pods[0], pods=pods)]
+    times = [fact.seen for fact in parts] + [log.summary.first_at for log in logs] + [d.at for d in documents]
+    seen = min(filter(None, times), default=0.0)
+    root = ControllerFact(
+        uid=stand_in_uid(LOOSE, *names, str(seen)),
+        name=_shared_start(names) or "job",
+        kind=LOOSE,
+        namespace=parts[0].namespace if parts else "",
+        seen=seen,
+    )
+    return [JobFacts(root=root, pods=pods, controllers=[fact for fact in parts if isinstance(fact, ControllerFact)])]
+
+
+def _shared_start(names: list[str]) -> str:
+    words = zip(*(name.split("-") for name in names), strict=False)
+    shared = []
+    for column in words:
+        if len(set(column)) > 1:
+            break
+        shared.append(column[0])
+    return "-".join(shared)
+
+
+def _add_absent_pods(
+    job: JobFacts, facts: dict[str, Fact], logs: Sequence[LogFact], documents: Sequence[DocumentFact]
+) -> None:
+    events = [fact for fact in facts.values() if isinstance(fact, EventFact) and fact.about.kind == "Pod"]
+    loose = isinstance(job.root, ControllerFact) and job.root.kind == LOOSE
+    mentioned = {(log.pod, log.pod_uid) for log in logs} | {(d.pod, "") for d in documents if d.pod}
+    mentioned |= {(e.about.name, e.about.uid) for e in events if loose or e.about.name.startswith(job.root.name + "-")}
+    identified = {name for name, uid in mentioned if uid}
+    job.pods = [
+        PodFact(uid=uid or stand_in_uid(job.root.uid, name), name=name, namespace=job.root.namespace, seen=0.0)
+        for name, uid in sorted(mentioned)
+        if uid or name not in identified
+    ]
+
+
+def _attach(job: JobFacts, facts: dict[str, Fact]) -> None:
+    parts: list[Fact] = [job.root, *job.controllers, *job.pods]
+    uids, nodes = {part.uid for part in parts}, {pod.node for pod in job.pods}
+    names = {part.name for part in parts}
+    for fact in facts.values():
+        if isinstance(fact, NodeFact) and fact.name in nodes:
+            job.nodes.append(fact)
+        elif isinstance(fact, EventFact):
+            about = fact.about
+            by_name = not about.uid and about.name in names and fact.namespace in ("", job.root.namespace)
+            if about.name in nodes if about.kind == "Node" else about.uid in uids or by_name:
+                job.events.append(fact)

@@ -1,0 +1,71 @@
+"""Saves logs and error documents."""
+
+from collections.abc import Sequence
+from hashlib import sha256
+from typing import NamedTuple
+
+from django.db import transaction
+
+from diagnosis.facts import DocumentFact
+from diagnosis.logs.reader import summarize
+from diagnosis.masking import mask
+from history import marks
+from history.models import Document, Log, encode, storable
+
+
+class LogKey(NamedTuple):
+    job_id: int
+    pod: str
+    pod_uid: str
+    container: str
+    restart: int
+
+
+def log_of(key: LogKey, text: str, *, checked: float | None = None) -> Log:
+    """Masks and reads a log, which takes time: do it outside a transaction."""
+    text = storable(mask(text))
+    return Log(**key._asdict(), text=text, summary_data=encode(summarize(text)), checked=checked)
+
+
+def missing_log(key: LogKey, reason: str) -> Log:
+    return Log(**key._asdict(), missing=storable(mask(reason)))
+
+
+@transaction.atomic
+def save_logs(logs: Sequence[Log]) -> None:
+    """A later tail replaces an earlier one, but a sample never replaces a final tail, nor a failure any tail."""
+    marks.mark({log.job_id for log in logs})  # first: its lock orders the writers of one job
+    stored = Log.objects.filter(job__in={log.job_id for log in logs}, pod_uid__in={log.pod_uid for log in logs})
+    best = {_identity(log): log for log in stored.defer("text", "summary_data")}
+    winners = {}
+    for log in logs:
+        rival = best.get(_identity(log))
+        if rival is None or _worth(log) >= _worth(rival):
+            best[_identity(log)] = winners[_identity(log)] = log
+    Log.objects.bulk_create(
+        winners.values(),
+        batch_size=100,
+        update_conflicts=True,
+        unique_fields=["job", "pod_uid", "container", "restart"],
+        update_fields=["text", "summary_data", "missing", "checked", "saved_at"],
+    )
+
+
+@transaction.atomic
+def save_document(job_id: int, document: DocumentFact) -> tuple[Document, bool]:
+    """Returns the row, and whether it is new."""
+    data = encode(document)
+    row, created = Document.objects.get_or_create(
+        job_id=job_id, checksum=sha256(data.encode()).hexdigest(), defaults={"data": data}
+    )
+    if created:
+        marks.mark([job_id])
+    return row, created
+
+
+def _identity(log: Log) -> tuple[int, str, str, int]:
+    return log.job_id, log.pod_uid, log.container, log.restart
+
+
+def _worth(log: Log) -> tuple[bool, bool, float]:
+    return not log.missing, log.checked is None, log.checked or 0

@@ -1,0 +1,196 @@
+"""The tables. Facts and verdicts are msgspec structs from `diagnosis`, stored as JSON text."""
+
+import msgspec
+from django.db import models
+
+from diagnosis import facts
+from diagnosis.logs.summary import Summary
+from diagnosis.verdict import Timeline, Verdict
+from history.digest import Digest
+
+_FACT = msgspec.json.Decoder(facts.Fact)
+
+
+def encode(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def decode_fact(data: str) -> facts.Fact:
+    fact: facts.Fact = _FACT.decode(data)
+    return fact
+
+
+def storable(text: str) -> str:
+    """Postgres rejects NUL, which logs and messages contain."""
+    return text.replace("\0", "\ufffd")
+
+
+class JobQuerySet(models.QuerySet["Job"]):
+    def diagnosed(self) -> "JobQuerySet":
+        """A job exists a moment before its first verdict, and cannot be shown until then."""
+        return self.filter(version__gt=0)
+
+
+class Job(models.Model):
+    """What lists, filters and search need. All but the identity is copied from the verdict."""
+
+    cluster = models.TextField()
+    uid = models.TextField(db_index=True)
+    kind = models.TextField()
+    namespace = models.TextField()
+    name = models.TextField()
+    imported = models.BooleanField(default=False)  # from files: its clock stopped at its last evidence
+    noticed_at = models.DateTimeField(auto_now_add=True)
+
+    facts_version = models.BigIntegerField(default=1)
+    diagnosed_version = models.BigIntegerField(default=0)
+    due_at = models.DateTimeField(null=True, db_index=True)  # when to diagnose it again
+    version = models.BigIntegerField(default=0)  # grows whenever what is shown changes
+    updated_at = models.DateTimeField(db_index=True)
+
+    state = models.TextField(default="pending")
+    attention = models.SmallIntegerField(default=0)  # a history.digest.Attention
+    created_at = models.DateTimeField()
+    ended_at = models.DateTimeField(null=True)
+    active_at = models.DateTimeField()  # its latest creation, incident or end
+    owner = models.TextField(default="")
+    labels = models.JSONField(default=dict)
+    replicas = models.IntegerField(default=0)
+    gpus = models.IntegerField(default=0)
+    category = models.TextField(default="")  # of the latest incident
+    blame = models.TextField(default="")
+    run_id = models.TextField(default="", db_index=True)  # shared by the attempts of a run
+    attempt = models.IntegerField(null=True)
+    search = models.TextField(default="")  # in lower case: name, owner, run ids, and the incidents' pods and errors
+    digest_data = models.TextField(default="")
+
+    objects = JobQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "uid"], name="job_identity")]
+        indexes = [
+            models.Index(fields=["-attention", "-active_at"], name="job_by_attention"),
+            models.Index(fields=["namespace", "name"], name="job_by_name"),
+        ]
+
+    @property
+    def digest(self) -> Digest:
+        return msgspec.json.decode(self.digest_data, type=Digest)
+
+
+class SavedVerdict(models.Model):
+    """Apart from Job, to keep that table's rows narrow."""
+
+    job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="saved")
+    verdict_data = models.TextField()
+    timeline_data = models.TextField()
+
+    @property
+    def verdict(self) -> Verdict:
+        return msgspec.json.decode(self.verdict_data, type=Verdict)
+
+    @property
+    def timeline(self) -> Timeline:
+        return msgspec.json.decode(self.timeline_data, type=Timeline)
+
+
+class Fact(models.Model):
+    """All that is known of one Kubernetes object. With no job, it is a node's, or parked until its owner arrives."""
+
+    class Type(models.TextChoices):
+        POD = "pod"
+        CONTROLLER = "controller"
+        EVENT = "event"
+        NODE = "node"
+        NODE_EVENT = "node_event"
+
+    cluster = models.TextField()
+    uid = models.TextField()
+    type = models.TextField(choices=Type)
+    job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="facts")
+    kind = models.TextField()
+    namespace = models.TextField()
+    name = models.TextField()  # for an event, that of the object it is about
+    parent_uid = models.TextField()  # its owner, or the object that an event is about
+    node = models.TextField()  # where a pod ran
+    gone = models.BooleanField(default=False)
+    parked_at = models.DateTimeField(null=True)
+    updated_at = models.DateTimeField()
+    data = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "uid"], name="fact_identity")]
+        indexes = [
+            models.Index(fields=["name"], name="fact_by_name"),
+            models.Index(fields=["node", "updated_at"], name="pod_by_node", condition=models.Q(type="pod")),
+            models.Index(fields=["parent_uid"], name="parked_fact", condition=models.Q(parked_at__isnull=False)),
+        ]
+
+    @property
+    def fact(self) -> facts.Fact:
+        return decode_fact(self.data)
+
+
+class Snapshot(models.Model):
+    """The pruned, masked object at one meaningful change: a line of an exported watch.jsonl."""
+
+    fact = models.ForeignKey(Fact, models.CASCADE, related_name="snapshots")
+    type = models.TextField()
+    at = models.FloatField(null=True)
+    object = models.TextField()
+
+
+class Log(models.Model):
+    """The masked tail of one container run's log, or the reason that we have none."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="logs")
+    pod = models.TextField()
+    pod_uid = models.TextField()
+    container = models.TextField()
+    restart = models.IntegerField()
+    text = models.TextField(default="")
+    summary_data = models.TextField(default="{}")
+    missing = models.TextField(default="")
+    checked = models.FloatField(null=True)  # as in LogFact: None once the run has ended and the tail is final
+    saved_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "pod_uid", "container", "restart"], name="log_identity")]
+
+    @property
+    def fact(self) -> facts.LogFact:
+        return facts.LogFact(
+            pod=self.pod,
+            pod_uid=self.pod_uid,
+            container=self.container,
+            restart=self.restart,
+            summary=msgspec.json.decode(self.summary_data, type=Summary),
+            missing=self.missing,
+            checked=self.checked,
+        )
+
+
+class Document(models.Model):
+    """An error document. One that is overwritten in its bucket is kept in each version that we saw."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="documents")
+    checksum = models.TextField()
+    data = models.TextField()
+    saved_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "checksum"], name="document_identity")]
+
+    @property
+    def fact(self) -> facts.DocumentFact:
+        return msgspec.json.decode(self.data, type=facts.DocumentFact)
+
+
+class Gap(models.Model):
+    """A stretch in which we were not watching a namespace, or with "" the whole cluster."""
+
+    cluster = models.TextField()
+    namespace = models.TextField(default="")
+    start = models.DateTimeField()
+    end = models.DateTimeField(db_index=True)
+    lost = models.BooleanField()

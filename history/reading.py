@@ -1,0 +1,44 @@
+"""Reads a job's facts back."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import QuerySet
+
+from diagnosis import facts
+from history.models import Fact, Gap, Job, decode_fact
+
+# A node's events this long before or after a job may still explain it.
+MARGIN = timedelta(minutes=15)
+
+
+def job_facts(job: Job) -> facts.JobFacts:
+    own = [decode_fact(data) for data in job.facts.order_by("id").values_list("data", flat=True)]
+    root = next(fact for fact in own if fact.uid == job.uid)
+    assert isinstance(root, facts.ControllerFact | facts.PodFact)
+    everything = own + [decode_fact(data) for data in node_rows(job).values_list("data", flat=True)]
+    return facts.JobFacts(
+        root=root,
+        controllers=[fact for fact in own if isinstance(fact, facts.ControllerFact) and fact is not root],
+        pods=[fact for fact in own if isinstance(fact, facts.PodFact)],
+        events=[fact for fact in everything if isinstance(fact, facts.EventFact)],
+        nodes=[fact for fact in everything if isinstance(fact, facts.NodeFact)],
+        logs=[log.fact for log in job.logs.defer("text")],
+        documents=[document.fact for document in job.documents.order_by("id")],
+        gaps=[facts.Gap(gap.start.timestamp(), gap.end.timestamp(), gap.lost) for gap in gaps(job)],
+    )
+
+
+def node_rows(job: Job) -> QuerySet[Fact]:
+    """The nodes that the job ran on, and their events since it began."""
+    names = job.facts.filter(type=Fact.Type.POD).values("node")
+    rows = Fact.objects.filter(cluster=job.cluster, type__in=[Fact.Type.NODE, Fact.Type.NODE_EVENT], name__in=names)
+    return rows.exclude(type=Fact.Type.NODE_EVENT, updated_at__lt=_since(job)).order_by("id")
+
+
+def gaps(job: Job) -> QuerySet[Gap]:
+    found = Gap.objects.filter(cluster=job.cluster, namespace__in=["", job.namespace], end__gt=job.created_at)
+    return (found.filter(start__lt=job.ended_at) if job.ended_at else found).order_by("start")
+
+
+def _since(job: Job) -> datetime:
+    return min(job.created_at, job.noticed_at) - MARGIN

@@ -1,0 +1,120 @@
+"""Writes a batch of observations. Callers must not write one namespace from two transactions at once."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from diagnosis import facts, tracking
+from diagnosis.objects.merging import differs, merge
+from diagnosis.objects.observing import Observation
+from history import marks, placing
+from history.models import Fact, Snapshot, encode, storable
+
+# A lost node is marked, and its pods evicted, minutes after their job has failed.
+NODE_NEWS_LASTS = timedelta(minutes=15)
+_UPDATED = ["job", "parent_uid", "node", "gone", "parked_at", "updated_at", "data"]
+
+
+class Update(NamedTuple):
+    """A tracked job's object that changed, or was found to be that job's."""
+
+    job_id: int
+    before: facts.Fact | None
+    after: facts.Fact
+
+
+def is_wanted(fact: facts.Fact) -> bool:
+    """False for a pod that can be no tracked job's, so that it need not even be parked."""
+    if isinstance(fact, facts.PodFact):
+        return bool(tracking.parent_uid(fact)) or tracking.is_tracked(fact, settings.TRACK_JOBS)
+    return True
+
+
+@transaction.atomic
+def record(cluster: str, observations: Sequence[Observation]) -> list[Update]:
+    """Merges, places and marks. An object that is not wanted and not already stored is passed over."""
+    stored = Fact.objects.filter(cluster=cluster, uid__in={o.fact.uid for o in observations})
+    known = {row.uid: row for row in stored}
+    before = {uid: row.fact for uid, row in known.items()}
+    after: dict[str, facts.Fact] = {}
+    meaningful = []
+    for observation in observations:
+        uid = observation.fact.uid
+        old = after.get(uid) or before.get(uid)
+        new = merge(old, observation.fact) if old else observation.fact
+        if differs(old, new) if old else is_wanted(new):
+            after[uid] = new
+            meaningful.append(observation)
+    if not after:
+        return []
+
+    rows = {uid: row_for(cluster, fact, known[uid].job_id if uid in known else None) for uid, fact in after.items()}
+    adopted = placing.place(cluster, rows, after)
+    save(rows.values())
+    Snapshot.objects.bulk_create(
+        Snapshot(fact_id=rows[o.fact.uid].id, type=o.type, at=o.at, object=o.object.decode()) for o in meaningful
+    )
+    updates = [Update(row.job_id, before.get(uid), after[uid]) for uid, row in rows.items() if row.job_id]
+    updates += [Update(row.job_id, None, row.fact) for row in adopted if row.job_id]
+    nodes = {row.name for row in rows.values() if row.type in (Fact.Type.NODE, Fact.Type.NODE_EVENT)}
+    marks.mark({update.job_id for update in updates} | _jobs_on(cluster, nodes))
+    return updates
+
+
+@transaction.atomic
+def close_missing(cluster: str, kind: str, namespace: str, present: Collection[str], at: float) -> int:
+    """After a complete list of a kind, closes the objects that went unseen. Returns how many."""
+    open_rows = _of_kind(cluster, kind, namespace).filter(gone=False)
+    missing = [pk for pk, uid in open_rows.values_list("id", "uid").iterator() if uid not in present]
+    rows = []
+    for row in Fact.objects.filter(id__in=missing):
+        fact = row.fact
+        fact.gone_seen, fact.vanished = at, True
+        row.data, row.gone, row.updated_at = encode(fact), True, timezone.now()
+        rows.append(row)
+    Fact.objects.bulk_update(rows, ["data", "gone", "updated_at"], batch_size=200)
+    marks.mark({row.job_id for row in rows if row.job_id})
+    return len(rows)
+
+
+def row_for(cluster: str, fact: facts.Fact, job_id: int | None) -> Fact:
+    name, parent, node = fact.name, tracking.parent_uid(fact), ""
+    if isinstance(fact, facts.EventFact):
+        type = Fact.Type.NODE_EVENT if fact.about.kind == "Node" else Fact.Type.EVENT
+        kind, name, parent = "Event", fact.about.name, fact.about.uid
+    elif isinstance(fact, facts.PodFact):
+        type, kind, node = Fact.Type.POD, "Pod", fact.node
+    elif isinstance(fact, facts.NodeFact):
+        type, kind = Fact.Type.NODE, "Node"
+    else:
+        type, kind = Fact.Type.CONTROLLER, fact.kind
+    return Fact(
+        cluster=cluster, uid=fact.uid, type=type, job_id=job_id, kind=kind, namespace=fact.namespace,
+        name=storable(name), parent_uid=storable(parent), node=storable(node), gone=fact.gone_seen is not None,
+        updated_at=timezone.now(), data=encode(fact),
+    )  # fmt: skip
+
+
+def save(rows: Iterable[Fact]) -> None:
+    Fact.objects.bulk_create(
+        rows, batch_size=500, update_conflicts=True, unique_fields=["cluster", "uid"], update_fields=_UPDATED
+    )
+
+
+def _of_kind(cluster: str, kind: str, namespace: str) -> QuerySet[Fact]:
+    rows = Fact.objects.filter(cluster=cluster, kind=kind).exclude(job__imported=True)
+    return rows.filter(namespace=namespace) if namespace else rows
+
+
+def _jobs_on(cluster: str, nodes: set[str]) -> set[int]:
+    if not nodes:
+        return set()
+    since = timezone.now() - NODE_NEWS_LASTS
+    pods = Fact.objects.filter(cluster=cluster, type=Fact.Type.POD, node__in=nodes, job__imported=False)
+    concerned = pods.filter(Q(job__ended_at=None) | Q(job__ended_at__gte=since))
+    return set(concerned.values_list("job_id", flat=True))

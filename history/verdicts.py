@@ -1,0 +1,109 @@
+"""Diagnoses the jobs that are marked, and saves their verdicts."""
+
+import logging
+from datetime import datetime, timedelta
+from hashlib import sha256
+
+from django.conf import settings
+from django.db import DatabaseError, transaction
+from django.utils import timezone
+
+from diagnosis.diagnose import diagnose, last_evidence
+from diagnosis.facts import JobFacts
+from diagnosis.patience import Patience
+from diagnosis.times import moment
+from diagnosis.verdict import Diagnosis, Verdict
+from history import digest, reading
+from history.models import Job, SavedVerdict, encode, storable
+from history.signals import verdict_saved
+
+logger = logging.getLogger(__name__)
+
+RECENT = timedelta(days=1)
+AFTER_A_BUG = timedelta(minutes=5)
+MAX_SEARCH_TEXT = 4000
+
+
+def refresh_due(limit: int = 50) -> int:
+    """Returns how many jobs it took. Safe in several processes at once."""
+    due = list(Job.objects.filter(due_at__lte=timezone.now()).order_by("due_at")[:limit])
+    for job in due:
+        try:
+            refresh(job)
+        except Job.DoesNotExist:
+            continue
+        except DatabaseError:
+            raise
+        except Exception:  # one job that we cannot read must not hold up the others
+            logger.exception("Cannot diagnose %s/%s (%s)", job.namespace, job.name, job.uid)
+            Job.objects.filter(id=job.id).update(due_at=timezone.now() + AFTER_A_BUG)
+    return len(due)
+
+
+def refresh(job: Job) -> None:
+    """`job` must have been read before its facts are: a fact that arrives meanwhile then leaves it marked."""
+    facts = reading.job_facts(job)
+    now = last_evidence(facts) if job.imported else timezone.now().timestamp()
+    patience = Patience(pending=settings.PENDING_AFTER, silence=settings.STALLED_AFTER)
+    _save(job.id, job.facts_version, facts, diagnose(facts, now, patience))
+
+
+@transaction.atomic
+def _save(job_id: int, facts_version: int, facts: JobFacts, diagnosis: Diagnosis) -> None:
+    job = Job.objects.select_for_update(no_key=True).get(id=job_id)
+    if job.diagnosed_version > facts_version:
+        return
+    verdict = diagnosis.verdict
+    old = SavedVerdict.objects.filter(job=job).first()
+    new = SavedVerdict(job=job, verdict_data=encode(verdict), timeline_data=encode(diagnosis.timeline))
+    was = job.attention
+    _copy_columns(job, facts, verdict)
+    # Events and logs are shown too, so new facts are a new version even under the same verdict.
+    changed = (
+        job.diagnosed_version < facts_version
+        or job.attention != was
+        or old is None
+        or (old.verdict_data, old.timeline_data) != (new.verdict_data, new.timeline_data)
+    )
+    job.diagnosed_version = facts_version
+    if job.facts_version == facts_version:
+        job.due_at = _next_look(job, diagnosis)
+    if changed:
+        job.version += 1
+        job.updated_at = timezone.now()
+        new.save(force_insert=old is None)
+    job.save()
+    if changed:
+        verdict_saved.send(Job, job=job, verdict=verdict, previous=old.verdict if old else None)
+
+
+def _next_look(job: Job, diagnosis: Diagnosis) -> datetime | None:
+    if job.attention == digest.Attention.RECENTLY_FAILED and (job.imported or diagnosis.recheck_at is None):
+        return job.active_at + RECENT
+    return None if job.imported else moment(diagnosis.recheck_at)
+
+
+def _copy_columns(job: Job, facts: JobFacts, verdict: Verdict) -> None:
+    failure, run = verdict.latest_failure, verdict.run
+    job.state, job.replicas, job.gpus = verdict.state, min(verdict.replicas, 2**31 - 1), min(verdict.gpus, 2**31 - 1)
+    job.ended_at = verdict.ended_at
+    job.active_at = verdict.ended_at or (failure and failure.at) or job.created_at
+    job.attention = digest.attention(verdict, recent=timezone.now() < job.active_at + RECENT)
+    job.category, job.blame = (failure.category, failure.blame) if failure else ("", "")
+    job.labels = {storable(key): storable(value) for key, value in facts.root.labels.items()}
+    job.owner = storable(_owner(facts))
+    job.run_id = sha256(f"{job.cluster}/{job.namespace}/{run.key}".encode()).hexdigest()[:20] if run and run.key else ""
+    job.attempt = run.attempt if run else None
+    job.digest_data = encode(digest.digest(verdict))
+    words = [job.name, job.uid, job.owner, *([run.name, *run.ids.values()] if run else [])]
+    for incident in reversed(verdict.incidents):
+        words += [incident.first_failure.message, incident.first_failure.pod or "", incident.first_failure.node or ""]
+    job.search = storable("\n".join(dict.fromkeys(words)).lower()[:MAX_SEARCH_TEXT])
+
+
+def _owner(facts: JobFacts) -> str:
+    for fact in (facts.root, *facts.pods[:1]):
+        for key in settings.OWNER_KEYS:
+            if owner := fact.labels.get(key) or fact.annotations.get(key):
+                return owner
+    return ""
