@@ -1,0 +1,72 @@
+"""The `firstfault` command. Each subcommand is a module with `add_arguments(parser)` and `run(arguments)`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+COMMANDS = {
+    "serve": "watch a cluster and serve the dashboard",
+    "demo": "replay recorded failures in the dashboard, with no cluster",
+    "explain": "say which pod failed first and why, from files or a live job",
+    "import": "add recordings to the stored history",
+    "export": "write a stored job as a recording",
+    "token": "create, list and revoke API tokens",
+    "user": "create accounts and grant access",
+    "doctor": "check the installation, and say what to mend",
+    "manage": "run one of Django's own commands",
+}
+
+
+class CommandError(Exception):
+    """Ends the command with one sentence and no traceback."""
+
+
+def set_up_django() -> None:
+    """Not done on import: `explain` needs no Django and no data folder, and must start quickly."""
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "firstfault.settings")
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        raise CommandError(str(error)) from None
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        if words[:1] == ["manage"]:
+            return _manage(words[1:])
+        return _run(words)
+    except CommandError as error:
+        print(f"firstfault: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+
+
+def _run(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="firstfault", description="Why training jobs on Kubernetes fail.")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if words[:1] == [name]:
+            module = import_module(f"firstfault.cli.{name.replace('import', 'import_')}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(run=module.run)
+    arguments = parser.parse_args(words or ["--help"])
+    return int(arguments.run(arguments))
+
+
+def _manage(words: list[str]) -> int:
+    from django.core.management import execute_from_command_line
+
+    set_up_django()
+    execute_from_command_line(["firstfault manage", *words])
+    return 0
