@@ -1,0 +1,119 @@
+"""One line of a log: when it was written, who wrote it, and what is left without its prefixes."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal
+
+import msgspec
+
+from diagnosis.times import seconds
+
+LONGEST = 4000  # of a longer line, this much of each end is read
+LONGEST_JSON = 1_000_000
+
+Level = Literal["", "info", "warning", "error"]
+
+_STAMP = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d))(?: |\r?$)")
+_COLOUR = re.compile(r"\x1b(?:\[[0-?]{0,60}[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])")
+_LEVEL_NAMES = "DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL"
+_LEVELS: dict[str, Level] = {"D": "info", "I": "info", "W": "warning", "E": "error", "C": "error", "F": "error"}
+_TIME = r"\d\d:\d\d:\d\d(?:[.,:]\d{1,9})?"
+_JSON_TEXT = ("message", "msg", "event", "log", "error", "exc_info", "exception", "traceback", "stack_trace")
+
+# They stack in any order. A group's name, less its digit, is the field of Line that it fills.
+_PREFIXES = (
+    r"\[rank(?P<rank1>\d{1,7})\]:",
+    r"\[(?:[\w.@-]+,)?(?P<task1>\d{1,7})\] ?<std(?:out|err)>:",  # mpirun --tag-output, horovodrun
+    r"\[(?P<tag1>[a-z_]+\d+)\]:",  # torchrun --tee
+    r"\[(?P<host1>[a-zA-Z][\w.-]*):\d{4,}\]",  # Open MPI
+    r"\[(?P<host2>[a-zA-Z][\w.-]*) *:\d+ *:\d+(?::\d+)?\]",  # UCX
+    r"\((?P<tag2>[\w.<>:() -]{0,80}?pid=\d+)(?:, ip=(?P<ip1>[\d.]+))?\)",  # Ray
+    r"(?P<machine1>[\w.-]+):\d+:\d+ \[\d+\](?: [\w/.]+:\d+(?= NCCL))?",  # NCCL
+    r"^(?!python|pip|cuda|s3:)(?P<host3>(?=[a-z.-]*\d)(?=\d*[a-z.])[a-z\d][a-z\d.-]+):(?= |$)",  # pdsh
+    r"^ {0,3}(?P<tag3>\d{1,5}):(?= |$)",  # srun --label
+    rf"\[?(?P<level1>[IWEF])(?:\d{{3,8}} {_TIME})? +(?:\d+ +)?(?P<source1>[^\s\]]+):\d+\]",  # glog, torch, TensorFlow
+    rf"\[?(?:\d{{4}}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d(?:[-/]\d{{2,4}})?)[ T_]{_TIME}(?:Z|[+-]\d\d:?\d\d)?\]?(?::| [-|])?",
+    rf"\[{_TIME}\]",
+    rf"(?P<level2>{_LEVEL_NAMES}):(?P<source2>[\w.]+):",  # Python's default
+    rf"(?:(?P<source3>[a-z_][\w.]*)(?::| -) )? *\[?(?P<level3>{_LEVEL_NAMES})\b *(?:\|[\w.:]+)?\]?(?::| [-|])?",
+    r"\[[\w./-]+\.py:\d+(?::\w+)?\]|\[pod/[^\]\s]+\]|\[MFLOG\|[^\]]+\]|\[[\w/-]+ \(pid \d+\)\]",
+    r"[^|\[]{0,80}\d%\|[^|]*\|[^\[]{0,40}\[[^\]]*\]",  # a progress bar, which never ends its line
+)
+
+
+class Line(msgspec.Struct):
+    number: int
+    at: float | None
+    text: str = ""  # with its indentation
+    level: Level = ""
+    source: str = ""  # the file or logger that wrote it
+    rank: str = ""
+    task: str = ""  # the rank, as a launcher that gathers output tags it
+    host: str = ""  # as such a launcher names it
+    ip: str = ""
+    machine: str = ""  # as NCCL names it, in any log
+    tag: str = ""
+
+    @property
+    def speaker(self) -> tuple[str, ...]:
+        return self.task or self.rank, self.host, self.ip, self.tag
+
+
+def split_stamp(line: str) -> tuple[float | None, str]:
+    """Takes off the stamp that `kubectl logs --timestamps` puts first."""
+    found = _STAMP.match(line)
+    return (seconds(found[1]), line[found.end() :]) if found else (None, line)
+
+
+def strip_colour(text: str) -> str:
+    return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
+def read_line(number: int, raw: str) -> Iterator[Line]:
+    """A line holds several where a progress bar redraws it, or where JSON wraps a traceback."""
+    at, text = split_stamp(raw)
+    for part in dict.fromkeys(text.replace("\0", "").rstrip("\r").split("\r")):
+        line = _without_prefixes(Line(number, at), part)
+        if wrapped := _unwrap(line):
+            for inner in wrapped.split("\n"):
+                yield from _cut(_without_prefixes(msgspec.structs.replace(line), strip_colour(inner)))
+        else:
+            yield from _cut(line)
+
+
+@cache
+def _prefix() -> re.Pattern[str]:
+    return re.compile("(?:" + "|".join(_PREFIXES) + ") ?")
+
+
+def _without_prefixes(line: Line, text: str) -> Line:
+    start, match = 0, _prefix().match
+    while start < 600 and (found := match(text, start, start + 400)):
+        start = found.end()
+        for group, value in found.groupdict().items() if found.lastindex else ():
+            if value:
+                setattr(line, group[:-1], _LEVELS[value[0]] if group.startswith("level") else value)
+    line.text = text[start:].rstrip()
+    return line
+
+
+def _unwrap(line: Line) -> str:
+    if not line.text.startswith('{"') or len(line.text) > LONGEST_JSON:
+        return ""
+    try:
+        record = msgspec.json.decode(line.text)
+    except (ValueError, RecursionError):
+        return ""
+    level = record.get("levelname") or record.get("level") or record.get("severity")
+    line.level = _LEVELS.get(str(level)[:1].upper(), line.level)
+    return "\n".join(record[key] for key in _JSON_TEXT if isinstance(record.get(key), str))
+
+
+def _cut(line: Line) -> Iterator[Line]:
+    if len(line.text) <= LONGEST:
+        yield line
+        return
+    # Whole words only: half a secret could not be recognised.
+    for end in (line.text[:LONGEST].rpartition(" ")[0], line.text[-LONGEST:].partition(" ")[2]):
+        yield msgspec.structs.replace(line, text=end)

@@ -1,0 +1,50 @@
+"""A mark is a line that bears on a failure. This makes one from a line, by the table of signatures."""
+
+import re
+
+from msgspec import Struct
+
+from diagnosis.categories import Category
+from diagnosis.logs.lines import Line
+from diagnosis.logs.phrases import Role, Weight
+from diagnosis.logs.signatures import SIGNATURES
+
+_NEEDLES = [(signature.needle, signature) for signature in SIGNATURES]
+_EVENTS = ("exit", "cleanup", "restart", "declare", "stopped", "waiting")
+_CARRIES_ON = re.compile(r"retrying|will retry|willretry=1|skipping|ignoring|falling back|trying again")
+
+
+class Mark(Struct):
+    line: Line
+    text: str
+    role: Role = "cause"
+    category: Category = "user_error"
+    weight: Weight = "sure"
+    phrase: str = ""  # none for an exception that matches no signature
+    values: dict[str, str] = {}  # what the phrase captured
+    began: float | None = None  # when its traceback did
+    raised: bool = False  # it is an exception
+    passing: bool = False  # a warning, or the exception of a side thread: the process may well have lived
+    secondary: bool = False  # torchrun lists it under the failures other than the first
+
+
+def match(line: Line, text: str, frames: str = "") -> Mark | None:
+    lowered = text.lower()
+    for needle, signature in _NEEDLES:
+        if needle not in lowered or (signature.frames and not any(file in frames for file in signature.frames)):
+            continue
+        if found := signature.search(lowered):
+            role, category, weight, phrase, *_ = signature
+            return Mark(line, text, role, category, weight, phrase, found.groupdict(), began=line.at)
+    return None
+
+
+def remark(line: Line, text: str) -> Mark | None:
+    """For a line that is no exception, where the level says how seriously to take it."""
+    mark = match(line, text)
+    if mark is None or mark.role in _EVENTS:
+        return mark
+    if mark.role == "harmless" or line.level == "info" or "Warning: " in text:
+        return None
+    mark.passing = line.level == "warning" or bool(_CARRIES_ON.search(text.lower()))
+    return mark

@@ -1,0 +1,79 @@
+"""The other processes that a log names: who died, whom a victim lost, and how far each rank had come."""
+
+import re
+from collections.abc import Sequence
+
+from diagnosis.logs.lines import Line
+from diagnosis.logs.marks import Mark
+from diagnosis.logs.summary import Peer, Progress
+
+_IP = r"(?P<ip>\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7})"
+_LOST = (
+    r"/job:jax_worker/replica:\d+/task:(?P<rank>\d{1,7})",
+    r"(?:remote target|from worker:|[Tt]ask) /job:(?P<job>(?!localhost)\w+)/(?:replica:\d+/)?task:(?P<task>\d+)",
+    rf"(?:by peer |[Rr]ead error |remote=|writev? |[Cc]onnect )\[{_IP}\]",
+    rf"(?:from|to|peer) {_IP}<",
+    r"remote peer (?P<host>[\w.-]+)<",
+    r"Ranks? (?P<rank>\d{1,7}) failed to pass",
+    r"Connection to (?P<host>[\w.-]+) closed by remote|Remote daemon: \S+ on node (?P<node>[\w.-]+)",
+    rf"\bip: {_IP}",
+)
+_RANKS = (r"\[rank(\d{1,7})\]", r",(\d{1,7})\] ?<std", r"rank +: (\d{1,7}) \(local_rank")
+_COUNTERS = r"(?i)last enqueued (?:NCCL )?work: (-?\d{1,18}),.{0,80}?last completed (?:NCCL )?work: (-?\d{1,18})"
+_GROUP = r"\[(?:PG (?:ID )?(\d+)(?: PG GUID ([^\s(]+))?[^\]]{0,80}? )?Rank (\d{1,7})\]"
+
+
+def lost(text: str) -> Peer | None:
+    """Whom a victim's message, with the lines after it, names."""
+    for pattern in _LOST:
+        if found := re.search(pattern, text):
+            named = found.groupdict()
+            host = named.get("host") or named.get("node")
+            ip = named.get("ip") or (host if host and host.replace(".", "").isdigit() else None)
+            if ip and (ip.startswith("127.") or ip == "::1"):
+                return None
+            return Peer(
+                host=None if ip else host,
+                ip=ip,
+                replica=f"{named['job']}-{named['task']}" if "job" in named else None,
+                rank=int(named["rank"]) if "rank" in named else None,
+            )
+    return None
+
+
+def died(cause: Mark, marks: Sequence[Mark]) -> Peer | None:
+    """Where a cause's process ran, if the log gathers the output of several pods."""
+    exits = [mark for mark in marks if mark.role == "exit" and ("rank" in mark.values or "host" in mark.values)]
+    line = cause.line
+    gathered = exits or line.host or line.task or len({mark.line.machine for mark in marks} - {""}) > 1
+    host = cause.values.get("host") or line.host or (line.machine if gathered else "")
+    rank = cause.values.get("rank") or line.task or (line.rank if gathered else "")
+    if exits and not host and rank in ("", exits[0].values.get("rank")):
+        host, rank = exits[0].values.get("host", ""), exits[0].values.get("rank", "")
+    ip = line.ip or _ray_task_ip(cause, marks)
+    if host.replace(".", "").isdigit():
+        host, ip = "", host
+    return Peer(host=host or None, ip=ip or None, rank=int(rank) if rank else None) if host or ip or rank else None
+
+
+def _ray_task_ip(cause: Mark, marks: Sequence[Mark]) -> str:
+    """Ray's driver prints where the task ran just above the task's traceback."""
+    above = [mark for mark in marks if mark.phrase == "raytaskerror" and mark.line.number <= cause.line.number]
+    found = re.search(r"ip=([\d.]+)", above[-1].text) if above else None
+    return found[1] if found else ""
+
+
+def ranks(text: str) -> tuple[int, ...]:
+    patterns = [pattern for pattern, word in zip(_RANKS, ("[rank", "<std", "(local_rank"), strict=True) if word in text]
+    return tuple(sorted({int(rank) for pattern in patterns for rank in set(re.findall(pattern, text))}))
+
+
+def progress(line: Line) -> Progress | None:
+    if "enqueued" not in line.text:
+        return None
+    counters, group = re.search(_COUNTERS, line.text), re.search(_GROUP, line.text)
+    if not counters or not group:
+        return None
+    # The ID is a count kept by each process, and only the GUID means the same group on every rank.
+    name = group[2] or group[1] or "0"
+    return Progress(name, int(line.rank or line.task or group[3]), int(counters[1]), int(counters[2]), line.number)

@@ -1,0 +1,165 @@
+"""Follows the Python tracebacks in a log, one for each process that speaks, and marks the other lines on the way."""
+
+import re
+
+from msgspec import Struct
+
+from diagnosis.logs.lines import Line
+from diagnosis.logs.marks import Mark, match, remark
+
+PATIENCE = 40  # lines of other output after which a traceback is taken to have been cut off
+
+_NAME = r"(?:[A-Za-z_][\w<>]*\.)*_?[A-Z]\w*"
+_EXCEPTION = re.compile(
+    rf"(?:{_NAME}(?:Error|Exception|Interrupt)|Exception|SystemExit|StopIteration)(?: ?\([\w ]*\))?(?::|$)"
+)
+_ANY_CLASS = re.compile(rf"(?:{_NAME}|(?:[a-z_]\w*\.)+\w*(?:error|timeout))(?::(?= |$)|$)")
+_EXCEPTION_WITHIN = re.compile(rf"(?<![\w.\"'])(?:{_NAME}(?:Error|Exception)|Exception): ")
+_FRAME = re.compile(r'File "[^"]*", line \d+(?:,|$)|^ *│ \S+:\d+ in ')
+_SOURCE = re.compile(
+    r"(?:raise|assert|except|return|if|elif|with|print|self\.\w+|logg\w+\.\w+|warnings\.warn)[ (.]|[│╰#]|.*\braise \w+\("
+)
+_DECORATION = re.compile(r"^(?: *\|(?= ))+")  # of an exception group
+_IGNORED = ("Exception ignored", "Error in atexit", "--- Logging error ---")
+_SIDE_THREAD = ("Exception in thread", "Exception in callback", "exception was never retrieved")
+_LAUNCHER = ("elastic/agent/", "elastic/rendezvous/", "distributed/launcher/api.py")
+
+
+class _Traceback(Struct):
+    began: float | None
+    last: int  # the number of its latest line
+    indent: int = 0  # of its frames
+    frames: list[str] = []
+    after_frame: bool = False
+    context: str = ""
+
+
+class Follower:
+    def __init__(self) -> None:
+        self.marks: list[Mark] = []
+        self.taken: set[int] = set()  # the lines that belong to a traceback or hold a mark
+        self.follow_until = 0  # every line up to this one is wanted, whatever it says
+        self._open: dict[tuple[str, ...], _Traceback] = {}
+        self._contexts: dict[tuple[str, ...], tuple[str, int]] = {}  # what the next traceback is, and who said so
+        self._raised: dict[tuple[str, ...], int] = {}  # the place in marks of each speaker's last exception
+        self._secondary = False
+
+    def read(self, line: Line) -> None:
+        text = _DECORATION.sub("", line.text)
+        words = text.lstrip()
+        if not words or self._is_announcement(line, words):
+            return
+        traceback = self._open.get(line.speaker)
+        if traceback and line.number - traceback.last > PATIENCE:
+            traceback = None
+        if (header := words.find("Traceback (most recent call last)")) >= 0:
+            if _EXCEPTION.match(words) and not words[:header].rstrip().endswith(":"):
+                self._read_other(line, words[:header], traceback)
+            self._begin(line)
+        elif frame := _FRAME.search(text):
+            traceback = traceback or self._begin(line)
+            traceback.indent, traceback.after_frame = len(text) - len(words), True
+            traceback.frames.append(text[frame.start() :])
+            self._extend(traceback, line)
+        elif traceback and _is_source(traceback, text, words):
+            traceback.after_frame = False
+            self._extend(traceback, line)
+        elif not _SOURCE.match(words):
+            self._read_other(line, words, traceback)
+
+    def _is_announcement(self, line: Line, words: str) -> bool:
+        if words == "Failures:":
+            self._secondary = True
+            return True
+        if "The above exception was the direct cause" in words:
+            context = "from"
+        elif "During handling of the above exception" in words:
+            context = "during"
+        elif any(phrase in words for phrase in _IGNORED):
+            context = "ignored"
+        elif any(phrase in words for phrase in _SIDE_THREAD):
+            context = "thread"
+        else:
+            return False
+        self._contexts[line.speaker] = context, line.number
+        self.taken.add(line.number)
+        return True
+
+    def _context(self, line: Line) -> str:
+        context, number = self._contexts.pop(line.speaker, ("", 0))
+        return context if line.number - number <= PATIENCE else ""
+
+    def _begin(self, line: Line) -> _Traceback:
+        traceback = self._open[line.speaker] = _Traceback(line.at, line.number, context=self._context(line))
+        self._extend(traceback, line)
+        return traceback
+
+    def _extend(self, traceback: _Traceback, line: Line) -> None:
+        traceback.last = line.number
+        self.taken.add(line.number)
+        self.follow_until = line.number + 8
+
+    def _read_other(self, line: Line, words: str, traceback: _Traceback | None) -> None:
+        if traceback and traceback.frames and (found := _ANY_CLASS.match(words) or _EXCEPTION_WITHIN.search(words)):
+            self._raise(line, words[found.start() :], traceback)
+        elif _EXCEPTION.match(words) and (traceback or line.level in ("", "error")):
+            self._raise(line, words, traceback or _Traceback(line.at, line.number, context=self._context(line)))
+        elif mark := remark(line, words):
+            self._add(mark)
+        elif line.level == "error" and (found := _EXCEPTION_WITHIN.search(words)):
+            self._add(Mark(line, words[found.start() :], began=line.at, passing=True))
+
+    def _raise(self, line: Line, words: str, traceback: _Traceback) -> None:
+        self._open.pop(line.speaker, None)
+        self.taken.add(line.number)
+        frames = "\n".join(traceback.frames)
+        mark = match(line, words, frames) or Mark(line, words)
+        if mark.role == "harmless":
+            mark = Mark(line, words, passing=True)
+        if traceback.context == "ignored" or words == "SystemExit: 0" or "Warning:" in words.partition(" ")[0] and not frames:
+            return
+        mark.raised, mark.began = True, traceback.began
+        mark.passing |= traceback.context == "thread"
+        if mark.role == "waiting":
+            mark.role = "victim"
+        if mark.role == "victim" and any(file in frames for file in _LAUNCHER):
+            mark.role = "bystander"
+        place = self._raised.get(line.speaker)
+        if traceback.context in ("from", "during") and place is not None and mark.role not in ("declare", "exit"):
+            self.marks[place] = _of_chain(self.marks[place], mark, traceback.context)
+        else:
+            self._raised.pop(line.speaker, None)
+            if mark.role not in ("declare", "exit"):
+                self._raised[line.speaker] = len(self.marks)
+            self._add(mark)
+
+    def _add(self, mark: Mark) -> None:
+        self._secondary &= mark.role != "declare"
+        mark.secondary = self._secondary
+        self.marks.append(mark)
+        self.taken.add(mark.line.number)
+
+
+def _is_source(traceback: _Traceback, text: str, words: str) -> bool:
+    """Source lines are indented below their frame. Where indentation was lost, they at least come right after it."""
+    if _EXCEPTION.match(words) and not words.endswith(":") and ":" in words:
+        return False
+    if traceback.frames and len(text) - len(words) > traceback.indent or words.startswith("│"):
+        return True
+    return traceback.after_frame and not traceback.indent and not (_ANY_CLASS.match(words) or ": " in words)
+
+
+def _of_chain(inner: Mark, outer: Mark, link: str) -> Mark:
+    """Which of two chained exceptions tells the story."""
+    if outer.weight == "vague":
+        return inner
+    if inner.weight == "vague" or (outer.role == "bystander" and (inner.role != "cause" or link == "from")):
+        chosen = outer
+    elif inner.phrase:
+        surer = outer.role == inner.role == "cause" and outer.phrase and (inner.weight, outer.weight) == ("doubtful", "sure")
+        chosen = outer if surer else inner
+    else:
+        # Cleaning up after its own exception, a process often finds its peers gone.
+        chosen = inner if link == "during" and outer.role != "cause" else outer
+    chosen.began, chosen.passing = inner.began, inner.passing
+    return chosen
