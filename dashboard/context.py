@@ -1,0 +1,21 @@
+"""What every page is told."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+
+from dashboard import watching
+from dashboard.access import scope
+
+
+def common(request: HttpRequest) -> dict[str, Any]:
+    user = getattr(request, "user", None)
+    if user is None or not user.is_authenticated:
+        return {"demo": settings.DEMO}
+    return {
+        "demo": settings.DEMO,
+        "is_admin": SimpleLazyObject(lambda: scope.is_admin(user)),
+        "watch_problems": SimpleLazyObject(lambda: watching.problems(user)),
+    }
