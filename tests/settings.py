@@ -5,15 +5,27 @@ import os
 import shutil
 import tempfile
 
-for name in list(os.environ):
-    if name.startswith(("FIRSTFAULT_", "DATABASE_URL", "REDIS_URL", "SLACK_", "KUBERNETES_SERVICE_")):
-        del os.environ[name]
+from tests.support import environment
+
 home = tempfile.mkdtemp(prefix="firstfault-tests-")
 atexit.register(shutil.rmtree, home, ignore_errors=True)
-os.environ |= {"FIRSTFAULT_HOME": home, "KUBECONFIG": f"{home}/no-kubeconfig"}
+environment.isolate(home)
 
 from firstfault.settings import *  # noqa: E402, F403
 from firstfault.settings import DATABASES  # noqa: E402
 
-DATABASES["default"]["TEST"] = {"NAME": f"{home}/test.sqlite3"}  # a file, so that threads can share it
+match os.environ.get("TEST_DATABASE") or "sqlite":
+    case "sqlite":
+        DATABASES["default"]["TEST"] = {"NAME": f"{home}/test.sqlite3"}  # a file, so that threads can share it
+    case "postgres":  # conftest.py starts the server and fills in its port
+        DATABASES["default"] = {
+            "ENGINE": "django.db.backends.postgresql",
+            "HOST": "127.0.0.1",
+            "PORT": 1,
+            "USER": "firstfault",
+            "NAME": "firstfault",
+        }
+    case other:
+        raise ValueError(f"TEST_DATABASE must be sqlite or postgres, not {other!r}.")
+
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
