@@ -1,9 +1,11 @@
 """Reads settings from the environment, and stops at start if one makes no sense."""
 
 import os
+import re
 import secrets
 from collections.abc import Collection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -22,11 +24,22 @@ def words(name: str, default: str = "") -> list[str]:
     return text(name, default).replace(",", " ").split()
 
 
-def number(name: str, default: int) -> int:
+def number(name: str, default: int, *, least: int = 0) -> int:
     value = text(name, str(default))
-    if not value.isdecimal():
-        raise ImproperlyConfigured(f"{name} must be a whole number, 0 or more, not {value!r}.")
+    if not value.isdecimal() or int(value) < least:
+        raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more, not {value!r}.")
     return int(value)
+
+
+def url(name: str) -> str:
+    """As a browser would spell its origin, and with no slash at the end."""
+    if not (value := text(name)):
+        return ""
+    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?(/[\w.~-]+)*/?", value, re.I | re.A):
+        raise ImproperlyConfigured(f"{name} must be like https://host, https://host:8443 or https://host/path.")
+    parts = urlsplit(value)
+    host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+    return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
 
 
 def choice(name: str, default: str, choices: Collection[str]) -> str:

@@ -1,7 +1,10 @@
 """Every setting comes from the environment; docs/settings.md lists them."""
 
+import re
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, get_args
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -43,6 +46,7 @@ else:
         raise ImproperlyConfigured("REDIS_URL must begin with redis:// or rediss://.")
     DATABASES = {"default": environ.Env.db_url_config(DATABASE_URL)}
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True  # firstfault.asgi adds a pool for the web server
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.core.RedisChannelLayer",
@@ -72,13 +76,108 @@ KEEP_JOBS_DAYS = env.number("FIRSTFAULT_KEEP_JOBS_DAYS", 180)
 
 # The dashboard and alerts
 
-PUBLIC_URL = env.text("FIRSTFAULT_URL").rstrip("/")  # its path is the URL prefix
+PUBLIC_URL = env.url("FIRSTFAULT_URL")
+URL_PREFIX = urlsplit(PUBLIC_URL).path  # reverse() includes it, so a full link is PUBLIC_ORIGIN + reverse(...)
+PUBLIC_ORIGIN = PUBLIC_URL.removesuffix(URL_PREFIX)
+LISTEN_HOST = env.text("FIRSTFAULT_LISTEN_HOST", "127.0.0.1")  # set by `serve --host`
 LINKS = env.text("FIRSTFAULT_LINKS")  # YAML: links out of a job's page
 SLACK_WEBHOOK_URL = env.text("SLACK_WEBHOOK_URL")
 
-# Django
+# Signing in
+
+OIDC_ISSUER = env.url("FIRSTFAULT_OIDC_ISSUER")
+OIDC_CLIENT_ID = env.text("FIRSTFAULT_OIDC_CLIENT_ID")
+OIDC_CLIENT_SECRET = env.text("FIRSTFAULT_OIDC_CLIENT_SECRET")
+OIDC_SCOPES = env.words("FIRSTFAULT_OIDC_SCOPES", "openid profile email")
+OIDC_GROUPS_CLAIM = env.text("FIRSTFAULT_OIDC_GROUPS_CLAIM", "groups")
+OIDC_ADMIN_GROUP = env.text("FIRSTFAULT_OIDC_ADMIN_GROUP")
+if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):
+    raise ImproperlyConfigured("Set both FIRSTFAULT_OIDC_ISSUER and FIRSTFAULT_OIDC_CLIENT_ID, or neither.")
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
+LOGIN_REDIRECT_URL = "jobs"
+SESSION_COOKIE_AGE = 3600 * env.number("FIRSTFAULT_SESSION_HOURS", 24 if OIDC_ISSUER else 14 * 24, least=1)
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=10)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # by address alone, one typist would lock out a whole proxy
+AXES_LOCKOUT_CALLABLE = "dashboard.access.signing_in.locked_out"
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
+
+# Hosts, cookies and HTTPS
 
 SECRET_KEY = env.text("FIRSTFAULT_SECRET_KEY") or env.generated_key(HOME)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("FIRSTFAULT_ALLOWED_HOSTS")]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(re.sub(r":\d+$", "", urlsplit(PUBLIC_URL).netloc))
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_ORIGIN]
+elif LISTEN_HOST in ("0.0.0.0", "::"):
+    ALLOWED_HOSTS.append("*")  # we cannot know by which name we are reached
+else:
+    ALLOWED_HOSTS.append(f"[{LISTEN_HOST}]" if ":" in LISTEN_HOST else LISTEN_HOST)
+
+# Cookies ignore the port, so the demo's have names of their own.
+SESSION_COOKIE_NAME = "firstfault_demo_session" if DEMO else "firstfault_session"
+CSRF_COOKIE_NAME = "firstfault_demo_csrf" if DEMO else "firstfault_csrf"
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{URL_PREFIX}/"
+CSRF_COOKIE_HTTPONLY = True
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+
+if PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = [f"^{re.escape(f'{URL_PREFIX}/api/v1/'[1:])}"]  # for callers inside the cluster
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains, and preloading, are for the domain's owner to decide.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+# The REST API
+
+API_RATE = env.number("FIRSTFAULT_API_REQUESTS_PER_MINUTE", 1200, least=1)
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "dashboard.api.authentication.BearerToken",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["dashboard.api.authentication.ReadsOrMayPost"],
+}
+
+# Logs
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "firstfault.logformat.JsonFormatter"},
+    },
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": env.choice("FIRSTFAULT_LOG_FORMAT", "text", ("text", "json")),
+        }
+    },
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # a 404 is not news
+        **{
+            package: {
+                "level": env.choice("FIRSTFAULT_LOG_LEVEL", "info", ("debug", "info", "warning", "error")).upper()
+            }
+            for package in ("firstfault", "dashboard", "alerts", "ingest", "history")
+        },
+    },
+}
+
+# Django
+
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -86,11 +185,30 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.contrib.humanize",
+    "axes",
+    "drf_spectacular_sidecar",
     "history",
     "ingest",
     "alerts",
     "dashboard",
 ]
+MIDDLEWARE = [
+    "dashboard.access.headers.middleware",
+    "dashboard.probes.middleware",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.middleware.gzip.GZipMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+ROOT_URLCONF = "firstfault.urls"
+ASGI_APPLICATION = "firstfault.asgi.application"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_TZ = True
 TIME_ZONE = "UTC"
@@ -99,7 +217,8 @@ TIME_ZONE = "UTC"
 _PACKAGE = Path(__file__).parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 STATICFILES_DIRS = [_ASSETS / "static"]
-STATIC_URL = "static/"
+STATIC_URL = f"{URL_PREFIX}/static/"
+WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
@@ -110,6 +229,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "dashboard.context.common",
             ]
         },
     }

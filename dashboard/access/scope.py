@@ -1,0 +1,100 @@
+"""The one place that decides who sees what.
+
+Every answer is read from the database afresh, so that a principal held by an open WebSocket loses what is withdrawn.
+"""
+
+from typing import NamedTuple
+
+from django.contrib.auth.models import AnonymousUser, User
+from django.db.models import Q, QuerySet
+from django.http import Http404
+
+from dashboard.models import ANY, Grant, Token
+from history.models import Job, JobQuerySet
+from ingest import health
+
+Principal = User | AnonymousUser | Token
+
+
+class Place(NamedTuple):
+    cluster: str
+    namespace: str
+
+
+EVERYWHERE = Place(ANY, ANY)
+
+
+def visible_jobs(principal: Principal) -> JobQuerySet:
+    jobs = Job.objects.diagnosed()
+    reach = places(principal)
+    if EVERYWHERE in reach:
+        return jobs
+    allowed = Q(cluster__in=[place.cluster for place in reach if place.namespace == ANY])
+    for cluster in {place.cluster for place in reach}:
+        namespaces = Q(namespace__in=[place.namespace for place in reach if place.cluster == cluster])
+        allowed |= namespaces if cluster == ANY else namespaces & Q(cluster=cluster)
+    return jobs.filter(allowed)
+
+
+def job_or_404(principal: Principal, uid: str) -> Job:
+    """A job that may not be seen is answered like one that does not exist. A watched job goes before its import."""
+    job = None if "\0" in uid else visible_jobs(principal).filter(uid=uid).order_by("imported", "-id").first()
+    if job is None:
+        raise Http404("No job that you may see has this UID.")
+    return job
+
+
+def visible_clusters(principal: Principal) -> list[health.ClusterHealth]:
+    """The watches that serve the principal, without the names of other people's namespaces."""
+    reach = places(principal)
+    found = []
+    for watch in health.clusters():
+        granted = {place.namespace for place in reach if place.cluster in (ANY, watch.cluster)}
+        shared = [namespace for namespace in watch.namespaces if namespace in granted]
+        if ANY in granted:
+            found.append(watch)
+        elif shared or (granted and not watch.namespaces):
+            streams = [stream for stream in watch.streams if stream.namespace in ("", *granted)]
+            found.append(watch._replace(namespaces=shared, streams=streams))
+    return found
+
+
+def is_admin(principal: Principal) -> bool:
+    """A token is never an administrator."""
+    if isinstance(principal, Token) or not principal.is_authenticated:
+        return False
+    return User.objects.filter(id=principal.pk, is_active=True, is_superuser=True).exists()
+
+
+def places(principal: Principal) -> set[Place]:
+    if not isinstance(principal, Token):
+        return _of_user(principal.pk) if principal.is_authenticated else set()
+    token = Token.objects.filter(id=principal.id).first()
+    if token is None or token.status != "active":
+        return set()
+    own = _of_grants(token.grants.all())
+    return own if token.owner_id is None else _common(own, _of_user(token.owner_id))
+
+
+def _of_user(user_id: int | None) -> set[Place]:
+    account = User.objects.filter(pk=user_id, is_active=True).values_list("is_superuser", "identity__groups").first()
+    if account is None:
+        return set()
+    admin, provider_groups = account
+    if admin:
+        return {EVERYWHERE}
+    held = Q(user=user_id) | Q(group__user=user_id) | Q(group__name__in=provider_groups or [])
+    return _of_grants(Grant.objects.filter(held))
+
+
+def _of_grants(grants: QuerySet[Grant]) -> set[Place]:
+    return {Place(*row) for row in grants.values_list("cluster", "namespace")}
+
+
+def _common(ours: set[Place], theirs: set[Place]) -> set[Place]:
+    return {
+        Place(*(a if b == ANY else b for a, b in zip(one, other, strict=True)))
+        for one in ours
+        for other in theirs
+        if all(a == b or ANY in (a, b) for a, b in zip(one, other, strict=True))
+    }

@@ -1,0 +1,67 @@
+"""Tokens, grants and OIDC identities. People and groups are Django's own; an administrator is a superuser."""
+
+from django.contrib.auth.models import Group, User
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+ANY = "*"
+
+
+class Token(models.Model):
+    """An API token. A person's token never reaches further than its owner does."""
+
+    name = models.TextField()
+    owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="tokens")
+    digest = models.TextField(unique=True)
+    hint = models.TextField()  # its first characters, to tell which is which
+    posts_documents = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    used_at = models.DateTimeField(null=True)
+
+    @property
+    def status(self) -> str:
+        if self.revoked_at:
+            return "revoked"
+        return "expired" if self.expires_at and self.expires_at <= timezone.now() else "active"
+
+
+class Grant(models.Model):
+    """Lets one person, group or token see a namespace of a cluster. Either may be `*`."""
+
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="grants")
+    group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="grants")
+    token = models.ForeignKey(Token, models.CASCADE, null=True, related_name="grants")
+    cluster = models.TextField(default=ANY)
+    namespace = models.TextField(default=ANY)
+
+    class Meta:
+        ordering = ["cluster", "namespace"]
+        constraints = [
+            models.CheckConstraint(
+                name="grant_has_one_holder",
+                condition=Q(user__isnull=False, group=None, token=None)
+                | Q(user=None, group__isnull=False, token=None)
+                | Q(user=None, group=None, token__isnull=False),
+            ),
+            models.UniqueConstraint(fields=["user", "cluster", "namespace"], name="user_grant"),
+            models.UniqueConstraint(fields=["group", "cluster", "namespace"], name="group_grant"),
+            models.UniqueConstraint(fields=["token", "cluster", "namespace"], name="token_grant"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.cluster}/{self.namespace}"
+
+
+class Identity(models.Model):
+    """Ties an account to the provider's subject, which unlike a name or an address is never given to another."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.TextField()
+    groups = models.JSONField(default=list)  # names, as of the last sign-in
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="identity_subject")]

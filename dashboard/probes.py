@@ -1,0 +1,73 @@
+"""/healthz and /readyz, for Kubernetes. They are public, so they name what is wrong and nothing more."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+
+import redis
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.db import Error, connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.decorators.http import require_safe
+
+logger = logging.getLogger(__name__)
+
+Handler = Callable[[HttpRequest], HttpResponse]
+REDIS_TIMEOUT = 2
+
+
+@login_not_required
+@require_safe
+def healthz(request: HttpRequest) -> HttpResponse:
+    """Asks nothing of the database: restarting this process would not mend it."""
+    return JsonResponse({"status": "ok"})
+
+
+@login_not_required
+@require_safe
+def readyz(request: HttpRequest) -> HttpResponse:
+    """A lost cluster leaves us ready, since the stored history still opens."""
+    checks = _database() | ({} if settings.EMBEDDED else {"redis": _redis()})
+    ready = all(result == "ok" for result in checks.values())
+    return JsonResponse({"status": "ok" if ready else "unavailable", "checks": checks}, status=200 if ready else 503)
+
+
+def _database() -> dict[str, str]:
+    try:
+        applied = MigrationRecorder(connection).applied_migrations()
+    except Error as error:
+        logger.warning("The database cannot be reached: %s", error)
+        return {"database": "unreachable", "migrations": "unknown"}
+    return {"database": "ok", "migrations": "ok" if _newest_migrations() <= applied.keys() else "pending"}
+
+
+@cache
+def _newest_migrations() -> set[tuple[str, str]]:
+    return set(MigrationLoader(None).graph.leaf_nodes())
+
+
+def _redis() -> str:
+    try:
+        with redis.from_url(
+            settings.REDIS_URL, socket_connect_timeout=REDIS_TIMEOUT, socket_timeout=REDIS_TIMEOUT, retry=None
+        ) as client:
+            client.ping()
+    except redis.RedisError as error:
+        logger.warning("Redis cannot be reached: %s", error)
+        return "unreachable"
+    return "ok"
+
+
+def middleware(get_response: Handler) -> Handler:
+    """The kubelet and Prometheus ask a pod by its address, over plain HTTP: answer before the host is checked."""
+    from dashboard.metrics import metrics
+
+    views: dict[str, Handler] = {"/healthz": healthz, "/readyz": readyz, "/metrics": metrics}
+
+    def answer(request: HttpRequest) -> HttpResponse:
+        return views.get(request.path.removeprefix(settings.URL_PREFIX), get_response)(request)
+
+    return answer

@@ -1,0 +1,41 @@
+"""The web server's entry point: HTTP and WebSockets."""
+
+import os
+import warnings
+
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.conf import settings
+from django.core.asgi import get_asgi_application
+from django.db import connection
+from django.urls import path, re_path
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "firstfault.settings")
+_http = get_asgi_application()
+
+from dashboard.access import sockets  # noqa: E402  (these import models)
+from dashboard.live.routing import websocket_urlpatterns  # noqa: E402
+
+# WhiteNoise streams from a plain file; Django then reads it whole, which is fine at these sizes.
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
+
+if not settings.EMBEDDED:
+    # Each request has a thread of its own, so a burst would use up Postgres' connections. Workers get no pool: their
+    # threads are few and keep a connection for minutes.
+    if connection.connection is not None:
+        connection.close()
+    connection.settings_dict["OPTIONS"]["pool"] = {"min_size": 1, "max_size": 10, "timeout": 10}
+
+_sockets = URLRouter(
+    [
+        path(f"{settings.URL_PREFIX}/".lstrip("/"), URLRouter(websocket_urlpatterns)),
+        re_path("", sockets.refuse),
+    ]
+)
+_router = ProtocolTypeRouter({"http": _http, "websocket": sockets.guarded(_sockets)})
+
+
+async def application(scope: sockets.Scope, receive: sockets.Receive, send: sockets.Send) -> None:
+    """A proxy may pass the URL prefix on or strip it."""
+    if "path" in scope and not f"{scope['path']}/".startswith(f"{settings.URL_PREFIX}/"):
+        scope = scope | {"path": settings.URL_PREFIX + scope["path"]}
+    await _router(scope, receive, send)

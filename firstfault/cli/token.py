@@ -1,0 +1,82 @@
+"""`firstfault token`: create, list and revoke API tokens."""
+
+import argparse
+
+from firstfault.cli import CommandError
+from firstfault.cli.accounts import GRANT_HELP, find_user, print_table, read_grants
+from firstfault.cli.database import open_database
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(required=True, metavar="ACTION")
+    create = actions.add_parser("create", help="print a new token; with no flags it reads everything")
+    create.add_argument("name", help="what will use it")
+    create.add_argument("--grant", action="append", default=[], help=f"limit it to {GRANT_HELP}; may be repeated")
+    create.add_argument("--user", help="make it this person's, so that it sees no more than they do")
+    create.add_argument("--days", type=int, help="let it expire after this many days")
+    create.add_argument("--post-documents", action="store_true", help="let it post error documents")
+    create.set_defaults(action=_create)
+    actions.add_parser("list", help="list the tokens").set_defaults(action=_list)
+    revoke = actions.add_parser("revoke", help="stop a token for good")
+    revoke.add_argument("token", help="its name, or its first characters as `list` shows them")
+    revoke.set_defaults(action=_revoke)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    open_database()
+    arguments.action(arguments)
+    return 0
+
+
+def _create(arguments: argparse.Namespace) -> None:
+    from dashboard.access import tokens
+
+    name = arguments.name.strip()
+    if not (0 < len(name) <= 100 and name.isprintable()):
+        raise CommandError("A token's name must be 1 to 100 printable characters.")
+    if arguments.days is not None and not 1 <= arguments.days <= tokens.MAX_DAYS:
+        raise CommandError(f"--days must be from 1 to {tokens.MAX_DAYS}.")
+    secret = tokens.create(
+        name,
+        owner=None if arguments.user is None else find_user(arguments.user),
+        places=read_grants(arguments.grant),
+        days=arguments.days,
+        posts_documents=arguments.post_documents,
+    )
+    print(secret)
+
+
+def _list(arguments: argparse.Namespace) -> None:
+    from dashboard.access import grants
+    from dashboard.models import Token
+
+    print_table(
+        ["TOKEN", "NAME", "OWNER", "STATUS", "RIGHTS", "EXPIRES", "LAST USED", "GRANTS"],
+        [
+            [
+                token.hint,
+                token.name,
+                token.owner.username if token.owner else "",
+                token.status,
+                "read, post" if token.posts_documents else "read",
+                f"{token.expires_at:%Y-%m-%d}" if token.expires_at else "never",
+                f"{token.used_at:%Y-%m-%d}" if token.used_at else "never",
+                grants.written(token),
+            ]
+            for token in Token.objects.select_related("owner").prefetch_related("grants").order_by("id")
+        ],
+    )
+
+
+def _revoke(arguments: argparse.Namespace) -> None:
+    from dashboard.access import tokens
+    from dashboard.models import Token
+
+    wanted = arguments.token
+    found = [t for t in Token.objects.filter(revoked_at=None) if wanted == t.name or wanted.startswith(t.hint)]
+    if not found:
+        raise CommandError("No token in force has that name or beginning. See `firstfault token list`.")
+    if len(found) > 1:
+        raise CommandError(f"Several tokens match. Name one of {', '.join(token.hint for token in found)}.")
+    tokens.revoke(found[0])
+    print(f"Revoked {found[0].hint}.")
