@@ -13,12 +13,17 @@ class Shard(models.Model):
     epoch = models.BigIntegerField(default=0)
     expires_at = models.DateTimeField(null=True)
     problem = models.TextField(default="")  # one sentence, with the remedy
+    offered = models.BooleanField(default=False)  # its holder's term is over, and anyone may take it
+    retired = models.BooleanField(default=False)  # no longer configured; kept so that a return shows the gap
+    server = models.TextField(default="")  # whose resourceVersions the streams hold
+    caught_up_at = models.DateTimeField(null=True)  # when all that had been received was last stored
 
 
 class Stream(models.Model):
     """One list and watch."""
 
     class State(models.TextChoices):
+        CONNECTING = "connecting"
         LISTING = "listing"
         WATCHING = "watching"
         ABSENT = "absent"
