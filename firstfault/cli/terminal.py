@@ -1,0 +1,39 @@
+"""Writing to a terminal. Text from a cluster or a file must not be able to command it."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+# Control characters, those that reorder text, and the bytes of a file name that is not UTF-8.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34", "cyan": "36"}
+
+
+def clean(text: str) -> str:
+    """As one line."""
+    return _UNSAFE.sub("\ufffd", _COLOUR_CODE.sub("", text).expandtabs(4).replace("\n", " ").replace("\r", " "))
+
+
+def escaped(json: str) -> str:
+    """JSON that means the same. An encoder escapes only the first 32 control characters."""
+    return _UNSAFE.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", json)
+
+
+def paint(text: str, styles: str) -> str:
+    text = clean(text)
+    wanted = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    if not (wanted and styles and text):
+        return text
+    return f"\x1b[{';'.join(_CODES[style] for style in styles.split())}m{text}\x1b[0m"
+
+
+def show(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, errors="replace").decode(encoding))
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"firstfault: warning: {clean(warning)}", file=sys.stderr)

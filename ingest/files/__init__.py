@@ -1,0 +1,1 @@
+"""Recordings and saved kubectl output. Only `importing` and `exporting` need Django."""

@@ -1,0 +1,106 @@
+"""Adds recordings to the stored history."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from django.db import transaction
+
+from diagnosis import facts
+from diagnosis.objects.merging import differs, merge
+from diagnosis.objects.observing import Observation
+from diagnosis.times import moment
+from history import evidence, marks, placing, verdicts
+from history.models import Fact, Gap, Job, Log, Snapshot, encode, storable
+from history.recording import row_for, save
+from ingest.files.reading import read_each
+from ingest.files.recording import Recording
+
+CLUSTER = "imported"
+
+
+class Conflict(Exception):
+    """The cluster's history already holds some of these objects, and not from an import of this job."""
+
+
+def import_paths(paths: Sequence[str | Path], cluster: str = CLUSTER) -> list[Job]:
+    return import_recordings(read_each(paths), cluster)
+
+
+def import_recordings(recordings: Sequence[Recording], cluster: str) -> list[Job]:
+    """Stores all of the jobs or none, and diagnoses them. Importing a job again adds whatever is new."""
+    found = [(recording, job) for recording in recordings for job in recording.jobs()]
+    with transaction.atomic():
+        ids = dict.fromkeys(_store(cluster, recording, job) for recording, job in found)
+    for job_id in ids:
+        verdicts.refresh(Job.objects.get(id=job_id))
+    return [Job.objects.get(id=job_id) for job_id in ids]
+
+
+def _store(cluster: str, recording: Recording, found: facts.JobFacts) -> int:
+    job = placing.create_job(cluster, found.root, imported=True)
+    parts: list[facts.Fact] = [found.root, *found.controllers, *found.pods, *found.events, *found.nodes]
+    rows = {fact.uid: _row(job, fact) for fact in parts}
+    known = {row.uid: row for row in Fact.objects.filter(cluster=cluster, uid__in=[r.uid for r in rows.values()])}
+    if not job.imported or any(row.job_id != job.id for row in known.values()):
+        raise Conflict(
+            f"Cluster {cluster} already holds {job.name}, or a part of it, from elsewhere. Choose another --cluster."
+        )
+    for fact in parts:
+        if stored := known.get(rows[fact.uid].uid):
+            rows[fact.uid] = _row(job, merge(stored.fact, fact))
+    save(rows.values())
+    _store_snapshots(job, rows, recording.observations)
+    _store_logs(job, found, recording)
+    for document in found.documents:
+        evidence.save_document(job.id, document)
+    for gap in found.gaps:
+        Gap.objects.get_or_create(
+            cluster=cluster, namespace=job.namespace, start=moment(gap.start), end=moment(gap.end), lost=gap.lost
+        )
+    marks.mark([job.id])
+    return job.id
+
+
+def _row(job: Job, fact: facts.Fact) -> Fact:
+    row = row_for(job.cluster, fact, job.id)
+    if row.type in (Fact.Type.NODE, Fact.Type.NODE_EVENT):
+        # A copy of the job's own, under a name by which no other job finds it.
+        row.uid = row.name = f"{job.uid}/{fact.uid}"
+    return row
+
+
+def _store_snapshots(job: Job, rows: dict[str, Fact], observations: Sequence[Observation]) -> None:
+    stored = set(Snapshot.objects.filter(fact__job=job).values_list("type", "at", "object"))
+    sightings = defaultdict(list)
+    for observation in observations:
+        if observation.fact.uid in rows:
+            sightings[observation.fact.uid].append(observation)
+    Snapshot.objects.bulk_create(
+        Snapshot(fact_id=rows[uid].id, type=o.type, at=o.at, object=o.object.decode())
+        for uid, own in sightings.items()
+        for o in _meaningful(own)
+        if (o.type, o.at, o.object.decode()) not in stored
+    )
+
+
+def _meaningful(sightings: list[Observation]) -> list[Observation]:
+    kept, known = sightings[:1], sightings[0].fact
+    for observation in sightings[1:]:
+        if differs(known, merged := merge(known, observation.fact)):
+            kept.append(observation)
+            known = merged
+    return kept
+
+
+def _store_logs(job: Job, found: facts.JobFacts, recording: Recording) -> None:
+    texts = recording.texts(found)
+    logs = [
+        Log(
+            job=job, pod=storable(log.pod), pod_uid=log.pod_uid, container=storable(log.container),
+            restart=log.restart or 0, text=texts[log.pod_uid, log.container, log.restart or 0],
+            summary_data=encode(log.summary), missing=storable(log.missing), checked=log.checked,
+        )
+        for log in found.logs
+    ]  # fmt: skip
+    evidence.save_logs(logs)

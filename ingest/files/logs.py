@@ -1,0 +1,124 @@
+"""Reads a log file: whose output it holds, and that output as `kubectl logs --timestamps` would print it."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from ingest.files.text import COMMAND_LINE
+
+NO_CONTAINER = "_"  # the folder of a log whose container is not known
+
+_RUN = re.compile(
+    r"[^_/]*_(?P<pod>[^_/]+)_(?P<uid>[^_/]+)/(?P<container>[^/]+)/(?P<restart>\d{1,9})\.(?:log|txt)(?:\.[\d-]+)?"
+)
+_CONTAINER_LINK = re.compile(r"(?P<pod>[^_]+)_[^_]+_(?P<container>.+)-[0-9a-f]{64}\.log")  # in /var/log/containers
+_SUFFIXES = re.compile(r"(?:\.(?:log|txt|out|err|jsonl?))+$", re.IGNORECASE)
+_PREVIOUS = re.compile(r"[._-]prev(?:ious)?$")
+_PREFIX = re.compile(r"^\[pod/([^/\s\]]{1,253})/([^/\s\]]{1,63})\] ?", re.M)
+_CRI = re.compile(r"(\d{4}-\d\d-\d\dT\S{8,30}) (stdout|stderr) ([FP])(?: |$)")
+_HEADING = re.compile(
+    rf"^(?:{COMMAND_LINE}(?P<words>.*)|==> (?P<file>.{{1,500}}) <=="
+    r"|==== START logs for container (?P<container>\S+) of pod [^/\s]+/(?P<pod>\S+) ====)$\n?",
+    re.M,
+)
+_CHATTER = re.compile(r'\ADefaulted container ".*\n|^==== END logs for container .*\n?', re.M)
+_FLAGS_WITH_VALUE = ("-n", "--namespace", "-c", "--container", "--context", "--tail", "--since", "-l", "--kubeconfig")
+
+
+class Origin(NamedTuple):
+    """As much as the file tells."""
+
+    pod: str
+    pod_uid: str = ""
+    container: str = ""
+    restart: int | None = None
+    previous: bool = False  # from `kubectl logs --previous`
+    guessed: bool = False  # `pod` is only the file's name
+
+
+def split(path: PurePosixPath, text: str) -> Iterator[tuple[Origin, str]]:
+    for origin, section in _sections(_origin(path), text):
+        if not origin.pod_uid and _PREFIX.search(section, 0, 4096):
+            yield from _by_prefix(origin, section)
+        else:
+            yield origin, _without_runtime_format(section)
+
+
+def _origin(path: PurePosixPath) -> Origin:
+    if run := _RUN.fullmatch("/".join(path.parts[-3:])):
+        container = "" if run["container"] == NO_CONTAINER else unquote(run["container"])
+        return Origin(unquote(run["pod"]), unquote(run["uid"]), container, int(run["restart"]))
+    if link := _CONTAINER_LINK.fullmatch(path.name):
+        return Origin(link["pod"], container=link["container"])
+    name, previous = _PREVIOUS.subn("", _SUFFIXES.sub("", path.name))
+    return Origin(name.encode(errors="replace").decode() or "log", previous=bool(previous), guessed=True)
+
+
+def _sections(origin: Origin, text: str) -> Iterator[tuple[Origin, str]]:
+    """Only a file that opens with a heading is split, since a job may print such a line itself."""
+    if origin.pod_uid or not _HEADING.match(text):
+        yield origin, _CHATTER.sub("", text)
+        return
+    headings = list(_HEADING.finditer(text))
+    for heading, end in zip(headings, [*(h.start() for h in headings[1:]), len(text)], strict=True):
+        section = _CHATTER.sub("", text[heading.end() : end])
+        if heading["pod"]:
+            yield Origin(heading["pod"], container=heading["container"]), section
+        elif heading["file"]:
+            yield _origin(PurePosixPath(heading["file"])), section
+        elif "logs" in (words := heading["words"].split()):
+            yield _asked_for(words[words.index("logs") + 1 :]) or origin, section
+        elif len(headings) == 1:
+            yield origin, section
+
+
+def _asked_for(words: list[str]) -> Origin | None:
+    """From the arguments of `kubectl logs`."""
+    before = dict(zip(words, ["", *words], strict=False))
+    names = [word for word in words if not word.startswith("-") and before[word] not in _FLAGS_WITH_VALUE]
+    pod = re.fullmatch(r"(?:pods?/)?([a-z0-9][a-z0-9.-]*)", names[0]) if names else None
+    container = next((word for word in words if before[word] in ("-c", "--container")), "")
+    return Origin(pod[1], container=container, previous="-p" in words or "--previous" in words) if pod else None
+
+
+def _by_prefix(file: Origin, text: str) -> Iterator[tuple[Origin, str]]:
+    lines: dict[Origin, list[str]] = defaultdict(list)
+    origin = None
+    for line in text.removesuffix("\n").split("\n"):
+        if prefix := _PREFIX.match(line):
+            origin = Origin(prefix[1], container=prefix[2], previous=file.previous)
+        if origin:
+            lines[origin].append(line[prefix.end() if prefix else 0 :] + "\n")
+    return ((origin, "".join(own)) for origin, own in lines.items())
+
+
+def _without_runtime_format(text: str) -> str:
+    """A node's own files name the stream on each line, and break long lines."""
+    if not (_CRI.match(text) or text.startswith('{"log":')):
+        return text
+    lines: list[list[str]] = []
+    unfinished: dict[str, list[str]] = {}
+    for line in text.removesuffix("\n").split("\n"):
+        stamp, stream, content, whole = _entry(line)
+        pieces = unfinished.pop(stream, None)
+        if pieces is None:
+            lines.append(pieces := [f"{stamp} "] if stamp else [])
+        pieces.append(content)
+        if not whole:
+            unfinished[stream] = pieces
+    return "".join("".join(pieces) + "\n" for pieces in lines)
+
+
+def _entry(line: str) -> tuple[str, str, str, bool]:
+    if found := _CRI.match(line):
+        return found[1], found[2], line[found.end() :], found[3] == "F"
+    try:
+        entry = json.loads(line)  # Docker's
+        content = entry["log"].encode(errors="replace").decode()
+        return str(entry["time"]), str(entry["stream"]), content.removesuffix("\n"), content.endswith("\n")
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return "", "", line, True

@@ -1,0 +1,145 @@
+"""Ties each log file to the container run that printed it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from diagnosis.facts import Fact, LogFact, PodFact
+from diagnosis.logs.summary import Summary
+from diagnosis.objects.merging import merge
+from ingest.files.logs import Origin
+from ingest.files.recording import LogText
+
+CLOCK_SLACK = 2  # seconds: Kubernetes rounds its times down
+_GENERIC = frozenset({"log", "logs", "stdout", "stderr", "out", "output", "current", "previous"})
+
+
+class Found(NamedTuple):
+    path: PurePosixPath
+    origin: Origin
+    text: str
+    named: bool
+
+
+def pods_by_name(facts: Iterable[Fact]) -> dict[str, list[PodFact]]:
+    """Oldest first."""
+    pods: dict[str, PodFact] = {}
+    for fact in facts:
+        merged = merge(pods[fact.uid], fact) if fact.uid in pods else fact
+        if isinstance(merged, PodFact):
+            pods[fact.uid] = merged
+    named = defaultdict(list)
+    for pod in sorted(pods.values(), key=lambda pod: (pod.created or pod.seen, pod.seen)):
+        named[pod.name].append(pod)
+    return dict(named)
+
+
+def match(found: list[Found], pods: dict[str, list[PodFact]], warn: Callable[[str], None]) -> list[LogText]:
+    """Files of one run are joined: a node rotates its logs, and people save stdout and stderr apart."""
+    runs: dict[LogFact, list[LogText]] = defaultdict(list)
+    named = _with_pod_names(found, pods)
+    restarted = {item.origin.pod for item in named if item.origin.previous}
+    by_uid = {pod.uid: pod.name for namesakes in pods.values() for pod in namesakes}
+    for item in named:
+        origin = item.origin
+        log = LogText.of(LogFact(pod=origin.pod), item.text)
+        if origin.guessed and not _is_log(item, log.fact.summary):
+            warn(f"{item.path}: skipped, as it does not look like a log. If it is one, name it POD.log")
+            continue
+        if origin.pod_uid:
+            key = LogFact(
+                pod=by_uid.get(origin.pod_uid, origin.pod),
+                pod_uid=origin.pod_uid, container=origin.container, restart=origin.restart,
+            )  # fmt: skip
+        elif origin.pod in pods:
+            key = _run_of(origin, log.fact.summary, pods[origin.pod])
+        else:
+            restart = int(origin.pod in restarted and not origin.previous)
+            key = LogFact(pod=origin.pod, container=origin.container, restart=restart)
+        runs[key].append(log)
+    return [_joined(key, parts) for key, parts in runs.items()]
+
+
+def _with_pod_names(found: list[Found], pods: dict[str, list[PodFact]]) -> list[Found]:
+    folders = defaultdict(set)
+    for item in found:
+        folders[item.origin.pod].add(_folder(item.path))
+    named = []
+    for item in found:
+        origin, folder = item.origin, _folder(item.path)
+        if origin.guessed:
+            if pod := _pod_called(origin.pod, pods) or (len(found) == len(pods) == 1 and next(iter(pods))):
+                origin = origin._replace(pod=pod, container=_container_in(origin.pod, pod, pods), guessed=False)
+            elif pod := _pod_called(folder, pods):
+                origin = origin._replace(pod=pod, container=_container_in(origin.pod, pod, pods), guessed=False)
+                origin = origin._replace(previous=origin.previous or item.origin.pod == "previous")
+            elif len(folders[origin.pod]) > 1:  # as in node-0/train.log and node-1/train.log
+                container = "" if origin.pod in _GENERIC else origin.pod
+                origin = origin._replace(pod=folder, container=container, previous=origin.pod == "previous")
+        named.append(item._replace(origin=origin))
+    return named
+
+
+def _folder(path: PurePosixPath) -> str:
+    name = next((part for part in reversed(path.parts[:-1]) if part not in _GENERIC), "log")
+    return name.encode(errors="replace").decode()
+
+
+def _pod_called(name: str, pods: dict[str, list[PodFact]]) -> str | None:
+    """People lengthen a pod's name, as in `ns_train-worker-0_pytorch`, or shorten it to `worker-0`."""
+    if name in pods:
+        return name
+    words = _words(name)
+    if within := [pod for pod in pods if _words(pod) in words]:
+        return max(within, key=len)
+    around = [pod for pod in pods if words in _words(pod)] if name not in _GENERIC else []
+    return around[0] if len(around) == 1 else None
+
+
+def _words(name: str) -> str:
+    return "-" + re.sub(r"[_. ]", "-", name.lower()) + "-"
+
+
+def _container_in(name: str, pod: str, pods: dict[str, list[PodFact]]) -> str:
+    rest = _words(name).replace(_words(pod), "-")
+    return max((c.name for c in pods[pod][-1].containers if _words(c.name) in rest), key=len, default="")
+
+
+def _is_log(item: Found, summary: Summary) -> bool:
+    """A README taken for a log would be a pod that stayed silent, and so a suspect."""
+    by_name = ".log" in item.path.name.lower() or item.path.parent.name == "logs" or item.origin.pod[-1].isdigit()
+    return item.named or by_name or bool(summary.rounds or summary.first_at)
+
+
+def _run_of(origin: Origin, summary: Summary, namesakes: list[PodFact]) -> LogFact:
+    at = summary.first_at
+    earlier = [pod for pod in namesakes if at is None or (pod.created or 0) <= at] or namesakes[:1]
+    pod = earlier[-1]
+    regular = next((container.name for container in pod.containers if container.role == "regular"), "")
+    container = origin.container or pod.annotations.get("kubectl.kubernetes.io/default-container") or regular
+    runs = sorted((run for run in pod.runs if run.container == container), key=lambda run: run.restart)
+    if at is not None:
+        fitting = [run for run in runs if run.finished is None or at < run.finished + 1]
+        fitting = [run for run in fitting if (run.started or 0) <= at + CLOCK_SLACK][:1]
+    else:
+        # With no stamps: the latest run, unless that is still going and the log ends in a failure.
+        ended = [run for run in runs if run.exit_code is not None]
+        failed = bool(summary.rounds) and not summary.rounds[-1].restarted
+        fitting = (ended if origin.previous or failed else runs)[-1:]
+    restart = (fitting or runs)[-1].restart if runs else 0
+    return LogFact(pod=pod.name, pod_uid=pod.uid, container=container, restart=restart)
+
+
+def _joined(key: LogFact, parts: list[LogText]) -> LogText:
+    kept: list[LogText] = []
+    for part in sorted(parts, key=lambda part: -len(part.text)):
+        if not any(part.text in longer.text for longer in kept):  # the same log, or its tail, saved twice
+            kept.append(part)
+    if len(kept) == 1:
+        return LogText(replace(key, summary=kept[0].fact.summary), kept[0].text)
+    kept.sort(key=lambda part: (part.fact.summary.first_at or 0, bool(part.fact.summary.rounds)))
+    return LogText.of(key, "".join(part.text.removesuffix("\n") + "\n" for part in kept))

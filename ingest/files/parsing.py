@@ -1,0 +1,92 @@
+"""Reads the values in a JSON or YAML text. A fault costs only the value that it is in."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ingest.files import limits
+from ingest.files.limits import PastLimit
+from ingest.files.text import COMMAND_LINE
+
+Fault = Callable[[str], None]
+
+# What a terminal shows beside kubectl's output.
+_NOISE = re.compile(rf"^(?:{COMMAND_LINE}|Warning: |[EW]\d{{4}} \d\d:|Error from server|No resources found).*", re.M)
+_COMMENTS = re.compile(r"(?:\s|#.*|---)*+")
+_BETWEEN = re.compile(r"[\s,]*+")
+_NEXT_OBJECT = re.compile(r"\n(?=\{)")
+_LIST = re.compile(r'\{(?P<head>[^\[]{0,2000}?)"items"\s*:\s*\[')
+_OBJECTS = re.compile(
+    r'[\[{][\s\S]{0,2000}?"(?:apiVersion|kind)"\s*:|(?:- )?(?:apiVersion|kind|items|metadata|object):'
+)
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def looks_like_objects(text: str) -> bool:
+    head = _NOISE.sub("", text[:8192])
+    return bool(_OBJECTS.match(head, _skip(_COMMENTS, head, 0))) and not re.match(r"\s*\[(?!\s*\{)", head)
+
+
+def values(file: str, text: str, fault: Fault) -> Iterator[Any]:
+    """Goes by content, whatever the file's name says."""
+    plain = _NOISE.sub("", text)
+    start = _skip(_COMMENTS, plain, 0)
+    if plain.startswith(("{", "["), start) or _NEXT_OBJECT.search(plain):
+        return _json_values(file, plain, start, fault)
+    from ingest.files import yaml_parsing  # importing PyYAML takes longer than reading a recording
+
+    return yaml_parsing.values(file, _NOISE.sub("---", text), fault)
+
+
+def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
+    found = pattern.match(text, start)
+    return found.end() if found else start
+
+
+def _json_values(file: str, text: str, position: int, fault: Fault) -> Iterator[Any]:
+    while (position := _skip(_BETWEEN, text, position)) < len(text):
+        try:
+            value, position = _decode(file, text, position)
+            yield value
+        except json.JSONDecodeError as error:
+            following = _NEXT_OBJECT.search(text, position)
+            end = following.end() if following else len(text)
+            yield from _salvage(file, text[position:end])
+            line = text.count("\n", 0, min(error.pos, end - 1)) + 1
+            fault(f"line {line} is cut off or not valid JSON ({error.msg.removesuffix(' at').lower()})")
+            position = end
+
+
+def _decode(file: str, text: str, position: int) -> tuple[Any, int]:
+    try:
+        return _DECODER.raw_decode(text, position)
+    except RecursionError:
+        raise PastLimit(file, f"values are nested more than {limits.MAX_NESTING} deep") from None
+    except ValueError as error:  # also a number with thousands of digits
+        raise (
+            error
+            if isinstance(error, json.JSONDecodeError)
+            else json.JSONDecodeError("Number too long", text, position)
+        ) from None
+
+
+def _salvage(file: str, text: str) -> Iterator[Any]:
+    """An object that lacks only its last line, or the whole items of a broken list."""
+    try:
+        if "\n" in text.strip():
+            yield _decode(file, text + "}", 0)[0]
+            return
+    except json.JSONDecodeError:
+        pass
+    listed = _LIST.match(text)
+    if not (listed or text.startswith("[")):
+        return
+    header = dict(re.findall(r'"(kind|apiVersion)"\s*:\s*"([^"]*)"', listed["head"])) if listed else {}
+    items, position = [], listed.end() if listed else 1
+    try:
+        while True:
+            item, position = _decode(file, text, _skip(_BETWEEN, text, position))
+            items.append(item)
+    except json.JSONDecodeError:
+        yield {**header, "items": items}

@@ -1,0 +1,99 @@
+"""Evidence that came from files or from one look at a cluster, and the jobs that it is about."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from diagnosis.assembly import LOOSE, assemble
+from diagnosis.facts import ControllerFact, DocumentFact, Gap, JobFacts, LogFact, PodFact
+from diagnosis.logs.reader import summarize
+from diagnosis.masking import mask
+from diagnosis.objects.common import stand_in_uid
+from diagnosis.objects.observing import Observation
+
+NOTES = "firstfault.json"
+
+_Object = TypeVar("_Object", bound=ControllerFact | PodFact)
+
+
+class Notes(Struct, omit_defaults=True):
+    """What a watcher knew of the holes in its own evidence."""
+
+    gaps: list[Gap] = []
+    vanished: dict[str, float] = {}  # the UIDs of objects that went unseen, and when that was noticed
+    logs: list[LogFact] = []  # those that are missing or unfinished, without their summaries
+
+
+class LogText(NamedTuple):
+    fact: LogFact
+    text: str  # masked
+
+    @classmethod
+    def of(cls, fact: LogFact, text: str) -> "LogText":
+        masked = mask(text).replace("\0", "\ufffd")  # as it would be stored
+        return cls(replace(fact, summary=summarize(masked)), masked)
+
+
+@dataclass
+class Recording:
+    observations: list[Observation] = field(default_factory=list)
+    logs: list[LogText] = field(default_factory=list)
+    documents: list[DocumentFact] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    vanished: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)  # each names a file, and what of it was not used
+
+    def jobs(self) -> list[JobFacts]:
+        facts = [observation.fact for observation in self.observations]
+        jobs = assemble(facts, [log.fact for log in self.logs], self.documents)
+        self._adopt_logs(jobs)
+        for job in jobs:
+            if isinstance(job.root, ControllerFact) and job.root.kind == LOOSE and not job.root.seen:
+                self._identify_by_content(job)
+            uids = {pod.name: pod.uid for pod in job.pods}
+            job.logs = [replace(log, pod_uid=log.pod_uid or uids[log.pod]) for log in job.logs]
+            job.gaps = list(self.gaps)
+            job.controllers = [self._closed(controller) for controller in job.controllers]
+            job.pods, job.root = [self._closed(pod) for pod in job.pods], self._closed(job.root)
+        return jobs
+
+    def texts(self, job: JobFacts) -> dict[tuple[str, str, int], str]:
+        """The job's logs, by pod UID, container and restart."""
+        uids = {pod.name: pod.uid for pod in job.pods}
+        return {
+            (fact.pod_uid or uids.get(fact.pod, ""), fact.container, fact.restart or 0): text
+            for fact, text in self.logs
+        }
+
+    def left_out(self, jobs: list[JobFacts]) -> list[str]:
+        """A warning for each log and document that belongs to none of these jobs."""
+        pods = {log.pod for job in jobs for log in job.logs}
+        documents = {document for job in jobs for document in job.documents}
+        strays = [f"the log of {pod}" for pod in sorted({log.fact.pod for log in self.logs} - pods)]
+        strays += [document.name for document in self.documents if document not in documents]
+        return [f"{stray} was not used, as it belongs to no pod of a job in the input" for stray in strays]
+
+    def _adopt_logs(self, jobs: list[JobFacts]) -> None:
+        """The pod that failed first is the likeliest to have been deleted before anyone saved it."""
+        used = {id(log) for job in jobs for log in job.logs}
+        for log in (log.fact for log in self.logs if id(log.fact) not in used):
+            parents = [job for job in jobs if log.pod.startswith(job.root.name + "-")]
+            if job := max(reversed(parents), key=lambda job: len(job.root.name), default=None):
+                uid = log.pod_uid or stand_in_uid(job.root.uid, log.pod)
+                if all(pod.uid != uid for pod in job.pods):
+                    job.pods.append(PodFact(uid=uid, name=log.pod, namespace=job.root.namespace, seen=0.0))
+                job.logs.append(log)
+
+    def _identify_by_content(self, job: JobFacts) -> None:
+        """Logs without a time have nothing else to tell one `worker-0.log` from another."""
+        before = job.root.uid
+        job.root.uid = stand_in_uid(before, *sorted(log.text for log in self.logs))
+        for pod in job.pods:
+            if pod.uid == stand_in_uid(before, pod.name):
+                pod.uid = stand_in_uid(job.root.uid, pod.name)
+
+    def _closed(self, fact: _Object) -> _Object:
+        at = self.vanished.get(fact.uid)
+        return fact if at is None else replace(fact, gone_seen=at, vanished=True)
