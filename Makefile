@@ -1,0 +1,47 @@
+# The first Python on PATH that is new enough. Name another with `make PYTHON=...`.
+PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3.14; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+# Each pytest process starts servers of its own. A file's tests stay together, to share what they set up.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+.PHONY: run test lint tools constraints
+.NOTPARALLEL:
+
+# Watches the current kube context, or shows the demo if there is none. `make run ARGS="--port 9000"` passes flags.
+run: .venv/installed
+	@exec $(BIN)/firstfault serve --or-demo $(ARGS)
+
+test: lint tools
+	$(PYTEST)
+	TEST_DATABASE=postgres $(PYTEST) -m "database and not cluster"
+
+# In a scratch data folder, because loading the settings creates one.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && export FIRSTFAULT_HOME="$$home" DATABASE_URL= REDIS_URL= && \
+		$(BIN)/mypy && $(BIN)/firstfault manage makemigrations --check --dry-run
+
+# Installs the servers that the tests start, where they are missing.
+tools: .venv/installed-dev
+	$(BIN)/python -m tests.support.programs
+
+# Pins the versions that are in .venv now.
+constraints:
+	echo "# The versions that the tests pass with. Written by \`make constraints\`." > constraints.txt
+	$(BIN)/python -m pip list --format freeze --exclude-editable --exclude pip --exclude setuptools >> constraints.txt
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "firstfault needs Python 3.11 or newer, and none is on PATH." >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) '.[dev]'
+	@touch .venv/installed $@
