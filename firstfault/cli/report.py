@@ -1,0 +1,193 @@
+"""A verdict, for a person at a terminal."""
+
+import shutil
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from diagnosis.categories import CATEGORIES
+from diagnosis.logs.lines import split_stamp, strip_colour
+from diagnosis.times import duration
+from diagnosis.verdict import FINISHED, Affected, Finding, FirstFailure, Incident, Retries, Step, Verdict
+from firstfault.cli.terminal import clean, paint
+
+Texts = Mapping[tuple[str, str, int], str]  # logs, by pod UID, container and restart
+
+LINES_BEFORE, LINES_AFTER = 6, 2
+MOST_LISTED = 8
+MOST_CELLS = 20
+_STATES = {"failed": "red", "succeeded": "green", "running": "blue", "deleted": "dim"}
+_BLAMES = {"job": "the job's fault", "cluster": "the cluster's fault", "open": "blame is open"}
+_SEVERITIES = {"info": "blue", "warning": "yellow", "critical": "red"}
+_ROLES = {"cause": "also failed", "victim": "followed", "unexplained": "failed too", "torn_down": "torn down"}
+
+
+def render(verdict: Verdict, texts: Texts) -> str:
+    sections = [_heading(verdict)]
+    for incident in _told_in_full(verdict.incidents):
+        failure = incident.first_failure
+        sections += [_answer(incident, len(verdict.incidents)), _reasoning(failure.evidence)]
+        sections += [_excerpt(failure, texts), _others(incident)]
+    if not verdict.incidents:
+        so_far = "" if verdict.state in FINISHED else " so far"
+        sections.append(_wrapped(f"No failure is in sight{so_far}.", "bold"))
+    sections += [_history(verdict.incidents), _meter(verdict.retries), *map(_finding, verdict.findings)]
+    return "\n\n".join(filter(None, ("\n".join(section) for section in sections)))
+
+
+def _told_in_full(incidents: list[Incident]) -> list[Incident]:
+    """The latest first, if it is another story: Monday's drain is not why the job died on Thursday."""
+    if not incidents:
+        return []
+    first, last = incidents[0].first_failure, incidents[-1].first_failure
+    same = (first.category, first.fingerprint) == (last.category, last.fingerprint)
+    return incidents[:1] if same else [incidents[-1], incidents[0]]
+
+
+def _heading(verdict: Verdict) -> Iterator[str]:
+    state = paint(verdict.state.upper(), f"bold {_STATES.get(verdict.state, 'yellow')}")
+    yield f"{paint(verdict.name, 'bold')}  {state}  {clean(verdict.reason)}".rstrip()
+    ended = verdict.ended_at and f"ended {verdict.ended_at:%Y-%m-%d %H:%M} UTC"
+    if verdict.ended_at and (start := verdict.started_at or verdict.created_at):
+        ended = f"{ended} after {duration(max((verdict.ended_at - start).total_seconds(), 0))}"
+    run = verdict.run and f"{verdict.run.system.title()} {verdict.run.name}"
+    attempt = verdict.run and verdict.run.attempt and f"attempt {verdict.run.attempt}"
+    sizes = _count(verdict.replicas, "replica"), _count(verdict.gpus, "GPU")
+    yield from _wrapped(_joined(verdict.kind, verdict.namespace, *sizes, ended, run, attempt), "dim")
+
+
+def _answer(incident: Incident, incidents: int) -> Iterator[str]:
+    failure = incident.first_failure
+    if incidents > 1:
+        yield paint(f"Incident {incident.number} of {incidents}", "dim")
+    title = CATEGORIES[failure.category].title
+    who = f"{failure.pod} failed first: {title}" if failure.pod else title
+    yield from _wrapped(who, "bold red", "✖ ")
+    yield from _wrapped(failure.message, "bold", "  ")
+    details = _joined(
+        _BLAMES[failure.blame],
+        f"{failure.confidence} confidence",
+        failure.actor and f"by {failure.actor}",
+        failure.node and f"on {failure.node}",
+        failure.exit_code is not None and f"exit {failure.exit_code}",
+        _clock(failure.at),
+        incident.recovered_at and "restarted afterwards",
+    )
+    yield from _wrapped(details, "", "  ")
+    if failure.tied_with:
+        yield from _wrapped(f"Too close in time to order against {_names(failure.tied_with)}.", "yellow", "  ")
+    yield from _wrapped(failure.advice, "cyan", "  → ")
+
+
+def _reasoning(steps: list[Step]) -> Iterator[str]:
+    if steps:
+        yield paint("Why", "bold")
+    for number, step in enumerate(steps, 1):
+        yield from _wrapped(step.text, "", f"  {number}. ")
+
+
+def _excerpt(failure: FirstFailure, texts: Texts) -> Iterator[str]:
+    """Around the line that the reasoning points at; with none, the end of the pod's log."""
+    steps = [s for s in failure.evidence if texts.get((s.pod_uid or "", s.container or "", s.restart or 0), "").strip()]
+    steps = [step for step in steps if not step.document and (step.line or step.pod == failure.pod)]
+    step = min(steps, key=lambda step: (step.pod != failure.pod, step.line is None), default=None)
+    if step is None:
+        return
+    lines = texts[step.pod_uid or "", step.container or "", step.restart or 0].removesuffix("\n").split("\n")
+    centre = min(step.line or len(lines), len(lines))
+    shown = range(max(centre - LINES_BEFORE, 1), min(centre + LINES_AFTER, len(lines)) + 1)
+    yield paint("Log", "bold") + "  " + paint(_joined(step.pod, step.container, _count(step.restart, "restart")), "dim")
+    for number in shown:
+        gutter = f"{'>' if number == step.line else ' '} {number:>{len(str(shown[-1]))}} │ "
+        drawn = strip_colour(split_stamp(lines[number - 1])[1][-4000:]).rstrip().rpartition("\r")[2]
+        text = _cut(clean(drawn), _width() - len(gutter))
+        yield paint(gutter, "dim") + paint(text, "red" if number == step.line else "")
+
+
+def _others(incident: Incident) -> Iterator[str]:
+    """Pods that went the same way share a line."""
+    alike: dict[tuple[str, str], list[Affected]] = defaultdict(list)
+    for other in (*incident.victims, *incident.torn_down):
+        alike[other.role, "" if other.role == "torn_down" else CATEGORIES[other.category].title].append(other)
+    if alike:
+        yield paint("Other pods", "bold")
+    for (role, title), group in alike.items():
+        names = list(dict.fromkeys(other.replica or other.pod for other in group))
+        yield from _wrapped(_joined(f"{len(names)} {_ROLES[role]}: {_names(names)}", title), "", "  ○ ")
+        if title and group[0].message:
+            yield "    " + paint(_cut(clean(group[0].message), _width() - 4), "dim")
+
+
+def _history(incidents: list[Incident]) -> Iterator[str]:
+    if len(incidents) < 2:
+        return
+    yield paint(f"All {len(incidents)} incidents", "bold")
+    if len(incidents) > MOST_LISTED:
+        yield paint(f"  … and {len(incidents) - MOST_LISTED} before these", "dim")
+    for incident in incidents[-MOST_LISTED:]:
+        failure = incident.first_failure
+        line = _joined(_clock(incident.began_at), failure.replica or failure.pod, failure.message)
+        yield _cut(clean(f"  {incident.number}. {line}"), _width())
+
+
+def _meter(retries: Retries) -> Iterator[str]:
+    if not retries.rule:
+        return
+    counted, fails_at = retries.counted, retries.fails_at
+    count = f"{'' if retries.exact else 'at least '}{counted} counted"
+    if not retries.countable:
+        meter, count = "", ""
+    elif fails_at:
+        cells = min(fails_at, MOST_CELLS)
+        spent = min(-(-counted * cells // fails_at), cells if counted >= fails_at else cells - 1)
+        colour = "red" if counted >= fails_at else "yellow"
+        meter, count = (
+            f"{paint('■' * spent, colour)}{paint('□' * (cells - spent), 'dim')}  ",
+            f"{count}, fails at {fails_at}",
+        )
+    else:
+        meter, count = "", f"{count}, no limit" if retries.unlimited else count
+    free = retries.uncounted and f"{retries.uncounted} more not counted"
+    yield f"{paint('Backoff', 'bold')}  {meter}{_joined(count, free)}".rstrip()
+    yield from _wrapped(retries.rule, "dim", "  ")
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield paint(finding.severity.title(), f"bold {_SEVERITIES[finding.severity]}") + "  " + paint(finding.code, "dim")
+    yield from _wrapped(finding.message, "", "  ")
+    yield from _wrapped(finding.advice, "cyan", "  → ")
+    for line in finding.fix.splitlines():  # never wrapped, so that it can be pasted
+        yield "      " + clean(line)
+
+
+def _wrapped(text: str, styles: str, lead: str = "") -> Iterator[str]:
+    lines = textwrap.wrap(
+        clean(text), _width(), initial_indent=lead, subsequent_indent=" " * len(lead),
+        break_on_hyphens=False, break_long_words=False,
+    )  # fmt: skip
+    return (paint(line, styles) for line in lines)
+
+
+def _width() -> int:
+    return max(min(shutil.get_terminal_size((120, 0)).columns, 140), 40)
+
+
+def _cut(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def _joined(*parts: object) -> str:
+    return " · ".join(str(part) for part in parts if part)
+
+
+def _count(number: int | None, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number > 1)}" if number else ""
+
+
+def _names(names: list[str]) -> str:
+    return ", ".join(names[:4]) + (f" and {len(names) - 4:,} more" if len(names) > 4 else "")
+
+
+def _clock(at: datetime | None) -> str:
+    return f"{at:%H:%M:%S} UTC" if at else ""
