@@ -189,6 +189,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "history",
     "ingest",
+    "ingest.documents",
     "alerts",
     "dashboard",
 ]

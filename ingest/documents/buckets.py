@@ -1,0 +1,72 @@
+"""A prefix on S3, GCS or Azure."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from functools import lru_cache
+
+from obstore.exceptions import BaseError
+from obstore.store import ObjectStore, from_url
+
+from diagnosis.masking import mask
+from ingest.documents import credentials
+from ingest.documents.locations import Location
+from ingest.documents.stores import Entry, Unavailable
+
+logger = logging.getLogger(__name__)
+
+TIMEOUT = timedelta(seconds=10)
+
+
+class Bucket:
+    def __init__(self, prefix: Location) -> None:
+        credentials.require(prefix.store)
+        self._path = "".join(f"{part}/" for part in prefix.parts)
+        with _explained():
+            self._client = client(f"{prefix.store}://{prefix.bucket}")
+
+    def entries(self) -> Iterator[Entry]:
+        with _explained():
+            for chunk in self._client.list(self._path or None, chunk_size=1):  # singly: the caller watches the clock
+                for meta in chunk:
+                    version = f"{meta['e_tag'] or meta['last_modified']} {meta['size']}"
+                    yield Entry(meta["path"].removeprefix(self._path), meta["size"], version)
+
+    def read(self, name: str, limit: int) -> bytes:
+        data = bytearray()
+        with _explained():
+            for chunk in self._client.get(self._path + name).stream(min_chunk_size=1 << 20):
+                data += chunk
+                if len(data) >= limit:
+                    break
+        return bytes(data[:limit])
+
+
+@lru_cache(maxsize=32)
+def client(bucket_url: str) -> ObjectStore:
+    """Kept for its connections and its short-lived tokens."""
+    return from_url(
+        bucket_url,
+        client_options={"timeout": TIMEOUT, "allow_http": True},  # only an endpoint that the operator set can be HTTP
+        retry_config={"max_retries": 1, "retry_timeout": TIMEOUT / 2},  # the next look is the real retry
+    )
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """A store's own words may hold keys and signatures, so a job's readers get only their gist."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except (BaseError, OSError, ValueError) as error:
+        text = str(error).partition("\n\nDebug source")[0][:4000]
+        logger.warning("Cannot read error documents: %s", mask(re.sub(r"\?\S+|<\?xml.*", "", text, flags=re.DOTALL)))
+        if status := re.search(r"status code: (\d{3}[\w ]{0,40})", text):
+            code = re.search(r"<Code>(\w{1,60})</Code>", text)
+            raise Unavailable(f"The store answered {status[1]}{f' ({code[1]})' if code else ''}.") from None
+        if "HTTP error" in text:
+            raise Unavailable("The store could not be reached, or did not answer in time.") from None
+        raise Unavailable("The store could not be used. The log of firstfault's worker says why.") from None

@@ -1,0 +1,22 @@
+"""What reading needs from a bucket or a folder."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+
+class Unavailable(Exception):
+    """One sentence that says why a store could not be read."""
+
+
+class Entry(NamedTuple):
+    name: str  # relative to the prefix
+    size: int
+    version: str
+
+
+class Store(Protocol):
+    def entries(self) -> Iterator[Entry]:
+        """At least every file directly in the prefix whose name begins with `error`."""
+
+    def read(self, name: str, limit: int) -> bytes:
+        """No more than `limit` bytes. Raises FileNotFoundError if it has gone since it was listed."""
