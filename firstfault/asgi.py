@@ -13,6 +13,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "firstfault.settings")
 _http = get_asgi_application()
 
 from dashboard.access import sockets  # noqa: E402  (these import models)
+from dashboard.api import bodies  # noqa: E402
 from dashboard.live.routing import websocket_urlpatterns  # noqa: E402
 
 # WhiteNoise streams from a plain file; Django then reads it whole, which is fine at these sizes.
@@ -31,7 +32,7 @@ _sockets = URLRouter(
         re_path("", sockets.refuse),
     ]
 )
-_router = ProtocolTypeRouter({"http": _http, "websocket": sockets.guarded(_sockets)})
+_router = ProtocolTypeRouter({"http": bodies.limited(_http), "websocket": sockets.guarded(_sockets)})
 
 
 async def application(scope: sockets.Scope, receive: sockets.Receive, send: sockets.Send) -> None:

@@ -146,6 +146,20 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["dashboard.api.authentication.ReadsOrMayPost"],
+    "DEFAULT_THROTTLE_CLASSES": ["dashboard.api.authentication.RatePerPrincipal"],
+    "DEFAULT_RENDERER_CLASSES": ["dashboard.api.rendering.StructRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "dashboard.api.rendering.NoNegotiation",
+    "DEFAULT_SCHEMA_CLASS": "dashboard.api.schema.EndpointSchema",
+    "EXCEPTION_HANDLER": "dashboard.api.errors.handle",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "firstfault",
+    "DESCRIPTION": "Which pod of a training job on Kubernetes failed first, why, and how much backoff is spent.",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "AUTHENTICATION_WHITELIST": ["dashboard.api.authentication.BearerToken"],
+    "PREPROCESSING_HOOKS": ["dashboard.api.schema.only_the_api"],
+    "POSTPROCESSING_HOOKS": ["dashboard.api.schema.add_components"],
 }
 
 # Logs
@@ -186,6 +200,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "django.contrib.humanize",
     "axes",
+    "drf_spectacular",
     "drf_spectacular_sidecar",
     "history",
     "ingest",

@@ -13,9 +13,14 @@ _SALT = "firstfault.sign-in-link"
 
 
 def sign_in_path() -> str:
-    """For the local administrator, who is made on first use and has no password. It includes the URL prefix."""
+    """For the local administrator. It includes the URL prefix."""
+    return path_for(local_admin())
+
+
+def local_admin() -> User:
+    """Made on first use, with no password."""
     defaults = {"is_superuser": True, "password": make_password(None)}
-    return path_for(User.objects.get_or_create(username=LOCAL_ADMIN, defaults=defaults)[0])
+    return User.objects.get_or_create(username=LOCAL_ADMIN, defaults=defaults)[0]
 
 
 def path_for(user: User) -> str:

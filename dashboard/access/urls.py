@@ -1,11 +1,13 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import path
 
-from dashboard.access import people_pages, signing_in, token_pages
+from dashboard.access import oidc, people_pages, signing_in, token_pages
 
 urlpatterns = [
     path("sign-in/", signing_in.SignIn.as_view(), name="sign-in"),
     path("sign-in/link/<str:key>/", signing_in.by_link, name="sign-in-link"),
+    path("sign-in/oidc/", oidc.begin, name="sign-in-oidc"),
+    path("sign-in/oidc/callback/", oidc.callback, name="sign-in-oidc-callback"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("tokens/", token_pages.index, name="tokens"),
     path("tokens/<int:id>/revoke/", token_pages.revoke, name="token-revoke"),

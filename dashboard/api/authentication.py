@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest
 from rest_framework import authentication, exceptions, permissions, throttling
@@ -42,7 +43,8 @@ class ReadsOrMayPost(permissions.BasePermission):
 
 
 class RatePerPrincipal(throttling.SimpleRateThrottle):
-    scope = "principal"
+    def get_rate(self) -> str:
+        return f"{settings.API_RATE}/minute"
 
     def get_cache_key(self, request: Request, view: "APIView") -> str:
         asker = principal(request)

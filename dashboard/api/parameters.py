@@ -1,0 +1,92 @@
+"""The query parameters of each route. A filter that is mistyped or empty must never quietly match everything."""
+
+from typing import Any, get_args
+
+import django_filters as filters
+from django import forms
+from django.http import QueryDict
+
+from dashboard.api.errors import bad_parameter
+from dashboard.filters import JobFilter, MomentFilter
+from diagnosis.categories import CATEGORIES, Blame
+
+PAGE_SIZE, LARGEST_PAGE = 50, 200
+
+
+def any_of(values: Any) -> Any:
+    choices = [(value, value) for value in values]
+    return filters.MultipleChoiceFilter(choices=choices, distinct=False, help_text="Repeat it for any of several.")
+
+
+class Paging(forms.Form):
+    limit = forms.IntegerField(
+        required=False, min_value=1, max_value=LARGEST_PAGE, help_text=f"Results a page; {PAGE_SIZE} by default."
+    )
+    cursor = forms.CharField(required=False, max_length=1000, help_text="As in `next` of the page before.")
+
+
+class Jobs(JobFilter):
+    run_id = filters.CharFilter(help_text="The attempts of one run.")
+    updated_since = MomentFilter(
+        field_name="updated_at", lookup_expr="gte", help_text="Jobs that changed at this time or age, or later."
+    )
+
+
+class Runs(filters.FilterSet):  # type: ignore[misc]
+    cluster = filters.CharFilter()
+    namespace = filters.CharFilter()
+
+
+class Incidents(filters.FilterSet):  # type: ignore[misc]
+    cluster = filters.CharFilter(field_name="job__cluster")
+    namespace = filters.CharFilter(field_name="job__namespace")
+    category = any_of(CATEGORIES)
+    blame = any_of(get_args(Blame))
+    actor = filters.CharFilter(help_text="Who removed the pod.")
+    node = filters.CharFilter()
+    fingerprint = filters.CharFilter(help_text="The incidents with one and the same error.")
+    since = MomentFilter(field_name="at", lookup_expr="gte", help_text="A time, or an age such as 24h.")
+    until = MomentFilter(field_name="at", lookup_expr="lte", help_text="A time, or an age such as 24h.")
+
+
+class Logs(filters.FilterSet):  # type: ignore[misc]
+    pod = filters.CharFilter()
+    pod_uid = filters.CharFilter()
+    container = filters.CharFilter()
+
+
+class NewDocument(forms.Form):
+    name = forms.RegexField(
+        r"^[A-Za-z0-9][A-Za-z0-9._-]*$",
+        required=False,
+        max_length=200,
+        help_text="The file's name, such as error.pb or error.json. Without it, the content tells the format.",
+    )
+    pod = forms.RegexField(
+        r"^[a-z0-9][a-z0-9.-]*$", required=False, max_length=253, help_text="The name of the pod that wrote it."
+    )
+
+
+def read(query: QueryDict, fields: dict[str, forms.Field]) -> dict[str, Any]:
+    """Django's forms pass over unknown names, repeats, empty values and a misspelt `true`. We refuse them."""
+    values = {}
+    for name, given in query.lists():
+        if (field := fields.get(name)) is None:
+            raise bad_parameter(name, f"There is no such parameter. This route takes {', '.join(fields) or 'none'}.")
+        several = isinstance(field, forms.MultipleChoiceField)
+        if len(given) > 1 and not several:
+            raise bad_parameter(name, "Give it only once.")
+        if not all(value.strip() for value in given):
+            raise bad_parameter(name, "It is empty.")
+        if isinstance(field, forms.NullBooleanField) and given[0] not in ("true", "false"):
+            raise bad_parameter(name, "Give true or false.")
+        try:
+            values[name] = field.clean(given if several else given[0])
+        except forms.ValidationError as error:
+            raise bad_parameter(name, " ".join(error.messages) + _choices(field)) from None
+    return values
+
+
+def _choices(field: forms.Field) -> str:
+    choices = [value for value, _ in getattr(field, "choices", [])]
+    return f" They are {', '.join(choices)}." if choices else ""

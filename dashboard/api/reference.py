@@ -1,0 +1,33 @@
+"""The schema as the server serves it, and the answer to a route that is not in it."""
+
+from functools import cache
+from typing import Any
+
+from django.http import Http404, HttpResponseBase, HttpResponsePermanentRedirect
+from django.urls import resolve
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+
+@cache
+def openapi() -> dict[str, Any]:
+    from drf_spectacular.generators import SchemaGenerator  # slow to import, and seldom needed
+
+    schema: dict[str, Any] = SchemaGenerator().get_schema(public=True)  # type: ignore[no-untyped-call]
+    return schema
+
+
+class Schema(APIView):
+    def get(self, request: Request) -> Response:
+        return Response(openapi())
+
+
+class NoSuchRoute(APIView):
+    def get(self, request: Request) -> HttpResponseBase:
+        if resolve(f"{request.path_info}/").url_name != "api-unknown":
+            return HttpResponsePermanentRedirect(request.get_full_path(force_append_slash=True))
+        return self.http_method_not_allowed(request)
+
+    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        raise Http404("There is no such route. Routes end with a slash, and /api/docs/ lists them.")

@@ -1,0 +1,2721 @@
+openapi: 3.1.0
+info:
+  title: firstfault
+  version: '1'
+  description: Which pod of a training job on Kubernetes failed first, why, and how
+    much backoff is spent.
+paths:
+  /api/v1/clusters/:
+    get:
+      operationId: get_clusters
+      summary: List the watched clusters, and the health of each watch
+      tags:
+      - clusters
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Cluster'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/:
+    get:
+      operationId: get_jobs
+      summary: List jobs, the newest first
+      description: Give `namespace` and `name` to look one up.
+      tags:
+      - jobs
+      parameters:
+      - in: query
+        name: q
+        description: Part of a job's name, owner, error or run id, or the whole name
+          of any of its pods or nodes.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: name
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: owner
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: mine
+        description: Jobs whose owner is your user name or email address.
+        schema:
+          type: boolean
+      - in: query
+        name: attention
+        description: Jobs that are in trouble now, or failed within a day.
+        schema:
+          type: boolean
+      - in: query
+        name: kind
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: state
+        description: Repeat it for any of several.
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - pending
+            - suspended
+            - running
+            - restarting
+            - succeeded
+            - failed
+            - deleted
+      - in: query
+        name: category
+        description: The category of the latest incident.
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - user_error
+            - gpu_oom
+            - host_oom
+            - shared_memory
+            - disk_full
+            - numerical
+            - native_crash
+            - image_pull
+            - config_error
+            - deadline
+            - gpu_hardware
+            - network
+            - volume
+            - unschedulable
+            - admission
+            - node_pressure
+            - node_lost
+            - preemption
+            - spot_reclaim
+            - autoscaler
+            - drain
+            - hang
+            - killed
+            - terminated
+            - unknown
+            - peer_lost
+            - collective_timeout
+            - rendezvous_timeout
+      - in: query
+        name: blame
+        description: Whose fault the latest incident was.
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - job
+            - cluster
+            - open
+      - in: query
+        name: since
+        description: Jobs not ended before this time, or an age such as 24h.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: Jobs created by this time or age.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: run_id
+        description: The attempts of one run.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: updated_since
+        description: Jobs that changed at this time or age, or later.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/JobRow'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/:
+    get:
+      operationId: get_jobs_by_uid
+      summary: 'Get a job''s verdict: which pod failed first and why, its incidents,
+        retries and findings'
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/documents/:
+    get:
+      operationId: get_jobs_by_uid_documents
+      summary: List a job's error documents, in the order that they were stored
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Document'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+    post:
+      operationId: post_jobs_by_uid_documents
+      summary: Add an error document, sent as the body
+      description: The job is diagnosed again. Sending one twice changes nothing.
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: name
+        description: The file's name, such as error.pb or error.json. Without it,
+          the content tells the format.
+        schema:
+          type: string
+          minLength: 1
+          pattern: ^[A-Za-z0-9][A-Za-z0-9._-]*$
+          maxLength: 200
+      - in: query
+        name: pod
+        description: The name of the pod that wrote it.
+        schema:
+          type: string
+          minLength: 1
+          pattern: ^[a-z0-9][a-z0-9.-]*$
+          maxLength: 253
+      security:
+      - token: []
+      responses:
+        '200':
+          description: It was stored already
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Document'
+        '201':
+          description: Stored
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Document'
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '403':
+          description: forbidden
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '409':
+          description: conflict
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '413':
+          description: too_large
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '415':
+          description: unsupported_media_type
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+  /api/v1/jobs/{uid}/events/:
+    get:
+      operationId: get_jobs_by_uid_events
+      summary: List the events of a job, its pods and their nodes, in the order that
+        they were stored
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Event'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/export/:
+    get:
+      operationId: get_jobs_by_uid_export
+      summary: Download a job as a recording, which `explain` and `import` read
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/gzip:
+              schema:
+                type: string
+                format: binary
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/findings/:
+    get:
+      operationId: get_jobs_by_uid_findings
+      summary: List what a person should act on, with the fixes
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Finding'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/incidents/:
+    get:
+      operationId: get_jobs_by_uid_incidents
+      summary: List a job's incidents, the oldest first
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Incident'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/logs/:
+    get:
+      operationId: get_jobs_by_uid_logs
+      summary: List a job's logs, one for each container run
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: pod
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: pod_uid
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: container
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Log'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/logs/{id}/:
+    get:
+      operationId: get_jobs_by_uid_logs_by_id
+      summary: Get a log's text
+      description: The `line` of a piece of evidence counts its lines from 1.
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: integer
+          minimum: 0
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            text/plain:
+              schema:
+                type: string
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/nodes/:
+    get:
+      operationId: get_jobs_by_uid_nodes
+      summary: List the nodes that a job ran on
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Node'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/pods/:
+    get:
+      operationId: get_jobs_by_uid_pods
+      summary: List every pod that a job has had, with each container's runs and exits
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Pod'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/replicas/:
+    get:
+      operationId: get_jobs_by_uid_replicas
+      summary: List a job's replicas
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Replica'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/retries/:
+    get:
+      operationId: get_jobs_by_uid_retries
+      summary: Get how much of a job's backoff is spent, as its controller counts
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Retries'
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/jobs/{uid}/timeline/:
+    get:
+      operationId: get_jobs_by_uid_timeline
+      summary: Get a job's timeline, a lane for each replica
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Timeline'
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/runs/:
+    get:
+      operationId: get_runs
+      summary: List runs, the most recently noticed first
+      tags:
+      - runs
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/RunDetail'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+  /api/v1/runs/{run_id}/:
+    get:
+      operationId: get_runs_by_run_id
+      summary: Get a run, by the `run_id` of any of its jobs
+      tags:
+      - runs
+      parameters:
+      - in: path
+        name: run_id
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RunDetail'
+        '400':
+          description: invalid
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '401':
+          description: not_authenticated
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '404':
+          description: not_found
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '429':
+          description: too_many_requests
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+        '503':
+          description: unavailable
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+  schemas:
+    Affected:
+      title: Affected
+      description: A pod that went down in an incident without being its origin.
+      type: object
+      properties:
+        pod:
+          type: string
+        pod_uid:
+          anyOf:
+          - type: string
+          - type: 'null'
+        replica:
+          type: string
+        node:
+          anyOf:
+          - type: string
+          - type: 'null'
+        role:
+          enum:
+          - cause
+          - torn_down
+          - unexplained
+          - victim
+        category:
+          enum:
+          - admission
+          - autoscaler
+          - collective_timeout
+          - config_error
+          - deadline
+          - disk_full
+          - drain
+          - gpu_hardware
+          - gpu_oom
+          - hang
+          - host_oom
+          - image_pull
+          - killed
+          - native_crash
+          - network
+          - node_lost
+          - node_pressure
+          - numerical
+          - peer_lost
+          - preemption
+          - rendezvous_timeout
+          - shared_memory
+          - spot_reclaim
+          - terminated
+          - unknown
+          - unschedulable
+          - user_error
+          - volume
+        message:
+          type: string
+        at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        exit_code:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        container:
+          anyOf:
+          - type: string
+          - type: 'null'
+        restart:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        line:
+          anyOf:
+          - type: integer
+          - type: 'null'
+      required:
+      - pod
+      - pod_uid
+      - replica
+      - node
+      - role
+      - category
+      - message
+      - at
+      - exit_code
+      - container
+      - restart
+      - line
+    Budget:
+      title: Budget
+      type: object
+      properties:
+        name:
+          type: string
+        limit:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        counted:
+          type: integer
+        fails_at:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        rule:
+          type: string
+        published:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        difference:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - name
+      - limit
+      - counted
+      - fails_at
+      - rule
+      - published
+      - difference
+    Cluster:
+      title: Cluster
+      description: Unless it is `current`, its jobs may have moved on, and `problem`
+        says why. Empty `namespaces` means all.
+      type: object
+      properties:
+        name:
+          type: string
+        current:
+          type: boolean
+        problem:
+          anyOf:
+          - type: string
+          - type: 'null'
+        heard_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        namespaces:
+          type: array
+          items:
+            type: string
+        streams:
+          type: array
+          items:
+            $ref: '#/components/schemas/Stream'
+      required:
+      - name
+      - current
+      - problem
+      - heard_at
+      - namespaces
+      - streams
+    Condition:
+      title: Condition
+      type: object
+      properties:
+        type:
+          type: string
+        status:
+          type: string
+        at:
+          type: string
+          format: date-time
+        reason:
+          type: string
+        message:
+          type: string
+      required:
+      - type
+      - status
+      - at
+      - reason
+      - message
+    Container:
+      title: Container
+      type: object
+      properties:
+        name:
+          type: string
+        role:
+          type: string
+        image:
+          type: string
+        gpus:
+          type: integer
+        memory_limit:
+          type: string
+      required:
+      - name
+      - role
+      - image
+      - gpus
+      - memory_limit
+    ContainerRun:
+      title: ContainerRun
+      type: object
+      properties:
+        container:
+          type: string
+        restart:
+          type: integer
+        started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        finished_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        exit_code:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        reason:
+          type: string
+        message:
+          type: string
+      required:
+      - container
+      - restart
+      - started_at
+      - finished_at
+      - exit_code
+      - reason
+      - message
+    Count:
+      title: Count
+      type: object
+      properties:
+        at:
+          type: string
+          format: date-time
+        counted:
+          type: integer
+      required:
+      - at
+      - counted
+    Document:
+      title: Document
+      description: Flyte's error.pb or torchelastic's error.json. If it could not
+        be read, `problem` says why.
+      type: object
+      properties:
+        id:
+          type: integer
+        name:
+          type: string
+        format:
+          enum:
+          - flyte
+          - torchelastic
+        pod:
+          anyOf:
+          - type: string
+          - type: 'null'
+        at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        code:
+          type: string
+        message:
+          type: string
+        recoverable:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        origin:
+          type: string
+        problem:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - id
+      - name
+      - format
+      - pod
+      - at
+      - code
+      - message
+      - recoverable
+      - origin
+      - problem
+    Error:
+      title: Error
+      type: object
+      properties:
+        error:
+          $ref: '#/components/schemas/Problem'
+      required:
+      - error
+    Event:
+      title: Event
+      description: '`kind` and `name` are those of the object that it is about.'
+      type: object
+      properties:
+        kind:
+          type: string
+        name:
+          type: string
+        at:
+          type: string
+          format: date-time
+        last_at:
+          type: string
+          format: date-time
+        count:
+          type: integer
+        warning:
+          type: boolean
+        reason:
+          type: string
+        message:
+          type: string
+        source:
+          type: string
+      required:
+      - kind
+      - name
+      - at
+      - last_at
+      - count
+      - warning
+      - reason
+      - message
+      - source
+    Finding:
+      title: Finding
+      type: object
+      properties:
+        code:
+          type: string
+        severity:
+          enum:
+          - critical
+          - info
+          - warning
+        message:
+          type: string
+        advice:
+          type: string
+        fix:
+          type: string
+        evidence:
+          type: array
+          items:
+            $ref: '#/components/schemas/Step'
+      required:
+      - code
+      - severity
+      - message
+      - advice
+      - fix
+      - evidence
+    FirstFailure:
+      title: FirstFailure
+      type: object
+      properties:
+        pod:
+          anyOf:
+          - type: string
+          - type: 'null'
+        pod_uid:
+          anyOf:
+          - type: string
+          - type: 'null'
+        replica:
+          anyOf:
+          - type: string
+          - type: 'null'
+        node:
+          anyOf:
+          - type: string
+          - type: 'null'
+        category:
+          enum:
+          - admission
+          - autoscaler
+          - collective_timeout
+          - config_error
+          - deadline
+          - disk_full
+          - drain
+          - gpu_hardware
+          - gpu_oom
+          - hang
+          - host_oom
+          - image_pull
+          - killed
+          - native_crash
+          - network
+          - node_lost
+          - node_pressure
+          - numerical
+          - peer_lost
+          - preemption
+          - rendezvous_timeout
+          - shared_memory
+          - spot_reclaim
+          - terminated
+          - unknown
+          - unschedulable
+          - user_error
+          - volume
+        blame:
+          enum:
+          - cluster
+          - job
+          - open
+        message:
+          type: string
+        confidence:
+          enum:
+          - high
+          - low
+          - medium
+        evidence:
+          type: array
+          items:
+            $ref: '#/components/schemas/Step'
+        at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        exit_code:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        actor:
+          anyOf:
+          - type: string
+          - type: 'null'
+        advice:
+          type: string
+        node_labels:
+          type: object
+          additionalProperties:
+            type: string
+        tied_with:
+          type: array
+          items:
+            type: string
+        same_error_pods:
+          type: integer
+        by_elimination:
+          type: boolean
+        fingerprint:
+          type: string
+      required:
+      - pod
+      - pod_uid
+      - replica
+      - node
+      - category
+      - blame
+      - message
+      - confidence
+      - evidence
+      - at
+      - exit_code
+      - actor
+      - advice
+      - node_labels
+      - tied_with
+      - same_error_pods
+      - by_elimination
+      - fingerprint
+    Incident:
+      title: Incident
+      type: object
+      properties:
+        id:
+          type: string
+        number:
+          type: integer
+        began_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        recovered_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        first_failure:
+          $ref: '#/components/schemas/FirstFailure'
+        victims:
+          type: array
+          items:
+            $ref: '#/components/schemas/Affected'
+        torn_down:
+          type: array
+          items:
+            $ref: '#/components/schemas/Affected'
+        counted:
+          type: integer
+        uncounted:
+          type: integer
+        ended_job:
+          type: boolean
+      required:
+      - id
+      - number
+      - began_at
+      - recovered_at
+      - first_failure
+      - victims
+      - torn_down
+      - counted
+      - uncounted
+      - ended_job
+    Job:
+      title: Job
+      description: A job as `explain --json` prints it, and what only a server knows.
+      type: object
+      properties:
+        kind:
+          type: string
+        namespace:
+          type: string
+        name:
+          type: string
+        uid:
+          type: string
+        state:
+          enum:
+          - deleted
+          - failed
+          - pending
+          - restarting
+          - running
+          - succeeded
+          - suspended
+        reason:
+          type: string
+        created_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        started_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        ended_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        replicas:
+          type: integer
+        gpus:
+          type: integer
+        run:
+          anyOf:
+          - $ref: '#/components/schemas/Run'
+          - type: 'null'
+        first_failure:
+          anyOf:
+          - $ref: '#/components/schemas/FirstFailure'
+          - type: 'null'
+        latest_failure:
+          anyOf:
+          - $ref: '#/components/schemas/FirstFailure'
+          - type: 'null'
+        incidents:
+          type: array
+          items:
+            $ref: '#/components/schemas/Incident'
+        retries:
+          $ref: '#/components/schemas/Retries'
+        findings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Finding'
+        cluster:
+          type: string
+        owner:
+          type: string
+        labels:
+          type: object
+          additionalProperties:
+            type: string
+        run_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        imported:
+          type: boolean
+        url:
+          type: string
+        version:
+          type: integer
+        updated_at:
+          type: string
+          format: date-time
+      required:
+      - kind
+      - namespace
+      - name
+      - uid
+      - state
+      - reason
+      - created_at
+      - started_at
+      - ended_at
+      - replicas
+      - gpus
+      - run
+      - first_failure
+      - latest_failure
+      - incidents
+      - retries
+      - findings
+      - cluster
+      - owner
+      - labels
+      - run_id
+      - imported
+      - url
+      - version
+      - updated_at
+    JobRow:
+      title: JobRow
+      description: 'A job in a list: failures and findings come without their evidence,
+        and retries without their history.'
+      type: object
+      properties:
+        kind:
+          type: string
+        namespace:
+          type: string
+        name:
+          type: string
+        uid:
+          type: string
+        state:
+          enum:
+          - deleted
+          - failed
+          - pending
+          - restarting
+          - running
+          - succeeded
+          - suspended
+        created_at:
+          type: string
+          format: date-time
+        ended_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        replicas:
+          type: integer
+        gpus:
+          type: integer
+        run:
+          anyOf:
+          - $ref: '#/components/schemas/Run'
+          - type: 'null'
+        first_failure:
+          anyOf:
+          - $ref: '#/components/schemas/FirstFailure'
+          - type: 'null'
+        latest_failure:
+          anyOf:
+          - $ref: '#/components/schemas/FirstFailure'
+          - type: 'null'
+        incident_count:
+          type: integer
+        recent_incidents:
+          type: array
+          items:
+            $ref: '#/components/schemas/Tick'
+        retries:
+          $ref: '#/components/schemas/Retries'
+        findings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Finding'
+        needs_attention:
+          type: boolean
+        cluster:
+          type: string
+        owner:
+          type: string
+        labels:
+          type: object
+          additionalProperties:
+            type: string
+        run_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+        imported:
+          type: boolean
+        url:
+          type: string
+        version:
+          type: integer
+        updated_at:
+          type: string
+          format: date-time
+      required:
+      - kind
+      - namespace
+      - name
+      - uid
+      - state
+      - created_at
+      - ended_at
+      - replicas
+      - gpus
+      - run
+      - first_failure
+      - latest_failure
+      - incident_count
+      - recent_incidents
+      - retries
+      - findings
+      - needs_attention
+      - cluster
+      - owner
+      - labels
+      - run_id
+      - imported
+      - url
+      - version
+      - updated_at
+    Lane:
+      title: Lane
+      type: object
+      properties:
+        replica:
+          type: string
+        spans:
+          type: array
+          items:
+            $ref: '#/components/schemas/Span'
+        marks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Mark'
+      required:
+      - replica
+      - spans
+      - marks
+    Log:
+      title: Log
+      description: The masked tail of one container run's log. Where there is none,
+        `missing` says why.
+      type: object
+      properties:
+        id:
+          type: integer
+        pod:
+          type: string
+        pod_uid:
+          type: string
+        container:
+          type: string
+        restart:
+          type: integer
+        lines:
+          type: integer
+        final:
+          type: boolean
+        missing:
+          anyOf:
+          - type: string
+          - type: 'null'
+        text_url:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - id
+      - pod
+      - pod_uid
+      - container
+      - restart
+      - lines
+      - final
+      - missing
+      - text_url
+    Mark:
+      title: Mark
+      type: object
+      properties:
+        kind:
+          enum:
+          - cause
+          - eviction
+          - job
+          - node
+          - succeeded
+          - torn_down
+          - unexplained
+          - victim
+        at:
+          type: string
+          format: date-time
+        text:
+          type: string
+        first:
+          type: boolean
+        category:
+          anyOf:
+          - enum:
+            - admission
+            - autoscaler
+            - collective_timeout
+            - config_error
+            - deadline
+            - disk_full
+            - drain
+            - gpu_hardware
+            - gpu_oom
+            - hang
+            - host_oom
+            - image_pull
+            - killed
+            - native_crash
+            - network
+            - node_lost
+            - node_pressure
+            - numerical
+            - peer_lost
+            - preemption
+            - rendezvous_timeout
+            - shared_memory
+            - spot_reclaim
+            - terminated
+            - unknown
+            - unschedulable
+            - user_error
+            - volume
+          - type: 'null'
+        incident:
+          anyOf:
+          - type: string
+          - type: 'null'
+        pod:
+          anyOf:
+          - type: string
+          - type: 'null'
+        pod_uid:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - kind
+      - at
+      - text
+    Node:
+      title: Node
+      description: '`states` and `conditions` hold every change that was seen, the
+        oldest first.'
+      type: object
+      properties:
+        name:
+          type: string
+        deleted_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        states:
+          type: array
+          items:
+            $ref: '#/components/schemas/NodeState'
+        conditions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+      required:
+      - name
+      - deleted_at
+      - states
+      - conditions
+    NodeState:
+      title: NodeState
+      type: object
+      properties:
+        at:
+          type: string
+          format: date-time
+        labels:
+          type: object
+          additionalProperties:
+            type: string
+        taints:
+          type: array
+          items:
+            type: string
+        cordoned:
+          type: boolean
+      required:
+      - at
+      - labels
+      - taints
+      - cordoned
+    Pod:
+      title: Pod
+      description: '`conditions` holds every change that was seen, the oldest first.'
+      type: object
+      properties:
+        name:
+          type: string
+        uid:
+          type: string
+        node:
+          anyOf:
+          - type: string
+          - type: 'null'
+        phase:
+          type: string
+        reason:
+          type: string
+        message:
+          type: string
+        created_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        deleted_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        labels:
+          type: object
+          additionalProperties:
+            type: string
+        containers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Container'
+        runs:
+          type: array
+          items:
+            $ref: '#/components/schemas/ContainerRun'
+        conditions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Condition'
+      required:
+      - name
+      - uid
+      - node
+      - phase
+      - reason
+      - message
+      - created_at
+      - deleted_at
+      - labels
+      - containers
+      - runs
+      - conditions
+    Problem:
+      title: Problem
+      type: object
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+        parameter:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - code
+      - message
+      - parameter
+    Replica:
+      title: Replica
+      description: A slot in a job, with the names of the pods that have filled it,
+        and how each of its runs ended.
+      type: object
+      properties:
+        name:
+          type: string
+        pods:
+          type: array
+          items:
+            type: string
+        latest:
+          anyOf:
+          - $ref: '#/components/schemas/Span'
+          - type: 'null'
+        marks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Mark'
+      required:
+      - name
+      - pods
+      - latest
+      - marks
+    Retries:
+      title: Retries
+      type: object
+      properties:
+        limit:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        counted:
+          type: integer
+        fails_at:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        uncounted:
+          type: integer
+        unlimited:
+          type: boolean
+        exact:
+          type: boolean
+        countable:
+          type: boolean
+        incidents_left:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        rule:
+          type: string
+        budgets:
+          type: array
+          items:
+            $ref: '#/components/schemas/Budget'
+        history:
+          type: array
+          items:
+            $ref: '#/components/schemas/Count'
+        by_blame:
+          type: object
+          propertyNames:
+            enum:
+            - cluster
+            - job
+            - open
+          additionalProperties:
+            type: integer
+      required:
+      - limit
+      - counted
+      - fails_at
+      - uncounted
+      - unlimited
+      - exact
+      - countable
+      - incidents_left
+      - rule
+      - budgets
+      - history
+      - by_blame
+    Run:
+      title: Run
+      description: The task that this job is one attempt at.
+      type: object
+      properties:
+        system:
+          enum:
+          - argo
+          - flyte
+          - metaflow
+        key:
+          type: string
+        name:
+          type: string
+        attempt:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        ids:
+          type: object
+          additionalProperties:
+            type: string
+      required:
+      - system
+      - key
+      - name
+      - attempt
+      - ids
+    RunDetail:
+      title: RunDetail
+      description: '`attempts` has the oldest first, and `state` is that of the last.'
+      type: object
+      properties:
+        id:
+          type: string
+        system:
+          type: string
+        name:
+          type: string
+        cluster:
+          type: string
+        namespace:
+          type: string
+        state:
+          enum:
+          - deleted
+          - failed
+          - pending
+          - restarting
+          - running
+          - succeeded
+          - suspended
+        attempts:
+          type: array
+          items:
+            $ref: '#/components/schemas/JobRow'
+      required:
+      - id
+      - system
+      - name
+      - cluster
+      - namespace
+      - state
+      - attempts
+    Span:
+      title: Span
+      type: object
+      properties:
+        kind:
+          enum:
+          - backoff
+          - pending
+          - running
+          - starting
+          - suspended
+          - unwatched
+        start:
+          type: string
+          format: date-time
+        end:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        pod:
+          anyOf:
+          - type: string
+          - type: 'null'
+        pod_uid:
+          anyOf:
+          - type: string
+          - type: 'null'
+        node:
+          anyOf:
+          - type: string
+          - type: 'null'
+        restart:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        text:
+          type: string
+      required:
+      - kind
+      - start
+      - end
+    Step:
+      title: Step
+      description: One step of reasoning, and the evidence that it rests on.
+      type: object
+      properties:
+        source:
+          enum:
+          - condition
+          - document
+          - event
+          - exit
+          - log
+          - missing
+          - node
+          - spec
+        text:
+          type: string
+        at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        pod:
+          anyOf:
+          - type: string
+          - type: 'null'
+        pod_uid:
+          anyOf:
+          - type: string
+          - type: 'null'
+        container:
+          anyOf:
+          - type: string
+          - type: 'null'
+        restart:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        line:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        document:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - source
+      - text
+      - at
+      - pod
+      - pod_uid
+      - container
+      - restart
+      - line
+      - document
+    Stream:
+      title: Stream
+      description: One list and watch. A `namespace` of null is all of them.
+      type: object
+      properties:
+        resource:
+          type: string
+        namespace:
+          anyOf:
+          - type: string
+          - type: 'null'
+        state:
+          type: string
+        detail:
+          type: string
+        heard_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        malformed:
+          type: integer
+      required:
+      - resource
+      - namespace
+      - state
+      - detail
+      - heard_at
+      - malformed
+    Tick:
+      title: Tick
+      type: object
+      properties:
+        at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        category:
+          enum:
+          - admission
+          - autoscaler
+          - collective_timeout
+          - config_error
+          - deadline
+          - disk_full
+          - drain
+          - gpu_hardware
+          - gpu_oom
+          - hang
+          - host_oom
+          - image_pull
+          - killed
+          - native_crash
+          - network
+          - node_lost
+          - node_pressure
+          - numerical
+          - peer_lost
+          - preemption
+          - rendezvous_timeout
+          - shared_memory
+          - spot_reclaim
+          - terminated
+          - unknown
+          - unschedulable
+          - user_error
+          - volume
+        blame:
+          enum:
+          - cluster
+          - job
+          - open
+      required:
+      - at
+      - category
+      - blame
+    Timeline:
+      title: Timeline
+      type: object
+      properties:
+        lanes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Lane'
+        events:
+          type: array
+          items:
+            $ref: '#/components/schemas/Mark'
+        spans:
+          type: array
+          items:
+            $ref: '#/components/schemas/Span'
+      required:
+      - lanes
+      - events
+      - spans
