@@ -76,7 +76,7 @@ _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate) ")
 _PLACEHOLDER = re.compile(
     r"(?i)(?:none|null|nil|true|false|str|\*+|<.*>|\[[a-z]*\]|\$\w+|\$[({].*|\{\w*\}?|%s|[|>]-?|\W)?[.,)\]}]*"
 )
-_PROSE = re.compile(r"(?:[A-Za-z][a-z]{0,14}|\d{1,6})\W*")
+_PROSE = re.compile(r"(?:[A-Za-z][a-z]{0,14}|\d{1,6}(?:\.\d+)?)\W*")
 
 
 def mask(text: str) -> str:

@@ -28,14 +28,16 @@ def hide_private_keys(text: str, mask: str) -> str:
 
 
 def _hide_lines(lines: list[str], near: set[int], mask: str) -> str:
+    hidden = set()
     for number in sorted(near):
         line = lines[number].rstrip("\r \"',").removesuffix("\\n")
         start = len(line.rstrip(_KEY_CHARACTERS))
         body = line[start:]
         closing = number + 1 == len(lines) or "-----END" in lines[number + 1] or not lines[number + 1]
-        after_key = number > 0 and (mask in lines[number - 1] or "-----BEGIN" in lines[number - 1])
+        after_key = number - 1 in hidden or lines[number - 1].rstrip().endswith("-----")
         if (len(body) >= 20 and body != body.lower()) or (body and closing and after_key):
             lines[number] = line[:start] + mask + lines[number][len(line) :]
+            hidden.add(number)
     return "\n".join(lines)
 
 

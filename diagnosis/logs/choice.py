@@ -1,6 +1,6 @@
 """Picks the one mark that matters among those of a round."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -23,6 +23,8 @@ _DEATHS: dict[int, tuple[Role, Category, Weight]] = {
     11: ("cause", "native_crash", "sure"),
     15: ("stopped", "terminated", "vague"),
 }
+_TO_THE_LAUNCHER = ("death signal", "got signal")
+_PHYSICAL = ("gpu_oom", "host_oom", "shared_memory", "disk_full", "gpu_hardware", "volume")
 
 
 def choose(marks: Sequence[Mark]) -> Mark | None:
@@ -43,58 +45,75 @@ def signal(mark: Mark) -> int:
     return 256 - code if code > 240 and code != 255 else max(code - 128, 0)
 
 
-def _until_stopped(marks: Sequence[Mark]) -> Sequence[Mark]:
+def _until_stopped(marks: Sequence[Mark]) -> list[Mark]:
     """What follows a request to stop is teardown, unless the launcher made it because a process had died."""
+    kept = []
     cleaning = False
-    for place, mark in enumerate(marks):
-        cleaning |= mark.role == "cleanup"
-        if mark.role == "stopped" and mark.weight == "sure" and (not cleaning or "death" in mark.phrase):
-            return marks[: place + 1]
-    return marks
+    for mark in marks:
+        cleaning |= mark.role in ("cleanup", "declare")
+        if mark.role == "stopped" and cleaning and not any(word in mark.phrase for word in _TO_THE_LAUNCHER):
+            continue
+        kept.append(mark)
+        if mark.role == "stopped" and mark.weight == "sure":
+            break
+    return kept
 
 
 def _with_deaths(marks: Sequence[Mark]) -> list[Mark]:
     """Reads exits as the deaths that they report, placed before the launcher's cleanup, which they set off."""
-    cleaned = {mark.values.get("pid") for mark in marks if mark.role == "cleanup"} - {None}
+    victims = {mark.line.task or mark.line.rank for mark in marks if mark.role == "victim" and not mark.passing} - {""}
+    # A process that the launcher stopped, or that had already failed as a victim, may die in any way.
+    excused = {m.values.get("pid") for m in marks if m.role == "cleanup" or m.dead_rank in victims} - {None}
     before: list[Mark] = []
     after: list[Mark] = []
     for mark in marks:
         death = _DEATHS.get(signal(mark)) if mark.role == "exit" else None
-        if death and (mark.values.get("pid") in cleaned or (mark.secondary and death[1] == "killed")):
-            continue
-        if death:
-            role, category, weight = death
-            before.append(replace(mark, role=role, category=category, weight=weight))
-        else:
+        if death is None:
             (after if after or mark.role == "cleanup" else before).append(mark)
+            continue
+        role, category, weight = death
+        if mark.values.get("pid") in excused or (mark.secondary and role == "stopped"):
+            continue
+        unsure = weight == "sure" and (mark.secondary or mark.values.get("rank") in victims)
+        before.append(replace(mark, role=role, category=category, weight="doubtful" if unsure else weight))
     return before + after
 
 
 def _cause(firm: Sequence[Mark]) -> Mark | None:
-    causes: list[Mark] = []
-    lost: set[tuple[str, ...]] = set()  # the speakers that have already failed as victims
-    timed_out = False
-    for mark in firm:
-        if mark.role == "victim":
-            lost.add(mark.line.speaker)
-            timed_out |= mark.category == "collective_timeout"
-        elif mark.role == "cause":
-            again = mark.line.speaker in lost and "status" not in mark.values
-            # A process dies once, and aborting its collectives often crashes it.
-            if mark.category == "native_crash" and timed_out:
-                continue
-            if again and mark.category in ("user_error", "native_crash") and any(mark.line.speaker):
-                continue
-            unsure = (again and not mark.phrase) or (timed_out and mark.category == "killed")
-            causes.append(replace(mark, weight="doubtful") if unsure else mark)
+    causes = list(_own_faults(firm))
     if not causes:
         return None
     first = causes[0]
-    if first.weight == "doubtful":
-        sure = (c for c in causes if c.weight == "sure" and c.phrase and c.category not in ("native_crash", "killed"))
-        return next(sure, first)
-    # A kernel's complaint comes first, but the exception is what people know.
-    return next((c for c in causes if c.raised and c.category == first.category and c.phrase == first.phrase), first)
+    if first.weight == "doubtful" or not first.phrase:
+        # Running out of something shows up in many disguises, but is hardly ever the result of another error.
+        return next((cause for cause in causes if cause.weight == "sure" and cause.category in _PHYSICAL), first)
+    return first
+
+
+def _own_faults(firm: Sequence[Mark]) -> Iterator[Mark]:
+    """The causes, less the aftermath of failing as a victim: aborting its collectives often crashes a process."""
+    lost: set[tuple[str, ...]] = set()
+    timed_out = ended = False
+    for mark in firm:
+        line = mark.line
+        ended |= mark.role == "exit"
+        if mark.role == "victim":
+            lost.add(line.speaker)
+            timed_out |= mark.category == "collective_timeout"
+        if mark.role != "cause":
+            continue
+        reported = "status" in mark.values  # by a launcher, of any of its processes
+        again = line.speaker in lost and not reported
+        if mark.category == "native_crash":
+            aftermath = timed_out or again
+        elif mark.category == "killed":
+            by_shell = not reported and not mark.raised and mark.weight == "sure"
+            aftermath = (by_shell and bool(lost) and (again or ended)) or (timed_out and mark.weight != "sure")
+        else:
+            aftermath = again and mark.category == "user_error" and bool(line.rank or line.task or line.tag)
+        if not aftermath:
+            unsure = (again and not mark.phrase) or (timed_out and mark.category == "killed")
+            yield replace(mark, weight="doubtful") if unsure else mark
 
 
 def _first(marks: Sequence[Mark], role: Role) -> Mark | None:
@@ -129,7 +148,8 @@ def _waiting(marks: Sequence[Mark]) -> Mark | None:
     waits = [mark for mark in marks if mark.role == "waiting"]
     if len(waits) < 2 and not (waits and waits[0].phrase.startswith("ssh")):
         return None
-    return replace(max(reversed(waits), key=lambda mark: not mark.phrase.startswith("^")), role="bystander")
+    latest = max(reversed(waits), key=lambda mark: mark.phrase != "^waiting for master")  # one that names a host
+    return replace(latest, role="bystander", weight="doubtful")
 
 
 def _declared(marks: Sequence[Mark]) -> Mark | None:

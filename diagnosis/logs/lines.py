@@ -34,7 +34,9 @@ _PREFIXES = (
     r"^ {0,3}(?P<tag3>\d{1,5}):(?= |$)",  # srun --label
     rf"\[?(?P<level1>[IWEF])(?:\d{{3,8}} {_TIME})? +(?:\d+ +)?(?P<source1>[^\s\]]+):\d+\]",  # glog, torch, TensorFlow
     rf"\[?(?:\d{{4}}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d(?:[-/]\d{{2,4}})?)[ T_]{_TIME}(?:Z|[+-]\d\d:?\d\d)?\]?(?::| [-|])?",
-    rf"\[{_TIME}\]",
+    rf"\[{_TIME}\]|[A-Z][a-z]{{2}} [A-Z][a-z]{{2}} [ \d]\d {_TIME} \d{{4}}|std(?:out|err):",
+    r"\[NeMo (?P<level4>[IWE]) [^\]]+\]",
+    r"^\[(?P<tag4>\d{1,5})\](?= )",  # MPICH's -l
     rf"(?P<level2>{_LEVEL_NAMES}):(?P<source2>[\w.]+):",  # Python's default
     rf"(?:(?P<source3>[a-z_][\w.]*)(?::| -) )? *\[?(?P<level3>{_LEVEL_NAMES})\b *(?:\|[\w.:]+)?\]?(?::| [-|])?",
     r"\[[\w./-]+\.py:\d+(?::\w+)?\]|\[pod/[^\]\s]+\]|\[MFLOG\|[^\]]+\]|\[[\w/-]+ \(pid \d+\)\]",

@@ -9,9 +9,12 @@ from diagnosis.logs.lines import Line
 from diagnosis.logs.phrases import Role, Weight
 from diagnosis.logs.signatures import SIGNATURES
 
+CLASS = r"(?:[A-Za-z_][\w<>]*\.)*_?[A-Z]\w*"
+EXCEPTION_WITHIN = re.compile(rf"(?<![\w.<>\"'])(?:{CLASS}(?:Error|Exception)|Exception): ")
+
 _NEEDLES = [(signature.needle, signature) for signature in SIGNATURES]
 _EVENTS = ("exit", "cleanup", "restart", "declare", "stopped", "waiting")
-_CARRIES_ON = re.compile(r"retrying|will retry|willretry=1|skipping|ignoring|falling back|trying again")
+_CARRIES_ON = re.compile(r"retrying|will retry|retry loop|skipping|ignoring|falling back|trying again")
 
 
 class Mark(Struct):
@@ -25,6 +28,7 @@ class Mark(Struct):
     began: float | None = None  # when its traceback did
     raised: bool = False  # it is an exception
     passing: bool = False  # a warning, or the exception of a side thread: the process may well have lived
+    dead_rank: str = ""  # for an exit in torchrun's summary, the global rank
     secondary: bool = False  # torchrun lists it under the failures other than the first
 
 
@@ -42,9 +46,15 @@ def match(line: Line, text: str, frames: str = "") -> Mark | None:
 def remark(line: Line, text: str) -> Mark | None:
     """For a line that is no exception, where the level says how seriously to take it."""
     mark = match(line, text)
-    if mark is None or mark.role in _EVENTS:
+    if mark and mark.role in _EVENTS:
         return mark
+    carries_on = line.level == "warning" or _CARRIES_ON.search(text.lower())
+    if mark is None:
+        quoted = None if carries_on else EXCEPTION_WITHIN.search(text)
+        if not quoted:
+            return None
+        mark = Mark(line, text[quoted.start() :], began=line.at)
     if mark.role == "harmless" or line.level == "info" or "Warning: " in text:
         return None
-    mark.passing = line.level == "warning" or bool(_CARRIES_ON.search(text.lower()))
+    mark.passing = bool(carries_on) or not mark.phrase
     return mark

@@ -16,7 +16,9 @@ _LOST = (
     r"remote peer (?P<host>[\w.-]+)<",
     r"Ranks? (?P<rank>\d{1,7}) failed to pass",
     r"Connection to (?P<host>[\w.-]+) closed by remote|Remote daemon: \S+ on node (?P<node>[\w.-]+)",
-    rf"\bip: {_IP}",
+    r"Peer host: +(?P<host>[\w.-]+)",
+    r"/job:(?P<job>\w+)/replica:\d+/task:(?P<task>\d+)\S* (?:is down|current incarnation)",
+    rf"\b(?:ip|IP address): {_IP}",
 )
 _RANKS = (r"\[rank(\d{1,7})\]", r",(\d{1,7})\] ?<std", r"rank +: (\d{1,7}) \(local_rank")
 _COUNTERS = r"(?i)last enqueued (?:NCCL )?work: (-?\d{1,18}),.{0,80}?last completed (?:NCCL )?work: (-?\d{1,18})"

@@ -1,10 +1,11 @@
 """Reads a log into a Summary, in time linear in its length."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from diagnosis.logs import peers
 from diagnosis.logs.choice import choose
-from diagnosis.logs.lines import read_line, split_stamp, strip_colour
+from diagnosis.logs.lines import LONGEST, read_line, split_stamp, strip_colour
 from diagnosis.logs.marks import Mark
 from diagnosis.logs.rounds import Life, lives
 from diagnosis.logs.sieve import Sieve
@@ -14,7 +15,8 @@ from diagnosis.logs.tracebacks import Follower
 from diagnosis.masking import mask
 
 LONGEST_MESSAGE = 400
-_CONTINUATION = 8  # lines after a message in which it may go on
+_BUILD_PATH = re.compile(r"\[[^\s\[\]]{0,300}/(\w+\.c\w*:\d+\])")
+_CONTINUATION = 16  # lines after a message in which it may go on
 
 
 def summarize(text: str) -> Summary:
@@ -71,24 +73,28 @@ def _round(life: Life, activity: Activity, lines: Sequence[str]) -> Round | None
 def _clue(mark: Mark, marks: Sequence[Mark], lines: Sequence[str]) -> Clue:
     assert mark.role in ("cause", "victim", "bystander", "stopped")
     number = mark.line.number
-    after = [
-        line.text.strip()
-        for raw in lines[number : number + _CONTINUATION]
-        for line in read_line(number, raw[:2000])
-        if line.speaker == mark.line.speaker and line.text
-    ]
+    after = _said(mark, lines[number : number + _CONTINUATION])
     text = f"{mark.text} {after[0]}" if mark.text.endswith(":") and after and after[0][0] not in "=-" else mark.text
     peer = None
-    if mark.role == "cause":
+    if mark.phrase == "worker unexpectedly exits":  # Ray says where in the same line, or just above it
+        peer = peers.lost(mark.text) or peers.lost("\n".join(_said(mark, lines[max(number - 4, 0) : number])))
+    elif mark.role == "cause":
         peer = peers.died(mark, marks)
     elif mark.role == "victim":
         peer = peers.lost(mark.text) or peers.lost("\n".join(after))
     return Clue(mark.role, mark.category, _message(text), number, mark.began, mark.weight != "sure", peer)
 
 
+def _said(mark: Mark, lines: Sequence[str]) -> list[str]:
+    """What the mark's process wrote among these lines."""
+    read = (line for raw in lines if len(raw) < LONGEST for line in read_line(0, raw))
+    return [line.text.strip() for line in read if line.speaker == mark.line.speaker and line.text]
+
+
 def _message(text: str) -> str:
-    text = " ".join(mask(text).split()).encode(errors="replace").decode()
-    return text if len(text) <= LONGEST_MESSAGE else text[: LONGEST_MESSAGE - 1] + "…"
+    text = " ".join(_BUILD_PATH.sub(r"[\1", mask(text)).split()).encode(errors="replace").decode()
+    # The end is kept too: DeepSpeed gives the exit code after the whole command line.
+    return text if len(text) <= LONGEST_MESSAGE else f"{text[: LONGEST_MESSAGE - 63]} … {text[-60:]}"
 
 
 def _first_stamp(lines: Iterable[str]) -> float | None:

@@ -57,4 +57,4 @@ def _went_on(
     if activity.steps(ended.line.number, last_line + 1):
         return True
     explained = any(mark.role in ("cause", "victim") for mark in before)
-    return explained and any(mark.role in ("cause", "victim", "cleanup") and mark.weight != "vague" for mark in after[own:])
+    return explained and any(m.role in ("cause", "victim", "cleanup") and m.weight != "vague" for m in after[own:])

@@ -8,10 +8,11 @@ from functools import cache
 from diagnosis.logs.signatures import SIGNATURES
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
-_WORDS = ("error", "exception", "traceback", 'file "', "fail", "signal", "kill", "connect", "enqueued")
-_TRAINING = re.compile(rb"(?<![a-z])(?:steps?|iter(?:ation)?|epoch|loss|batch)(?![a-z])|it/s|s/it")
+_WORDS = ("error", "exception", "traceback", 'file "', "fail", "signal", "kill", "connect", "enqueued", "(local_rank")
+_TRAINING = re.compile(rb"(?<![a-z])(?:steps?|iter(?:ation)?|epoch|loss)(?![a-z])|it/s|s/it")
 # What libraries print while a process dies.
-_NOISE = re.compile(rb"debug|wandb:|nccl|frame #|\.so\b|\.cpp:|warn|\(+x|^(?:--t::\.?z )?(?:\[[^\]]*\]:?)*(?:\s\s|\W*$)")
+_NOISE = re.compile(rb"debug|wandb:|nccl|frame #|\.so\b|\.cpp:|warn|\(\+x")
+_INDENTED_OR_BLANK = re.compile(rb"(?:--t::\.?z ?)?(?:\[[^\]]*\]:?)*(?:\s\s|\t|\W*$)")
 
 
 class Sieve:
@@ -32,10 +33,17 @@ class Sieve:
         for index in range(start, end):
             shape = self._shapes[index]
             if shape not in self._kinds:
-                ends = shape if len(shape) < 600 else shape[:300] + shape[-300:]
-                self._kinds[shape] = "noise" if _NOISE.search(ends) else "training" if _TRAINING.search(ends) else ""
+                self._kinds[shape] = _kind(shape if len(shape) < 600 else shape[:300] + shape[-300:])
             if self._kinds[shape] != "noise":
                 yield index, self._kinds[shape] == "training"
+
+
+def _kind(shape: bytes) -> str:
+    if _NOISE.search(shape):
+        return "noise"
+    if _TRAINING.search(shape):
+        return "training"
+    return "noise" if _INDENTED_OR_BLANK.match(shape) else "other"
 
 
 def _shape(text: str) -> bytes:

@@ -8,21 +8,27 @@ from diagnosis.logs.phrases import group
 
 _JOINING = ("distributed/rendezvous.py", "in init_process_group", "elastic/rendezvous/", "jax/_src/distributed.py")
 _COLLECTIVES = ("distributed_c10d.py", "parallel/distributed.py")
+_PIPES = ("multiprocessing/connection.py", "multiprocessing/queues.py")
 
 # fmt: off
 SIGNATURES = (
     *group("harmless", "unknown", "sure", {
         "nccl info": "NCCL INFO NET/IB : No device found.",
         "this is not a failure": "Allocator ran out of memory. The caller indicates that this is not a failure",
-        "error: unrecognized*ignor": "error: unrecognized arguments are ignored",
         "has failed to shutdown the rendezvous": "The node 'a_1_0' has failed to shutdown the rendezvous 'run'",
         "unable to register cu": "Unable to register cuDNN factory: one has already been registered",
         "failed call to cuinit": "failed call to cuInit: CUDA_ERROR_NO_DEVICE: no CUDA-capable device is detected",
         "errno: 97": "The client socket has failed to connect to [a]:29500 (errno: 97 - Address family not supported)",
         "the server socket has failed to bind": "The server socket has failed to bind to [::]:29400 (errno: 98)",
         "libibverbs": "NCCL WARN Failed to open libibverbs.so[.1]",
-        "^systemexit: 0$": "SystemExit: 0",
+        "willretry=": "ERROR failed to connect, willRetry=1, retry=1, remote=[10.0.0.2]:7055",
         "^frame #": "frame #2: c10::DistNetworkError::DistNetworkError(c10::SourceLocation)",
+    }),
+
+    # Wrappers that name the class of what they wrap, which follows in full.
+    *group("cause", "user_error", "vague", {
+        "raytaskerror": "ray.exceptions.RayTaskError(ValueError): ray::Worker.run() (pid=7, ip=10.0.0.2)",
+        "error raised in its creation task": "The actor died because of an error raised in its creation task",
     }),
 
     # Launchers: torchrun, DeepSpeed, Accelerate, Lightning, Open MPI, MPICH, Horovod and Flyte.
@@ -53,6 +59,7 @@ SIGNATURES = (
         "killed by signal: {status} (": "=   KILLED BY SIGNAL: 9 (Killed)",
         "process {rank} exit with status code {status}": "Process 1 exit with status code 137.",
         "pdsh@*: {host}: ssh exited with exit code {status}": "pdsh@launcher: worker-1: ssh exited with exit code 247",
+        "^command terminated with exit code {status}": "command terminated with exit code 137",
     }),
     *group("declare", "unknown", "sure", {
         "childfailederror": "torch.distributed.elastic.multiprocessing.errors.ChildFailedError:",
@@ -87,6 +94,8 @@ SIGNATURES = (
         "ecc_uncorrectable": "failed to synchronize: CUDA_ERROR_ECC_UNCORRECTABLE",
         "uncorrectable nvlink": "CUDA error: uncorrectable NVLink error detected during the execution",
         "nvlink_uncorrectable": "CUDA_ERROR_NVLINK_UNCORRECTABLE",
+        "double bit ecc": "A double bit ECC error occurred on GPU 3",
+        "uncorrected ecc": "Cuda failure: uncorrected ECC error",
         "fallen off the bus": "NVRM: Xid (PCI:0000:05:00): 79, pid=1234, GPU has fallen off the bus.",
         "gpu is lost": "Unable to determine the device handle for GPU 0000:05:00.0: GPU is lost.",
         "gpu requires reset": "NVMLError: GPU requires reset",
@@ -98,7 +107,7 @@ SIGNATURES = (
     }),
     *group("cause", "gpu_hardware", "sure", {
         f"xid (pci:*): {xid},": f"NVRM: Xid (PCI:0000:05:00): {xid}, pid=1234"
-        for xid in (48, 62, 64, 74, 79, 94, 95, 119, 120, 140)
+        for xid in (48, 62, 64, 74, 79, 94, 95, 119, 120, 140, 145, 149)
     }),
     *group("cause", "gpu_hardware", "doubtful", {
         "peer gpu memory over nvlink": "CUDA error: Invalid access of peer GPU memory over nvlink or a hardware error",
@@ -109,6 +118,7 @@ SIGNATURES = (
         "cuda error: unknown error": "RuntimeError: CUDA error: unknown error",
         "failed to initialize nvml": "Failed to initialize NVML: Unknown Error",
         "nvmldevice*failed": "NCCL WARN nvmlDeviceGetHandleByIndex(3) failed: Unknown Error",
+        "couldn't communicate with the nvidia": "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA",
     }),
     *group("cause", "shared_memory", "sure", {
         "insufficient shared memory": "ERROR: Unexpected bus error. This might be caused by insufficient shared memory",
@@ -130,14 +140,15 @@ SIGNATURES = (
     }),
     *group("cause", "host_oom", "sure", {
         "defaultcpuallocator": "RuntimeError: DefaultCPUAllocator: can't allocate memory: you tried to allocate 9 GB",
-        "running low on memory": "ray.exceptions.OutOfMemoryError: Task was killed as the node was running low on memory",
+        "running low on memory": "ray.exceptions.OutOfMemoryError: Task was killed: node running low on memory",
+        "ray.exceptions.outofmemory": "ray.exceptions.OutOfMemoryError: 2 worker(s) were killed",
+        "unable to allocate * for an array": "Unable to allocate 74.5 GiB for an array with shape (100000, 100000)",
         "killed due to memory pressure": "3 Workers (tasks / actors) killed due to memory pressure (OOM)",
         "rayoutofmemoryerror": "RayOutOfMemoryError: More than 95% of the memory on node a is used",
         "out of memory: kill": "Memory cgroup out of memory: Killed process 71 (python)",
         "oom-kill event": "error: Detected 1 oom-kill event(s) in step 7",
         "oom when allocating*device:cpu": "OOM when allocating tensor with shape[9] on /device:CPU:0 by allocator cpu",
         "^memoryerror": "MemoryError",
-        "arraymemoryerror": "numpy._core._exceptions._ArrayMemoryError: Unable to allocate 74.5 GiB for an array",
         "arrowmemoryerror": "pyarrow.lib.ArrowMemoryError: realloc of size 17179869184 failed",
         "java.lang.outofmemoryerror": "java.lang.OutOfMemoryError: Java heap space",
     }),
@@ -145,7 +156,7 @@ SIGNATURES = (
         "cuda*out of memory": "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 7.45 GiB.",
         "hip*out of memory": "RuntimeError: HIP out of memory. Tried to allocate 2.00 GiB",
         "out of memory. tried to allocate": "RuntimeError: NPU out of memory. Tried to allocate 2.00 GiB",
-        "outofmemoryerror": "cupy.cuda.memory.OutOfMemoryError: Out of memory allocating 8,000,000 bytes",
+        "outofmemoryerror": "torch.OutOfMemoryError: Allocation on device",
         "cuda_error_out_of_memory": "failed to allocate 512.00M from device: CUDA_ERROR_OUT_OF_MEMORY",
         "cudaerrormemoryallocation": "RuntimeError: cudaErrorMemoryAllocation",
         "status_alloc_failed": "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`",
@@ -154,29 +165,40 @@ SIGNATURES = (
         "resource_exhausted*allocat": "ValueError: RESOURCE_EXHAUSTED: Error allocating device buffer",
         "bfc) ran out of memory": "Allocator (GPU_0_bfc) ran out of memory trying to allocate 2.00GiB",
         "failed to cuda calloc": "NCCL WARN Failed to CUDA calloc 10485760 bytes",
+        "exhausted*failed to allocate memory": "ResourceExhaustedError: failed to allocate memory [Op:Mul]",
+        "ran out of memory in memory space": "XLA:TPU compile permanent error. Ran out of memory in memory space hbm.",
+        "error: out of memory": "RuntimeError: out of memory",
         "no available memory for the cache blocks": "ValueError: No available memory for the cache blocks.",
         "no executable batch size found": "RuntimeError: No executable batch size found, reached zero.",
     }),
     *group("cause", "gpu_oom", "doubtful", {
         "dst tensor is not initialized": "InternalError: Failed copying input tensor: Dst tensor is not initialized.",
+        "status_not_initialized": "RuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED",
+        "failed to get convolution algorithm": "UnknownError: Failed to get convolution algorithm.",
         "unable to find a valid cudnn algorithm": "RuntimeError: Unable to find a valid cuDNN algorithm to run",
     }),
     *group("cause", "network", "doubtful", {
         "got completion": "NCCL WARN NET/IB : Got completion from peer 10.0.0.2<4000> with error 12, opcode 0",
-        "net/ib*async*event": "NCCL WARN NET/IB : mlx5_0:1 Got async event : port error",
+        "async event : port error": "NCCL WARN NET/IB : mlx5_0:1 Got async event : port error",
+        "async fatal event": "NCCL WARN NET/IB : mlx5_0:1 async fatal event: local catastrophic error",
+        "net/ofi*rc: -": "NCCL WARN NET/OFI Couldn't open AV. RC: -22, ERROR: Invalid argument",
+        "net/ofi*endpoint*failed": "NCCL WARN NET/OFI Creating new endpoint for domain 0x7f failed: Invalid argument",
+        "failed to tcp connect to a peer": "WARNING: Open MPI failed to TCP connect to a peer MPI process.",
         "call to ibv_": "NCCL WARN Call to ibv_modify_qp failed with error Connection timed out",
         "net/ofi*completed with error": "NCCL WARN NET/OFI Request 0x7f completed with error. RC: 5",
         "retry count exceeded": "UCX ERROR Transport retry count exceeded on mlx5_0:1/IB",
         "no route to host": "NCCL WARN Net : Connect to 10.0.0.2<40003> failed : No route to host",
+        "connect to *> failed : connection timed out": "Connect to 10.0.0.2<40003> failed : Connection timed out",
         "no socket interface found": "NCCL WARN Bootstrap : no socket interface found",
-        "unable to find address for": "RuntimeError: [gloo/transport/tcp/device.cc:83] Unable to find address for: eth1",
-        "socketstartconnect*software caused": "socketStartConnect: Connect to 10.0.0.2<4> failed : Software caused abort",
-        "nccl warn*connect*timed out": "NCCL WARN Connect to 10.0.0.2<40003> failed : Connection timed out",
+        "unable to find address for": "RuntimeError: [device.cc:83] Unable to find address for: eth1",
+        "socketstartconnect*software caused": "socketStartConnect: Connect to a<4> failed : Software caused abort",
+        "socket*connect returned connection timed out": "socketPollConnect: connect returned Connection timed out",
         "network is unreachable": "OSError: [Errno 101] Network is unreachable",
     }),
     *group("cause", "host_oom", "sure", {
         "bad_alloc": "what():  std::bad_alloc",
         "cannot allocate memory$": "OSError: [Errno 12] Cannot allocate memory",
+        "[errno 12] ": "OSError: [Errno 12] Cannot allocate memory: '/data/a.bin'",
         "cannot allocate memory (12)": "RuntimeError: unable to mmap 9 bytes from file <a>: Cannot allocate memory (12)",
     }),
     *group("cause", "killed", "sure", {
@@ -186,13 +208,17 @@ SIGNATURES = (
         "died with <signals.sigkill": "CalledProcessError: Command 'train' died with <Signals.SIGKILL: 9>.",
         "workers are {sigkill(-9)": "TerminatedWorkerError: The exit codes of the workers are {SIGKILL(-9)}",
     }),
+    *group("cause", "killed", "doubtful", {
+        "worker unexpectedly exits": "Worker exit type: SYSTEM_ERROR Worker exit detail: Worker unexpectedly exits",
+    }),
     *group("cause", "disk_full", "sure", {
         "no space left on device": "OSError: [Errno 28] No space left on device",
         "disk quota exceeded": "OSError: [Errno 122] Disk quota exceeded",
         "not enough disk space": "OSError: Not enough disk space. Needed: 20 GiB",
+        "storagefull": "SafetensorError: Error while serializing: IoError(Os { code: 28, kind: StorageFull })",
         "database or disk is full": "sqlite3.OperationalError: database or disk is full",
         "pytorchstreamwriter failed writing": "RuntimeError: PytorchStreamWriter failed writing file data/2",
-        "inline_container*unexpected pos": "RuntimeError: [enforce fail at inline_container.cc:672] unexpected pos 7 vs 5",
+        "inline_container*unexpected pos": "[enforce fail at inline_container.cc:672] . unexpected pos 704 vs 598",
     }),
     *group("cause", "disk_full", "doubtful", {
         "iostream error": "RuntimeError: basic_ios::clear: iostream error",
@@ -210,7 +236,7 @@ SIGNATURES = (
     *group("cause", "volume", "doubtful", {
         "read-only file system": "OSError: [Errno 30] Read-only file system: '/data/out'",
         "input/output error": "OSError: [Errno 5] Input/output error: '/data/a.tar'",
-        "transport endpoint is not connected": "ls: cannot access '/data': Transport endpoint is not connected",
+        "': transport endpoint is not connected": "ls: cannot access '/data': Transport endpoint is not connected",
     }),
     *group("cause", "numerical", "sure", {
         "found nan in": "AssertionError: Rank 3: found NaN in local forward loss calculation.",
@@ -223,8 +249,13 @@ SIGNATURES = (
         "nan loss during training": "NanLossDuringTrainingError: NaN loss during training.",
         "tensor had nan": "InvalidArgumentError: loss : Tensor had NaN values",
         "tensor had inf": "InvalidArgumentError: loss : Tensor had Inf values",
-        "probability tensor contains either": "RuntimeError: probability tensor contains either `inf`, `nan` or element < 0",
+        "reducing loss scale to 0.0$": "Loss scaler 0 reducing loss scale to 0.0",
+        "became infinite or nan": "Loss became infinite or NaN at iteration=40!",
+        "probability tensor contains either": "RuntimeError: probability tensor contains either `inf` or `nan`",
         "^loss is nan, stopping": "Loss is nan, stopping training",
+    }),
+    *group("cause", "numerical", "sure", frames=("apex/amp/",), examples={
+        "zerodivisionerror": "ZeroDivisionError: float division by zero",
     }),
     *group("cause", "user_error", "sure", {
         "device-side assert": "RuntimeError: CUDA error: device-side assert triggered",
@@ -243,6 +274,10 @@ SIGNATURES = (
         "floating point exception": "Floating point exception (core dumped)",
         "memory access fault by gpu": "Memory access fault by GPU node-2 on address 0x7f00. Reason: Page not present",
         "double free or corruption": "double free or corruption (!prev)",
+        "malloc(): ": "malloc(): corrupted top size",
+        "munmap_chunk(): invalid": "munmap_chunk(): invalid pointer",
+        "free(): double free": "free(): double free detected in tcache 2",
+        "sigsegv (@": "*** SIGSEGV (@0x0) received by PID 71",
         "free(): invalid": "free(): invalid pointer",
         "corrupted size vs. prev_size": "corrupted size vs. prev_size",
         "corrupted double-linked list": "corrupted double-linked list",
@@ -251,6 +286,7 @@ SIGNATURES = (
     *group("cause", "native_crash", "doubtful", {
         "unspecified launch failure": "RuntimeError: CUDA error: unspecified launch failure",
         "status_execution_failed": "RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED",
+        "launch_failed": "failed to synchronize: CUDA_ERROR_LAUNCH_FAILED",
     }),
     *group("cause", "config_error", "sure", {
         "exec format error": "exec /app/run.sh: exec format error",
@@ -310,7 +346,7 @@ SIGNATURES = (
         "dump signal": "Received a dump signal due to a collective timeout from  rank 8",
         "watchdog got stuck": "ProcessGroupNCCL's watchdog got stuck for 480 seconds without making progress",
         "heartbeat monitor timed out": "[Rank 1] Heartbeat monitor timed out! Process will be terminated",
-        "waiting for remainder of ranks": "Tensors were submitted by subset of ranks and are waiting for remainder of ranks",
+        "waiting for remainder of ranks": "Tensors were submitted and are waiting for remainder of ranks",
         "one or more ranks*stalled": "One or more ranks have stalled for longer than 60 seconds. Will shutdown.",
     }),
     *group("victim", "rendezvous_timeout", "sure", {
@@ -351,6 +387,14 @@ SIGNATURES = (
         "coordination service*error": "Coordination service agent in error status: UNAVAILABLE",
         "collective ops is aborted": "UnavailableError: Collective ops is aborted by: cluster check alive failed",
         "lost communication with": "ORTE has lost communication with a remote daemon.",
+        "peer process has unexpectedly disconnected": "An MPI communication peer process has unexpectedly disconnected.",
+        "does not know how to route a message": "ORTE does not know how to route a message to the specified daemon",
+        "assert (!closed) failed": "control_cb (pmiserv_cb.c:244): assert (!closed) failed",
+        "incarnation doesn't match": "Device /job:worker/replica:0/task:1 current incarnation doesn't match",
+        "different incarnation": "ABORTED: task unexpectedly tried to connect with a different incarnation.",
+        "connect returned connection refused": "socketPollConnect: connect returned Connection refused",
+        "failed to connect to gcs": "Failed to connect to GCS within 60 seconds. GCS may have been killed.",
+        "raylet*died": "LocalRayletDiedError: The task's local raylet died.",
         "btl_tcp*failed": "mca_btl_tcp_frag_recv: readv failed: Connection reset by peer (104)",
         "closed by remote host": "Connection to worker-1 closed by remote host.",
         "actor died": "ray.exceptions.RayActorError: The actor died unexpectedly before finishing this task.",
@@ -374,6 +418,8 @@ SIGNATURES = (
     }),
     *group("victim", "peer_lost", "doubtful", {
         "unavailableerror": "tensorflow.python.framework.errors_impl.UnavailableError: OS Error",
+        "deadlineexceedederror": "tensorflow.python.framework.errors_impl.DeadlineExceededError: Timed out",
+        "error: deadline_exceeded": "XlaRuntimeError: DEADLINE_EXCEEDED: GetKeyValue() timed out",
         "error: unavailable:": "jaxlib.xla_extension.XlaRuntimeError: UNAVAILABLE: Connection reset",
         "errors_impl.abortederror": "tensorflow.python.framework.errors_impl.AbortedError: RecvTensor expects a device",
     }),
@@ -388,16 +434,19 @@ SIGNATURES = (
         "ssh: connect to host": "ssh: connect to host worker-0 port 22: Connection refused",
     }),
 
-    # The job's own exception, unless a peer is the server that it could not reach.
+    # Causes whose words a victim might use too, and so come after the victims'.
     *group("cause", "network", "doubtful", {
         "temporary failure in name resolution": "socket.gaierror: [Errno -3] Temporary failure in name resolution",
     }),
     *group("cause", "numerical", "doubtful", {
-        "error:*loss*nan": "ValueError: the loss is NaN at step 40",
+        "error:*loss* nan": "ValueError: the loss is NaN at step 40",
         "error:* nan*loss": "RuntimeError: NaN detected in loss",
         "error:* nan detected": "RuntimeError: NaN detected in gradients",
         "error:*non-finite": "RuntimeError: The total norm of order 2.0 for gradients is non-finite",
         "error:*contains nan": "ValueError: Input contains NaN.",
+        "error:* is nan": "AssertionError: grad norm is NaN",
+        "error:*loss*=nan": "RuntimeError: stopping, loss=nan",
+        "error:*but found invalid values": "ValueError: Expected parameter loc to be Real(), but found invalid values:",
     }),
 
     # These say that something went wrong, and little about what.
@@ -408,6 +457,7 @@ SIGNATURES = (
         "sh: *: permission denied$": "bash: /app/run.sh: Permission denied",
         "sh: *syntax error": "bash: -c: line 1: syntax error near unexpected token `('",
         "python*: no module named": "/usr/bin/python: No module named trainer",
+        "no matching distribution found": "ERROR: No matching distribution found for flash-attn",
     }),
     *group("cause", "native_crash", "vague", {
         "^what():": "what():  vector::_M_range_check",
@@ -415,7 +465,9 @@ SIGNATURES = (
         "fatal python error": "Fatal Python error: Aborted",
         "terminate called": "terminate called without an active exception",
         "aborted*(core dumped)": "Aborted (core dumped)",
-        "signal: aborted": "[worker-1:00056] Signal: Aborted (6)",
+        "^signal: aborted": "[worker-1:00056] Signal: Aborted (6)",
+        "sigabrt received": "*** SIGABRT received at time=1736499600 on cpu 3 ***",
+        "^aborted$": "Aborted",
         "died with <signals.sigabrt": "CalledProcessError: Command 'train' died with <Signals.SIGABRT: 6>.",
     }),
     *group("cause", "network", "vague", {
@@ -424,6 +476,15 @@ SIGNATURES = (
     }),
     *group("cause", "unknown", "vague", {
         "nccl error": "torch.distributed.DistBackendError: NCCL error in: NCCLUtils.hpp:275, internal error",
+        "nccl warn cuda failure": "NCCL WARN Cuda failure 1 'invalid argument'",
+        "an error occurred in mpi_": "*** An error occurred in MPI_Allreduce",
+        "pin memory thread exited": "RuntimeError: Pin memory thread exited unexpectedly",
+        "subprocesses has abruptly died": "RuntimeError: One of the subprocesses has abruptly died during map operation.",
+        "dataloader worker*killed by signal": "RuntimeError: DataLoader worker (pid 88) is killed by signal: Aborted.",
+        "errors_impl.cancellederror": "tensorflow.python.framework.errors_impl.CancelledError: Step was cancelled",
+        "tuneerror": "ray.tune.error.TuneError: ('Trials did not complete', [train_00000])",
+        "mpirun failed with exit code": "RuntimeError: mpirun failed with exit code 1",
+        "^panic: ": "panic: runtime error: index out of range",
         "ncclinternalerror": "ncclInternalError: Internal check failed.",
         "ncclunhandledcudaerror": "ncclUnhandledCudaError: Call to CUDA function failed.",
         "nccl operation*failed": "XlaRuntimeError: INTERNAL: NCCL operation ncclGroupEnd() failed",
@@ -434,7 +495,6 @@ SIGNATURES = (
         "returned non-zero exit status": "CalledProcessError: Command 'train' returned non-zero exit status 1.",
         "processraisedexception": "torch.multiprocessing.spawn.ProcessRaisedException:",
         "trainingfailederror": "TrainingFailedError: The Ray Train run failed.",
-        "raytaskerror": "ray.exceptions.RayTaskError(ValueError): ray::Worker.run() (pid=7, ip=10.0.0.2)",
         "workergrouperror": "ray.train.WorkerGroupError: Training failed due to worker errors:",
         "checkpointexception": "torch.distributed.checkpoint.api.CheckpointException: CheckpointException ranks:[0]",
         "user:*: error=$": "FlyteUserRuntimeException: USER:RuntimeError: error=",
@@ -443,12 +503,15 @@ SIGNATURES = (
     *group("cause", "user_error", "vague", {
         "error: caught * in ": "ValueError: Caught ValueError in DataLoader worker process 0.",
         "graph execution error": "InvalidArgumentError: Graph execution error:",
+        "error: in user code:": "ValueError: in user code:",
+        "backend=* raised:": "torch._dynamo.exc.BackendCompilerFailed: backend='inductor' raised:",
+        "ncclinvalid": "ncclInvalidUsage: This usually reflects invalid usage of NCCL library.",
         "root error(s) found": "UnknownError: 2 root error(s) found.",
-        "failed in the torchscript interpreter": "RuntimeError: The following operation failed in the TorchScript interpreter.",
+        "failed in the torchscript interpreter": "RuntimeError: An operation failed in the TorchScript interpreter.",
         "^runtimeerror$": "RuntimeError",
         "^runtimeerror:$": "RuntimeError:",
     }),
-    *group("cause", "unknown", "vague", frames=("multiprocessing/connection.py", "multiprocessing/queues.py"), examples={
+    *group("cause", "unknown", "vague", frames=_PIPES, examples={
         "[errno": "ConnectionResetError: [Errno 104] Connection reset by peer",
         "eoferror": "EOFError",
         "queue.empty": "_queue.Empty",

@@ -49,14 +49,19 @@ class Activity:
             return self._others(start, end) > 0
         if mark.passing or (mark.weight == "vague" and mark.category == "config_error"):
             return self.steps(start, end) > 0 or self._others(start, end) >= LINES_BETWEEN
-        if self.steps(start, end) >= STEPS_AT_THE_END or self.steps(start, next_error) >= STEPS_BETWEEN:
+        # torch puts the rank before a traceback only when nothing caught the exception.
+        patience = 5 if mark.raised and mark.line.rank else 1
+        if self.steps(start, end) >= STEPS_AT_THE_END * patience:
             return True
-        if self._others(start, end) < LINES_BETWEEN:
+        if self.steps(start, next_error) >= STEPS_BETWEEN * patience:
+            return True
+        if patience > 1 or self._others(start, end) < LINES_BETWEEN or (next_error and not next_cause):
             return False
         last = self._at(self._ordinary[bisect_left(self._ordinary, end) - LINES_BETWEEN])
         if last is not None and mark.line.at is not None and last - mark.line.at > LONG_AFTER:
             return True
-        return not mark.phrase and self._others(start, next_cause) >= 2 * LINES_BETWEEN
+        could_be_handled = not mark.phrase or mark.weight != "sure"
+        return could_be_handled and self._others(start, next_cause) >= 2 * LINES_BETWEEN
 
     def _others(self, start: int, end: int) -> int:
         return bisect_left(self._ordinary, end) - bisect_left(self._ordinary, start + 1)

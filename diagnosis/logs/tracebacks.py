@@ -5,20 +5,24 @@ import re
 from msgspec import Struct
 
 from diagnosis.logs.lines import Line
-from diagnosis.logs.marks import Mark, match, remark
+from diagnosis.logs.marks import CLASS, EXCEPTION_WITHIN, Mark, match, remark
 
 PATIENCE = 40  # lines of other output after which a traceback is taken to have been cut off
 
-_NAME = r"(?:[A-Za-z_][\w<>]*\.)*_?[A-Z]\w*"
 _EXCEPTION = re.compile(
-    rf"(?:{_NAME}(?:Error|Exception|Interrupt)|Exception|SystemExit|StopIteration)(?: ?\([\w ]*\))?(?::|$)"
+    rf"(?:{CLASS}(?:Error|Exception|Interrupt)|Exception|SystemExit|StopIteration)(?: ?\([\w ]*\))?(?::|$)"
 )
-_ANY_CLASS = re.compile(rf"(?:{_NAME}|(?:[a-z_]\w*\.)+\w*(?:error|timeout))(?::(?= |$)|$)")
-_EXCEPTION_WITHIN = re.compile(rf"(?<![\w.\"'])(?:{_NAME}(?:Error|Exception)|Exception): ")
+# Any other class, which ends a traceback. A single plain word is more likely another thread's output.
+_OTHER_CLASS = re.compile(
+    r"(?:(?:[a-z_][\w<>]*\.)+(?:_?[A-Z]\w*|\w*error|timeout)|(?:[A-Z]+[a-z\d]+){2,8}+|Error|Empty)(?::(?= |$)|$)"
+)
+_SUMMARY_RANK = re.compile(r"rank +: (\d+) \(local_rank")
 _FRAME = re.compile(r'File "[^"]*", line \d+(?:,|$)|^ *│ \S+:\d+ in ')
 _SOURCE = re.compile(
-    r"(?:raise|assert|except|return|if|elif|with|print|self\.\w+|logg\w+\.\w+|warnings\.warn)[ (.]|[│╰#]|.*\braise \w+\("
+    r"(?:raise|assert|except|return|if|elif|with|print|self\.\w+|logg\w+\.\w+|warnings\.warn)[ (.]"
+    r"|[│╰#]|\+ [a-z/]|.*\braise \w+\("  # rich's boxes, comments, and the commands that `set -x` echoes
 )
+_WAITED = re.compile(r"[\w.]*(?:Connection|Timeout|timeout|BrokenPipe|Empty|grpc)")
 _DECORATION = re.compile(r"^(?: *\|(?= ))+")  # of an exception group
 _IGNORED = ("Exception ignored", "Error in atexit", "--- Logging error ---")
 _SIDE_THREAD = ("Exception in thread", "Exception in callback", "exception was never retrieved")
@@ -43,6 +47,7 @@ class Follower:
         self._contexts: dict[tuple[str, ...], tuple[str, int]] = {}  # what the next traceback is, and who said so
         self._raised: dict[tuple[str, ...], int] = {}  # the place in marks of each speaker's last exception
         self._secondary = False
+        self._summary_rank = ""
 
     def read(self, line: Line) -> None:
         text = _DECORATION.sub("", line.text)
@@ -100,42 +105,44 @@ class Follower:
         self.follow_until = line.number + 8
 
     def _read_other(self, line: Line, words: str, traceback: _Traceback | None) -> None:
-        if traceback and traceback.frames and (found := _ANY_CLASS.match(words) or _EXCEPTION_WITHIN.search(words)):
-            self._raise(line, words[found.start() :], traceback)
-        elif _EXCEPTION.match(words) and (traceback or line.level in ("", "error")):
+        if _EXCEPTION.match(words) and (traceback or line.level in ("", "error")):
             self._raise(line, words, traceback or _Traceback(line.at, line.number, context=self._context(line)))
+        elif traceback and traceback.frames and (found := _OTHER_CLASS.match(words) or EXCEPTION_WITHIN.search(words)):
+            self._raise(line, words[found.start() :], traceback)
         elif mark := remark(line, words):
             self._add(mark)
-        elif line.level == "error" and (found := _EXCEPTION_WITHIN.search(words)):
-            self._add(Mark(line, words[found.start() :], began=line.at, passing=True))
+        elif found := _SUMMARY_RANK.match(words):
+            self._summary_rank = found[1]
 
     def _raise(self, line: Line, words: str, traceback: _Traceback) -> None:
         self._open.pop(line.speaker, None)
         self.taken.add(line.number)
         frames = "\n".join(traceback.frames)
         mark = match(line, words, frames) or Mark(line, words)
-        if mark.role == "harmless":
+        if words == "SystemExit: 0" or traceback.context == "ignored":
+            mark.role = "harmless"  # kept, so that what is chained to it is passed over too
+        elif mark.role == "harmless":
             mark = Mark(line, words, passing=True)
-        if traceback.context == "ignored" or words == "SystemExit: 0" or "Warning:" in words.partition(" ")[0] and not frames:
-            return
         mark.raised, mark.began = True, traceback.began
-        mark.passing |= traceback.context == "thread"
+        mark.passing |= traceback.context == "thread" or line.level == "warning"
         if mark.role == "waiting":
             mark.role = "victim"
         if mark.role == "victim" and any(file in frames for file in _LAUNCHER):
             mark.role = "bystander"
         place = self._raised.get(line.speaker)
-        if traceback.context in ("from", "during") and place is not None and mark.role not in ("declare", "exit"):
+        if mark.role in ("declare", "exit"):
+            self._raised.pop(line.speaker, None)
+            self._add(mark)
+        elif traceback.context in ("from", "during") and place is not None:
             self.marks[place] = _of_chain(self.marks[place], mark, traceback.context)
         else:
-            self._raised.pop(line.speaker, None)
-            if mark.role not in ("declare", "exit"):
-                self._raised[line.speaker] = len(self.marks)
+            self._raised[line.speaker] = len(self.marks)
             self._add(mark)
 
     def _add(self, mark: Mark) -> None:
-        self._secondary &= mark.role != "declare"
-        mark.secondary = self._secondary
+        if mark.role == "declare" or mark.phrase.startswith("failed (exitcode"):
+            self._secondary, self._summary_rank = False, ""
+        mark.secondary, mark.dead_rank = self._secondary, self._summary_rank
         self.marks.append(mark)
         self.taken.add(mark.line.number)
 
@@ -144,22 +151,23 @@ def _is_source(traceback: _Traceback, text: str, words: str) -> bool:
     """Source lines are indented below their frame. Where indentation was lost, they at least come right after it."""
     if _EXCEPTION.match(words) and not words.endswith(":") and ":" in words:
         return False
-    if traceback.frames and len(text) - len(words) > traceback.indent or words.startswith("│"):
+    if (traceback.frames and len(text) - len(words) > traceback.indent) or words.startswith("│"):
         return True
-    return traceback.after_frame and not traceback.indent and not (_ANY_CLASS.match(words) or ": " in words)
+    return traceback.after_frame and not traceback.indent and not (_EXCEPTION.match(words) or ": " in words)
 
 
 def _of_chain(inner: Mark, outer: Mark, link: str) -> Mark:
     """Which of two chained exceptions tells the story."""
-    if outer.weight == "vague":
+    if outer.weight == "vague" or inner.role == "harmless":
         return inner
     if inner.weight == "vague" or (outer.role == "bystander" and (inner.role != "cause" or link == "from")):
         chosen = outer
     elif inner.phrase:
-        surer = outer.role == inner.role == "cause" and outer.phrase and (inner.weight, outer.weight) == ("doubtful", "sure")
-        chosen = outer if surer else inner
+        surer = outer.phrase and inner.weight == "doubtful" and outer.weight == "sure"
+        chosen = outer if surer and outer.role == inner.role else inner
     else:
         # Cleaning up after its own exception, a process often finds its peers gone.
-        chosen = inner if link == "during" and outer.role != "cause" else outer
+        cleaning_up = link == "during" and outer.role != "cause" and not _WAITED.match(inner.text)
+        chosen = inner if cleaning_up else outer
     chosen.began, chosen.passing = inner.began, inner.passing
     return chosen

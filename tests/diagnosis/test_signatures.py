@@ -1,0 +1,58 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from diagnosis.logs.lines import read_line
+from diagnosis.logs.marks import match
+from diagnosis.logs.reader import summarize
+from diagnosis.logs.signatures import SIGNATURES
+
+CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "data/cases.jsonl").read_text().splitlines()]
+ALIKE = [{"host_oom", "killed"}, {"peer_lost", "collective_timeout", "rendezvous_timeout"}]
+
+
+def log_of(signature):
+    frames = "".join(f'  File "a.py", line 1, {file}\n    call()\n' for file in signature.frames[:1])
+    return f"step 1 loss 0.5\n{frames}{signature.example}\n"
+
+
+def test_each_example_is_matched_by_its_own_phrase_and_no_earlier_one():
+    def winner(signature):
+        (line,) = read_line(1, signature.example)
+        mark = match(line, line.text.strip(), " ".join(signature.frames))
+        return mark and (mark.phrase, mark.role, mark.category)
+
+    assert [(s.phrase, winner(s)) for s in SIGNATURES if winner(s) != (s.phrase, s.role, s.category)] == []
+
+
+def test_each_example_alone_in_a_log_is_its_clue():
+    def clues(signature):
+        return [(r.clue.role, r.clue.category, r.clue.doubtful) for r in summarize(log_of(signature)).rounds]
+
+    telling = [s for s in SIGNATURES if s.role in ("cause", "victim", "bystander", "stopped")]
+    assert [(s.phrase, clues(s)) for s in telling if clues(s) != [(s.role, s.category, s.weight != "sure")]] == []
+
+
+def test_a_launcher_that_reports_an_exit_or_gives_up_declares_a_failure():
+    declaring = [s for s in SIGNATURES if s.role in ("exit", "declare")]
+    assert [s.phrase for s in declaring if [r.declared for r in summarize(log_of(s)).rounds] != [True]] == []
+
+
+def test_waiting_matters_only_while_it_lasts():
+    for signature in (s for s in SIGNATURES if s.role == "waiting"):
+        waiting = f"{signature.example}\n" * 3
+        assert [r.clue.role for r in summarize(waiting).rounds] == ["bystander"]
+        assert summarize(waiting + "connected\n").rounds == ()
+
+
+def test_the_other_examples_are_no_failure():
+    quiet = [s for s in SIGNATURES if s.role in ("harmless", "cleanup", "restart")]
+    assert [s.phrase for s in quiet if summarize(log_of(s)).rounds] == []
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case["evidence"] == "log"], ids=lambda case: case["id"])
+def test_a_public_report_is_read_as_labelled(case):
+    (found,) = summarize(case["text"]).rounds
+    assert found.clue.category in next((alike for alike in ALIKE if case["category"] in alike), {case["category"]})
+    assert found.clue.role in (("cause",) if case["role"] == "cause" else ("victim", "bystander"))
