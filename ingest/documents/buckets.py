@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import lru_cache
+from typing import Any, cast
 
 from obstore.exceptions import BaseError
 from obstore.store import ObjectStore, from_url
@@ -22,10 +23,9 @@ TIMEOUT = timedelta(seconds=10)
 
 class Bucket:
     def __init__(self, prefix: Location) -> None:
-        credentials.require(prefix.store)
         self._path = "".join(f"{part}/" for part in prefix.parts)
         with _explained():
-            self._client = client(f"{prefix.store}://{prefix.bucket}")
+            self._client = client(prefix.store, prefix.bucket)
 
     def entries(self) -> Iterator[Entry]:
         with _explained():
@@ -45,10 +45,11 @@ class Bucket:
 
 
 @lru_cache(maxsize=32)
-def client(bucket_url: str) -> ObjectStore:
+def client(store: str, bucket: str) -> ObjectStore:
     """Kept for its connections and its short-lived tokens."""
     return from_url(
-        bucket_url,
+        f"{store}://{bucket}",
+        config=cast(Any, credentials.config(store)),
         client_options={"timeout": TIMEOUT, "allow_http": True},  # only an endpoint that the operator set can be HTTP
         retry_config={"max_retries": 1, "retry_timeout": TIMEOUT / 2},  # the next look is the real retry
     )

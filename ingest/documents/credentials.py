@@ -1,4 +1,4 @@
-"""Checks that the environment holds credentials for a store, where obstore reads them itself.
+"""Finds a store's credentials in the environment.
 
 Given none, or only part of a set, obstore asks the cloud's metadata address. So no store is opened without a complete
 set. The last of each names that address, which is how an operator asks for the machine's own identity.
@@ -8,7 +8,7 @@ import os
 
 from ingest.documents.stores import Unavailable
 
-_SETS = {
+_SETS: dict[str, list[tuple[str, ...]]] = {
     "s3": [
         ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
         ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
@@ -28,12 +28,21 @@ _SETS = {
         ("AZURE_MSI_ENDPOINT",),
     ],
 }
+_ENDPOINTS: dict[str, tuple[str, ...]] = {
+    "s3": ("AWS_ENDPOINT_URL",),
+    "gs": (),
+    "abfs": ("AZURE_STORAGE_ENDPOINT",),
+}
 
 
-def require(store: str) -> None:
+def config(store: str) -> dict[str, str]:
+    """obstore reads these variables too, but would silently pass over one that it no longer knew."""
     sets = _SETS[store]
-    if not any(all(os.environ.get(name) for name in names) for names in sets):
+    chosen = next((names for names in sets if all(map(os.environ.get, names))), None)
+    if chosen is None:
         raise Unavailable(
             f"There are no credentials for it. Set {' and '.join(sets[0])}, "
             f"or {sets[-1][0]} to use the machine's own identity."
         )
+    names = {*chosen, *_ENDPOINTS[store]} - {"GCE_METADATA_HOST"}  # which obstore takes from the environment alone
+    return {name.lower(): os.environ[name] for name in names if os.environ.get(name)}

@@ -1,9 +1,9 @@
 """One look at a prefix. It touches no table, so several can run in threads."""
 
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from time import monotonic
 
 from django.conf import settings
 
@@ -48,9 +48,9 @@ def fetch(prefix: Prefix) -> Found:
 
 
 def _listed(store: Store, found: Found) -> Iterator[Entry]:
-    deadline = time.monotonic() + LOOK_SECONDS
+    deadline = monotonic() + LOOK_SECONDS
     for count, entry in enumerate(store.entries(), 1):
-        if count > MAX_ENTRIES or time.monotonic() > deadline:
+        if count > MAX_ENTRIES or monotonic() > deadline:
             found.problem = f"Listing it was stopped after {count - 1:,} files."
             return
         if _NAME.fullmatch(entry.name):
@@ -58,9 +58,9 @@ def _listed(store: Store, found: Found) -> Iterator[Entry]:
 
 
 def _read_all(store: Store, entries: list[Entry], allowance: int, found: Found) -> None:
-    deadline = time.monotonic() + LOOK_SECONDS
+    deadline = monotonic() + LOOK_SECONDS
     for entry in sorted(entries, key=lambda entry: entry.size):  # small first, so that large ones crowd none out
-        if time.monotonic() > deadline and (found.documents or found.problem):
+        if monotonic() > deadline and (found.documents or found.problem):
             found.unfinished = bool(found.documents)
             return
         if entry.size > MAX_DOCUMENT_BYTES:
