@@ -21,3 +21,7 @@ class Unreadable(Exception):
 
 class PastLimit(Unreadable):
     """Never a mere warning: a verdict that leaves out the largest log could be wrong."""
+
+
+def too_deep(file: str) -> PastLimit:
+    return PastLimit(file, f"values are nested more than {MAX_NESTING} deep")

@@ -32,7 +32,7 @@ def context_namespace(kubeconfig: str, context: str) -> str:
     if name == credentials.IN_CLUSTER and _OWN_NAMESPACE.exists():
         return _OWN_NAMESPACE.read_text().strip()
     try:
-        contexts, _ = list_kube_config_contexts(kubeconfig or None)
+        contexts, _ = list_kube_config_contexts(kubeconfig or None)  # type: ignore[no-untyped-call]
     except ConfigException:  # it wants a current context even when another is named
         raise ClusterError("The kubeconfig has no current context: give the namespace with -n.") from None
     return next((c["context"].get("namespace") for c in contexts if c["name"] == name), None) or "default"

@@ -68,11 +68,12 @@ def _with_pod_names(found: list[Found], pods: dict[str, list[PodFact]]) -> list[
     folders = defaultdict(set)
     for item in found:
         folders[item.origin.pod].add(_folder(item.path))
+    only = next(iter(pods)) if len(found) == len(pods) == 1 else None  # one pod and one log, however named
     named = []
     for item in found:
         origin, folder = item.origin, _folder(item.path)
         if origin.guessed:
-            if pod := _pod_called(origin.pod, pods) or (len(found) == len(pods) == 1 and next(iter(pods))):
+            if pod := _pod_called(origin.pod, pods) or only:
                 origin = origin._replace(pod=pod, container=_container_in(origin.pod, pod, pods), guessed=False)
             elif pod := _pod_called(folder, pods):
                 origin = origin._replace(pod=pod, container=_container_in(origin.pod, pod, pods), guessed=False)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from diagnosis.objects.observing import Malformed, Observation, observe
 from diagnosis.times import seconds
 from ingest.files import limits, parsing
-from ingest.files.limits import PastLimit, Unreadable
+from ingest.files.limits import Unreadable, too_deep
 
 
 class _Sighting(NamedTuple):
@@ -41,7 +41,7 @@ def observations(file: str, text: str, warn: Callable[[str], None]) -> list[Obse
 
 def _sightings(file: str, value: Any, depth: int) -> Iterator[_Sighting]:
     if depth > limits.MAX_NESTING:
-        raise PastLimit(file, f"values are nested more than {limits.MAX_NESTING} deep")
+        raise too_deep(file)
     if isinstance(value, list):
         for item in value:
             yield from _sightings(file, item, depth + 1)

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ingest.files import limits
-from ingest.files.limits import PastLimit
+from ingest.files.limits import too_deep
 from ingest.files.text import COMMAND_LINE
 
 Fault = Callable[[str], None]
@@ -62,7 +61,7 @@ def _decode(file: str, text: str, position: int) -> tuple[Any, int]:
     try:
         return _DECODER.raw_decode(text, position)
     except RecursionError:
-        raise PastLimit(file, f"values are nested more than {limits.MAX_NESTING} deep") from None
+        raise too_deep(file) from None
     except ValueError as error:  # also a number with thousands of digits
         raise (
             error

@@ -52,7 +52,7 @@ def _is_whole(files: list[File]) -> bool:
 def _checked(recordings: list[Recording], paths: Sequence[str | Path], warnings: list[str]) -> list[Recording]:
     recordings[0].warnings[:0] = warnings
     warnings = [warning for recording in recordings for warning in recording.warnings]
-    if warnings and not any(r.observations or r.logs or r.documents for r in recordings):
+    if warnings and not any(recording.files for recording in recordings):
         raise Unreadable(", ".join(map(str, paths)), f"nothing in it can be used. {warnings[0]}")
     return recordings
 
@@ -64,6 +64,7 @@ def _recording(files: Iterable[File]) -> Recording:
     for file in files:
         try:
             _add(file, recording, found, notes)
+            recording.files += 1
         except Unreadable as error:
             if file.named or isinstance(error, PastLimit):
                 raise

@@ -43,6 +43,7 @@ class Recording:
     documents: list[DocumentFact] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     vanished: dict[str, float] = field(default_factory=dict)
+    files: int = 0  # how many could be read
     warnings: list[str] = field(default_factory=list)  # each names a file, and what of it was not used
 
     def jobs(self) -> list[JobFacts]:

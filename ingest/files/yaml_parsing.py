@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from ingest.files import limits
-from ingest.files.limits import MIB, PastLimit
+from ingest.files.limits import MIB, PastLimit, too_deep
 
 _SEPARATOR = re.compile(r"^(?:---|\.\.\.)(?:[ \t].*)?$", re.M)
 _TOP_KEY = re.compile(r"^\w+:", re.M)
@@ -32,6 +32,8 @@ def values(file: str, text: str, fault: Callable[[str], None]) -> Iterator[Any]:
                 yield yaml.load(attempt, _Loader)
                 break
             except (yaml.YAMLError, ValueError) as error:
+                if "nesting depth" in str(error):  # libyaml looks ahead, and may reach its own limit first
+                    raise too_deep(file) from None
                 if attempt is document:
                     mark = getattr(error, "problem_mark", None)
                     line = lines_before + (mark.line if mark else 0) + 1
@@ -66,7 +68,7 @@ def _measure(file: str, document: str, allowance: int) -> int:
             anchor, before = opened.pop()
             sizes[anchor] = size - before
         if len(opened) > limits.MAX_NESTING:
-            raise PastLimit(file, f"values are nested more than {limits.MAX_NESTING} deep")
+            raise too_deep(file)
         if aliased > allowance:
             raise PastLimit(file, f"its YAML aliases stand for more than {limits.MAX_ALIAS_BYTES // MIB} MiB")
     return aliased

@@ -1,0 +1,1 @@
+"""`firstfault demo`: recorded failures, played through the real pipeline. recordings/ holds what `export` wrote."""
