@@ -14,8 +14,8 @@ MASK = "[masked]"
 
 # A word that must be present, and a pattern. Its first group is kept, and the rest of the match is the secret.
 _SHAPES = (
-    ("://", r"(://[^\s:/@\"']{0,200}:)(?!\$[({A-Z]|\d{1,5}/|\*+@)(?:[^\s/\"'\\]{1,500}|[^\s@\"'\\]{1,200})(?=@)"),
-    ("://", r"(://)[\w-]{24,500}(?=@(?![\w-]+\.(?:dfs|blob)\.))"),
+    ("@", r"(://[^\s:/@\"']*+:)(?!\$[({A-Z]|\d{1,5}/|\*+@)(?:[^\s/\"'\\]+|[^\s:@\"'\\]++)(?=@)"),
+    ("@", r"(://)[\w-]{24,}+(?=@(?![\w-]+\.(?:dfs|blob)\.))"),
     ("hooks.slack", r"(hooks\.slack(?:-gov)?\.com/(?:services|workflows|triggers)/)[\w/-]+"),
     ("/api/webhooks/", r"(discord(?:app)?\.com/api/webhooks/)[\w/-]+"),
     ("sig", r"(?i)([?&;](?:x-(?:amz|goog)-)?sig(?:nature)?=)[\w%+/=.-]+"),

@@ -39,7 +39,7 @@ _PREFIXES = (
     r"^\[(?P<tag4>\d{1,5})\](?= )",  # MPICH's -l
     rf"(?P<level2>{_LEVEL_NAMES}):(?P<source2>[\w.]+):",  # Python's default
     rf"(?:(?P<source3>[a-z_][\w.]*)(?::| -) )? *\[?(?P<level3>{_LEVEL_NAMES})\b *(?:\|[\w.:]+)?\]?(?::| [-|])?",
-    r"\[[\w./-]+\.py:\d+(?::\w+)?\]|\[pod/[^\]\s]+\]|\[MFLOG\|[^\]]+\]|\[[\w/-]+ \(pid \d+\)\]",
+    r"\[[\w./-]+\.py:\d+(?::\w+)?\]|\[pod[/ ][^\]\s]+\]|\[MFLOG\|[^\]]+\]|\[[\w/-]+ \(pid \d+\)\]",
     r"[^|\[]{0,80}\d%\|[^|]*\|[^\[]{0,40}\[[^\]]*\]",  # a progress bar, which never ends its line
 )
 

@@ -7,12 +7,11 @@ from msgspec import Struct
 from diagnosis.categories import Category
 from diagnosis.logs.lines import Line
 from diagnosis.logs.phrases import Role, Weight
-from diagnosis.logs.signatures import SIGNATURES
+from diagnosis.logs.sieve import candidates, shape_of
 
 CLASS = r"(?:[A-Za-z_][\w<>]*\.)*_?[A-Z]\w*"
 EXCEPTION_WITHIN = re.compile(rf"(?<![\w.<>\"'])(?:{CLASS}(?:Error|Exception)|Exception): ")
 
-_NEEDLES = [(signature.needle, signature) for signature in SIGNATURES]
 _EVENTS = ("exit", "cleanup", "restart", "declare", "stopped", "waiting")
 _CARRIES_ON = re.compile(r"retrying|will retry|retry loop|skipping|ignoring|falling back|trying again")
 
@@ -32,10 +31,11 @@ class Mark(Struct):
     secondary: bool = False  # torchrun lists it under the failures other than the first
 
 
-def match(line: Line, text: str, frames: str = "") -> Mark | None:
+def match(line: Line, text: str, frames: str | None = None) -> Mark | None:
+    """An exception has frames, even if the log shows none of them."""
     lowered = text.lower()
-    for needle, signature in _NEEDLES:
-        if needle not in lowered or (signature.frames and not any(file in frames for file in signature.frames)):
+    for signature in candidates(shape_of(text)):
+        if signature.frames and (frames is None or not any(file in frames for file in signature.frames)):
             continue
         if found := signature.search(lowered):
             role, category, weight, phrase, *_ = signature
@@ -54,7 +54,9 @@ def remark(line: Line, text: str) -> Mark | None:
         if not quoted:
             return None
         mark = Mark(line, text[quoted.start() :], began=line.at)
-    if mark.role == "harmless" or line.level == "info" or "Warning: " in text:
+    # TensorFlow reports the loss of a parameter server at INFO, and then waits for it.
+    chatter = line.level == "info" and (mark.role, line.source) != ("victim", "tensorflow")
+    if mark.role == "harmless" or chatter or "Warning: " in text:
         return None
-    mark.passing = bool(carries_on) or not mark.phrase
+    mark.passing = bool(carries_on) or line.level == "info" or not mark.phrase
     return mark

@@ -73,8 +73,9 @@ def _round(life: Life, activity: Activity, lines: Sequence[str]) -> Round | None
 def _clue(mark: Mark, marks: Sequence[Mark], lines: Sequence[str]) -> Clue:
     assert mark.role in ("cause", "victim", "bystander", "stopped")
     number = mark.line.number
-    after = _said(mark, lines[number : number + _CONTINUATION])
-    text = f"{mark.text} {after[0]}" if mark.text.endswith(":") and after and after[0][0] not in "=-" else mark.text
+    goes_on = mark.text.endswith(":")
+    after = _said(mark, lines[number : number + _CONTINUATION]) if goes_on or mark.role == "victim" else []
+    text = f"{mark.text} {after[0]}" if goes_on and after and after[0][0] not in "=-" else mark.text
     peer = None
     if mark.phrase == "worker unexpectedly exits":  # Ray says where in the same line, or just above it
         peer = peers.lost(mark.text) or peers.lost("\n".join(_said(mark, lines[max(number - 4, 0) : number])))

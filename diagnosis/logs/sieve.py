@@ -3,12 +3,21 @@
 import re
 import string
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
+from diagnosis.logs.lines import LONGEST
+from diagnosis.logs.phrases import Signature
 from diagnosis.logs.signatures import SIGNATURES
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
-_WORDS = ("error", "exception", "traceback", 'file "', "fail", "signal", "kill", "connect", "enqueued", "(local_rank")
+_WORDS = (
+    b"error", b"exception", b"traceback", b'file "', b"fail", b"signal", b"kill", b"connect", b"enqueued",
+    b"local_rank", b"memory", b"nccl", b"timeout", b"timed out", b"cuda", b"exit",
+)  # fmt: skip
+# What is read although no signature names it: the parts of a traceback and of torchrun's summary, and NCCL's counters.
+_STRUCTURE = re.compile(
+    rb'error(?: ?[:(]|\r?$| in atexit| ---)|exception|traceback|file "|failures:|enqueued|local_rank'
+)
 _TRAINING = re.compile(rb"(?<![a-z])(?:steps?|iter(?:ation)?|epoch|loss)(?![a-z])|it/s|s/it")
 # What libraries print while a process dies.
 _NOISE = re.compile(rb"debug|wandb:|nccl|frame #|\.so\b|\.cpp:|warn|\(\+x")
@@ -19,7 +28,7 @@ class Sieve:
     """Without its digits, a log has few different lines, and only those are searched."""
 
     def __init__(self, text: str) -> None:
-        self._shapes = _shape(text).split(b"\n")
+        self._shapes = shape_of(text).split(b"\n")
         self._telling = _telling(set(self._shapes))
         self._kinds: dict[bytes, str] = {}
 
@@ -46,22 +55,39 @@ def _kind(shape: bytes) -> str:
     return "noise" if _INDENTED_OR_BLANK.match(shape) else "other"
 
 
-def _shape(text: str) -> bytes:
+def shape_of(text: str) -> bytes:
     return text.encode("ascii", "replace").translate(_LOWER, b"0123456789\0")
 
 
+@lru_cache(maxsize=4096)  # the pods of one job mostly say the same
+def candidates(shape: bytes) -> list[Signature]:
+    """The signatures that a line of this shape may match, in the table's order."""
+    return [signature for needle, signature in _needles() if needle in shape]
+
+
 @cache
-def _needles() -> set[bytes]:
-    rare = (signature.needle for signature in SIGNATURES if not signature.frames)
-    return {_shape(needle) for needle in (*_WORDS, *(n for n in rare if not any(word in n for word in _WORDS)))}
+def _needles() -> list[tuple[bytes, Signature]]:
+    return [(shape_of(signature.needle), signature) for signature in SIGNATURES]
+
+
+@cache
+def _fewest_needles() -> list[bytes]:
+    """A few common words stand in for all the needles that hold them."""
+    rare = {needle for needle, signature in _needles() if not signature.frames}
+    return [*_WORDS, *(needle for needle in rare if not any(word in needle for word in _WORDS))]
 
 
 def _telling(shapes: set[bytes]) -> set[bytes]:
-    text = b"\n" + b"\n".join(shapes) + b"\n"
+    text = b"\n%s\n" % b"\n".join(shape for shape in shapes if not _is_filler(shape))
     found = set()
-    for needle in _needles():
+    for needle in _fewest_needles():
         end = 0
         while (at := text.find(needle, end)) >= 0:
             end = text.index(b"\n", at)
             found.add(text[text.rindex(b"\n", 0, at) + 1 : end])
-    return found
+    return {shape for shape in found if len(shape) > LONGEST or _STRUCTURE.search(shape) or candidates(shape)}
+
+
+def _is_filler(shape: bytes) -> bool:
+    """Most of a failed log, and never of interest unless another writer has broken into the line."""
+    return (b"nccl info" in shape or b"frame #" in shape) and len(shape) < 400 and b"error: " not in shape

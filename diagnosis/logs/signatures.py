@@ -6,6 +6,7 @@ the job's own.
 
 from diagnosis.logs.phrases import group
 
+_ANY_EXCEPTION = ("",)
 _JOINING = ("distributed/rendezvous.py", "in init_process_group", "elastic/rendezvous/", "jax/_src/distributed.py")
 _COLLECTIVES = ("distributed_c10d.py", "parallel/distributed.py")
 _PIPES = ("multiprocessing/connection.py", "multiprocessing/queues.py")
@@ -77,6 +78,7 @@ SIGNATURES = (
         "process * got signal: ": "SignalException: Process 14 got signal: 15",
         "received sigterm": "[rank: 1] Received SIGTERM: 15",
         "caught sigterm": "SIGTERM handler: caught SIGTERM",
+        "sigterm caught": "SIGTERM caught at 2026-01-01T12:00:00",
         "sigterm received": "*** SIGTERM received at time=1736499600 on cpu 3 ***",
         "received signal 15": "Received signal 15; terminating.",
         "error (78): process killed": "forrtl: error (78): process killed (SIGTERM)",
@@ -154,7 +156,8 @@ SIGNATURES = (
     }),
     *group("cause", "gpu_oom", "sure", {
         "cuda*out of memory": "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 7.45 GiB.",
-        "hip*out of memory": "RuntimeError: HIP out of memory. Tried to allocate 2.00 GiB",
+        "hip out of memory": "RuntimeError: HIP out of memory. Tried to allocate 2.00 GiB",
+        "hip error: out of memory": "RuntimeError: HIP error: out of memory",
         "out of memory. tried to allocate": "RuntimeError: NPU out of memory. Tried to allocate 2.00 GiB",
         "outofmemoryerror": "torch.OutOfMemoryError: Allocation on device",
         "cuda_error_out_of_memory": "failed to allocate 512.00M from device: CUDA_ERROR_OUT_OF_MEMORY",
@@ -167,7 +170,7 @@ SIGNATURES = (
         "failed to cuda calloc": "NCCL WARN Failed to CUDA calloc 10485760 bytes",
         "exhausted*failed to allocate memory": "ResourceExhaustedError: failed to allocate memory [Op:Mul]",
         "ran out of memory in memory space": "XLA:TPU compile permanent error. Ran out of memory in memory space hbm.",
-        "error: out of memory": "RuntimeError: out of memory",
+        "runtimeerror: out of memory": "RuntimeError: out of memory",
         "no available memory for the cache blocks": "ValueError: No available memory for the cache blocks.",
         "no executable batch size found": "RuntimeError: No executable batch size found, reached zero.",
     }),
@@ -199,12 +202,12 @@ SIGNATURES = (
         "bad_alloc": "what():  std::bad_alloc",
         "cannot allocate memory$": "OSError: [Errno 12] Cannot allocate memory",
         "[errno 12] ": "OSError: [Errno 12] Cannot allocate memory: '/data/a.bin'",
-        "cannot allocate memory (12)": "RuntimeError: unable to mmap 9 bytes from file <a>: Cannot allocate memory (12)",
+        "cannot allocate memory (12)": "RuntimeError: unable to mmap 9 bytes: Cannot allocate memory (12)",
     }),
     *group("cause", "killed", "sure", {
         "killed by signal: killed": "RuntimeError: DataLoader worker (pid 88) is killed by signal: Killed.",
         "^killed$": "Killed",
-        " {pid} killed ": "/app/run.sh: line 7:    21 Killed                  python3 train.py",
+        ": line * {pid} killed": "/app/run.sh: line 7:    21 Killed                  python3 train.py",
         "died with <signals.sigkill": "CalledProcessError: Command 'train' died with <Signals.SIGKILL: 9>.",
         "workers are {sigkill(-9)": "TerminatedWorkerError: The exit codes of the workers are {SIGKILL(-9)}",
     }),
@@ -251,6 +254,7 @@ SIGNATURES = (
         "tensor had inf": "InvalidArgumentError: loss : Tensor had Inf values",
         "reducing loss scale to 0.0$": "Loss scaler 0 reducing loss scale to 0.0",
         "became infinite or nan": "Loss became infinite or NaN at iteration=40!",
+        "invalid loss, terminating": "Batch 3: Invalid loss, terminating training",
         "probability tensor contains either": "RuntimeError: probability tensor contains either `inf` or `nan`",
         "^loss is nan, stopping": "Loss is nan, stopping training",
     }),
@@ -262,6 +266,7 @@ SIGNATURES = (
         "thread: [*] assertion": "indexSelectLargeIndex: block: [0,0,0], thread: [0,0,0] Assertion `i < n` failed.",
         "detected mismatch between collectives": "RuntimeError: Detected mismatch between collectives on ranks.",
         "op.preamble.length <= op.nbytes": "what():  [enforce fail at pair.cc:446] op.preamble.length <= op.nbytes.",
+        "net/socket : message truncated": "NCCL WARN NET/Socket : message truncated : receiving 1048576 bytes",
     }),
     *group("cause", "native_crash", "sure", {
         "segmentation fault": "Fatal Python error: Segmentation fault",
@@ -287,6 +292,7 @@ SIGNATURES = (
         "unspecified launch failure": "RuntimeError: CUDA error: unspecified launch failure",
         "status_execution_failed": "RuntimeError: cuDNN error: CUDNN_STATUS_EXECUTION_FAILED",
         "launch_failed": "failed to synchronize: CUDA_ERROR_LAUNCH_FAILED",
+        "unexpected event status": "Unexpected Event status: 1",
     }),
     *group("cause", "config_error", "sure", {
         "exec format error": "exec /app/run.sh: exec format error",
@@ -295,6 +301,9 @@ SIGNATURES = (
         "^exec *: no such file": "exec /app/run.sh: no such file or directory",
         "^exec *: permission denied": "exec /app/run.sh: permission denied",
         "bad interpreter": "bash: ./run.sh: /bin/bash^M: bad interpreter: No such file or directory",
+        "exec user process caused": "standard_init_linux.go:228: exec user process caused: no such file",
+        "tini (*)] exec * failed": "[FATAL tini (7)] exec train.sh failed: No such file or directory",
+        "/env: *: no such file": "/usr/bin/env: 'python': No such file or directory",
         "unable to find the specified executable": "mpirun was unable to find the specified executable file",
         "not enough slots available": "There are not enough slots available in the system to satisfy the 8 slots",
         "attempt to run as root": "mpirun has detected an attempt to run as root.",
@@ -326,6 +335,7 @@ SIGNATURES = (
         "rendezvousconnectionerror": "RendezvousConnectionError: The connection to the C10d store has failed.",
         "rendezvousclosederror": "torch.distributed.elastic.rendezvous.api.RendezvousClosedError",
         "rendezvousstateerror": "RendezvousStateError: The rendezvous state is corrupt.",
+        "rendezvousgracefulexiterror": "torch.distributed.elastic.rendezvous.api.RendezvousGracefulExitError",
         "error waiting on exit barrier": "Error waiting on exit barrier. Elapsed: 300.1 seconds",
     }),
     *group("bystander", "peer_lost", "vague", {
@@ -336,6 +346,7 @@ SIGNATURES = (
         "collective operation timeout": "[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=808)",
         "timed out waiting * operation": "RuntimeError: Timed out waiting 1800000ms for recv operation to complete",
         "failed to pass monitoredbarrier": "RuntimeError: [Rank 0]: Ranks 1 failed to pass monitoredBarrier in 2000 ms",
+        "reached monitoredbarrier, but": "RuntimeError: Rank 1 successfully reached monitoredBarrier, but saw errors",
         "timeout at nccl work": "[Rank 1] Timeout at NCCL work: 808, last enqueued NCCL work: 811",
         "nccl operations have failed or timed out": "Some NCCL operations have failed or timed out.",
         "application timeout caused pair closure": "RuntimeError: Application timeout caused pair closure",
@@ -344,6 +355,9 @@ SIGNATURES = (
     }),
     *group("victim", "collective_timeout", "doubtful", {
         "dump signal": "Received a dump signal due to a collective timeout from  rank 8",
+        "and may be stuck": "This thread has been waiting for 10 seconds and may be stuck:",
+        "failed to meet rendezvous": "RuntimeError: Failed to meet rendezvous 'init': Deadline Exceeded",
+        "detected by watchdog at work": "Exception (either an error or timeout) detected by watchdog at work: 808",
         "watchdog got stuck": "ProcessGroupNCCL's watchdog got stuck for 480 seconds without making progress",
         "heartbeat monitor timed out": "[Rank 1] Heartbeat monitor timed out! Process will be terminated",
         "waiting for remainder of ranks": "Tensors were submitted and are waiting for remainder of ranks",
@@ -360,11 +374,11 @@ SIGNATURES = (
         "connect() timed out": "RuntimeError: connect() timed out.",
         "host not found": "ValueError: host not found: Name or service not known",
         "connectfullmesh failed": "RuntimeError: Gloo connectFullMesh failed with timed out connecting",
-        "deadline_exceeded*registertask": "DEADLINE_EXCEEDED: Deadline Exceeded. RPC: /CoordinationService/RegisterTask",
+        "deadline_exceeded*registertask": "DEADLINE_EXCEEDED: RPC: /CoordinationService/RegisterTask",
     }),
     *group("victim", "peer_lost", "sure", {
         "connection closed by peer": "RuntimeError: [pair.cc:553] Connection closed by peer [10.0.0.2]:57527",
-        "gloo/transport": "RuntimeError: [gloo/transport/tcp/pair.cc:525] Read error [10.0.0.2]:38584: Connection reset",
+        "gloo/transport": "RuntimeError: [gloo/transport/tcp/pair.cc:525] Read error [10.0.0.2]:38584",
         "read error [": "RuntimeError: Read error [10.0.0.2]:38584: Connection reset by peer",
         "connection closed by remote peer": "NCCL WARN Net : Connection closed by remote peer worker-1<40006>",
         "call to recv from": "NCCL WARN Net : Call to recv from 10.0.0.2<40005> failed : Broken pipe",
@@ -387,7 +401,7 @@ SIGNATURES = (
         "coordination service*error": "Coordination service agent in error status: UNAVAILABLE",
         "collective ops is aborted": "UnavailableError: Collective ops is aborted by: cluster check alive failed",
         "lost communication with": "ORTE has lost communication with a remote daemon.",
-        "peer process has unexpectedly disconnected": "An MPI communication peer process has unexpectedly disconnected.",
+        "peer process has unexpectedly disconnected": "An MPI peer process has unexpectedly disconnected.",
         "does not know how to route a message": "ORTE does not know how to route a message to the specified daemon",
         "assert (!closed) failed": "control_cb (pmiserv_cb.c:244): assert (!closed) failed",
         "incarnation doesn't match": "Device /job:worker/replica:0/task:1 current incarnation doesn't match",
@@ -414,9 +428,13 @@ SIGNATURES = (
         "gaierror": "socket.gaierror: [Errno -2] Name or service not known",
     }),
     *group("victim", "peer_lost", "doubtful", frames=_COLLECTIVES, examples={
-        "connection": "RuntimeError: Connection refused",
+        "connection": "OSError: Connection aborted",
     }),
     *group("victim", "peer_lost", "doubtful", {
+        "runtimeerror: connection refused": "RuntimeError: Connection refused",
+        "runtimeerror: connection timed out": "RuntimeError: Connection timed out",
+        "response is expected": "RuntimeError: Stop_waiting response is expected",
+        "preemption in a connected worker": "An error was raised. This may be a preemption in a connected worker",
         "unavailableerror": "tensorflow.python.framework.errors_impl.UnavailableError: OS Error",
         "deadlineexceedederror": "tensorflow.python.framework.errors_impl.DeadlineExceededError: Timed out",
         "error: deadline_exceeded": "XlaRuntimeError: DEADLINE_EXCEEDED: GetKeyValue() timed out",
@@ -429,7 +447,7 @@ SIGNATURES = (
         "nslookup: can't resolve": "nslookup: can't resolve 'master-0': Name does not resolve",
         "server can't find": "** server can't find master-0: NXDOMAIN",
         "^waiting for master": "waiting for master",
-        "still waiting for response from worker": "CreateSession still waiting for response from worker: /job:ps/task:0",
+        "still waiting for response from worker": "CreateSession still waiting for response from worker: /job:ps",
         "ssh: could not resolve hostname": "ssh: Could not resolve hostname worker-0: Name or service not known",
         "ssh: connect to host": "ssh: connect to host worker-0 port 22: Connection refused",
     }),
@@ -437,11 +455,12 @@ SIGNATURES = (
     # Causes whose words a victim might use too, and so come after the victims'.
     *group("cause", "network", "doubtful", {
         "temporary failure in name resolution": "socket.gaierror: [Errno -3] Temporary failure in name resolution",
+        "failed to resolve '": "NameResolutionError: Failed to resolve 'hub.example'",
     }),
-    *group("cause", "numerical", "doubtful", {
-        "error:*loss* nan": "ValueError: the loss is NaN at step 40",
-        "error:* nan*loss": "RuntimeError: NaN detected in loss",
-        "error:* nan detected": "RuntimeError: NaN detected in gradients",
+    *group("cause", "numerical", "doubtful", frames=_ANY_EXCEPTION, examples={
+        "error:*loss* nan": "ValueError: the loss became NaN",
+        "error:* nans ": "RuntimeError: NaNs found in the activations",
+        "error:* nan ": "RuntimeError: NaN or Inf found in gradients",
         "error:*non-finite": "RuntimeError: The total norm of order 2.0 for gradients is non-finite",
         "error:*contains nan": "ValueError: Input contains NaN.",
         "error:* is nan": "AssertionError: grad norm is NaN",
@@ -470,6 +489,9 @@ SIGNATURES = (
         "^aborted$": "Aborted",
         "died with <signals.sigabrt": "CalledProcessError: Command 'train' died with <Signals.SIGABRT: 6>.",
     }),
+    *group("cause", "user_error", "vague", {
+        "nccl*invalid usage": "RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:784, invalid usage",
+    }),
     *group("cause", "network", "vague", {
         "ncclsystemerror": "ncclSystemError: System call (e.g. socket, malloc) or external library call failed",
         "nccl*unhandled system error": "RuntimeError: NCCL error in: ProcessGroupNCCL.cpp:784, unhandled system error",
@@ -479,10 +501,11 @@ SIGNATURES = (
         "nccl warn cuda failure": "NCCL WARN Cuda failure 1 'invalid argument'",
         "an error occurred in mpi_": "*** An error occurred in MPI_Allreduce",
         "pin memory thread exited": "RuntimeError: Pin memory thread exited unexpectedly",
-        "subprocesses has abruptly died": "RuntimeError: One of the subprocesses has abruptly died during map operation.",
+        "subprocesses has abruptly died": "RuntimeError: One of the subprocesses has abruptly died during map.",
         "dataloader worker*killed by signal": "RuntimeError: DataLoader worker (pid 88) is killed by signal: Aborted.",
         "errors_impl.cancellederror": "tensorflow.python.framework.errors_impl.CancelledError: Step was cancelled",
         "tuneerror": "ray.tune.error.TuneError: ('Trials did not complete', [train_00000])",
+        "_inactiverpcerror": "grpc._channel._InactiveRpcError: <_InactiveRpcError of RPC that terminated with:",
         "mpirun failed with exit code": "RuntimeError: mpirun failed with exit code 1",
         "^panic: ": "panic: runtime error: index out of range",
         "ncclinternalerror": "ncclInternalError: Internal check failed.",
@@ -505,7 +528,8 @@ SIGNATURES = (
         "graph execution error": "InvalidArgumentError: Graph execution error:",
         "error: in user code:": "ValueError: in user code:",
         "backend=* raised:": "torch._dynamo.exc.BackendCompilerFailed: backend='inductor' raised:",
-        "ncclinvalid": "ncclInvalidUsage: This usually reflects invalid usage of NCCL library.",
+        "flyteuserruntimeexception": "FlyteUserRuntimeException: USER:RuntimeError: error=bad shard",
+        "error encountered while executing": "ValueError: Error encountered while executing 'train':",
         "root error(s) found": "UnknownError: 2 root error(s) found.",
         "failed in the torchscript interpreter": "RuntimeError: An operation failed in the TorchScript interpreter.",
         "^runtimeerror$": "RuntimeError",

@@ -10,7 +10,8 @@ from diagnosis.logs.marks import CLASS, EXCEPTION_WITHIN, Mark, match, remark
 PATIENCE = 40  # lines of other output after which a traceback is taken to have been cut off
 
 _EXCEPTION = re.compile(
-    rf"(?:{CLASS}(?:Error|Exception|Interrupt)|Exception|SystemExit|StopIteration)(?: ?\([\w ]*\))?(?::|$)"
+    rf"(?:{CLASS}(?:Error|Exception|Interrupt)|Exception|SystemExit|StopIteration|socket\.(?:gaierror|timeout))"
+    r"(?: ?\([\w ]*\))?(?::|$)"
 )
 # Any other class, which ends a traceback. A single plain word is more likely another thread's output.
 _OTHER_CLASS = re.compile(
@@ -22,10 +23,17 @@ _SOURCE = re.compile(
     r"(?:raise|assert|except|return|if|elif|with|print|self\.\w+|logg\w+\.\w+|warnings\.warn)[ (.]"
     r"|[│╰#]|\+ [a-z/]|.*\braise \w+\("  # rich's boxes, comments, and the commands that `set -x` echoes
 )
-_WAITED = re.compile(r"[\w.]*(?:Connection|Timeout|timeout|BrokenPipe|Empty|grpc)")
+# An exception in these terms may be a victim's, in a wording that the table lacks, or cut off in gloo's long path.
+_PEERS = re.compile(
+    r"(?i)connection|socket|\bpeer|timed? ?out|barrier|rendezvous|heartbeat|broken ?pipe|nccl|gloo|^\w+: \[[^\]]*$"
+)
 _DECORATION = re.compile(r"^(?: *\|(?= ))+")  # of an exception group
-_IGNORED = ("Exception ignored", "Error in atexit", "--- Logging error ---")
-_SIDE_THREAD = ("Exception in thread", "Exception in callback", "exception was never retrieved")
+# What the line before a traceback says of it.
+_CONTEXT = re.compile(
+    r"(?P<from>The above exception was the direct cause)|(?P<during>During handling of the above exception)"
+    r"|(?P<ignored>Exception ignored|Error in atexit)"
+    r"|(?P<aside>Exception in (?:thread|callback)|exception was never retrieved|--- Logging error ---)"
+)
 _LAUNCHER = ("elastic/agent/", "elastic/rendezvous/", "distributed/launcher/api.py")
 
 
@@ -76,17 +84,10 @@ class Follower:
         if words == "Failures:":
             self._secondary = True
             return True
-        if "The above exception was the direct cause" in words:
-            context = "from"
-        elif "During handling of the above exception" in words:
-            context = "during"
-        elif any(phrase in words for phrase in _IGNORED):
-            context = "ignored"
-        elif any(phrase in words for phrase in _SIDE_THREAD):
-            context = "thread"
-        else:
+        found = _CONTEXT.search(words) if "xception" in words or "rror " in words else None
+        if not found:
             return False
-        self._contexts[line.speaker] = context, line.number
+        self._contexts[line.speaker] = found.lastgroup or "", line.number
         self.taken.add(line.number)
         return True
 
@@ -118,13 +119,13 @@ class Follower:
         self._open.pop(line.speaker, None)
         self.taken.add(line.number)
         frames = "\n".join(traceback.frames)
-        mark = match(line, words, frames) or Mark(line, words)
+        mark = match(line, words, frames) or Mark(line, words, weight="doubtful" if _PEERS.search(words) else "sure")
         if words == "SystemExit: 0" or traceback.context == "ignored":
             mark.role = "harmless"  # kept, so that what is chained to it is passed over too
         elif mark.role == "harmless":
             mark = Mark(line, words, passing=True)
         mark.raised, mark.began = True, traceback.began
-        mark.passing |= traceback.context == "thread" or line.level == "warning"
+        mark.passing |= traceback.context == "aside" or line.level == "warning"
         if mark.role == "waiting":
             mark.role = "victim"
         if mark.role == "victim" and any(file in frames for file in _LAUNCHER):
@@ -167,7 +168,7 @@ def _of_chain(inner: Mark, outer: Mark, link: str) -> Mark:
         chosen = outer if surer and outer.role == inner.role else inner
     else:
         # Cleaning up after its own exception, a process often finds its peers gone.
-        cleaning_up = link == "during" and outer.role != "cause" and not _WAITED.match(inner.text)
+        cleaning_up = link == "during" and outer.role != "cause" and inner.weight == "sure"
         chosen = inner if cleaning_up else outer
     chosen.began, chosen.passing = inner.began, inner.passing
     return chosen

@@ -125,6 +125,9 @@ class TestTracebacks:
     def test_an_exception_torn_from_its_message_by_another_rank_is_no_cause(self):
         assert reading(traceback("RuntimeError"), ": Connection closed by peer [10.0.0.2]:4000") == "victim peer_lost"
 
+    def test_an_exception_cut_off_before_its_words_is_doubtful(self):
+        assert reading(traceback("RuntimeError: [/build/pytorch/third_p")) == "cause user_error?"
+
     def test_a_printed_stack_is_no_exception(self):
         assert rounds('Stack (most recent call last):\n  File "a.py", line 1, in f\n    f()', "Loss: 0.5") == ()
 
@@ -158,7 +161,7 @@ class TestTracebacks:
     def test_a_refused_connection_is_a_peers_doing_only_while_joining(self):
         refused = "ConnectionRefusedError: [Errno 111] Connection refused"
         assert reading(traceback(refused, file="torch/distributed/rendezvous.py")) == "victim rendezvous_timeout"
-        assert reading(traceback(refused)) == "cause user_error"
+        assert reading(traceback(refused)) == "cause user_error?"
 
 
 class TestSurvival:
@@ -196,7 +199,9 @@ class TestSurvival:
             "INFO:train:on CUDA out of memory the batch is halved",
             "+ grep 'Segmentation fault' old.log",
             "skipping a sample: ValueError: bad",
-            "val_error: 0.3 failed_samples: 0",
+            "val_error: nan failed_samples: 0",
+            "tasks: 0 killed 2 running",
+            "INFO:metrics:socket closed",
         ],
     )
     def test_alarming_words_are_not_a_failure(self, line):
