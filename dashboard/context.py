@@ -6,7 +6,6 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
-from dashboard import watching
 from dashboard.access import scope
 
 
@@ -17,5 +16,10 @@ def common(request: HttpRequest) -> dict[str, Any]:
     return {
         "demo": settings.DEMO,
         "is_admin": SimpleLazyObject(lambda: scope.is_admin(user)),
-        "watch_problems": SimpleLazyObject(lambda: watching.problems(user)),
+        "watch_problems": SimpleLazyObject(lambda: watch_problems(user)),
     }
+
+
+def watch_problems(user: scope.Principal) -> list[str]:
+    watches = scope.visible_clusters(user)
+    return list(dict.fromkeys(f"{each.cluster}: {each.problem}" for each in watches if each.problem))

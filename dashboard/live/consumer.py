@@ -13,8 +13,8 @@ from django.conf import settings
 from django.contrib import auth
 from django.http import HttpRequest
 
-from dashboard import watching
 from dashboard.access import scope
+from dashboard.context import watch_problems
 from dashboard.live import announcing, versions
 
 logger = logging.getLogger(__name__)
@@ -84,4 +84,4 @@ class PageConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
             version = versions.of_job(job)
         else:
             return NOT_FOUND
-        return {"version": version, "problems": watching.problems(user)}
+        return {"version": version, "problems": watch_problems(user)}
