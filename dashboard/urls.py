@@ -1,9 +1,14 @@
 from django.urls import path
 
-from dashboard.pages import job, jobs, status
+from dashboard.pages import job, jobs, logs, status, timeline
 
 urlpatterns = [
     path("", jobs.page, name="jobs"),
     path("jobs/<str:uid>/", job.page, name="job"),
+    path("jobs/<str:uid>/export/", job.export, name="job-export"),
+    path("jobs/<str:uid>/timeline/", timeline.data, name="job-timeline"),
+    path("jobs/<str:uid>/logs/<int:log_id>/", logs.download, name="log"),
+    path("jobs/<str:uid>/logs/<int:log_id>/lines/", logs.lines, name="log-lines"),
+    path("jobs/<str:uid>/logs/<int:log_id>/lines/<int:other_id>/", logs.lines, name="log-lines"),
     path("status/", status.page, name="status"),
 ]

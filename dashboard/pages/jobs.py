@@ -1,6 +1,122 @@
-from django.http import HttpRequest, HttpResponse
+"""The list of jobs. Its filters, order and page are in the URL."""
+
+from typing import Any, NamedTuple, get_args
+
+from django.core.paginator import Paginator
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
+from django.views.decorators.http import require_safe
+
+from dashboard.access import scope
+from dashboard.filters import NEEDS_ATTENTION, JobFilter
+from dashboard.live import versions
+from dashboard.pages.rows import row
+from dashboard.pages.words import BLAMES
+from diagnosis.categories import CATEGORIES
+from diagnosis.verdict import State
+from history.models import Job
+
+PAGE_SIZE = 50
+MOST_OPTIONS = 500
+SORTS = {
+    "": ("Most urgent", ["-attention", "-active_at"]),
+    "recent": ("Latest activity", ["-active_at"]),
+    "created": ("Newest", ["-created_at"]),
+    "gpus": ("Most GPUs", ["-gpus", "-replicas"]),
+    "name": ("Name", ["name"]),
+}
+_AGES = {"1h": "Last hour", "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days"}
+_LIVE = ["pending", "suspended", "running", "restarting"]
 
 
-def page(request: HttpRequest, uid: str = "") -> HttpResponse:
-    return render(request, "base.html")
+class Choice(NamedTuple):
+    name: str
+    label: str
+    chosen: str
+    options: list[tuple[str, str]]
+
+
+class View(NamedTuple):
+    title: str
+    query: str
+    count: int
+    current: bool
+
+
+@require_safe
+def page(request: HttpRequest) -> HttpResponse:
+    visible = scope.visible_jobs(request.user)
+    version = versions.of_list(visible)  # first, so that a change made meanwhile is fetched again
+    query = _without_blanks(request.GET)
+    narrowing = JobFilter(query, visible, request=request)
+    found = narrowing.qs if narrowing.is_valid() else visible.none()
+    sort = query.get("sort", "") if query.get("sort") in SORTS else ""
+    shown = Paginator(found.order_by(*SORTS[sort][1], "-id"), PAGE_SIZE).get_page(query.get("page"))
+    views = _views(visible, query)
+    choices = _choices(visible, query)
+    offered = {"q", "mine", *(choice.name for choice in choices)}
+    context = {
+        "version": version,
+        "page": shown,
+        "rows": [row(job) for job in shown],
+        "several_clusters": "cluster" in offered,
+        "views": views,
+        "choices": choices,
+        "sort": Choice("sort", "Sort", sort, [(key, title) for key, (title, _) in SORTS.items()]),
+        "carried": [(key, each) for key in narrowing.filters if key not in offered for each in query.getlist(key)],
+        "narrowed": any(key in query for key in narrowing.filters),
+        "errors": narrowing.errors,
+        "first_start": not views[0].count,
+        "clusters": [] if views[0].count else scope.visible_clusters(request.user),
+    }
+    return render(request, "jobs/page.html", context)
+
+
+def _without_blanks(query: QueryDict) -> QueryDict:
+    kept = QueryDict(mutable=True)
+    for key, values in query.lists():
+        if given := [value for value in values if value]:
+            kept.setlist(key, given)
+    return kept
+
+
+def _views(visible: QuerySet[Job], query: QueryDict) -> list[View]:
+    kinds: dict[str, tuple[dict[str, list[str]], Q | None]] = {
+        "All": ({}, None),
+        "Needs attention": ({"attention": ["true"]}, NEEDS_ATTENTION),
+        "Active": ({"state": _LIVE}, Q(state__in=_LIVE)),
+        "Failed": ({"state": ["failed"]}, Q(state="failed")),
+    }
+    counts = visible.aggregate(**{f"n{n}": Count("id", filter=test) for n, (_, test) in enumerate(kinds.values())})
+    now = {key: query.getlist(key) for key in ("attention", "state") if key in query}
+    views = []
+    for (title, (sets, _)), number in zip(kinds.items(), counts.values(), strict=True):
+        target = QueryDict(mutable=True)
+        for key, values in sets.items():
+            target.setlist(key, values)
+        views.append(View(title, target.urlencode(), number, now == sets))
+    return views
+
+
+def _choices(visible: QuerySet[Job], query: QueryDict) -> list[Choice]:
+    columns = ("cluster", "namespace", "owner", "kind")
+    combinations = list(visible.order_by().values_list(*columns).distinct())
+    menus: dict[str, tuple[str, Any]] = {}
+    for index, name in enumerate(columns):
+        values = sorted({each[index] for each in combinations} - {""})[:MOST_OPTIONS]
+        if len(values) > 1 or name in query:
+            menus[name] = (name.title(), {value: value for value in values})
+    menus |= {
+        "state": ("State", {state: state.title() for state in get_args(State)}),
+        "blame": ("Fault", BLAMES),
+        "category": ("Cause", {key: meaning.title for key, meaning in CATEGORIES.items()}),
+        "since": ("Time", _AGES),
+    }
+    choices = []
+    for name, (label, options) in menus.items():
+        if len(query.getlist(name)) <= 1:  # a menu cannot show several, so those are carried along beside it
+            chosen = query.get(name, "")
+            unknown = [(chosen, chosen)] if chosen and chosen not in options else []
+            choices.append(Choice(name, label, chosen, [("", label), *options.items(), *unknown]))
+    return choices

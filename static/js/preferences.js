@@ -1,0 +1,9 @@
+// Not a module: it must run before the first paint, or a chosen theme would flash.
+try {
+  for (const name of ["theme", "zone"]) {
+    const value = localStorage.getItem(`firstfault.${name}`);
+    if (value) document.documentElement.dataset[name] = value;
+  }
+} catch {
+  // Storage is forbidden, so the system's choices stand.
+}

@@ -1,0 +1,122 @@
+"""Which pod, container run and line the evidence is opened at."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from dashboard.pages.words import ROLES
+from diagnosis.facts import PodFact
+from diagnosis.verdict import Incident
+from history.models import Fact, Job, Log
+
+MOST_PODS = 60
+MOST_RUNS = 60
+
+
+@dataclass(frozen=True)
+class Place:
+    pod: str
+    pod_uid: str
+    role: str = ""
+    container: str | None = None
+    restart: int | None = None
+    line: int | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.pod} ({ROLES[self.role]})" if self.role else self.pod
+
+
+class Run(NamedTuple):
+    container: str
+    restart: int
+    log: Log | None  # without its text
+
+    @property
+    def key(self) -> str:
+        return f"{self.container}/{self.restart}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.container or 'log'}, run {self.restart + 1}"
+
+
+class Focus(NamedTuple):
+    place: Place
+    pod: PodFact | None
+    runs: list[Run]
+    run: Run | None
+    line: int | None
+
+
+def places(incident: Incident | None) -> list[Place]:
+    """The pods that took part, the most telling first."""
+    if incident is None:
+        return []
+    failure = incident.first_failure
+    found = {}
+    if failure.pod and failure.pod_uid:
+        found[failure.pod_uid] = Place(failure.pod, failure.pod_uid, "first")
+    for each in (*incident.victims, *incident.torn_down):
+        if each.pod_uid and each.pod_uid not in found:
+            found[each.pod_uid] = Place(each.pod, each.pod_uid, each.role, each.container, each.restart, each.line)
+    for step in sorted(failure.evidence, key=lambda step: step.line is None):
+        if step.pod and step.pod_uid and step.restart is not None:
+            place = found.setdefault(step.pod_uid, Place(step.pod, step.pod_uid))
+            if place.restart is None:
+                found[step.pod_uid] = replace(place, container=step.container, restart=step.restart, line=step.line)
+    # The error may stand in another pod's log, as an MPI rank's does in the launcher's.
+    opening = failure.evidence[0] if failure.evidence else None
+    telling = opening.pod_uid if opening and opening.line and not failure.by_elimination else failure.pod_uid
+    return sorted(found.values(), key=lambda place: place.pod_uid != telling)
+
+
+def choices(job: Job, involved: list[Place], chosen: Place) -> list[Place]:
+    """For the pod picker. Any other pod is found through the timeline."""
+    newest = job.facts.filter(type=Fact.Type.POD).order_by("-id").values_list("name", "uid")[:MOST_PODS]
+    offered = {place.pod_uid: place for place in [*involved[:MOST_PODS], chosen]}
+    for name, uid in sorted(newest):
+        if len(offered) < MOST_PODS:
+            offered.setdefault(uid, Place(name, uid))
+    return list(offered.values())
+
+
+def focus(job: Job, involved: list[Place], pod_uid: str = "", run_key: str = "", line: str = "") -> Focus | None:
+    pods = job.facts.filter(type=Fact.Type.POD)
+    place = next((each for each in involved if each.pod_uid == pod_uid), None)
+    row = pods.filter(uid=pod_uid).first() if pod_uid and "\0" not in pod_uid else None
+    if place is None and row is None:
+        place = _likeliest(job, involved)
+        row = pods.filter(uid=place.pod_uid).first() if place else pods.order_by("name", "-id").first()
+    if place is None:
+        if row is None:
+            return None
+        place = Place(row.name, row.uid)
+    pod = fact if row and isinstance(fact := row.fact, PodFact) else None
+    runs = _runs(job, place, pod)
+    expected = next((run for run in runs if (run.container, run.restart) == (place.container, place.restart)), None)
+    run = next((run for run in runs if run.key == run_key), None) or expected or _most_telling(runs, pod)
+    asked = int(line) if line.isdecimal() and len(line) < 10 else None
+    listed = [each for each in runs[:-MOST_RUNS] if each is run] + runs[-MOST_RUNS:]
+    return Focus(place, pod, listed, run, asked or (place.line if run is expected else None))
+
+
+def _likeliest(job: Job, involved: list[Place]) -> Place | None:
+    if involved:
+        return involved[0]
+    log = job.logs.filter(missing="").only("job", "pod", "pod_uid").order_by("pod").first()
+    return Place(log.pod, log.pod_uid) if log else None
+
+
+def _runs(job: Job, place: Place, pod: PodFact | None) -> list[Run]:
+    logs = {(log.container, log.restart): log for log in job.logs.filter(pod_uid=place.pod_uid).defer("text")}
+    keys = set(logs) | {(run.container, run.restart) for run in (pod.runs if pod else [])}
+    return [Run(*key, logs.get(key)) for key in sorted(keys, key=lambda key: (key[1], key[0]))]
+
+
+def _most_telling(runs: list[Run], pod: PodFact | None) -> Run | None:
+    main = next((each.name for each in pod.containers if each.role == "regular"), "") if pod else ""
+    return max(
+        runs,
+        key=lambda run: (bool(run.log and not run.log.missing), run.container == main, run.restart),
+        default=None,
+    )

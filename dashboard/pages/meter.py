@@ -1,0 +1,119 @@
+"""Turns a retry count into the backoff meter."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import ceil
+from typing import NamedTuple
+
+from dashboard.pages.words import BLAMES, count
+from diagnosis.categories import CATEGORIES
+from diagnosis.verdict import Incident, Retries
+
+MOST_CELLS = 16
+LOOP = 3  # restarts, with nothing to stop them
+
+
+class Share(NamedTuple):
+    blame: str
+    title: str
+    retries: int
+
+
+@dataclass
+class Meter:
+    figure: str
+    unit: str = ""
+    tone: str = "calm"  # or warn, bad, loop
+    outlook: str = ""
+    cells: list[str] = field(default_factory=list)  # a blame, `left`, or `limit` for the line that was crossed
+    shares: list[Share] = field(default_factory=list)
+    free_cells: list[str] = field(default_factory=list)
+    free_shares: list[Share] = field(default_factory=list)
+
+
+def meter(retries: Retries, state: str, incidents: Sequence[Incident] = ()) -> Meter:
+    """Without the incidents, as in a list, retries are told apart by blame alone."""
+    if not retries.countable:
+        return Meter("", "Retries cannot be counted")
+    if incidents:
+        spent = [_share(incident, incident.counted) for incident in incidents]
+    else:
+        spent = [Share(blame, BLAMES[blame], number) for blame, number in retries.by_blame.items()]
+    free = [_share(incident, incident.uncounted) for incident in incidents]
+    result = _endless(retries, state) if retries.unlimited else _bounded(retries, state)
+    allowed = 0 if retries.unlimited else _allowed(retries)
+    result.cells, result.shares = _cells(spent, retries.counted, allowed), _totals(spent)
+    result.free_cells, result.free_shares = _cells(free, retries.uncounted, 0), _totals(free)
+    if not retries.unlimited and 0 < allowed < retries.counted <= MOST_CELLS:
+        result.cells.insert(allowed, "limit")
+    return result
+
+
+def _allowed(retries: Retries) -> int:
+    if retries.fails_at is not None and retries.fails_at <= 1:
+        return 0
+    return max(0, retries.limit if retries.limit is not None else retries.fails_at or 0)
+
+
+def _at_least(retries: Retries) -> str:
+    return "" if retries.exact else "at least "
+
+
+def _endless(retries: Retries, state: str) -> Meter:
+    restarts = retries.counted + retries.uncounted
+    if not restarts:
+        return Meter("No limit", "on retries")
+    result = Meter(_at_least(retries) + count(restarts, "retry", "retries"), "with no limit")
+    if state not in ("succeeded", "failed"):
+        result.tone = "loop" if restarts >= LOOP else "warn"
+        result.outlook = "It would never have given up." if state == "deleted" else "It will never give up by itself."
+    return result
+
+
+def _bounded(retries: Retries, state: str) -> Meter:
+    allowed = _allowed(retries)
+    if retries.fails_at is None and retries.limit is None:
+        result = Meter(f"{_at_least(retries)}{retries.counted:,}", "counted; the limit is unknown")
+    elif allowed:
+        result = Meter(f"{_at_least(retries)}{min(retries.counted, allowed):,} of {allowed:,}", "spent")
+    else:
+        result = Meter("No retries", "allowed")
+    if retries.fails_at is not None and retries.counted >= retries.fails_at and state != "succeeded":
+        result.tone = "bad"
+        result.outlook = f"{count(retries.counted, 'failure')} counted; the controller gives up at {retries.fails_at}."
+    elif state not in ("succeeded", "failed", "deleted") and (left := retries.incidents_left) is not None:
+        result.tone = "warn" if left == 0 and retries.counted else "calm"
+        survives = f"It survives {'' if retries.exact else 'at most '}{count(left, 'more incident')}."
+        result.outlook = survives if left else "The next incident ends the job."
+    return result
+
+
+def _share(incident: Incident, retries: int) -> Share:
+    failure = incident.first_failure
+    return Share(failure.blame, CATEGORIES[failure.category].title, retries)
+
+
+def _totals(shares: list[Share]) -> list[Share]:
+    totals: Counter[tuple[str, str]] = Counter()
+    for share in shares:
+        totals[share.blame, share.title] += share.retries
+    return [Share(blame, title, retries) for (blame, title), retries in totals.items() if retries]
+
+
+def _cells(shares: list[Share], spent: int, allowed: int) -> list[str]:
+    """A cell for each retry, or for several where there are many. It looks neither empty nor full unless it is."""
+    size = max(spent, allowed)
+    cells = min(size, MOST_CELLS)
+    if not cells:
+        return []
+    filled = min(ceil(spent * cells / size), cells - (spent < size))
+    return [_blame_of(shares, cell * spent // filled) for cell in range(filled)] + ["left"] * (cells - filled)
+
+
+def _blame_of(shares: list[Share], retry: int) -> str:
+    for share in shares:
+        retry -= share.retries
+        if retry < 0:
+            return share.blame
+    return "open"

@@ -1,0 +1,45 @@
+"""A job in Markdown, to paste into a ticket or a chat."""
+
+import re
+
+from dashboard.pages import words
+from dashboard.pages.meter import Meter
+from diagnosis.verdict import Incident, Verdict
+
+_MARKUP = re.compile(r"([\\`*_\[\]<>|~&@])")
+
+
+def markdown(verdict: Verdict, incident: Incident | None, meter: Meter, cluster: str, url: str) -> str:
+    where = "/".join(filter(None, [cluster, verdict.namespace]))
+    parts = [f"**{_text(verdict.name)}** ({_text(verdict.kind)} in {_text(where)}): {verdict.state}"]
+    if incident:
+        failure = incident.first_failure
+        facts = [
+            f"Incident {incident.number} of {len(verdict.incidents)}",
+            f"{failure.at:%Y-%m-%d %H:%M:%S} UTC" if failure.at else "",
+            f"pod {failure.pod}" if failure.pod else "",
+            f"node {failure.node}" if failure.node else "",
+        ]
+        parts += [
+            f"**{_text(words.headline(failure))}.** {words.BLAMES[failure.blame]}, {failure.confidence} confidence.",
+            _block(failure.message),
+            _text(" ".join([", ".join(filter(None, facts)) + ".", *words.aftermath(incident)])),
+            f"What to do: {_text(failure.advice)}" if failure.advice else "",
+        ]
+    reading = f"{meter.figure} {meter.unit}".strip()
+    parts.append(f"Backoff: {reading}. {_text(verdict.retries.rule)}")
+    for finding in verdict.findings:
+        parts += [
+            f"**{finding.severity.title()}:** {_text(f'{finding.message} {finding.advice}')}",
+            _block(finding.fix),
+        ]
+    return "\n\n".join(filter(None, [*parts, url]))
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\1", " ".join(text.split()))
+
+
+def _block(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text.rstrip()}\n{fence}" if text else ""

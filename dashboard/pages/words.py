@@ -1,0 +1,56 @@
+"""How a verdict is put into words, the same on a page and in a copied summary."""
+
+from diagnosis.categories import CATEGORIES, Blame
+from diagnosis.times import duration
+from diagnosis.verdict import FirstFailure, Incident
+
+BLAMES: dict[Blame, str] = {"job": "The job’s fault", "cluster": "The cluster’s fault", "open": "Fault not settled"}
+ROLES = {
+    "first": "failed first",
+    "cause": "also failed by itself",
+    "victim": "victim",
+    "unexplained": "unexplained",
+    "torn_down": "torn down",
+}
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def culprit(failure: FirstFailure) -> str:
+    """Never claims more than the verdict does."""
+    name = failure.replica or failure.pod
+    if not name:
+        return "No pod can be named" if failure.blame == "open" else "No one pod is at fault"
+    if failure.tied_with:
+        return f"{name} tied for first"
+    if failure.confidence == "high":
+        return f"{name} failed first"
+    return f"{name} {'probably' if failure.confidence == 'medium' else 'may have'} failed first"
+
+
+def headline(failure: FirstFailure) -> str:
+    return f"{culprit(failure)}: {CATEGORIES[failure.category].title}"
+
+
+def aftermath(incident: Incident) -> list[str]:
+    """Sentences on how far the fault spread."""
+    failure, said = incident.first_failure, []
+    if failure.actor:
+        said.append(f"Removed by {failure.actor}.")
+    if failure.same_error_pods > 1:
+        said.append(f"The same error hit {count(failure.same_error_pods, 'pod')}, so it is no one node’s fault.")
+    elif tied := failure.tied_with:
+        others = ", ".join(tied[:3]) + (f" and {len(tied) - 3:,} more" if len(tied) > 3 else "")
+        said.append(f"It cannot be told apart in time from {others}.")
+    if failed := {each.replica for each in incident.victims}:
+        last = max((each.at for each in incident.victims if each.at), default=None)
+        lag = (last - failure.at).total_seconds() if last and failure.at else 0
+        within = f" within {duration(max(lag, 0.1))}" if lag > 0 else ""
+        said.append(f"{count(len(failed), 'other replica' if failure.pod else 'replica')} failed{within}.")
+    if stopped := {each.replica for each in incident.torn_down} - failed:
+        said.append(f"{count(len(stopped), 'replica was', 'replicas were')} torn down afterwards.")
+    if incident.recovered_at and incident.began_at and not incident.ended_job:
+        said.append(f"Started again after {duration((incident.recovered_at - incident.began_at).total_seconds())}.")
+    return said

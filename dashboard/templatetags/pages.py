@@ -1,0 +1,60 @@
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.http import urlencode
+
+from dashboard.pages import words
+from diagnosis import times
+from diagnosis.categories import CATEGORIES, Blame, Category
+
+register = template.Library()
+
+register.filter("culprit", words.culprit)
+register.filter("aftermath", words.aftermath)
+register.filter("counted", lambda number, names: words.count(number, *names.split(",")))
+
+
+@register.filter
+def when(at: datetime | float | None, style: str = "full") -> str:
+    """In UTC. static/js/times.js then writes it in the reader's zone, and in the style: full, exact, short or ago."""
+    moment = times.moment(at) if isinstance(at, int | float) else at
+    if not moment:
+        return ""
+    text = f"{moment:%b} {moment.day}, {moment:%H:%M:%S} UTC"
+    return format_html('<time datetime="{}" data-style="{}">{}</time>', moment.isoformat(), style, text)
+
+
+@register.filter
+def lasted(start: datetime, end: datetime | None) -> str:
+    return times.duration(max(0, ((end or timezone.now()) - start).total_seconds()))
+
+
+@register.filter
+def cause(category: Category) -> str:
+    return CATEGORIES[category].title
+
+
+@register.filter
+def fault(blame: Blame) -> str:
+    return words.BLAMES[blame]
+
+
+@register.filter
+def role(name: str) -> str:
+    return words.ROLES[name]
+
+
+@register.simple_tag(takes_context=True)
+def here(context: template.Context, **changes: Any) -> str:
+    """The query of a job's page at the same incident."""
+    query = context["pinned"] | changes
+    return "?" + urlencode({key: value for key, value in query.items() if value not in (None, "")})
+
+
+@register.filter
+def run_key(place: Any) -> str:
+    """Names the container run of a step or an affected pod, as in the `run` parameter."""
+    return "" if place.restart is None else f"{place.container or ''}/{place.restart}"

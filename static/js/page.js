@@ -1,0 +1,95 @@
+// Redraws a live page from its URL: when a link or form stays on the page, and when the server has news.
+import { debounced, pause } from "./dom.js";
+import { morph } from "./morph.js";
+import { writeTimes } from "./times.js";
+
+const LEAST_PAUSE = 300; // between redraws that nobody asked for
+const main = document.getElementById("main");
+let latest = 0;
+let moving = 0;
+let drawn = location.search;
+
+export const version = () => main.dataset.version;
+
+/** Returns whether it drew: an answer is dropped if a later request was made. */
+async function draw() {
+  const request = ++latest;
+  const response = await fetch(location.href, { signal: AbortSignal.timeout(30000), cache: "no-store" });
+  if (response.redirected || [403, 404].includes(response.status)) {
+    location.reload();
+    return false;
+  }
+  if (!response.ok) throw new Error(`The server answered ${response.status}.`);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (request !== latest) return false;
+  writeTimes(fresh);
+  morph(main, fresh.getElementById("main"));
+  document.title = fresh.title;
+  drawn = location.search;
+  document.dispatchEvent(new Event("redrawn"));
+  return true;
+}
+
+/** A slow server is asked less often. */
+export async function refresh() {
+  const began = performance.now();
+  if (!moving) await draw();
+  await pause(Math.max(LEAST_PAUSE, 2 * (performance.now() - began)));
+}
+
+async function move() {
+  moving++;
+  main.setAttribute("aria-busy", "true");
+  try {
+    return await draw();
+  } catch {
+    location.reload(); // the browser then says what is wrong
+    return false;
+  } finally {
+    if (!--moving) main.removeAttribute("aria-busy");
+  }
+}
+
+async function go(url, { replace = false, top = false } = {}) {
+  history[replace ? "replaceState" : "pushState"](null, "", url);
+  if (!(await move())) return;
+  const target = top ? main : document.getElementById(location.hash.slice(1));
+  target?.scrollIntoView();
+}
+
+/** Notes a choice in the URL that the page already shows. */
+export function remember(url) {
+  history.replaceState(null, "", url);
+  drawn = location.search;
+}
+
+function submit(form, options) {
+  const given = [...new FormData(form)].filter(([, value]) => value);
+  go(given.length ? `?${new URLSearchParams(given)}` : location.pathname, options);
+}
+
+if (version()) {
+  const whileTyping = debounced((form) => submit(form, { replace: new URLSearchParams(location.search).has("q") }), 200);
+  main.addEventListener("click", (event) => {
+    const link = event.target.closest("a[href]");
+    const plain = !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey);
+    if (!link || !plain || link.origin !== location.origin || link.pathname !== location.pathname) return;
+    event.preventDefault();
+    go(link.href, { top: link.matches("#list .pager a") });
+  });
+  for (const type of ["submit", "change", "input"]) {
+    main.addEventListener(type, (event) => {
+      const form = event.target.closest("form[data-instant]");
+      if (!form) return;
+      const typed = event.target.matches('[type="search"]');
+      if (type === "submit") event.preventDefault();
+      if (typed && type === "input") whileTyping(form);
+      else if (!typed && type !== "input") submit(form);
+    });
+  }
+  addEventListener("popstate", () => {
+    if (location.search === drawn) return;
+    document.activeElement.blur(); // or a field would keep what was typed in it
+    move();
+  });
+}

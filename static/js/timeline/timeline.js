@@ -1,0 +1,155 @@
+// The timeline's state: what was fetched, what is unfolded, and which stretch of time is in view.
+import { debounced, element, fetchJson } from "../dom.js";
+import { chart, legend } from "./chart.js";
+import { moveByKeys, showDetails, zoomByPointer } from "./gestures.js";
+import { padded, shifted, within, zoomed } from "./scale.js";
+
+const FIND_ABOVE = 8; // lanes
+const UNFOLD = 25;
+const RETRY = 3000;
+
+export class Timeline {
+  choice = "whole"; // or "incident", or a window
+  opened = new Map();
+
+  constructor(root) {
+    this.root = root;
+    this.chart = root.querySelector(".chart");
+    this.note = root.querySelector(".note");
+    this.field = root.querySelector(".find");
+    this.field.addEventListener("input", debounced(() => this.update(), 150));
+    root.addEventListener("click", ({ target }) => this.press(target.closest("button")?.dataset ?? {}));
+    showDetails(this.chart, root.querySelector(".tip"));
+    zoomByPointer(this.chart, this);
+    moveByKeys(this.chart, this);
+    new ResizeObserver(() => root.clientWidth !== this.width && this.draw()).observe(root);
+    // A live job's lanes grow, but not under someone's pointer or focus.
+    setInterval(() => {
+      if (this.skew !== undefined && !document.hidden && !this.chart.matches(":hover, :focus-within")) this.draw();
+    }, 1000);
+  }
+
+  async update() {
+    const { source, incident, version } = this.root.dataset;
+    const query = new URLSearchParams({ incident, find: this.field.value, version });
+    for (const [key, size] of this.opened) query.append("open", `${size}:${key}`);
+    const url = `${source}?${query}`;
+    if (url === this.asked) return;
+    this.asked = url;
+    const request = (this.requests = (this.requests ?? 0) + 1);
+    try {
+      const { now, drawing } = await fetchJson(url);
+      if (request < this.answered) return;
+      this.answered = request;
+      this.skew = now ? Date.parse(now) - Date.now() : undefined;
+      Object.assign(this, { drawing, incident });
+      this.draw();
+    } catch {
+      if (url !== this.asked) return;
+      this.asked = undefined;
+      this.say("The timeline could not be loaded. Trying again…");
+      setTimeout(() => this.update(), RETRY);
+    }
+  }
+
+  press({ view, move, fold, more }) {
+    if (view) this.choose(view);
+    if (move === "in" || move === "out") this.zoom(move === "in" ? 1 / 2 : 2);
+    else if (move) this.shift(move === "later" ? 1 / 3 : -1 / 3);
+    if (fold && !this.opened.delete(fold)) this.opened.set(fold, UNFOLD);
+    if (more) this.opened.set(more, this.opened.get(more) + 2 * UNFOLD);
+    if (fold || more) this.update();
+  }
+
+  get now() {
+    const last = Date.parse(this.drawing.whole[1]);
+    return this.skew === undefined ? last : Math.max(last, Date.now() + this.skew);
+  }
+
+  get whole() {
+    return padded([Date.parse(this.drawing.whole[0]), this.now], 0.015, 300);
+  }
+
+  get window() {
+    const { incident } = this.drawing;
+    if (this.choice === "incident" && incident) return padded(incident.map(Date.parse), 0.15, 500);
+    return Array.isArray(this.choice) ? this.choice : this.whole;
+  }
+
+  choose(choice) {
+    this.choice = choice;
+    this.draw();
+  }
+
+  look(window) {
+    const [first, last] = this.whole;
+    this.choose(window[1] - window[0] >= last - first ? "whole" : within(window, this.whole));
+  }
+
+  moment(share) {
+    const [start, end] = this.window;
+    return start + (end - start) * share;
+  }
+
+  select(from, to) {
+    this.look([this.moment(from), this.moment(to)]);
+  }
+
+  /** With no place given, it closes in on the fault if that is in view. */
+  zoom(factor, share) {
+    const [start, end] = this.window;
+    const fault = Date.parse(this.drawing.incident?.[0]);
+    const about = share === undefined && fault > start && fault < end ? fault : this.moment(share ?? 0.5);
+    this.look(zoomed(this.window, factor, about));
+  }
+
+  shift(share) {
+    this.look(shifted(this.window, share));
+  }
+
+  say(text) {
+    this.note.textContent = text;
+    this.note.hidden = !text;
+  }
+
+  draw() {
+    if (!this.drawing) return;
+    const { whole, incident, lanes, rows } = this.drawing;
+    this.width = this.root.clientWidth;
+    this.root.classList.toggle("blank", !whole);
+    if (!whole) return this.say("The evidence has no times to draw. Logs saved with kubectl logs --timestamps have them.");
+    const found = rows.some((row) => row.role !== "first");
+    this.say(!lanes ? "No pod has been seen." : this.field.value.trim() && !found ? "No other replica, pod or node has that name." : "");
+    this.field.hidden = lanes <= FIND_ABOVE;
+    for (const button of this.root.querySelectorAll("[data-view]")) {
+      button.setAttribute("aria-pressed", button.dataset.view === this.choice);
+      button.disabled = button.dataset.view === "incident" && !incident;
+    }
+    this.redraw();
+    this.root.querySelector(".legend").replaceChildren(...legend(this.chart));
+  }
+
+  redraw() {
+    const focused = this.chart.contains(document.activeElement);
+    const key = this.chart.querySelector('[tabindex="0"]')?.dataset.key;
+    const { scrollTop } = this.chart;
+    const measure = () => this.chart.querySelector(".track").clientWidth;
+    if (!this.chart.firstChild) this.chart.append(element("div", { class: "lane" }, element("span"), element("div", { class: "track" })));
+    const width = measure();
+    const [start, end] = this.window;
+    const view = {
+      window: [start, end],
+      width,
+      x: (at) => ((at - start) / (end - start)) * width,
+      now: this.now,
+      incident: this.incident,
+      fault: Date.parse(this.drawing.fault),
+    };
+    this.chart.replaceChildren(...chart(this.drawing, view));
+    this.chart.scrollTop = scrollTop;
+    const stops = [...this.chart.querySelectorAll("[data-key]")];
+    const stop = stops.find((each) => each.dataset.key === key) ?? this.chart.querySelector(".label[data-key]") ?? stops[0];
+    if (stop) stop.tabIndex = 0;
+    if (focused) stop?.focus({ preventScroll: true });
+  }
+}
