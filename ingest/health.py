@@ -1,30 +1,100 @@
 """Whether what is stored can be taken for the present."""
 
-from datetime import datetime
+from collections import defaultdict
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.conf import settings
 from django.utils import timezone
 
+from diagnosis.kinds import RESOURCES
+from diagnosis.times import duration
+from ingest.cluster import UNNAMED
+from ingest.cluster.discovery import PODS, full_name
 from ingest.models import Shard, Stream
+
+STALE = timedelta(seconds=90)  # longer than any one watch request
+BEHIND = timedelta(seconds=20)
+_VITAL = {full_name(resource) for resource in (PODS, *RESOURCES) if resource.is_job or resource == PODS}
+_UNSERVED = (Stream.State.ABSENT, Stream.State.FORBIDDEN)
 
 
 class ClusterHealth(NamedTuple):
     cluster: str
     problem: str  # one sentence with the remedy; empty if the watch is current
-    heard_at: datetime | None
+    heard_at: datetime | None  # up to when its pods and jobs are known
     namespaces: list[str]  # empty for all
     streams: list[Stream]
 
 
 def clusters() -> list[ClusterHealth]:
-    now = timezone.now()
-    return [
-        ClusterHealth(
-            shard.cluster,
-            shard.problem or ("" if shard.expires_at and shard.expires_at > now else "No worker is watching."),
-            min((stream.heard_at for stream in shard.streams.all() if stream.heard_at), default=None),
-            shard.namespaces,
-            list(shard.streams.all()),
-        )
-        for shard in Shard.objects.prefetch_related("streams")
-    ]
+    if settings.DEMO:
+        return []
+    shards = defaultdict(list)
+    for shard in Shard.objects.filter(retired=False).order_by("name").prefetch_related("streams"):
+        shards[shard.cluster].append(shard)
+    if not shards and not settings.EMBEDDED:
+        return [ClusterHealth(settings.CLUSTER_NAME or UNNAMED, _unwatched(), None, [], [])]
+    return [_health(cluster, parts, timezone.now()) for cluster, parts in shards.items()]
+
+
+def _health(cluster: str, shards: list[Shard], now: datetime) -> ClusterHealth:
+    streams = sorted((stream for shard in shards for stream in shard.streams.all()), key=lambda stream: stream.id)
+    heard = [_heard(shard, stream) for shard in shards for stream in _vital(shard)]
+    return ClusterHealth(
+        cluster,
+        next(filter(None, (_problem(shard, now) for shard in shards)), ""),
+        min(filter(None, heard), default=None),
+        sorted(namespace for shard in shards for namespace in shard.namespaces),
+        streams,
+    )
+
+
+def _vital(shard: Shard) -> list[Stream]:
+    """Pods first. Without nodes, events or a kind that we may not read, the rest is still current."""
+    streams = [stream for stream in shard.streams.all() if stream.resource in _VITAL]
+    served = (stream for stream in streams if stream.resource == PODS.plural or stream.state not in _UNSERVED)
+    return sorted(served, key=lambda stream: (stream.resource != PODS.plural, stream.id))
+
+
+def _heard(shard: Shard, stream: Stream) -> datetime | None:
+    """An open watch with nothing to say is current, until it is overdue."""
+    heard, caught_up = stream.heard_at, shard.caught_up_at
+    if stream.state == Stream.State.WATCHING and heard and caught_up:
+        return caught_up if caught_up - heard < STALE else heard
+    return heard
+
+
+def _problem(shard: Shard, now: datetime) -> str:
+    if shard.problem or not (shard.expires_at and shard.expires_at > now):
+        return shard.problem or _unwatched()
+    streams = _vital(shard)
+    if trouble := next(filter(None, map(_trouble, streams)), ""):
+        return trouble
+    if shard.caught_up_at and now - shard.caught_up_at > BEHIND:
+        lag = duration((now - shard.caught_up_at).total_seconds())
+        return f"The watch has not caught up for {lag}: if that lasts, split the cluster into shards."
+    for stream in streams:
+        if stream.heard_at and now - stream.heard_at > STALE:
+            silence = duration((now - stream.heard_at).total_seconds())
+            return f"Nothing has been heard of {stream.resource} for {silence}: check the connection to the cluster."
+    return ""
+
+
+def _trouble(stream: Stream) -> str:
+    """Names no namespace: whoever may see a part of the cluster sees this."""
+    if stream.state in _UNSERVED:
+        if stream.namespace:
+            return "Pods may not be read in a watched namespace: grant get, list and watch on pods there."
+        return "Pods may not be read across the cluster: grant get, list and watch on pods, or pass --namespace."
+    if stream.state == Stream.State.FAILING:
+        return stream.detail
+    if stream.state == Stream.State.LISTING or stream.heard_at is None:
+        return f"The cluster's {stream.resource} are still being read: wait a moment."
+    return ""
+
+
+def _unwatched() -> str:
+    if settings.EMBEDDED:
+        return "Nothing is watching the cluster: start `firstfault serve`, or see its log."
+    return "No worker is watching the cluster: check that a Celery worker and beat are running."

@@ -6,10 +6,9 @@ from typing import Annotated, NamedTuple
 import msgspec
 import yaml
 
-from ingest.cluster import credentials
+from ingest.cluster import UNNAMED, credentials
 from ingest.cluster.errors import ClusterError
 
-UNNAMED = "default"  # until a kubeconfig can be read
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
@@ -41,13 +40,13 @@ class Share(NamedTuple):
         return f"{self.cluster.name}#{self.number + 1}" if self.number else self.cluster.name
 
     def named(self) -> "Share":
-        """A cluster that was given no name takes its context's, which may change between two calls."""
+        """A cluster that was given no name takes its context's, once the kubeconfig can be read."""
         if self.cluster.name:
             return self
         try:
-            name = credentials.context_name(self.cluster.kubeconfig, self.cluster.context)
+            name = self.cluster.context or credentials.current_context(self.cluster.kubeconfig)
         except ClusterError:
-            name = self.cluster.context or UNNAMED
+            name = UNNAMED
         return Share(msgspec.structs.replace(self.cluster, name=name), self.number)
 
 

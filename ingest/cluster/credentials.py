@@ -13,6 +13,7 @@ from diagnosis.masking import mask
 from ingest.cluster.errors import ClusterError
 
 IN_CLUSTER = "in-cluster"
+_current: dict[str, str] = {}
 
 
 class _Loader(kube_config.KubeConfigLoader):  # type: ignore[misc]
@@ -42,14 +43,21 @@ def exist() -> bool:
     return _on_disk(_paths("")) or _in_a_pod()
 
 
-def context_name(kubeconfig: str, context: str) -> str:
-    """Runs no credential plugin."""
-    loader = _loader(kubeconfig, context)
-    return str(loader.current_context["name"]) if loader else IN_CLUSTER
+def current_context(kubeconfig: str) -> str:
+    """As it was when this process first read it: `kubectl config use-context` must not swap the cluster under us."""
+    paths = _paths(kubeconfig)
+    if paths not in _current:
+        loader = _loader(kubeconfig, "")
+        if loader is None:
+            return IN_CLUSTER
+        _current[paths] = str(loader.current_context["name"])
+    return _current[paths]
 
 
 def load(kubeconfig: str, context: str) -> Any:
     """Returns the `kubernetes` client's Configuration."""
+    if not context and _on_disk(_paths(kubeconfig)):
+        context = current_context(kubeconfig)
     configuration, loader = Configuration(), _loader(kubeconfig, context)
     try:
         if loader:

@@ -1,14 +1,16 @@
 """Which of the kinds that we read a cluster serves, and where."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 import msgspec
 
 from diagnosis.kinds import Resource
-from ingest.cluster.client import Client
 from ingest.cluster.errors import Refused
+
+if TYPE_CHECKING:  # the web server wants the names here, and not the slow import of `kubernetes`
+    from ingest.cluster.client import Client
 
 PODS = Resource("", "Pod", "pods", is_job=False)
 EVENTS = Resource("", "Event", "events", is_job=False)
@@ -53,7 +55,7 @@ def built_in(resources: Iterable[Resource]) -> dict[Resource, Endpoint]:
     return {r: Endpoint(r, _BUILT_IN[r.group]) for r in resources if r.group in _BUILT_IN}
 
 
-def discover(client: Client, resources: Iterable[Resource]) -> dict[Resource, Endpoint]:
+def discover(client: "Client", resources: Iterable[Resource]) -> dict[Resource, Endpoint]:
     """Leaves out what is not served. Takes one request, and one more for each version of a group that is there."""
     wanted = list(resources)
     found = built_in(wanted)
@@ -65,7 +67,7 @@ def discover(client: Client, resources: Iterable[Resource]) -> dict[Resource, En
     return found
 
 
-def _listing(client: Client, path: str) -> _Listing:
+def _listing(client: "Client", path: str) -> _Listing:
     try:
         listing: _Listing = client.decode(client.get(path, patience=15), _Listing)
     except Refused as error:

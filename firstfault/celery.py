@@ -1,0 +1,128 @@
+"""Runs the chores of firstfault.work under `celery -A firstfault worker` and `celery -A firstfault beat`.
+
+A message only says "look now". What there is to do is in the database, so losing Redis loses nothing.
+"""
+
+import logging
+import os
+import sys
+import threading
+import time
+from typing import Any
+
+from celery import Celery, signals
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db.backends.signals import connection_created
+
+from firstfault.cli import CommandError, set_up_django
+
+logger = logging.getLogger(__name__)
+
+TASK_SECONDS = 30  # then a chore with a backlog goes to the back of the queue
+WAKE_PAUSE = 0.05
+
+os.environ.setdefault("CELERY_SKIP_CHECKS", "true")  # a worker serves no pages
+_stop = threading.Event()
+try:
+    set_up_django()
+    if settings.EMBEDDED:
+        raise CommandError("Celery needs DATABASE_URL and REDIS_URL. Without them, `firstfault serve` does its work.")
+    from firstfault import work
+
+    _chores = {chore.name: chore for chore in work.chores(_stop)}
+except (CommandError, ImproperlyConfigured) as error:
+    sys.exit(f"firstfault: {error}")
+
+_slots = {name: threading.Semaphore(chore.at_once) for name, chore in _chores.items()}
+_asked: set[str] = set()
+
+app = Celery("firstfault", broker=settings.REDIS_URL)
+app.conf.update(
+    task_default_queue="firstfault",
+    task_ignore_result=True,
+    task_publish_retry=False,
+    # Threads, because the work is mostly waiting and a stop must reach it. They ignore Celery's time limits.
+    worker_pool="threads",
+    worker_concurrency=sum(chore.at_once for chore in _chores.values()) + 4,
+    worker_prefetch_multiplier=1,
+    worker_enable_prefetch_count_reduction=False,
+    worker_cancel_long_running_tasks_on_connection_loss=False,
+    worker_redirect_stdouts=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_transport_options={"socket_timeout": 15, "socket_connect_timeout": 5, "socket_keepalive": True},
+    beat_scheduler="celery.beat:Scheduler",  # it needs no file
+    beat_schedule={
+        name: {"task": "firstfault.chore", "args": [name], "schedule": c.every, "options": {"expires": c.every + 30}}
+        for name, c in _chores.items()
+    },
+)
+
+
+@app.task(name="firstfault.chore")
+def do_chore(name: str) -> None:
+    if name not in _chores:  # from a beat with other settings
+        return
+    _asked.add(name)
+    deadline = time.monotonic() + TASK_SECONDS
+    # If the chore is busy here, whoever has it sees `_asked` afterwards and goes round again.
+    while name in _asked and not _stop.is_set() and _slots[name].acquire(blocking=False):
+        try:
+            _asked.discard(name)
+            if work.attempt(_chores[name]):
+                _asked.add(name)
+        finally:
+            _slots[name].release()
+        if name in _asked and time.monotonic() > deadline and _send(name):
+            return
+
+
+def _send(name: str) -> bool:
+    try:
+        do_chore.apply_async((name,), expires=TASK_SECONDS)
+    except Exception as error:  # beat asks again
+        logger.debug("Cannot send %s: %s", name, error)
+        return False
+    return True
+
+
+def _relay(chore: work.Chore) -> None:
+    """On a thread of its own, so that a Redis that is down does not hold up whoever gave the signal."""
+    alarm = work.Alarm(chore)
+    while alarm.wait() and not _stop.is_set():
+        alarm.clear()
+        time.sleep(WAKE_PAUSE if _send(chore.name) else 1)
+
+
+def _limit_transactions(connection: Any, **_: object) -> None:
+    """A frozen worker would otherwise keep its row locks, and with them its shard."""
+    with connection.cursor() as cursor:
+        cursor.execute("SET idle_in_transaction_session_timeout = '15s'")
+
+
+@signals.setup_logging.connect
+def _keep_djangos_logging(**_: object) -> None:
+    pass
+
+
+@signals.worker_init.connect
+def _prepare(**_: object) -> None:
+    connection_created.connect(_limit_transactions)
+    try:
+        app.control.purge()  # what beat piled up while there was no worker
+    except Exception as error:
+        logger.warning("Cannot reach Redis (%s), and will keep trying. Check REDIS_URL.", error)
+
+
+@signals.worker_ready.connect
+def _begin(**_: object) -> None:
+    for chore in _chores.values():
+        _send(chore.name)
+        if chore.woken_by:
+            threading.Thread(target=_relay, args=[chore], name=f"wake {chore.name}", daemon=True).start()
+
+
+@signals.worker_shutting_down.connect
+def _end(**_: object) -> None:
+    _stop.set()

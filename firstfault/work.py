@@ -1,0 +1,96 @@
+"""All background work. Embedded, each chore has a thread; otherwise beat sends it to the Celery workers."""
+
+import logging
+import math
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import DatabaseError, InterfaceError, connection
+from django.dispatch import Signal
+
+from history import verdicts
+from history.signals import jobs_marked
+from ingest.documents import looking
+from ingest.watch import plan, shards
+
+logger = logging.getLogger(__name__)
+
+TERM_SECONDS = 600  # of one Celery task that watches
+
+
+class Chore(NamedTuple):
+    """Finds its own work in the database, so a call that is lost or doubled does no harm."""
+
+    name: str
+    do: Callable[[], int]  # returns 0 when nothing is left to do
+    every: float  # seconds
+    woken_by: Signal | None = None
+    at_once: int = 1  # how many calls one process may be making
+
+
+def chores(stop: threading.Event, *, watch: bool = True) -> list[Chore]:
+    term = math.inf if settings.EMBEDDED else TERM_SECONDS
+    return [
+        *(
+            # The second call is the successor, or finds that the shard is held.
+            Chore(f"watch-{number}", partial(shards.watch, share, stop, term), every=5, at_once=3)
+            for number, share in enumerate(plan.shares() if watch else [])
+        ),
+        Chore("diagnose", verdicts.refresh_due, every=1, woken_by=jobs_marked),
+        Chore("error-documents", looking.look_due, every=2),
+    ]
+
+
+def attempt(chore: Chore) -> bool:
+    """Returns whether there may be more to do."""
+    try:
+        return bool(chore.do())
+    except (DatabaseError, InterfaceError) as error:
+        logger.warning("%s waits for the database: %s", chore.name, " ".join(str(error).split()))
+    except Exception:
+        logger.exception("%s failed, and will be tried again", chore.name)
+    connection.close()
+    return False
+
+
+class Alarm(threading.Event):
+    """Set by the chore's signal."""
+
+    def __init__(self, chore: Chore) -> None:
+        super().__init__()
+        if chore.woken_by:
+            chore.woken_by.connect(self._ring)
+
+    def _ring(self, **_: object) -> None:
+        self.set()
+
+
+class Threads:
+    def __init__(self, stop: threading.Event, *, watch: bool) -> None:
+        self._stop = stop
+        self._alarms = {chore: Alarm(chore) for chore in chores(stop, watch=watch)}
+        self._threads = [
+            threading.Thread(target=self._repeat, args=[c], name=c.name, daemon=True) for c in self._alarms
+        ]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stop.set()
+        for alarm in self._alarms.values():
+            alarm.set()
+        for thread in self._threads:
+            thread.join(10)
+
+    def _repeat(self, chore: Chore) -> None:
+        alarm = self._alarms[chore]
+        while not self._stop.is_set():
+            if not attempt(chore):
+                alarm.wait(chore.every)
+                alarm.clear()
+        connection.close()

@@ -1,0 +1,1 @@
+"""Fetches logs before they are gone."""

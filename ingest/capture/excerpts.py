@@ -1,0 +1,28 @@
+"""Keeps the errors that lie further back in a log than its tail reaches."""
+
+from collections.abc import Sequence
+
+from diagnosis.logs.summary import Round
+from ingest.cluster.tails import first_time, time_of
+
+BEFORE, AFTER = 150, 250  # lines around an error: its traceback, and what the launcher then did
+FIRST, LATEST = 4, 28  # errors
+MOST_CHARACTERS = 2_000_000
+
+
+def joined(earlier: str, errors: Sequence[Round], tail: str) -> str:
+    """`tail`, after those lines of `earlier` that surround its `errors` and are older than the tail."""
+    lines = earlier.split("\n")
+    begins = first_time(tail)
+    if tail and begins is None:
+        return tail
+    if len(errors) > FIRST + LATEST:
+        errors = [*errors[:FIRST], *errors[-LATEST:]]
+    near = {n for error in errors for n in range(max(error.clue.line - BEFORE, 0), error.clue.line + AFTER)}
+    kept, size = [], 0
+    for line in (lines[n] for n in sorted(near) if n < len(lines)):
+        if (begins and (time_of(line) or 0) >= begins) or (size := size + len(line)) > MOST_CHARACTERS:
+            break
+        if line:
+            kept.append(line + "\n")
+    return "".join(kept) + tail

@@ -1,0 +1,93 @@
+"""Gets the log of one run. Logs are addressed by name, so a newer pod or a newer run may answer in its place."""
+
+from typing import Any
+
+from diagnosis.facts import PodFact
+from diagnosis.objects.observing import Malformed, observe
+from ingest.capture.runs import Run
+from ingest.cluster.client import Client, pod_path
+from ingest.cluster.errors import Refused
+from ingest.cluster.tails import first_time, last_time
+
+SLACK = 2  # seconds: status times are cut to the second, and the last lines are stamped after the exit
+SKEW = 10  # between two nodes' clocks
+DELETED = "The pod was deleted before its log could be read."
+REPLACED = "A new pod had taken its name before its log could be read."
+OVERWRITTEN = "The container had restarted, and the kubelet no longer served this run's log."
+
+
+class Gone(Exception):
+    """Asking again will not help. The message is the reason."""
+
+
+def fetch(client: Client, run: Run, lines: int) -> str:
+    """Raises Gone or ClusterError."""
+    if run.gone:
+        raise Gone(DELETED)
+    # The log first: it may have only a moment left.
+    text, refusal = _ask(client, run, lines, previous=False)
+    pod = pod_now(client, run)
+    if pod is None or pod.uid != run.key.pod_uid:
+        if text and not refusal and _fits(text, run) and _predates(text, pod):
+            return text
+        raise Gone(REPLACED if pod else DELETED)
+    later = later_runs(pod, run)
+    if not refusal and (not run.restartable or _began_in(text, run) or not (run.ended or later)):
+        return text
+    if run.restartable and run.ended:
+        earlier, unserved = _ask(client, run, lines, previous=True)
+        if not unserved and (_fits(earlier, run) if earlier else later == 1):
+            return earlier
+    if later or (text and _too_late(text, run)):
+        raise Gone(OVERWRITTEN)
+    if refusal:
+        raise refusal
+    return text
+
+
+def pod_now(client: Client, run: Run) -> PodFact | None:
+    try:
+        seen: Any = observe("ADDED", client.get(pod_path(run.namespace, run.key.pod), patience=10), None, kind="Pod")
+    except Malformed as error:
+        raise Gone(f"The pod could not be read to check whose log this is ({error}).") from None
+    except Refused as error:
+        if error.status == 404:
+            return None
+        raise
+    pod: PodFact = seen.fact
+    return pod
+
+
+def later_runs(pod: PodFact, run: Run) -> int:
+    restarts = (each.restart for each in pod.runs if each.container == run.key.container)
+    return max(max(restarts, default=0) - run.key.restart, 0)
+
+
+def _ask(client: Client, run: Run, lines: int, *, previous: bool) -> tuple[str, Refused | None]:
+    try:
+        return client.log(run.namespace, run.key.pod, run.key.container, previous=previous, lines=lines), None
+    except Refused as error:
+        if error.status not in (400, 404):
+            raise
+        return "", error
+
+
+def _began_in(text: str, run: Run) -> bool:
+    """Whether it began in an earlier second than the run ended, which no later run's log can."""
+    first = first_time(text)
+    return first is not None and run.finished is not None and first < run.finished and _fits(text, run)
+
+
+def _too_late(text: str, run: Run) -> bool:
+    return run.finished is not None and (first_time(text) or 0) >= run.finished + SLACK
+
+
+def _fits(text: str, run: Run) -> bool:
+    return not _too_late(text, run) and (first_time(text) or last_time(text) or 0) >= (run.started or 0)
+
+
+def _predates(text: str, successor: PodFact | None) -> bool:
+    if successor is None or not successor.runs:
+        return True
+    first = first_time(text)
+    return first is not None and first < (successor.created or 0) - SKEW

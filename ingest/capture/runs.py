@@ -1,0 +1,89 @@
+"""The container runs whose logs are worth having, and how urgently."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from diagnosis.facts import PodFact
+from diagnosis.objects.merging import MADE_UP_EXIT
+from history.evidence import LogKey
+
+_JOBSET_LABEL = "jobset.sigs.k8s.io/jobset-name"
+
+
+class Urgency(IntEnum):
+    SUSPECT = 0  # it failed by itself, or its pod was disrupted
+    DOOMED = 1  # its pod is being deleted
+    PEER = 2  # it runs on beside one that failed
+    DEEPER = 3  # its tail showed no cause
+    SUCCEEDED = 4
+    SAMPLE = 5
+
+
+class Risk(IntEnum):
+    """How soon after a failure its log would be gone."""
+
+    BEING_DELETED = 0
+    AT_ONCE = 1  # an operator replaces or cleans up the pod: ExitCode, JobSet, Volcano, Ray, cleanPodPolicy
+    AT_THE_END = 2  # it restarts in place, and is deleted when the job gives up
+    WITH_ITS_NODE = 3
+
+
+class Run(NamedTuple):
+    key: LogKey
+    namespace: str
+    started: float | None  # by the node's clock, like the log's timestamps
+    finished: float | None
+    exit_code: int | None
+    ended_seen: float | None
+    restartable: bool
+    gpus: bool
+    gone: bool
+    urgency: Urgency
+    risk: Risk
+
+    @property
+    def ended(self) -> bool:
+        return self.ended_seen is not None
+
+
+def runs_of(job_id: int, pod: PodFact) -> Iterator[Run]:
+    """Every run that failed, and every run of the containers that train."""
+    roles = {container.name: container.role for container in pod.containers}
+    training = {c.name for c in pod.containers if c.role == "regular" and (c.gpus or not pod.gpus)}
+    latest = {run.container: run.restart for run in sorted(pod.runs, key=lambda run: run.restart)}
+    for run in pod.runs:
+        if not (run.exit_code or run.container in training) or (run.reason == MADE_UP_EXIT and not run.started):
+            continue
+        superseded = run.seen if run.restart < latest[run.container] else None
+        yield Run(
+            key=LogKey(job_id, pod.name, pod.uid, run.container, run.restart),
+            namespace=pod.namespace,
+            started=run.started,
+            finished=run.finished,
+            exit_code=run.exit_code,
+            ended_seen=run.finished_seen or superseded or pod.ended_seen or pod.gone_seen,
+            restartable=pod.restart_policy != "Never" or roles.get(run.container) == "sidecar",
+            gpus=pod.gpus > 0,
+            gone=pod.gone_seen is not None,
+            urgency=_urgency(pod, run.exit_code, run.finished_seen),
+            risk=_risk(pod),
+        )
+
+
+def _urgency(pod: PodFact, exit_code: int | None, exit_seen: float | None) -> Urgency:
+    deleted_first = pod.deleting_seen is not None and (exit_seen is None or pod.deleting_seen < exit_seen)
+    if pod.first("DisruptionTarget") or (exit_code and not deleted_first):
+        return Urgency.SUSPECT
+    if pod.deleting_seen is not None or not (pod.alive or exit_code == 0):
+        return Urgency.DOOMED
+    return Urgency.SUCCEEDED if exit_code == 0 else Urgency.SAMPLE
+
+
+def _risk(pod: PodFact) -> Risk:
+    if pod.deleting_seen is not None:
+        return Risk.BEING_DELETED
+    if pod.restart_policy != "Never":
+        return Risk.AT_THE_END
+    operated = _JOBSET_LABEL in pod.labels or (pod.owner and pod.owner.kind != "Job")
+    return Risk.AT_ONCE if operated else Risk.WITH_ITS_NODE

@@ -1,0 +1,94 @@
+"""The logs still to fetch, most urgent first."""
+
+import heapq
+import itertools
+import threading
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from history.evidence import LogKey
+from ingest.capture.runs import Run, Urgency
+
+
+class Wish(NamedTuple):
+    run: Run
+    urgency: Urgency
+    tries: int = 0
+
+
+class Wishes:
+    """One wish a run. Within an urgency, each job and each of its exit codes takes a turn.
+
+    So the one pod that was killed comes before its 2,000 victims, and a small job does not wait for a large one.
+    """
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._wishes: dict[LogKey, Wish] = {}
+        self._ready: list[tuple[Urgency, int, int, Wish]] = []
+        self._later: list[tuple[float, int, Wish]] = []
+        self._turns: Counter[tuple[int, Urgency, int | None]] = Counter()
+        self._order = itertools.count()
+        self._paused_until = 0.0
+        self._busy = 0
+        self._closed = False
+
+    def add(self, wish: Wish, delay: float = 0) -> None:
+        with self._changed:
+            rival = self._wishes.get(wish.run.key)
+            if rival and (rival.run.ended, -rival.urgency) >= (wish.run.ended, -wish.urgency) and not wish.run.gone:
+                return
+            self._wishes[wish.run.key] = wish
+            if delay:
+                heapq.heappush(self._later, (time.monotonic() + delay, next(self._order), wish))
+            else:
+                self._line_up(wish)
+            self._changed.notify_all()
+
+    def update(self, run: Run) -> None:
+        """News of a run that may be waiting: that its pod is being deleted, or is gone."""
+        with self._changed:
+            if waiting := self._wishes.get(run.key):
+                self.add(Wish(run, min(run.urgency, waiting.urgency), waiting.tries))
+
+    def pause(self, seconds: float) -> None:
+        with self._changed:
+            self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+
+    def take(self) -> Wish | None:
+        """Waits for one, and returns None once closed. Call `done` afterwards."""
+        with self._changed:
+            while not self._closed:
+                now = time.monotonic()
+                while self._later and self._later[0][0] <= now:
+                    self._line_up(heapq.heappop(self._later)[-1])
+                while self._ready and now >= self._paused_until:
+                    wish = heapq.heappop(self._ready)[-1]
+                    if self._wishes.get(wish.run.key) is wish:  # or it was superseded
+                        del self._wishes[wish.run.key]
+                        self._busy += 1
+                        return wish
+                if not self._ready:
+                    self._turns.clear()
+                self._changed.wait(0.2 if self._ready or self._later else None)
+            return None
+
+    def done(self) -> None:
+        with self._changed:
+            self._busy -= 1
+            self._changed.notify_all()
+
+    def close(self, patience: float) -> None:
+        """Gives what cannot wait for the next holder of the shard some seconds to finish."""
+        with self._changed:
+            self._changed.wait_for(
+                lambda: not self._busy and not (self._ready and self._ready[0][0] <= Urgency.DOOMED), patience
+            )
+            self._closed = True
+            self._changed.notify_all()
+
+    def _line_up(self, wish: Wish) -> None:
+        line = wish.run.key.job_id, wish.urgency, wish.run.exit_code
+        self._turns[line] += 1
+        heapq.heappush(self._ready, (wish.urgency, self._turns[line], next(self._order), wish))

@@ -1,0 +1,1 @@
+"""Lists and watches a cluster, and stores what it sees."""

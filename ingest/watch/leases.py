@@ -1,0 +1,70 @@
+"""The right to write for a shard. It goes by the database's clock, which all workers share."""
+
+import os
+import socket
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
+
+from ingest.cluster.config import Share
+from ingest.models import Shard
+
+LASTS = timedelta(seconds=15)
+
+
+class LeaseLost(Exception):
+    pass
+
+
+class Lease(NamedTuple):
+    shard_id: int
+    epoch: int
+
+    def renew(self, **fields: Any) -> None:
+        """Inside a transaction this locks the shard's row, so nobody takes over until that has ended."""
+        if not self._row().update(expires_at=Now() + LASTS, **fields):
+            raise LeaseLost
+
+    def release(self) -> None:
+        self._row().update(holder="", expires_at=None, offered=False)
+
+    def _row(self) -> QuerySet[Shard]:
+        return Shard.objects.filter(id=self.shard_id, epoch=self.epoch)
+
+
+def available(share: Share) -> bool:
+    Shard.objects.get_or_create(name=share.name, defaults=_described(share))
+    return _takeable(share).exists()
+
+
+@transaction.atomic
+def acquire(share: Share) -> Lease | None:
+    holder = f"{socket.gethostname()}:{os.getpid()}"
+    taken = _takeable(share).update(
+        holder=holder, epoch=F("epoch") + 1, expires_at=Now() + LASTS, offered=False, problem="", **_described(share)
+    )
+    return Lease(*Shard.objects.values_list("id", "epoch").get(name=share.name)) if taken else None
+
+
+def report(share: Share, problem: str) -> bool:
+    """Says why nobody watches the shard. Returns whether that is news."""
+    return bool(_unheld().filter(name=share.name).exclude(problem=problem).update(problem=problem, **_described(share)))
+
+
+def retire_all_but(names: list[str]) -> None:
+    _unheld().filter(retired=False).exclude(name__in=names).update(retired=True, problem="")
+
+
+def _described(share: Share) -> dict[str, Any]:
+    return {"cluster": share.cluster.name, "namespaces": share.namespaces, "retired": False}
+
+
+def _unheld() -> QuerySet[Shard]:
+    return Shard.objects.filter(Q(expires_at=None) | Q(expires_at__lt=Now()))
+
+
+def _takeable(share: Share) -> QuerySet[Shard]:
+    return (_unheld() | Shard.objects.filter(offered=True)).filter(name=share.name)

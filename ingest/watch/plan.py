@@ -1,0 +1,41 @@
+"""The streams that a shard consists of."""
+
+from typing import NamedTuple
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from diagnosis.kinds import RESOURCES, Resource
+from ingest.cluster import config
+from ingest.cluster.discovery import EVENTS, NODES, PODS, full_name
+
+
+class Scope(NamedTuple):
+    resource: Resource
+    namespace: str = ""
+    selector: str = ""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """That of its Stream row."""
+        return full_name(self.resource), self.namespace
+
+    def __str__(self) -> str:
+        return " in ".join(filter(None, self.key))
+
+
+def shares() -> list[config.Share]:
+    default = config.Cluster(settings.CLUSTER_NAME, "", settings.KUBE_CONTEXT, tuple(settings.NAMESPACES))
+    try:
+        return config.shares(settings.CLUSTERS, default)
+    except config.BadConfig as error:
+        raise ImproperlyConfigured(str(error)) from None
+
+
+def scopes(share: config.Share) -> list[Scope]:
+    found = [Scope(r, namespace) for namespace in share.namespaces or [""] for r in (PODS, *RESOURCES, EVENTS)]
+    if share.number == 0:  # what belongs to no namespace is the first shard's
+        found.append(Scope(NODES))
+        if share.namespaces and "default" not in share.cluster.namespaces:
+            found.append(Scope(EVENTS, "default", "involvedObject.kind=Node"))
+    return found

@@ -1,0 +1,202 @@
+"""One stream: list, watch from the list's resourceVersion, and list again only if the server has forgotten it."""
+
+import logging
+import random
+import time
+from typing import Any
+
+import msgspec
+
+from diagnosis.objects.observing import Malformed, observe
+from ingest.cluster.client import Body, Client, Status
+from ingest.cluster.discovery import EVENTS, PODS, Endpoint
+from ingest.cluster.errors import ClusterError, Refused, Silent, Unreachable
+from ingest.models import Stream
+from ingest.watch.plan import Scope
+from ingest.watch.reports import Blind, Inbox, Report, Stopped
+
+logger = logging.getLogger(__name__)
+
+# Only the end of a watch proves that a quiet connection was alive, so watches are short.
+POD_WATCH_SECONDS = 30
+WATCH_SECONDS = 60
+GRACE_SECONDS = 10
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 10
+
+
+class _Metadata(msgspec.Struct, rename="camel"):
+    uid: str = ""
+    name: str = ""
+    resource_version: str = ""
+
+
+class _Object(msgspec.Struct):
+    metadata: _Metadata
+
+
+class _Line(msgspec.Struct):
+    type: str
+    object: msgspec.Raw
+
+
+class Reader:
+    """`run` ends when the kind is absent or forbidden, and may be called again later."""
+
+    def __init__(self, client: Client, inbox: Inbox, scope: Scope, stream: Stream) -> None:
+        self._client, self._inbox, self.scope = client, inbox, scope
+        self._selector: dict[str, Any] = {"fieldSelector": scope.selector} if scope.selector else {}
+        self._version = stream.resource_version
+        self._checked = False
+        self._heard = stream.heard_at.timestamp() if stream.heard_at else None
+        self._body: Body | None = None
+        self._failures = 0
+        self.state, self._detail = stream.state, stream.detail
+
+    def run(self, endpoint: Endpoint) -> None:
+        self._endpoint, self._path = endpoint, endpoint.path(self.scope.namespace)
+        try:
+            while (pause := self._attempt()) is not None and not self._inbox.closed.wait(pause):
+                pass
+        except Stopped:
+            pass
+
+    def abort(self) -> None:
+        if body := self._body:
+            body.abort()
+
+    def become(self, state: str, detail: str = "", **fields: Any) -> None:
+        if fields or (state, detail) != (self.state, self._detail):
+            self._inbox.put(Report(self.scope, state=state, detail=detail, **{"heard": self._heard} | fields))
+        self.state, self._detail = state, detail
+
+    def _attempt(self) -> float | None:
+        """Returns how long to wait before the next."""
+        try:
+            if self._version and not self._checked:
+                self._check_version()
+            if not self._version:
+                self._list()
+            self._watch()
+        except Stopped:
+            raise
+        except Refused as error:
+            return self._refused(error)
+        except ClusterError as error:
+            return self._failed(str(error))
+        except Exception:
+            logger.exception("Cannot read %s", self.scope)
+            return self._failed(f"Reading {self.scope} failed: see firstfault's log.")
+        return 0
+
+    def _refused(self, error: Refused) -> float | None:
+        if error.status in (403, 404):
+            state = Stream.State.FORBIDDEN if error.status == 403 else Stream.State.ABSENT
+            if self.scope.resource == PODS and self.state != state:
+                logger.warning("May not watch %s: %s", self.scope, error)
+            self.become(state, str(error) if error.status == 403 else "")
+            return None
+        if error.expired:
+            self._version = ""
+            self._failures += 1
+            return self._pause() if self._failures > 1 else 0
+        detail = f"The API server does not serve {self.scope} now ({error}): check its health and load."
+        return max(self._failed(str(error) if error.status == 401 else detail), error.retry_after)
+
+    def _failed(self, detail: str) -> float:
+        if self._inbox.closed.is_set():
+            raise Stopped
+        self._failures += 1
+        self._checked = False
+        if self._failures == 1:  # connections break, and one break is no news
+            self.become(Stream.State.CONNECTING)
+        else:
+            if self.scope.resource == PODS and self.state != Stream.State.FAILING:
+                logger.warning("%s", detail)
+            self.become(Stream.State.FAILING, detail)
+        return self._pause()
+
+    def _pause(self) -> float:
+        return min(FIRST_PAUSE * 2.0 ** min(self._failures - 1, 10), LONGEST_PAUSE) * random.uniform(0.5, 1)
+
+    def _check_version(self) -> None:
+        """A cluster that was rebuilt or restored accepts a version from its future, and then says nothing."""
+        current = next(self._client.pages(self._path, limit=1)).metadata.resource_version
+        if current.isdecimal() and self._version.isdecimal() and int(current) < int(self._version):
+            self._version = ""
+        self._checked = True
+
+    def _list(self) -> None:
+        if self.state not in (Stream.State.FORBIDDEN, Stream.State.FAILING):
+            self.become(Stream.State.LISTING)
+        began, version, present = time.time(), "", set()
+        for page in self._client.pages(self._path, **self._selector):
+            self.become(Stream.State.LISTING)
+            version, at = page.metadata.resource_version, time.time()
+            for raw in page.items or ():
+                present.add(_metadata(raw).uid)
+                self._inbox.put(self._sighting("ADDED", raw, at))
+        if not version:
+            raise ClusterError(f"{self._client.server} lists {self.scope} with no resourceVersion: check any proxy.")
+        blind = Blind(self._heard, began, lost=True) if self._heard else None
+        self._version, self._heard, self._checked = version, time.time(), True
+        complete = None if self.scope.resource == EVENTS else frozenset(present)  # events only expire
+        self.become(Stream.State.WATCHING, version=version, present=complete, blind=blind)
+
+    def _watch(self) -> None:
+        usual = POD_WATCH_SECONDS if self.scope.resource == PODS else WATCH_SECONDS
+        # An expired version is refused after the status 200, so a resumed watch is soon ended to prove it good.
+        length = max(round(usual * random.uniform(0.7, 1)), 1) if self.state == Stream.State.WATCHING else 1
+        query = {"resourceVersion": self._version, "timeoutSeconds": length, "allowWatchBookmarks": "true"}
+        opened = time.time()
+        with self._client.open(
+            self._path, patience=length + GRACE_SECONDS, watch="true", **query, **self._selector
+        ) as self._body:
+            try:
+                if self._inbox.closed.is_set():
+                    raise Stopped
+                for line in self._body.lines():
+                    self._read(line, opened)
+            except Unreachable as error:
+                in_time = time.time() - opened < length + GRACE_SECONDS  # not so if this machine slept
+                if self.state == Stream.State.WATCHING and in_time and not isinstance(error, Silent):
+                    self._heard = time.time()
+                raise
+        self._inbox.put(Report(self.scope, heard=self._hear(opened)))
+        self._inbox.closed.wait(opened + FIRST_PAUSE - time.time())  # in case the server ends every watch at once
+
+    def _read(self, data: bytes, opened: float) -> None:
+        try:
+            line = msgspec.json.decode(data, type=_Line)
+            status = msgspec.json.decode(line.object, type=Status) if line.type == "ERROR" else None
+        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+            logger.warning("Skipped a malformed line of %s: %s", self.scope, error)
+            self._inbox.put(Report(self.scope, malformed=1))
+            return
+        if status:
+            raise Refused(status.code, status.message[:500])
+        at = self._hear(opened)
+        self._version = _metadata(line.object).resource_version or self._version
+        report = Report(self.scope) if line.type == "BOOKMARK" else self._sighting(line.type, line.object, at)
+        self._inbox.put(report._replace(version=self._version, heard=at))
+
+    def _hear(self, opened: float) -> float:
+        if self.state != Stream.State.WATCHING:
+            self.become(Stream.State.WATCHING, blind=Blind(self._heard or opened, opened, lost=False), heard=opened)
+        self._failures, self._heard = 0, time.time()
+        return self._heard
+
+    def _sighting(self, type: str, raw: msgspec.Raw, at: float) -> Report:
+        kind, api_version = self.scope.resource.kind, self._endpoint.api_version
+        try:
+            return Report(self.scope, observe(type, raw, at, kind=kind, api_version=api_version))
+        except Exception as error:  # even a bug of ours must not hold the stream at this object for ever
+            expected = isinstance(error, Malformed)
+            logger.warning("Skipped %r of %s: %s", _metadata(raw).name, self.scope, error, exc_info=not expected)
+            return Report(self.scope, malformed=1)
+
+
+def _metadata(raw: msgspec.Raw) -> _Metadata:
+    try:
+        return msgspec.json.decode(raw, type=_Object).metadata
+    except (msgspec.MsgspecError, UnicodeError, RecursionError):
+        return _Metadata()

@@ -1,0 +1,57 @@
+"""What streams tell the shard's one writer, in order."""
+
+import queue
+import threading
+from typing import NamedTuple
+
+from diagnosis.objects.observing import Observation
+from ingest.watch.plan import Scope
+
+BACKLOG = 4000  # when the database is slow or down, streams stop reading here and the API server keeps the rest
+
+
+class Stopped(Exception):
+    pass
+
+
+class Blind(NamedTuple):
+    start: float
+    end: float
+    lost: bool
+
+
+class Report(NamedTuple):
+    """A field left at None is unchanged."""
+
+    scope: Scope
+    observation: Observation | None = None
+    version: str | None = None
+    heard: float | None = None
+    state: str | None = None
+    detail: str = ""  # of the state
+    malformed: int = 0
+    present: frozenset[str] | None = None  # the UIDs of a list that is now complete
+    blind: Blind | None = None
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self.closed = threading.Event()
+        self._queue: queue.Queue[Report] = queue.Queue(BACKLOG)
+
+    def put(self, report: Report) -> None:
+        while not self.closed.is_set():
+            try:
+                return self._queue.put(report, timeout=0.5)
+            except queue.Full:
+                continue
+        raise Stopped
+
+    def take(self, most: int, wait: float) -> list[Report]:
+        batch: list[Report] = []
+        try:
+            while len(batch) < most:
+                batch.append(self._queue.get(block=not batch, timeout=wait))
+        except queue.Empty:
+            pass
+        return batch

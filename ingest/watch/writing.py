@@ -1,0 +1,143 @@
+"""Stores what the streams report. Facts, resourceVersions and gaps commit together, under the lease."""
+
+import logging
+import time
+from collections import defaultdict
+from typing import Any
+
+from django.db import DatabaseError, DataError, IntegrityError, InterfaceError, transaction
+from django.db.models import F, Max, Q
+from django.utils import timezone
+
+from diagnosis.times import moment
+from history import marks, recording
+from history.models import Gap, Job, storable
+from history.recording import Update
+from ingest.cluster.config import Share
+from ingest.cluster.discovery import PODS
+from ingest.models import Shard, Stream
+from ingest.watch.leases import Lease, LeaseLost
+from ingest.watch.plan import Scope
+from ingest.watch.reports import Blind, Report
+
+logger = logging.getLogger(__name__)
+
+SHORTEST_GAP = 3  # seconds; a shorter stretch that was replayed in full is not worth showing
+
+
+@transaction.atomic
+def open_streams(lease: Lease, share: Share, scopes: list[Scope], server: str) -> dict[Scope, Stream]:
+    """Takes up the rows where the last holder left them."""
+    lease.renew()
+    shard = Shard.objects.get(id=lease.shard_id)
+    if shard.caught_up_at:  # a quiet stream was up to date for as long as its holder was
+        quiet = shard.streams.filter(state=Stream.State.WATCHING, heard_at__lt=shard.caught_up_at)
+        quiet.update(heard_at=shard.caught_up_at)
+    shard.streams.filter(state=Stream.State.WATCHING).update(state=Stream.State.CONNECTING)
+    if shard.server != server:
+        shard.streams.update(resource_version="")
+    stored = {(stream.resource, stream.namespace): stream for stream in shard.streams.all()}
+    # When the namespaces or shards have been changed, a new stream's gap begins where the old ones ended.
+    earlier = Stream.objects.filter(shard__cluster=share.cluster.name, resource=PODS.plural)
+    streams = {}
+    for scope in scopes:
+        resource, namespace = scope.key
+        stream = stored.pop(scope.key, None)
+        if stream is None:
+            stream = Stream(shard=shard, resource=resource, namespace=namespace, state=Stream.State.CONNECTING)
+            if scope.resource == PODS:
+                covering = earlier.filter(namespace__in=["", namespace]) if namespace else earlier
+                stream.heard_at = covering.aggregate(at=Max("heard_at"))["at"]
+            stream.save()
+        streams[scope] = stream
+    Stream.objects.filter(id__in=[stream.id for stream in stored.values()]).delete()
+    lease.renew(server=server, caught_up_at=timezone.now())
+    return streams
+
+
+def is_outage(error: Exception) -> bool:
+    """Whether to try the same write again later, as opposed to blaming what was being written."""
+    past_a_limit = str(getattr(error.__cause__, "sqlstate", "")).startswith("54")
+    blameless = isinstance(error, DatabaseError | InterfaceError) and not isinstance(error, DataError | IntegrityError)
+    return blameless and not past_a_limit
+
+
+class Writer:
+    def __init__(self, lease: Lease, cluster: str, streams: dict[Scope, Stream]) -> None:
+        self._lease, self._cluster, self._streams = lease, cluster, streams
+
+    def write(self, batch: list[Report], **shard_fields: Any) -> list[Update]:
+        try:
+            return self._commit(batch, shard_fields)
+        except Exception as error:
+            if isinstance(error, LeaseLost) or is_outage(error):
+                raise
+            if len(batch) > 1:  # halve it until the object at fault is alone
+                half = len(batch) // 2
+                return self.write(batch[:half]) + self.write(batch[half:], **shard_fields)
+            if not (batch and (observation := batch[0].observation)):
+                raise
+            logger.exception("Skipped %r of %s, which cannot be stored", observation.fact.name, batch[0].scope)
+            return self._commit([batch[0]._replace(observation=None, malformed=1)], shard_fields)
+
+    @transaction.atomic
+    def _commit(self, batch: list[Report], shard_fields: dict[str, Any]) -> list[Update]:
+        self._lease.renew(**shard_fields)
+        updates: list[Update] = []
+        unwritten = []
+        for report in batch:
+            if report.observation:
+                unwritten.append(report.observation)
+            if report.present is not None and unwritten:
+                updates += recording.record(self._cluster, unwritten)
+                unwritten = []
+            self._account(report)
+        if unwritten:
+            updates += recording.record(self._cluster, unwritten)
+        self._advance(batch)
+        return updates
+
+    def _account(self, report: Report) -> None:
+        resource, namespace, _ = report.scope
+        closed = 0
+        if report.present is not None:
+            kind = resource.name or resource.kind
+            closed = recording.close_missing(self._cluster, kind, namespace, report.present, time.time())
+        if not (blind := report.blind):
+            return
+        if resource == PODS:
+            matters = blind.lost or blind.end - blind.start >= SHORTEST_GAP
+        else:  # a kind that nobody uses has lost nothing
+            matters = resource.is_job and blind.lost and bool(report.present or closed)
+        if matters:
+            self._note_gap(namespace, blind)
+
+    def _note_gap(self, namespace: str, blind: Blind) -> None:
+        """Each stream reports an outage, and they are shown as one."""
+        start, end = moment(min(blind.start, blind.end)), moment(blind.end)
+        place = {"cluster": self._cluster, "namespace": namespace, "lost": blind.lost}
+        same = Gap.objects.filter(**place, start__lte=end, end__gte=start)
+        for gap in same:
+            start, end = min(start, gap.start), max(end, gap.end)
+        same.delete()
+        Gap.objects.create(**place, start=start, end=end)
+        jobs = Job.objects.filter(Q(ended_at=None) | Q(ended_at__gt=start), cluster=self._cluster, imported=False)
+        marks.mark(list((jobs.filter(namespace=namespace) if namespace else jobs).values_list("id", flat=True)))
+
+    def _advance(self, batch: list[Report]) -> None:
+        changes: dict[Scope, dict[str, Any]] = defaultdict(dict)
+        malformed: dict[Scope, int] = defaultdict(int)
+        for report in batch:
+            fields = changes[report.scope]
+            if report.version is not None:
+                fields["resource_version"] = storable(report.version)
+            if report.heard is not None:
+                fields["heard_at"] = moment(report.heard)
+            if report.state is not None:
+                fields |= {"state": report.state, "detail": storable(report.detail)}
+            if report.malformed:
+                malformed[report.scope] += report.malformed
+                fields["malformed"] = F("malformed") + malformed[report.scope]
+        for scope, fields in changes.items():
+            if fields:
+                Stream.objects.filter(id=self._streams[scope].id).update(**fields)
