@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 
 from django.db import transaction
@@ -48,7 +49,8 @@ def _store(cluster: str, recording: Recording, found: facts.JobFacts) -> int:
         )
     for fact in parts:
         if stored := known.get(rows[fact.uid].uid):
-            rows[fact.uid] = _row(job, merge(stored.fact, fact))
+            real = [one for one in (stored.fact, fact) if one.version]  # a stand-in has nothing to add
+            rows[fact.uid] = _row(job, reduce(merge, real or [fact]))
     save(rows.values())
     _store_snapshots(job, rows, recording.observations)
     _store_logs(job, found, recording)
@@ -63,10 +65,12 @@ def _store(cluster: str, recording: Recording, found: facts.JobFacts) -> int:
 
 
 def _row(job: Job, fact: facts.Fact) -> Fact:
+    """Jobs share nodes and events. Each import has its own copies, under names by which no other job finds them."""
     row = row_for(job.cluster, fact, job.id)
+    if isinstance(fact, facts.NodeFact | facts.EventFact):
+        row.uid = f"{job.uid}/{fact.uid}"
     if row.type in (Fact.Type.NODE, Fact.Type.NODE_EVENT):
-        # A copy of the job's own, under a name by which no other job finds it.
-        row.uid = row.name = f"{job.uid}/{fact.uid}"
+        row.name = row.uid
     return row
 
 

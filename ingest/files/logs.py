@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ingest.files.text import COMMAND_LINE
+from ingest.files.text import COMMAND_LINE, plain
 
 NO_CONTAINER = "_"  # the folder of a log whose container is not known
 
@@ -49,13 +49,14 @@ def split(path: PurePosixPath, text: str) -> Iterator[tuple[Origin, str]]:
 
 
 def _origin(path: PurePosixPath) -> Origin:
+    path = PurePosixPath(plain(str(path)))
     if run := _RUN.fullmatch("/".join(path.parts[-3:])):
-        container = "" if run["container"] == NO_CONTAINER else unquote(run["container"])
-        return Origin(unquote(run["pod"]), unquote(run["uid"]), container, int(run["restart"]))
+        pod, uid, container = (plain(unquote(run[part])) for part in ("pod", "uid", "container"))
+        return Origin(pod or "pod", uid, "" if run["container"] == NO_CONTAINER else container, int(run["restart"]))
     if link := _CONTAINER_LINK.fullmatch(path.name):
         return Origin(link["pod"], container=link["container"])
     name, previous = _PREVIOUS.subn("", _SUFFIXES.sub("", path.name))
-    return Origin(name.encode(errors="replace").decode() or "log", previous=bool(previous), guessed=True)
+    return Origin(name or "log", previous=bool(previous), guessed=True)
 
 
 def _sections(origin: Origin, text: str) -> Iterator[tuple[Origin, str]]:
@@ -72,8 +73,8 @@ def _sections(origin: Origin, text: str) -> Iterator[tuple[Origin, str]]:
             yield _origin(PurePosixPath(heading["file"])), section
         elif "logs" in (words := heading["words"].split()):
             yield _asked_for(words[words.index("logs") + 1 :]) or origin, section
-        elif len(headings) == 1:
-            yield origin, section
+        elif words and not {"get", "describe"} & set(words):  # as after `cat`
+            yield origin if len(headings) == 1 else _origin(PurePosixPath(words[-1])), section
 
 
 def _asked_for(words: list[str]) -> Origin | None:

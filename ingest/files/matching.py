@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from msgspec.structs import replace
 
@@ -13,9 +14,10 @@ from diagnosis.logs.summary import Summary
 from diagnosis.objects.merging import merge
 from ingest.files.logs import Origin
 from ingest.files.recording import LogText
+from ingest.files.text import plain
 
 CLOCK_SLACK = 2  # seconds: Kubernetes rounds its times down
-_GENERIC = frozenset({"log", "logs", "stdout", "stderr", "out", "output", "current", "previous"})
+_GENERIC = frozenset({"log", "logs", "stdout", "stderr", "out", "output", "current", "previous", "error", "errors"})
 
 
 class Found(NamedTuple):
@@ -64,6 +66,14 @@ def match(found: list[Found], pods: dict[str, list[PodFact]], warn: Callable[[st
     return [_joined(key, parts) for key, parts in runs.items()]
 
 
+def author(path: PurePosixPath, pods: Collection[str]) -> str:
+    """The pod that wrote an error document, as far as its place tells."""
+    folder = path.parent.name
+    if path.parent.parent.name == "errors":
+        return "" if folder.startswith("_") else plain(unquote(folder))
+    return _pod_called(path.stem, pods) or _pod_called(folder, pods) or ""
+
+
 def _with_pod_names(found: list[Found], pods: dict[str, list[PodFact]]) -> list[Found]:
     folders = defaultdict(set)
     for item in found:
@@ -86,11 +96,10 @@ def _with_pod_names(found: list[Found], pods: dict[str, list[PodFact]]) -> list[
 
 
 def _folder(path: PurePosixPath) -> str:
-    name = next((part for part in reversed(path.parts[:-1]) if part not in _GENERIC), "log")
-    return name.encode(errors="replace").decode()
+    return plain(next((part for part in reversed(path.parts[:-1]) if part not in _GENERIC), "log"))
 
 
-def _pod_called(name: str, pods: dict[str, list[PodFact]]) -> str | None:
+def _pod_called(name: str, pods: Collection[str]) -> str | None:
     """People lengthen a pod's name, as in `ns_train-worker-0_pytorch`, or shorten it to `worker-0`."""
     if name in pods:
         return name

@@ -35,7 +35,7 @@ def values(file: str, text: str, fault: Fault) -> Iterator[Any]:
         return _json_values(file, plain, start, fault)
     from ingest.files import yaml_parsing  # importing PyYAML takes longer than reading a recording
 
-    return yaml_parsing.values(file, _NOISE.sub("---", text), fault)
+    return yaml_parsing.values(file, plain, fault)
 
 
 def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:

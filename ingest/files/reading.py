@@ -1,7 +1,6 @@
 """Reads files into recordings."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
@@ -10,16 +9,16 @@ import msgspec
 from msgspec.structs import replace
 
 from diagnosis.documents import read_document
+from diagnosis.logs.summary import Summary
 from diagnosis.masking import mask
 from diagnosis.times import moment
-from ingest.files import logs, matching, objects, parsing, text
+from ingest.files import grouping, logs, matching, objects, parsing, text
 from ingest.files.limits import PastLimit, Unreadable
 from ingest.files.recording import NOTES, LogText, Notes, Recording
 from ingest.files.sources import File, Sources
 
 _DATA = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 _TABLE = re.compile(rf"(?:{text.COMMAND_LINE}.*\n)?(?:Name: +\S+\nNamespace: |(?:NAMESPACE|NAME|LAST SEEN)  +[A-Z])")
-_LANDMARKS = ("watch.jsonl", "logs", "errors")
 
 
 def read(paths: Sequence[str | Path]) -> Recording:
@@ -31,22 +30,8 @@ def read(paths: Sequence[str | Path]) -> Recording:
 def read_each(paths: Sequence[str | Path]) -> list[Recording]:
     """Keeps whole recordings apart: two of them may well use the same names for their pods and nodes."""
     warnings: list[str] = []
-    groups: dict[PurePosixPath | None, list[File]] = defaultdict(list)
-    for file in Sources(warnings.append).files(paths):
-        groups[_recording_folder(file.path)].append(file)
-    whole = [groups.pop(folder) for folder, files in list(groups.items()) if folder and _is_whole(files)]
-    rest = [file for files in groups.values() for file in files]
-    parts = [*whole, rest] if len(whole) > 1 else [[*(whole[0] if whole else []), *rest]]
+    parts = grouping.apart(list(Sources(warnings.append).files(paths)))
     return _checked([_recording(files) for files in parts], paths, warnings)
-
-
-def _recording_folder(path: PurePosixPath) -> PurePosixPath | None:
-    return next((part.parent for part in (path, *path.parents) if part.name in _LANDMARKS), None)
-
-
-def _is_whole(files: list[File]) -> bool:
-    """`node-0/logs/train.log` is one pod's part of a job."""
-    return len({file.path.stem for file in files} - {"stdout", "stderr"}) > 1 or files[0].path.name == _LANDMARKS[0]
 
 
 def _checked(recordings: list[Recording], paths: Sequence[str | Path], warnings: list[str]) -> list[Recording]:
@@ -58,45 +43,65 @@ def _checked(recordings: list[Recording], paths: Sequence[str | Path], warnings:
 
 
 def _recording(files: Iterable[File]) -> Recording:
-    recording = Recording()
-    found: list[matching.Found] = []
-    notes: list[Notes] = []
+    sorter = _Sorter()
     for file in files:
         try:
-            _add(file, recording, found, notes)
-            recording.files += 1
+            sorter.add(file)
         except Unreadable as error:
             if file.named or isinstance(error, PastLimit):
                 raise
-            recording.warnings.append(str(error))
-    pods = matching.pods_by_name(observation.fact for observation in recording.observations)
-    recording.logs = matching.match(found, pods, recording.warnings.append)
-    recording.documents = list(dict.fromkeys(recording.documents))
-    for note in notes:
-        _apply(note, recording)
-    return recording
+            sorter.recording.warnings.append(str(error))
+    return sorter.finish()
 
 
-def _add(file: File, recording: Recording, found: list[matching.Found], notes: list[Notes]) -> None:
-    path, name = file.path, str(file.path)
+class _Sorter:
+    """Logs and documents wait until the end, when all the pods that they may belong to are known."""
+
+    def __init__(self) -> None:
+        self.recording = Recording()
+        self._logs: list[matching.Found] = []
+        self._documents: list[File] = []
+        self._notes: list[Notes] = []
+
+    def add(self, file: File) -> None:
+        path, name, suffix = file.path, str(file.path), file.path.suffix.lower()
+        content = None if suffix == ".pb" else text.decode(file.data)
+        if _is_document(file, content):
+            self._documents.append(file)
+        elif content is None:
+            raise Unreadable(name, "it is not text, an archive or an error document")
+        elif not content.strip() and (file.named or suffix in _DATA) and suffix != ".log":
+            raise Unreadable(name, "it is empty")
+        elif path.name == NOTES:
+            self._notes.append(_notes(name, content))
+        elif suffix != ".log" and _TABLE.match(content) and " logs " not in content:
+            raise Unreadable(name, "it is kubectl's output for people. Save `kubectl get … -o yaml` instead")
+        elif _holds_objects(path, content):
+            self.recording.observations += objects.observations(name, content, self.recording.warnings.append)
+        else:
+            self._logs += [matching.Found(path, origin, part, file.named) for origin, part in logs.split(path, content)]
+        self.recording.files += 1
+
+    def finish(self) -> Recording:
+        recording = self.recording
+        pods = matching.pods_by_name(observation.fact for observation in recording.observations)
+        recording.logs = matching.match(self._logs, pods, recording.warnings.append)
+        names = {*pods, *(log.fact.pod for log in recording.logs)}
+        documents = (
+            read_document(text.plain(unquote(path.name)), data, pod=matching.author(path, names))
+            for path, data, _ in self._documents
+        )
+        recording.documents = list(dict.fromkeys(documents))
+        for notes in self._notes:
+            _apply(notes, recording)
+        return recording
+
+
+def _holds_objects(path: PurePosixPath, content: str) -> bool:
     suffix = path.suffix.lower()
-    content = None if suffix == ".pb" else text.decode(file.data)
-    if _is_document(file, content):
-        folder = path.parent.name if path.parent.parent.name == "errors" else ""
-        pod = "" if folder.startswith("_") else unquote(folder)
-        recording.documents.append(read_document(_plain(unquote(path.name)), file.data, pod=_plain(pod)))
-    elif content is None:
-        raise Unreadable(name, "it is not text, an archive or an error document")
-    elif not content.strip() and (file.named or suffix in _DATA) and suffix != ".log":
-        raise Unreadable(name, "it is empty")
-    elif path.name == NOTES:
-        notes.append(_notes(name, content))
-    elif _TABLE.match(content):
-        raise Unreadable(name, "it is kubectl's output for people. Save `kubectl get … -o yaml` instead")
-    elif suffix in _DATA or (suffix != ".log" and parsing.looks_like_objects(content)):
-        recording.observations += objects.observations(name, content, recording.warnings.append)
-    else:
-        found += [matching.Found(path, origin, part, file.named) for origin, part in logs.split(path, content)]
+    if suffix in (".jsonl", ".ndjson"):  # jobs log in this form too
+        return path.stem == "watch" or '"kind"' in content[:100_000]
+    return suffix in _DATA or (suffix != ".log" and parsing.looks_like_objects(content))
 
 
 def _is_document(file: File, content: str | None) -> bool:
@@ -109,10 +114,6 @@ def _is_document(file: File, content: str | None) -> bool:
     if parsing.looks_like_objects(content):
         return False
     return (placed and name.endswith(".json")) or (content.startswith("{") and '"py_callstack"' in content[:8192])
-
-
-def _plain(name: str) -> str:
-    return name.encode(errors="replace").decode().replace("\0", "")
 
 
 def _notes(file: str, content: str) -> Notes:
@@ -129,10 +130,11 @@ def _notes(file: str, content: str) -> Notes:
 def _apply(notes: Notes, recording: Recording) -> None:
     recording.gaps += notes.gaps
     recording.vanished |= notes.vanished
-    known = {(log.fact.pod_uid, log.fact.container, log.fact.restart): log for log in recording.logs}
+    runs = {(log.fact.pod_uid or log.fact.pod, log.fact.container, log.fact.restart): log for log in recording.logs}
     for note in notes.logs:
-        log = known.get((note.pod_uid, note.container, note.restart))
-        if log is None and note.missing:
-            recording.logs.append(LogText(replace(note, missing=mask(note.missing), restart=note.restart or 0), ""))
-        elif log:
-            recording.logs[recording.logs.index(log)] = LogText(replace(log.fact, checked=note.checked), log.text)
+        key = note.pod_uid, note.container, note.restart or 0
+        if key in runs:
+            runs[key] = LogText(replace(runs[key].fact, checked=note.checked), runs[key].text)
+        elif note.missing:
+            runs[key] = LogText(replace(note, missing=mask(note.missing), restart=key[2], summary=Summary()), "")
+    recording.logs = list(runs.values())

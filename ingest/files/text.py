@@ -23,6 +23,11 @@ def decode(data: bytes) -> str | None:
     return _without_surroundings(text.removesuffix("\x1a"))
 
 
+def plain(name: str) -> str:
+    """A file's name need not be valid UTF-8, nor fit to be stored."""
+    return name.encode(errors="replace").decode().replace("\0", "")
+
+
 def _encoding(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
