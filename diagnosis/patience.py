@@ -7,3 +7,6 @@ class Patience(NamedTuple):
     pending: float = 600
     silence: float = 1800  # 0: never
     suspended: float = 6 * 3600
+
+
+DEFAULT_PATIENCE = Patience()

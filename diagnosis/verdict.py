@@ -10,13 +10,17 @@ from diagnosis.categories import Blame, Category
 State = Literal["pending", "suspended", "running", "restarting", "succeeded", "failed", "deleted"]
 Confidence = Literal["high", "medium", "low"]
 Severity = Literal["info", "warning", "critical"]
+Source = Literal["log", "exit", "event", "condition", "node", "document", "spec", "missing"]
+# cause: it also failed by itself. unexplained: it failed, and nothing says why.
+AffectedRole = Literal["cause", "victim", "unexplained", "torn_down"]
+SpanKind = Literal["pending", "starting", "running", "backoff", "suspended", "unwatched"]
 FINISHED: tuple[State, ...] = ("succeeded", "failed", "deleted")
 
 
 class Step(Struct, kw_only=True):
     """One step of reasoning, and the evidence that it rests on."""
 
-    source: Literal["log", "exit", "event", "condition", "node", "document", "spec", "missing"]
+    source: Source
     text: str
     at: datetime | None = None
     pod: str | None = None
@@ -55,8 +59,7 @@ class Affected(Struct, kw_only=True):
     pod_uid: str | None
     replica: str
     node: str | None
-    # cause: it also failed by itself. unexplained: it failed, and nothing says why.
-    role: Literal["cause", "victim", "unexplained", "torn_down"]
+    role: AffectedRole
     category: Category
     message: str
     at: datetime | None
@@ -149,7 +152,7 @@ class Verdict(Struct, kw_only=True):
 
 
 class Span(Struct, kw_only=True, omit_defaults=True):
-    kind: Literal["pending", "starting", "running", "backoff", "suspended", "unwatched"]
+    kind: SpanKind
     start: datetime
     end: datetime | None  # None while it lasts
     pod: str | None = None

@@ -94,6 +94,25 @@ class SavedVerdict(models.Model):
         return msgspec.json.decode(self.timeline_data, type=Timeline)
 
 
+class Incident(models.Model):
+    """An incident's first failure, copied from the verdict for questions that span jobs."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="incidents")
+    incident_id = models.TextField()
+    at = models.DateTimeField(db_index=True)
+    category = models.TextField()
+    blame = models.TextField()
+    confidence = models.TextField()
+    actor = models.TextField()
+    pod = models.TextField()
+    node = models.TextField()
+    message = models.TextField()
+    fingerprint = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "incident_id"], name="incident_identity")]
+
+
 class Fact(models.Model):
     """All that is known of one Kubernetes object. With no job, it is a node's, or parked until its owner arrives."""
 

@@ -14,7 +14,7 @@ from diagnosis.patience import Patience
 from diagnosis.times import moment
 from diagnosis.verdict import Diagnosis, Verdict
 from history import digest, reading
-from history.models import Job, SavedVerdict, encode, storable
+from history.models import Incident, Job, SavedVerdict, encode, storable
 from history.signals import verdict_saved
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,29 @@ def _save(job_id: int, facts_version: int, facts: JobFacts, diagnosis: Diagnosis
         new.save(force_insert=old is None)
     job.save()
     if changed:
-        verdict_saved.send(Job, job=job, verdict=verdict, previous=old.verdict if old else None)
+        previous = old.verdict if old else None
+        _save_incidents(job, verdict, previous)
+        verdict_saved.send(Job, job=job, verdict=verdict, previous=previous)
+
+
+def _save_incidents(job: Job, verdict: Verdict, previous: Verdict | None) -> None:
+    before = {incident.id: incident.first_failure for incident in previous.incidents} if previous else {}
+    now = {incident.id: incident.first_failure for incident in verdict.incidents}
+    if withdrawn := before.keys() - now.keys():
+        job.incidents.filter(incident_id__in=withdrawn).delete()
+    rows = [
+        Incident(
+            job=job, incident_id=id, at=first.at or job.created_at, category=first.category, blame=first.blame,
+            confidence=first.confidence, actor=first.actor or "", pod=storable(first.pod or ""),
+            node=storable(first.node or ""), message=storable(first.message), fingerprint=first.fingerprint,
+        )
+        for id, first in now.items()
+        if first != before.get(id)
+    ]  # fmt: skip
+    revised = ["at", "category", "blame", "confidence", "actor", "pod", "node", "message", "fingerprint"]
+    Incident.objects.bulk_create(
+        rows, batch_size=500, update_conflicts=True, unique_fields=["job", "incident_id"], update_fields=revised
+    )
 
 
 def _next_look(job: Job, diagnosis: Diagnosis) -> datetime | None:

@@ -1,34 +1,55 @@
-"""One module for each controller."""
+"""One module for each controller. A new kind is a subclass of `Kind`, listed here."""
 
-from typing import NamedTuple
+from functools import lru_cache
 
+from diagnosis.facts import JobFacts, PodFact
+from diagnosis.kinds.base import Kind, Resource
+from diagnosis.kinds.job import BatchJob
+from diagnosis.kinds.jobset import JobSet
+from diagnosis.kinds.kubeflow import KubeflowJob
+from diagnosis.kinds.mpi import MPIJob
+from diagnosis.kinds.pod import BarePod
+from diagnosis.kinds.ray import RayJob
+from diagnosis.kinds.tally import CannotCount, Tally
+from diagnosis.kinds.trainjob import TrainJob
+from diagnosis.kinds.volcano import VolcanoJob
 
-class Resource(NamedTuple):
-    group: str
-    kind: str
-    plural: str
-    name: str = ""
-    is_job: bool = True
+KINDS: tuple[type[Kind], ...] = (BatchJob, KubeflowJob, MPIJob, JobSet, TrainJob, VolcanoJob, RayJob)
 
+_WORKLOADS = Resource("kueue.x-k8s.io", "Workload", "workloads", is_job=False)
+RESOURCES = (*dict.fromkeys(resource for kind in KINDS for resource in kind.resources), _WORKLOADS)
+NAMES = frozenset(resource.name or resource.kind for resource in RESOURCES)
+JOB_NAMES = frozenset(resource.name or resource.kind for resource in RESOURCES if resource.is_job)
 
-RESOURCES = (
-    Resource("batch", "Job", "jobs"),
-    *(
-        Resource("kubeflow.org", k, k.lower() + "s")
-        for k in ("PyTorchJob", "TFJob", "MPIJob", "XGBoostJob", "PaddleJob", "JAXJob")
-    ),
-    Resource("jobset.x-k8s.io", "JobSet", "jobsets"),
-    Resource("trainer.kubeflow.org", "TrainJob", "trainjobs"),
-    Resource("batch.volcano.sh", "Job", "jobs", "VolcanoJob"),
-    Resource("scheduling.volcano.sh", "PodGroup", "podgroups", is_job=False),
-    Resource("ray.io", "RayJob", "rayjobs"),
-    Resource("ray.io", "RayCluster", "rayclusters", is_job=False),
-    Resource("kueue.x-k8s.io", "Workload", "workloads", is_job=False),
-)
-NAMES = frozenset(r.name or r.kind for r in RESOURCES)
-JOB_NAMES = frozenset(r.name or r.kind for r in RESOURCES if r.is_job)
+__all__ = ["JOB_NAMES", "NAMES", "RESOURCES", "Resource", "name_of", "read"]
 
 
+@lru_cache(maxsize=256)
 def name_of(kind: str, api_version: str) -> str | None:
+    """Our name for a kind that we read. An input that gives no apiVersion is taken at its word."""
     group = api_version.rpartition("/")[0]
     return next((r.name or r.kind for r in RESOURCES if r.kind == kind and group in ("", r.group)), None)
+
+
+def read(facts: JobFacts) -> tuple[Kind, Tally | CannotCount]:
+    """A job that we cannot count is still read as far as we can."""
+    if isinstance(facts.root, PodFact):
+        pod = BarePod(facts.root)
+        return pod, pod.count()
+    root = facts.root
+    pods = sorted(facts.pods, key=lambda pod: (pod.created or pod.seen, pod.seen, pod.name, pod.uid))
+    below = sorted(facts.controllers, key=lambda fact: (fact.created or fact.seen, fact.seen, fact.uid))
+    kind = Kind(root, below, pods)
+    named = [k for k in KINDS if any(r.is_job and (r.name or r.kind) == root.kind for r in k.resources)]
+    version = root.api_version.rpartition("/")[2]
+    exact = next((k for k in named if not version or version in k.versions), None)
+    try:
+        if named:
+            kind = (exact or named[0])(root, below, pods)
+        if not root.changes:
+            raise CannotCount("the job's own object is not among the evidence")
+        if exact is None:
+            raise CannotCount(f"we do not know the rule of {root.kind} {version}")
+        return kind, kind.count()
+    except CannotCount as why:
+        return kind, why

@@ -1,0 +1,153 @@
+"""Pods that the cluster removed: evicted, preempted, refused, or lost with their node."""
+
+import re
+from math import inf
+
+from diagnosis import pods as about
+from diagnosis.categories import Category
+from diagnosis.clocks import when
+from diagnosis.facts import Condition, EventFact, PodFact
+from diagnosis.failures import actors, lost_nodes
+from diagnosis.failures.failure import BEFORE_START, Failure, Life, step
+from diagnosis.story import Story
+from diagnosis.times import earliest
+
+_KUBELET = "the kubelet"
+_OWN_STORAGE = re.compile(r"exceeded its local ephemeral storage|storage usage exceeds the total limit|EmptyDir volume")
+_BROKEN_GPU = re.compile(r"GPU is lost|no healthy devices|unhealthy devices|nvml", re.IGNORECASE)
+_REFUSALS = (
+    "UnexpectedAdmissionError",
+    "NodeAffinity",
+    "TaintToleration",
+    "TopologyAffinityError",
+    "SMTAlignmentError",
+)
+
+
+def removal(story: Story, pod: PodFact) -> Failure | None:
+    failure = _by_kubelet(story, pod) or lost_nodes.loss(story, pod) or _by_control_plane(story, pod)
+    if failure is None:
+        return None
+    main, runs = about.main_container(pod), about.main_runs(pod)
+    failure.pod, failure.basis = pod, "cluster"
+    failure.life, failure.since = Life(main, 0, BEFORE_START), about.created_at(pod)
+    if runs:
+        last = runs[-1]
+        # The kubelet reports after stopping the containers. Others may remove a pod that is between two runs.
+        ended_first = failure.actor != _KUBELET and _ended_before(story, pod, failure)
+        if ended_first and (pod.restart_policy == "Never" or last.exit_code == 0):
+            return None
+        failure.life = Life(main, last.restart + ended_first)
+        failure.since = story.started_at(pod, last)
+    failure.resumed = failure.resumed or story.resumed_at(pod, main, runs[-1].restart if runs else 0)
+    return failure
+
+
+def _ended_before(story: Story, pod: PodFact, failure: Failure) -> bool:
+    last = about.main_runs(pod)[-1]
+    return (last.finished_seen or inf) < failure.seen or (story.finished_at(pod, last) or inf) < failure.at - 8
+
+
+def _cause(category: Category, message: str, actor: str | None, at: float, seen: float) -> Failure:
+    return Failure(role="cause", category=category, message=message.strip(), actor=actor, at=at, seen=seen, steps=[])
+
+
+def _by_kubelet(story: Story, pod: PodFact) -> Failure | None:
+    """Its event comes at once, and the pod's status only when every container has stopped."""
+    event = next((e for e in story.events(pod) if _is_kubelet_verdict(e)), None)
+    reason, message = (pod.reason, pod.message) if pod.reason or not event else (event.reason, event.message)
+    condition = about.disruption(pod)
+    if not reason and condition and condition.reason == "TerminationByKubelet":
+        reason, message = "Terminated" if "shutdown" in condition.message else "Evicted", condition.message
+    category = _kubelet_category(reason, message)
+    if category is None:
+        return None
+    runs = about.main_runs(pod)
+    stopped = story.finished_at(pod, runs[-1]) if runs else None
+    log = story.logs(pod).get((runs[-1].container, runs[-1].restart)) if runs else None
+    told = next((r.clue.at for r in log.summary.rounds if r.clue.role == "stopped"), None) if log else None
+    at = earliest(event and story.true_time(pod, event.at), told and story.true_time(pod, told), stopped)
+    seen = earliest(event and event.seen, pod.ended_seen) or pod.seen
+    failure = _cause(category, message or reason, _KUBELET, at or about.ended_at(pod) or seen, seen)
+    failure.steps = [step("condition", f"The kubelet ended {pod.name} ({reason}): {message}".strip(), failure.at, pod)]
+    if category == "node_lost":
+        lost_nodes.explain_shutdown(story, pod, failure)
+    return failure
+
+
+def _is_kubelet_verdict(event: EventFact) -> bool:
+    return actors.of_pod_event(event) is None and _kubelet_category(event.reason, event.message) is not None
+
+
+def _kubelet_category(reason: str, message: str) -> Category | None:
+    if reason in _REFUSALS or reason.startswith("OutOf") or message.startswith("Pod was rejected"):
+        return "gpu_hardware" if _BROKEN_GPU.search(message) else "admission"
+    if reason == "Evicted":
+        return "disk_full" if _OWN_STORAGE.search(message) else "node_pressure"
+    others: dict[str, Category] = {
+        "Preempting": "preemption", "DeadlineExceeded": "deadline", "Terminated": "node_lost", "Shutdown": "node_lost",
+        "NodeShutdown": "node_lost",
+    }  # fmt: skip
+    return others.get(reason)
+
+
+def _by_control_plane(story: Story, pod: PodFact) -> Failure | None:
+    condition = about.disruption(pod) or pod.first("TerminationTarget")
+    deleted = about.deleted_at(pod)
+    # An eviction may be announced and then refused, so an event counts only with a deletion, or with nothing else.
+    events = story.events(pod) if condition or deleted is not None or not about.has_status(pod) else []
+    preempted = next((event for event in events if event.reason in ("Preempted", "Evict")), None)
+    announced = preempted or next((event for event in events if actors.of_pod_event(event)), None)
+    if condition:
+        at, seen = when(condition.at, condition.seen), condition.seen
+    elif announced:
+        at, seen = deleted or announced.at, pod.deleting_seen or announced.seen
+    else:
+        return None
+    if preempted or (condition and (condition.type == "TerminationTarget" or "Preempt" in condition.reason)):
+        failure = _preemption(pod, condition, preempted, at, seen)
+    else:
+        failure = _eviction(story, pod, condition, at, seen)
+    if condition:
+        text = f"{pod.name} was marked {condition.type} ({condition.reason}): {condition.message}"
+        failure.steps.insert(0, step("condition", text.rstrip(": "), at, pod))
+    return failure
+
+
+def _preemption(pod: PodFact, condition: Condition | None, event: EventFact | None, at: float, seen: float) -> Failure:
+    if condition and condition.type == "TerminationTarget":
+        return _cause("preemption", f"Evicted by Kueue: {condition.message}", "Kueue", at, seen)
+    if event and event.reason == "Evict":
+        failure = _cause("preemption", event.message, "the Volcano scheduler", at, seen)
+    else:
+        winner = f"pod {event.related}" if event and event.related else "a pod of higher priority"
+        failure = _cause(
+            "preemption", f"Preempted by the scheduler to make room for {winner}", "the scheduler", at, seen
+        )
+    if event:
+        failure.steps.append(
+            step("event", f"{event.source or 'The scheduler'} reported: {event.message}", event.at, pod)
+        )
+    return failure
+
+
+def _eviction(story: Story, pod: PodFact, condition: Condition | None, at: float, seen: float) -> Failure:
+    if found := actors.identify(story, pod, at):
+        actor, steps = found
+        failure = _cause(actor.category, f"Evicted because {actor.name} {actor.did}", actor.name, at, seen)
+        failure.advice, failure.steps = actor.advice, steps
+        return failure
+    if condition and condition.reason == "DeletionByTaintManager":
+        message = "Deleted because its node got a NoExecute taint that it does not tolerate"
+        failure = _cause("drain", message, "the taint manager", at, seen)
+        failure.advice = "Find out who tainted the node, or tolerate that taint."
+        return failure
+    node = story.node(pod)
+    if node and (node.state_at(at).cordoned or node.state_at(at + 3).cordoned):
+        failure = _cause("drain", f"Evicted by a drain of {pod.node}", "a drain", at, seen)
+        failure.steps = [step("node", f"{pod.node} was cordoned, and no autoscaler claimed it.", None, pod)]
+        return failure
+    failure = _cause("drain", "Evicted through the Eviction API, which does not record its caller", None, at, seen)
+    failure.doubtful = True
+    failure.steps = [step("missing", "No event, taint or cordon says who asked for the eviction.", None, pod)]
+    return failure

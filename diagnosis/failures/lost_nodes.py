@@ -1,0 +1,95 @@
+"""A lost node's pod reports nothing, and Kubernetes notices long after the peers have."""
+
+from math import inf
+
+from diagnosis import pods as about
+from diagnosis.facts import PodFact
+from diagnosis.failures import actors
+from diagnosis.failures.failure import Failure, step
+from diagnosis.objects.merging import MADE_UP_EXIT
+from diagnosis.story import Story
+from diagnosis.verdict import Step
+
+# A node is marked this long after its last heartbeat.
+GRACE = 45.0
+
+
+def loss(story: Story, pod: PodFact) -> Failure | None:
+    runs = about.main_runs(pod)
+    since = story.started_at(pod, runs[-1]) if runs else about.scheduled_at(pod) or 0.0
+    reported = runs[-1].finished_seen if runs and runs[-1].reason != MADE_UP_EXIT else None
+    # An exit that reached us shows that the node was alive until then.
+    until = min(reported or inf, (pod.gone_seen or inf) + GRACE + 15, inf if runs else pod.ended_seen or inf)
+    signs = [sign for sign in _signs(story, pod) if since <= sign[0] < until or not about.has_status(pod)]
+    condition = about.disruption(pod)
+    if condition and condition.reason == "DeletionByPodGC":
+        text = f"{pod.name} was collected: {condition.message or 'its node no longer exists'}"
+        signs.append((condition.time, None, step("condition", text, condition.time, pod)))
+    if not signs or (condition and condition.time < signs[0][0] - GRACE - 15):
+        return None
+    marked, back, _ = signs[0]
+    if condition and condition.reason in ("EvictionByEvictionAPI", "PreemptionByScheduler") and condition.time < marked:
+        return None
+    # A node that came back with the pod's container still running was out of touch, no more.
+    survived = back is not None and (not runs or (story.finished_at(pod, runs[-1]) or inf) > back + 30)
+    survived = survived and (about.deleted_at(pod) or inf) > (back or 0)
+    failure = Failure(
+        role="cause", category="node_lost", message=f"Node {pod.node or 'of the pod'} stopped responding",
+        at=max(marked - GRACE, since), seen=marked, steps=[evidence for _, _, evidence in signs], estimated=True,
+        dormant=survived, doubtful=survived, resumed=back if survived else None,
+    )  # fmt: skip
+    if reported is None:
+        failure.steps.append(step("missing", f"{pod.name} never reported an exit.", None, pod))
+    _find_reason(story, pod, failure, marked)
+    return failure
+
+
+def explain_shutdown(story: Story, pod: PodFact, failure: Failure) -> None:
+    """A graceful shutdown looks the same whatever its reason, and under training jobs it is mostly a spot reclaim."""
+    failure.message = f"Node {pod.node or 'of the pod'} was shut down"
+    if story.node(pod) is None:
+        failure.category, failure.doubtful = "spot_reclaim", True
+        failure.message += ", as happens when a spot node is reclaimed"
+        failure.steps.append(
+            step("missing", "The node's labels, which would tell if it was spot, are unknown.", None, pod)
+        )
+    _find_reason(story, pod, failure, failure.at)
+
+
+def _find_reason(story: Story, pod: PodFact, failure: Failure, at: float) -> None:
+    node, found = story.node(pod), actors.identify(story, pod, min(at, failure.at + 5))
+    # An autoscaler also removes nodes that are already dead, so only the provider's own notice explains a loss.
+    if found and found[0].category == "spot_reclaim":
+        failure.category, failure.actor, failure.doubtful = "spot_reclaim", found[0].name, False
+        failure.message = f"Node {pod.node} was reclaimed by {found[0].name}"
+        failure.steps += found[1]
+    elif node and actors.is_spot(node.state_at(at).labels) and (node.gone_seen or not failure.estimated):
+        failure.category = "spot_reclaim"
+        failure.message = f"Spot node {pod.node} went away"
+        failure.steps.append(step("node", f"{pod.node} was labelled as a spot node.", None, pod))
+
+
+def _signs(story: Story, pod: PodFact) -> list[tuple[float, float | None, Step]]:
+    """When the node was found lost, when it came back, and the evidence."""
+    signs: list[tuple[float, float | None, Step]] = []
+    node = story.node(pod)
+    ready = [condition for condition in node.conditions if condition.type == "Ready"] if node else []
+    for index, condition in enumerate(ready):
+        if condition.status == "Unknown":
+            back = next((later.time for later in ready[index:] if later.status == "True"), None)
+            text = (
+                f"Kubernetes marked {pod.node} unreachable, which it does about {GRACE:.0f} s after a node goes silent."
+            )
+            signs.append((condition.time, back, step("node", text, condition.time, pod)))
+    if node and node.gone_seen:
+        signs.append(
+            (node.gone_seen, None, step("node", f"{pod.node} was removed from the cluster.", node.gone_seen, pod))
+        )
+    if not ready:  # nodes may be hidden from us
+        for event in story.events(pod):
+            if event.reason == "NodeNotReady":
+                back = (
+                    event.last_at + 360 if pod.alive and not pod.deleting and story.now > event.last_at + 360 else None
+                )
+                signs.append((event.at, back, step("event", f"On {pod.name}: {event.message}", event.at, pod)))
+    return sorted(signs, key=lambda sign: sign[0])

@@ -1,0 +1,126 @@
+"""Failures that are no one pod's: a deadline, a queue taking its quota back, pods that cannot be created."""
+
+import re
+from collections.abc import Iterator
+
+from diagnosis import pods as about
+from diagnosis.categories import Category
+from diagnosis.clocks import when
+from diagnosis.facts import EventFact
+from diagnosis.failures.exits import unrecognised
+from diagnosis.failures.failure import Failure, step
+from diagnosis.kinds.base import Ending
+from diagnosis.logs.reader import summarize
+from diagnosis.story import Story
+from diagnosis.times import earliest
+from diagnosis.verdict import Source
+
+_KUEUE: dict[str, Category] = {"PodsReadyTimeout": "unschedulable", "NodeFailures": "node_lost"}
+_REFUSED = re.compile(r"forbidden|denied|exceeded quota|failed quota|failed calling webhook|is invalid", re.IGNORECASE)
+_BAD_MANIFEST = re.compile(r"is invalid|serviceaccount \S+ not found|no PriorityClass|RuntimeClass \S+ not found")
+_INVALID = ("Validation", "NotSupported")
+
+
+def failures(story: Story) -> Iterator[Failure]:
+    if story.ending and story.ending.by_deadline:
+        yield from_ending(story.ending)
+    yield from _queue_evictions(story)
+    yield from _refusals(story)
+    yield from _unplaced_gang(story)
+    for ending in story.kind.reported_failures():
+        if not ending.by_deadline:
+            failure = from_ending(ending)
+            failure.resumed, failure.doubtful = _next_start(story, ending.at), True
+            yield failure
+    for document in story.documents(None):
+        if not document.problem:
+            clue = document.summary.rounds[-1].clue if document.summary.rounds else unrecognised(document)
+            failure = _failure(clue.category, clue.message, document.at or 0.0, "document", f"{document.name} says: ")
+            failure.role, failure.declared, failure.basis, failure.doubtful = clue.role, True, "log", True
+            failure.steps[0].document = document.name
+            yield failure
+
+
+def from_ending(ending: Ending) -> Failure:
+    """All that the controller's own word tells."""
+    rounds = summarize(ending.message).rounds if "\n" in ending.message else ()
+    message = rounds[-1].clue.message if rounds else " ".join((ending.message or ending.reason).split())[:400]
+    failure = _failure("unknown", message or "The job failed", ending.at, "condition", "The controller reported: ")
+    if ending.by_deadline:
+        failure.category = "deadline"
+    elif any(word in ending.reason for word in _INVALID):
+        failure.category = "config_error"
+    elif rounds:
+        failure.role, failure.category, failure.basis = rounds[-1].clue.role, rounds[-1].clue.category, "log"
+    else:
+        failure.role, failure.basis = "unexplained", "status"
+    return failure
+
+
+def _failure(category: Category, message: str, at: float, source: Source, lead: str) -> Failure:
+    evidence = step(source, lead + message, at, None)
+    return Failure(role="cause", category=category, message=message, at=at, seen=at, steps=[evidence], basis="cluster")
+
+
+def _next_start(story: Story, at: float) -> float | None:
+    later = (pod for pod in story.pods if about.created_at(pod) > at)
+    return earliest(*(story.started_at(pod, run) for pod in later for run in about.main_runs(pod)[:1]))
+
+
+def _queue_evictions(story: Story) -> Iterator[Failure]:
+    """Kueue suspends the job, so its pods carry no sign of an eviction."""
+    workloads = [fact for fact in story.facts.controllers if fact.kind == "Workload"]
+    evictions = [
+        (when(c.at, c.seen), c.reason, c.message)
+        for workload in workloads
+        for c in workload.conditions
+        if c.type == "Evicted" and c.status == "True"
+    ]
+    if not workloads:
+        stops = (e for e in story.job_events if e.reason == "Stopped" and e.message.startswith("Preempted"))
+        evictions = [(event.at, "Preempted", event.message) for event in stops]
+    for at, reason, message in evictions:
+        held_pods = any(about.created_at(pod) <= at <= (about.over_at(pod) or at) + 3 for pod in story.pods)
+        if reason != "Deactivated" and (held_pods or not story.pods):  # only its owner deactivates with no cause
+            summary = re.sub(r" \(UID: [^)]*\)", "", message).partition(";")[0]
+            failure = _failure(
+                _KUEUE.get(reason, "preemption"), summary or reason, at, "condition", "Kueue evicted the job: "
+            )
+            failure.actor, failure.resumed = "Kueue", _next_start(story, at)
+            if reason == "Preempted":
+                failure.advice = "Use a higher workload priority class, or stay within the queue's own quota."
+            yield failure
+
+
+def refusals(story: Story) -> list[EventFact]:
+    """Events of pods that could not be created, and still cannot for all we know."""
+    newest = max((about.created_at(pod) for pod in story.pods), default=0.0)
+    wanted = sum(role.replicas for role in story.kind.roles)
+    lacking = sum(about.over_at(pods[-1]) is None or pods[-1].phase == "Succeeded" for pods in story.replicas.values())
+    return [
+        event
+        for event in story.job_events
+        if event.reason.startswith("FailedCreate")
+        and _REFUSED.search(event.message)
+        and "being terminated" not in event.message
+        and (len(story.replicas) < wanted or (lacking < wanted and event.last_at >= newest - 1) or not story.pods)
+    ]
+
+
+def _refusals(story: Story) -> Iterator[Failure]:
+    for event in refusals(story)[:1]:
+        message = re.sub(r"^(\(combined from similar events\): )?Error creating: ", "", event.message)[:400]
+        category: Category = "config_error" if _BAD_MANIFEST.search(message) else "admission"
+        yield _failure(category, message, event.at, "event", "A pod could not be created: ")
+
+
+def _unplaced_gang(story: Story) -> Iterator[Failure]:
+    """Every start passes through Unschedulable. `Unknown` is Volcano's word for a gang that runs only in part."""
+    if any(pod.conditions for pod in story.pods):
+        return  # the pods tell it better
+    for group in story.facts.controllers:
+        condition = group.current("Unschedulable") if group.kind == "PodGroup" else None
+        if condition and condition.status == "True" and group.status.get("phase") != "Running":
+            lasted = story.now - condition.time >= story.patience.pending
+            if lasted or group.status.get("phase") == "Unknown":
+                yield _failure("unschedulable", condition.message, condition.time, "condition", "Volcano reported: ")

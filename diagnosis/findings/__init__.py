@@ -1,0 +1,25 @@
+"""What a person should act on, each with a fix computed from the job's own spec."""
+
+from diagnosis.findings import backoff, flyte, protection, standstill
+from diagnosis.findings.situation import Situation
+from diagnosis.verdict import Finding
+
+_CHECKS = (
+    flyte.failed_but_reported_succeeded,
+    standstill.replica_dead_job_running,
+    standstill.stalled,
+    standstill.stuck_pending,
+    standstill.never_started,
+    backoff.unbounded_retries,
+    backoff.repeated_failure,
+    backoff.backoff_nearly_spent,
+    protection.unprotected_from_scale_down,
+    backoff.disruptions_consume_backoff,
+    flyte.errors_overwritten,
+)
+_ORDER = ("critical", "warning", "info")
+
+
+def find(situation: Situation) -> list[Finding]:
+    findings = [finding for check in _CHECKS if (finding := check(situation))]
+    return sorted(findings, key=lambda finding: _ORDER.index(finding.severity))

@@ -1,0 +1,123 @@
+"""Findings about the retry budget."""
+
+from diagnosis import retries
+from diagnosis.categories import CATEGORIES
+from diagnosis.findings.situation import Situation, incident_steps, plural
+from diagnosis.kinds.tally import Counter
+from diagnosis.verdict import Finding, Severity, Step
+
+_CRASHES_TO_ALLOW = 2
+_EVICTIONS = ("preemption", "spot_reclaim", "autoscaler", "drain", "node_pressure", "node_lost")
+
+
+def _rule(counter: Counter) -> list[Step]:
+    return [Step(source="spec", text=counter.rule)]
+
+
+def _limit_for(counter: Counter, cost: int) -> int:
+    """The limit at which the job survives two crashes, and the third ends it."""
+    ends_at_limit = counter.fails_at is None or counter.field == "restartPolicy" or "restarts" in counter.name
+    by_restarts = ends_at_limit and counter.field != "maxRestarts"
+    return cost * (_CRASHES_TO_ALLOW + 1) if by_restarts else cost * _CRASHES_TO_ALLOW
+
+
+def unbounded_retries(situation: Situation) -> Finding | None:
+    story, verdict = situation.story, situation.verdict
+    counter = next((counter for counter in story.tally.counters if counter.unlimited), None)
+    if counter is None or story.kind.deadline:
+        return None
+    retried = [
+        case for case in situation.cases if case.origin.failure.basis != "cluster" and not case.incident.ended_job
+    ]
+    retried = [case for case in retried if case.incident.counted or case.incident.uncounted]
+    retried = [case for case in retried if not case.origin.failure.restarted]
+    if not retried and not situation.is_live:
+        return None
+    severity: Severity = "info"
+    message = f"Nothing limits this job's retries. {counter.rule}"
+    if retried and verdict.state != "succeeded":
+        severity = "critical" if len(retried) > 1 and situation.is_live else "warning"
+        message = f"The job has been retried after {plural(len(retried), 'failure')}, and nothing will stop it. {counter.rule}"
+        message = message if situation.is_live else message.replace("will stop", "would have stopped", 1)
+    limit = _limit_for(counter, max(verdict.replicas, 1))
+    fix = story.kind.limit_fix(limit) if counter.field != "maxRestarts" else ""
+    return Finding(
+        code="unbounded_retries", severity=severity, message=message,
+        advice="Give it a limit that its controller obeys." if fix else "Stop it by hand, or narrow the rule that retries it.",
+        fix=fix or situation.kubectl("delete", situation.resource), evidence=_rule(counter) + incident_steps(retried),
+    )  # fmt: skip
+
+
+def backoff_nearly_spent(situation: Situation) -> Finding | None:
+    story, verdict = situation.story, situation.verdict
+    if verdict.retries.incidents_left != 0 or not story.tally.counters or verdict.kind == "Pod":
+        return None
+    top = story.tally.counters[0]
+    spenders = [case for case in situation.cases if case.incident.counted]
+    at_one_blow = verdict.state == "failed" and top.left <= 0 and len(spenders) == 1 and bool(top.limit)
+    if not (at_one_blow or (situation.is_live and top.left > 0)):
+        return None
+    never = top.field == "restartPolicy"
+    cost = (
+        max(verdict.replicas, 1) if never else max(retries.cost(top, situation.cases), top.cost if at_one_blow else 1)
+    )
+    setting = f"{top.field} {top.limit}"
+    if never:
+        message = top.rule
+    elif at_one_blow:
+        message = f"One incident spent all of {setting}: it cost {plural(spenders[0].incident.counted, 'retry')}."
+    elif top.counted:
+        message = f"The next incident ends the job: {top.counted} of {top.fails_at} are spent, and one costs {cost}."
+    elif cost > 1 and top.limit:
+        message = f"{setting} cannot survive one crash of {cost} replicas, because each of them counts."
+    else:
+        message = f"With {setting}, the first failure ends the job."
+    limit = max(_limit_for(top, cost), (top.limit or 0) + (0 if never else cost))
+    return Finding(
+        code="backoff_nearly_spent", severity="warning" if top.counted else "info", message=message,
+        advice=f"{'Restart in place with a limit of' if never else 'Raise it to'} {limit} to survive "
+        f"{'two crashes' if limit == _limit_for(top, cost) else 'one more crash'}.",
+        fix=story.kind.limit_fix(limit), evidence=_rule(top) + incident_steps(spenders),
+    )  # fmt: skip
+
+
+def repeated_failure(situation: Situation) -> Finding | None:
+    """Only of the latest error: one that has given way to another no longer says what a retry will do."""
+    own = [case for case in situation.cases if case.origin.failure.basis != "cluster"]
+    if not own or situation.verdict.state == "succeeded":
+        return None
+    last = own[-1].incident.first_failure
+    alike = [case for case in own if case.incident.first_failure.fingerprint == last.fingerprint]
+    if len(alike) < 2 or last.category == "unknown":
+        return None
+    nodes = {case.incident.first_failure.node for case in alike}
+    times = "twice" if len(alike) == 2 else f"{len(alike)} times"
+    message = f"The same failure has happened {times}, so another retry is unlikely to help: {last.message}"
+    if last.blame == "cluster" and len(nodes) == 1 and last.node:
+        advice, fix = f"Each time it was on {last.node}: keep work off that node.", f"kubectl cordon {last.node}"
+    else:
+        advice = CATEGORIES[last.category].advice + (" Stop the job until then." if situation.is_live else "")
+        fix = situation.kubectl("delete", situation.resource) if situation.is_live else ""
+    return Finding(
+        code="repeated_failure", severity="warning", message=message, advice=advice, fix=fix,
+        evidence=incident_steps(alike),
+    )  # fmt: skip
+
+
+def disruptions_consume_backoff(situation: Situation) -> Finding | None:
+    story = situation.story
+    evictions = [case for case in situation.cases if case.incident.first_failure.category in _EVICTIONS]
+    evictions = [case for case in evictions if case.incident.counted]
+    if not evictions or situation.verdict.kind == "Pod" or story.tally.counters[0].fails_at is None:
+        return None
+    top, spent = story.tally.counters[0], sum(case.incident.counted for case in evictions)
+    message = f"The cluster's disruptions spent {plural(spent, 'retry')}, of the {top.fails_at} that end the job."
+    advice, fix = "Have the controller leave evicted pods out of its count.", story.kind.disruption_fix()
+    if not fix or story.tally.free_pods & {case.incident.first_failure.pod_uid for case in evictions}:
+        limit = (top.limit or 0) + max(spent, situation.verdict.replicas) * _CRASHES_TO_ALLOW
+        advice = f"What an eviction sets off is counted like any failure here, so leave room for it: {limit} allows two more."
+        fix = story.kind.limit_fix(limit)
+    return Finding(
+        code="disruptions_consume_backoff", severity="warning", message=message, advice=advice, fix=fix,
+        evidence=incident_steps(evictions),
+    )  # fmt: skip

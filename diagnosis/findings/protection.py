@@ -1,0 +1,45 @@
+"""Evictions that an annotation would have prevented."""
+
+from diagnosis.failures import actors
+from diagnosis.findings.situation import Situation, incident_steps, plural
+from diagnosis.kinds.base import nest
+from diagnosis.verdict import Finding
+
+ANNOTATIONS = {
+    actors.CLUSTER_AUTOSCALER: ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
+    actors.KARPENTER: ("karpenter.sh/do-not-disrupt", "true"),
+}
+
+
+def unprotected_from_scale_down(situation: Situation) -> Finding | None:
+    cases, needed = [], {}
+    for case in situation.cases:
+        failure, pod = case.origin.failure, case.origin.pod
+        if failure.category == "autoscaler" and failure.advice != actors.FORCED.advice and pod:
+            key, value = ANNOTATIONS[failure.actor or ""]
+            if pod.annotations.get(key) != value:
+                cases.append(case)
+                needed[key] = value
+    if not cases:
+        return None
+    lines = [f'{key}: "{value}"' for key, value in needed.items()]
+    paths = [role.path for role in situation.story.kind.roles] or [()]
+    who = " and ".join(sorted({case.origin.failure.actor or "" for case in cases}))
+    return Finding(
+        code="unprotected_from_scale_down",
+        severity="warning",
+        message=f"{who} removed {plural(len(cases), 'running pod')} of this job, which nothing told it to keep.",
+        advice="Put this annotation on the pod template.",
+        fix=_joined([nest([*path, "metadata", "annotations"], *lines) for path in paths]),
+        evidence=incident_steps(cases),
+    )
+
+
+def _joined(documents: list[str]) -> str:
+    """One YAML document of several that begin alike."""
+    lines = documents[0].split("\n")
+    for document in documents[1:]:
+        more = document.split("\n")
+        shared = next((i for i, (a, b) in enumerate(zip(lines, more, strict=False)) if a != b), len(more))
+        lines += more[shared:]
+    return "\n".join(lines)

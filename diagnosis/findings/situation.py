@@ -1,0 +1,52 @@
+"""What the checks look at, and the words that they share."""
+
+import shlex
+from dataclasses import dataclass, field
+
+from diagnosis import kinds
+from diagnosis.incidents.describing import Case
+from diagnosis.story import Story
+from diagnosis.verdict import FINISHED, Step, Verdict
+
+
+@dataclass
+class Situation:
+    story: Story
+    cases: list[Case]
+    verdict: Verdict
+    deadlines: list[float] = field(default_factory=list)  # when a wait that was asked about runs out
+
+    @property
+    def is_live(self) -> bool:
+        return self.verdict.state not in FINISHED
+
+    def has_lasted(self, since: float, patience: float) -> bool:
+        if self.story.now < since + patience:
+            self.deadlines.append(since + patience)
+            return False
+        return True
+
+    def kubectl(self, verb: str, *words: str) -> str:
+        namespace = ["-n", self.verdict.namespace] if self.verdict.namespace else []
+        return shlex.join(["kubectl", verb, *namespace, *words])
+
+    @property
+    def resource(self) -> str:
+        """The job as kubectl names it."""
+        kind = self.verdict.kind
+        found = next((r for r in kinds.RESOURCES if (r.name or r.kind) == kind), None)
+        return f"{found.plural}.{found.group}/{self.verdict.name}" if found else f"pod/{self.verdict.name}"
+
+
+def incident_steps(cases: list[Case]) -> list[Step]:
+    """The first two and the last three."""
+    steps = []
+    for case in cases if len(cases) <= 5 else cases[:2] + cases[-3:]:
+        first = case.incident.first_failure
+        text = f"Incident {case.incident.number}{f', {first.pod}' if first.pod else ''}: {first.message}"
+        steps.append(Step(source="exit", text=text, at=first.at, pod=first.pod, pod_uid=first.pod_uid))
+    return steps
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun[:-1] + 'ies' if noun.endswith('ry') else noun + 's'}"

@@ -1,0 +1,157 @@
+"""Chooses an incident's first failure among its causes, and says how sure that is."""
+
+from dataclasses import dataclass, field
+
+from diagnosis import pods as about
+from diagnosis.facts import PodFact
+from diagnosis.failures.failure import Failure, step
+from diagnosis.incidents.fingerprint import fingerprint
+from diagnosis.incidents.grouping import CASCADE, SLACK, Group
+from diagnosis.story import Story
+from diagnosis.times import duration
+from diagnosis.verdict import Confidence, Step
+
+# Closer than this, times from two nodes do not tell the order.
+TIE = 1.0
+# Clocks that we could not check may differ by this much.
+UNCHECKED_SKEW = 5.0
+
+
+@dataclass(kw_only=True)
+class Origin:
+    failure: Failure
+    pod: PodFact | None
+    confidence: Confidence
+    steps: list[Step]
+    tied_with: list[str] = field(default_factory=list)
+    same_error_pods: int = 1
+    by_elimination: bool = False
+
+    def doubt(self, because: Step) -> None:
+        self.confidence = "low" if self.confidence == "low" else "medium"
+        self.steps.append(because)
+
+
+def by_cause(story: Story, group: Group) -> Origin | None:
+    causes = [failure for failure in group.failures if _may_be_origin(story, failure, group)]
+    if not causes:
+        return None
+    first = min(causes, key=lambda failure: (_weakness(failure), failure.at))
+    pod, where = _where(story, first)
+    origin = Origin(failure=first, pod=pod, confidence="high", steps=first.steps + where)
+    if first.doubtful or first.role != "cause" or (pod is None and first.basis == "log"):
+        origin.confidence = "medium"
+    rivals = [cause for cause in causes if cause.pod and _where(story, cause)[0] is not pod]
+    _weigh_rivals(story, origin, rivals)
+    _weigh_the_unread(story, origin, group)
+    return origin
+
+
+def _weakness(failure: Failure) -> int:
+    """Content comes before time: a sure cause beats a doubtful one that merely showed earlier."""
+    if failure.role == "cause" and (not failure.doubtful or (failure.basis == "cluster" and not failure.dormant)):
+        return 0
+    if failure.role == "deleted":
+        return 0
+    return 2 if failure.role == "stopped" or failure.category == "unknown" else 1
+
+
+def _may_be_origin(story: Story, failure: Failure, group: Group) -> bool:
+    others = [other for other in group.failures if other.pod is not failure.pod and other.role != "torn_down"]
+    if failure.role == "deleted":
+        # A controller deletes pods only after it has seen a failure, and then several at once.
+        first_seen = all(failure.seen < other.seen - (0.5 if other.role == "deleted" else 0) for other in others)
+        return first_seen and failure.at <= group.began + UNCHECKED_SKEW and not _failed_before(failure, group)
+    if failure.role == "stopped":
+        # A hung pod is stopped too, but only after its peers have timed out.
+        timed_out = any(other.is_symptom and "timeout" in other.category and other.at < failure.at for other in others)
+        alone = not any(other.role == "stopped" and other.at < failure.at + SLACK for other in others)
+        crowd = any(other.is_symptom for other in others)
+        return failure.at <= group.began + SLACK and not timed_out and (alone or crowd or not story.ending)
+    if failure.role != "cause":
+        return False
+    if failure.category == "killed" and any(other.is_symptom and other.at < failure.at - CASCADE for other in others):
+        return False
+    # The time of an eviction is exact, so one that came well after the first failure did not cause it.
+    return failure.basis != "cluster" or failure.estimated or failure.at <= group.began + 2 * SLACK
+
+
+def _failed_before(deletion: Failure, group: Group) -> bool:
+    return any(other.pod is deletion.pod and other is not deletion for other in group.failures if not other.dormant)
+
+
+def _where(story: Story, failure: Failure) -> tuple[PodFact | None, list[Step]]:
+    """The pod in which the process died, which for a launcher is seldom its own."""
+    pod = failure.pod
+    if pod is None or failure.basis != "log":
+        return pod, []
+    named = story.resolve(failure.peer, failure.at)
+    if named and named is not pod:
+        text = f"That line is from a process in {named.name}; {pod.name} only passes its output on."
+        return named, [step("log", text, None, pod, failure.life, failure.line)]
+    if not named and story.kind.is_launcher(pod) and len(story.replicas) > 1 and (failure.declared or failure.peer):
+        return None, [step("missing", f"The log of {pod.name} does not say on which worker that happened.", None, pod)]
+    return pod, []
+
+
+def _weigh_rivals(story: Story, origin: Origin, rivals: list[Failure]) -> None:
+    first = origin.failure
+    mark = fingerprint(first)
+    alike = {rival.pod.uid for rival in rivals if rival.pod and fingerprint(rival) == mark}
+    if alike:
+        origin.same_error_pods += len(alike)
+        spread = {rival.pod.node for rival in rivals if rival.pod and rival.pod.uid in alike} - {
+            origin.pod and origin.pod.node
+        }
+        so = ", so it is no one node's fault" if spread - {""} else ""
+        origin.steps.append(step("exit", f"The same happened to {origin.same_error_pods} pods{so}.", None, None))
+    rivals = [rival for rival in rivals if _weakness(rival) <= _weakness(first) or rival.at < first.at - UNCHECKED_SKEW]
+    if first.basis == "cluster" and not first.estimated:  # what fails just after an eviction fails because of it
+        rivals = [rival for rival in rivals if rival.basis == "cluster" or rival.at < first.at]
+    if not rivals:
+        return
+    second = min(rivals, key=lambda rival: rival.at)
+    lead = second.at - first.at
+    origin.tied_with = sorted({r.pod.name for r in rivals if r.pod and abs(r.at - first.at) < _resolution(first, r)})
+    name = second.pod.name if second.pod else ""
+    if origin.tied_with:
+        more = f" and {len(origin.tied_with) - 1} more" if len(origin.tied_with) > 1 else ""
+        text = f"{origin.tied_with[0]}{more} also failed by itself, too close in time to tell which came first."
+        origin.doubt(step("exit", text, second.at, second.pod, second.life, second.line))
+    elif lead < UNCHECKED_SKEW or first.estimated or second.estimated:
+        order = f"{duration(abs(lead))} {'later' if lead > 0 else 'earlier'}"
+        origin.doubt(
+            step(
+                "exit",
+                f"{name} also failed by itself, {order}: {second.message}",
+                second.at,
+                second.pod,
+                second.life,
+                second.line,
+            )
+        )
+
+
+def _resolution(one: Failure, other: Failure) -> float:
+    same_clock = one.pod and other.pod and one.pod.node and one.pod.node == other.pod.node
+    return 0.001 if same_clock and one.line and other.line else TIE
+
+
+def _weigh_the_unread(story: Story, origin: Origin, group: Group) -> None:
+    """A pod that failed earlier, and whose log we lack, may hold the real cause."""
+    first = origin.failure
+    if first.estimated or first.pod is None:
+        return
+    # An exit is stamped in whole seconds, and some time after the error that led to it.
+    margin = TIE if first.basis == "log" or first.category == "killed" else -2.0
+    for other in group.failures:
+        if other.role == "unexplained" and other.pod and other.pod is not first.pod and other.at < first.at + margin:
+            if story.kind.is_launcher(other.pod):
+                continue
+            text = f"{other.pod.name} failed no later, and nothing says why: it could be the real cause."
+            origin.doubt(step("missing", text, other.at, other.pod, other.life))
+            return
+    symptoms = [other.at for other in group.failures if other.role == "victim" and other.pod is not first.pod]
+    if symptoms and min(symptoms) < first.at - CASCADE and about.has_status(first.pod):
+        lead = duration(first.at - min(symptoms))
+        origin.doubt(step("log", f"Its peers had begun to fail {lead} before it showed this.", min(symptoms), None))

@@ -1,0 +1,24 @@
+"""Tells when two failures are the same error."""
+
+import re
+from functools import lru_cache
+from hashlib import sha256
+
+from diagnosis.failures.failure import Failure
+
+# Addresses, ids, ranks, sizes and times all hold a digit, and the words around them seldom do.
+_VARYING = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]{0,40}\d)[A-Za-z0-9]+")
+_EXCEPTION = re.compile(r"[\w.]{1,120}(?=:)")
+_EXIT_CODE = re.compile(r"(?<=code )\d+")
+
+
+def fingerprint(failure: Failure) -> str:
+    # The cluster's messages name nodes and other pods, and the category already says what happened.
+    return _digest(failure.category, failure.actor or "" if failure.basis == "cluster" else failure.message)
+
+
+@lru_cache(maxsize=4096)
+def _digest(category: str, message: str) -> str:
+    kept = [found[0] for found in (_EXCEPTION.match(message), _EXIT_CODE.search(message)) if found]
+    shape = re.sub(r"#(?:[\s.,:-]*#)+", "#", _VARYING.sub("#", message))
+    return sha256("\n".join([category, *kept, shape]).encode(errors="replace")).hexdigest()[:12]

@@ -1,0 +1,151 @@
+"""An incident is one fault and all that follows until the affected replicas start again."""
+
+from bisect import bisect_left
+from math import inf
+
+from diagnosis import pods as about
+from diagnosis.failures import whole_job
+from diagnosis.failures.failure import Failure
+from diagnosis.story import Story
+
+# Failures this close together are of one cascade, unless a replica has started again in between.
+CASCADE = 60.0
+# What the clocks of two nodes and the delays of their kubelets may differ by.
+SLACK = 10.0
+# The longest that a victim waits by default: gloo's 30 minutes, and some.
+LONGEST_TIMEOUT = 45 * 60.0
+# Time to fail at a rendezvous, or for Kubernetes to give up on a node.
+REGROUPING = 20 * 60.0
+
+
+class Group:
+    def __init__(self, story: Story, first: Failure) -> None:
+        self._story = story
+        self.failures: list[Failure] = []
+        self.began = self.last = first.at
+        self.resumed = 0.0  # when all the affected replicas had started again
+        self.cause_resumed: float | None = None
+        self._lives: dict[tuple[str, str], set[tuple[str, int, int]]] = {}
+        self.add(first)
+
+    def add(self, failure: Failure) -> None:
+        self.failures.append(failure)
+        if failure.role != "torn_down":
+            self.last = max(self.last, failure.at)
+        if failure.pod or failure.basis == "cluster" or len(self.failures) == 1:
+            self.resumed = max(self.resumed, failure.resumed or inf)
+        if self.cause_resumed is None and failure.role == "cause":
+            self.cause_resumed = failure.resumed or inf
+        if failure.pod:
+            self._lives.setdefault(self._slot(failure), set()).add(_life(failure))
+
+    def is_repeat(self, failure: Failure) -> bool:
+        """Whether its replica has started again since failing in this incident."""
+        lives = self._lives.get(self._slot(failure))
+        return lives is not None and _life(failure) not in lives
+
+    def _slot(self, failure: Failure) -> tuple[str, str]:
+        return self._story.replica_of[failure.pod.uid] if failure.pod else "", failure.life.container
+
+
+def _life(failure: Failure) -> tuple[str, int, int]:
+    return failure.pod.uid if failure.pod else "", failure.life.restart, failure.life.round
+
+
+def group(story: Story, failures: list[Failure]) -> list[Group]:
+    """`failures` are in order of time."""
+    groups: list[Group] = []
+    active = [failure for failure in failures if not failure.dormant]
+    for index, failure in enumerate(active):
+        current = groups[-1] if groups else None
+        if current and _is_aftermath(story, current, failure):
+            if not failure.is_symptom:
+                failure.role = "torn_down"
+            if failure.at <= max(current.resumed, current.last) + CASCADE:
+                current.add(failure)
+        elif failure.role == "torn_down" or _is_after_a_good_end(story, failure):
+            continue
+        elif current and _belongs(current, failure, active[index + 1 : index + 50]):
+            current.add(failure)
+        else:
+            groups.append(Group(story, failure))
+    ending = story.ending
+    if ending and ending.state == "failed" and not groups:
+        groups.append(Group(story, whole_job.from_ending(ending)))
+    _wake(groups, [failure for failure in failures if failure.dormant])
+    return groups
+
+
+def _is_aftermath(story: Story, current: Group, failure: Failure) -> bool:
+    """No incident opens after the job has failed."""
+    if failure.role == "torn_down":
+        return True
+    ending = story.ending
+    if ending is None or ending.state != "failed" or failure.at <= ending.at:
+        return False
+    return current.is_repeat(failure) or failure.at > ending.at + SLACK or failure.role == "deleted"
+
+
+def _is_after_a_good_end(story: Story, failure: Failure) -> bool:
+    """Under Flyte, one pod's exit completes the job while the others are still writing their errors."""
+    ending = story.ending
+    if ending is None or ending.state == "failed" or failure.at <= ending.at:
+        return False
+    return not (ending.state == "succeeded" and failure.declared and failure.exit_code in (0, None))
+
+
+def _belongs(current: Group, failure: Failure, following: list[Failure]) -> bool:
+    is_open, gap = failure.at < current.resumed, failure.at - current.last
+    if failure.pod is None:  # the cluster's word on the whole job is news; a report of its failure is not
+        return failure.basis != "cluster" and (is_open or gap <= CASCADE)
+    if failure.role == "deleted":
+        return is_open or (gap <= SLACK and not current.is_repeat(failure))
+    if failure.role == "stopped" and not about.has_status(failure.pod):
+        return True  # a bare log does not show the deletion that sent the signal
+    if current.is_repeat(failure):
+        return _never_regrouped(current, failure)
+    alive_then = failure.since <= (current.cause_resumed or current.began + SLACK)
+    if failure.is_symptom or failure.role == "unexplained":
+        if gap <= CASCADE:
+            return is_open or alive_then
+        waiting = failure.is_symptom and failure.at < (current.cause_resumed or 0)
+        return (waiting or (alive_then and gap <= LONGEST_TIMEOUT)) and not _starts_afresh(current, failure, following)
+    if failure.at - current.began <= (CASCADE if is_open else SLACK):
+        return is_open or alive_then
+    # The cause may be seen last.
+    return (
+        current.cause_resumed is None and failure.since <= current.began and gap <= (REGROUPING if is_open else CASCADE)
+    )
+
+
+def _never_regrouped(current: Group, failure: Failure) -> bool:
+    """Restarted replicas that fail for want of a peer have not really started again."""
+    if not failure.is_symptom:
+        return False
+    cause_is_still_down = failure.at < (current.cause_resumed or 0)
+    at_rendezvous = failure.category == "rendezvous_timeout" and failure.at - current.last <= REGROUPING
+    return cause_is_still_down or (at_rendezvous and current.cause_resumed is not None)
+
+
+def _starts_afresh(current: Group, failure: Failure, following: list[Failure]) -> bool:
+    """A replica that outlived one incident may be the first to notice the next."""
+    soon = (later for later in following if later.at - failure.at <= CASCADE and later.role != "torn_down")
+    return any(
+        later.role == "cause" or (current.is_repeat(later) and not _never_regrouped(current, later)) for later in soon
+    )
+
+
+def _wake(groups: list[Group], dormant: list[Failure]) -> None:
+    """An error that ended nothing by itself still explains the incident that comes of it."""
+    for failure in dormant:
+        index = bisect_left(groups, failure.at - CASCADE, key=lambda group: group.last)
+        for candidate in groups[index : index + 2]:
+            lead = candidate.began - failure.at
+            patient = failure.role == "cause" and candidate.cause_resumed is None and not failure.restarted
+            in_time = (
+                lead <= (LONGEST_TIMEOUT if patient else CASCADE)
+                and candidate.began < (failure.resumed or inf) + CASCADE
+            )
+            if in_time and failure.since <= candidate.last and not candidate.is_repeat(failure):
+                candidate.add(failure)
+                break

@@ -1,0 +1,173 @@
+"""What every kind of job must be able to say about itself."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+
+import msgspec
+
+from diagnosis.clocks import when
+from diagnosis.facts import ControllerFact, PodFact
+from diagnosis.kinds.tally import CannotCount, Spend, Tally
+from diagnosis.times import earliest, seconds
+
+Shape = TypeVar("Shape")
+_ROLE_AND_INDEX = re.compile(r"(?:^|-)((?:master|worker|chief|ps|evaluator|launcher|node)-\d+)$")
+
+
+class Resource(NamedTuple):
+    group: str
+    kind: str
+    plural: str
+    name: str = ""  # where we call it something else
+    is_job: bool = True
+
+
+class Ending(NamedTuple):
+    state: Literal["succeeded", "failed", "deleted"]
+    at: float
+    reason: str = ""
+    message: str = ""
+
+    @property
+    def by_deadline(self) -> bool:
+        return "DeadlineExceeded" in self.reason or "longer than specified deadline" in self.message
+
+    @property
+    def by_backoff(self) -> bool:
+        return "BackoffLimitExceeded" in self.reason or "specified backoff limit" in self.message
+
+
+class Role(NamedTuple):
+    """Replicas that share a pod template."""
+
+    name: str
+    replicas: int
+    template: dict[str, Any]
+    path: tuple[str, ...]  # to the template in the manifest; `- name: x` picks from a list, `# x` is a remark
+
+
+class Spec(msgspec.Struct, rename="camel"):
+    """The base of the fields that a kind reads."""
+
+
+def parse(value: object, shape: type[Shape]) -> Shape:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise CannotCount(f"its manifest has a value that we do not know ({error})") from None
+
+
+def nest(path: Sequence[str], *lines: str) -> str:
+    """YAML that puts the lines at the path."""
+    if path and path[0].startswith("#"):
+        return f"{path[0]}\n{nest(path[1:], *lines)}"
+    heads = [part if part.startswith("- ") else f"{part}:" for part in path]
+    nested = [f"{'  ' * depth}{head}" for depth, head in enumerate(heads)]
+    return "\n".join(nested + [f"{'  ' * len(path)}{line}" for line in lines])
+
+
+class Kind:
+    """One job, read the way its controller reads it. As it stands, it serves a job whose kind we do not know."""
+
+    resources: ClassVar[tuple[Resource, ...]] = ()  # what to watch for it
+    versions: ClassVar[tuple[str, ...]] = ()
+    failed_conditions: ClassVar[tuple[str, ...]] = ("FailureTarget", "Failed")
+    succeeded_conditions: ClassVar[tuple[str, ...]] = ("SuccessCriteriaMet", "Complete", "Completed", "Succeeded")
+
+    def __init__(self, root: ControllerFact, below: Sequence[ControllerFact], pods: Sequence[PodFact]) -> None:
+        """Objects come oldest first. May raise CannotCount."""
+        self.root, self.below, self.pods = root, below, pods
+
+    @property
+    def roles(self) -> list[Role]:
+        return []
+
+    @property
+    def deadline(self) -> int | None:
+        """activeDeadlineSeconds."""
+        return None
+
+    def replicas(self) -> dict[str, str]:
+        """Each pod's replica, by UID."""
+        return {pod.uid: found[1] if (found := _ROLE_AND_INDEX.search(pod.name)) else pod.name for pod in self.pods}
+
+    def count(self) -> Tally:
+        raise CannotCount(f"we do not know the rule of {self.root.kind}")
+
+    def is_launcher(self, pod: PodFact) -> bool:
+        """Whether its log gathers the output of processes in other pods."""
+        return False
+
+    def replica_of_rank(self, rank: int) -> str | None:
+        """Only where the controller fixes it."""
+        return None
+
+    def reported_failures(self) -> list[Ending]:
+        """Failed attempts that the controller itself describes."""
+        return []
+
+    @cached_property
+    def removes_idle_pods(self) -> bool:
+        """Whether a pod may be deleted only because the job no longer needs it."""
+        return False
+
+    def limit_fix(self, limit: int) -> str:
+        """YAML that sets the retry limit."""
+        return ""
+
+    def disruption_fix(self) -> str:
+        """YAML that keeps evictions from spending the limit, where the controller has a way."""
+        return ""
+
+    def outcome(self) -> Ending | None:
+        condition = self.root.first(*self.failed_conditions, *self.succeeded_conditions)
+        if condition is None:
+            return None
+        failed = condition.type in self.failed_conditions
+        at = when(condition.at, condition.seen)
+        return Ending("failed" if failed else "succeeded", at, condition.reason, condition.message)
+
+    @cached_property
+    def ending(self) -> Ending | None:
+        root, outcome = self.root, self.outcome()
+        deleted = earliest(root.deleting_seen and when(root.deleting, root.deleting_seen), root.gone_seen)
+        if deleted is not None and (outcome is None or outcome.at > deleted):
+            return Ending("deleted", deleted)
+        return outcome
+
+    @cached_property
+    def suspensions(self) -> list[tuple[float, float | None]]:
+        stretches: list[tuple[float, float | None]] = []
+        for change in self.root.changes:
+            suspended = bool(stretches) and stretches[-1][1] is None
+            if change.values.get("suspend") and not suspended:
+                stretches.append((self._suspended_at(change.seen, first=change is self.root.changes[0]), None))
+            elif suspended and not change.values.get("suspend"):
+                stretches[-1] = (stretches[-1][0], change.seen)
+        return stretches
+
+    def _suspended_at(self, seen: float, *, first: bool) -> float:
+        if not first:
+            return seen
+        condition = self.root.first("Suspended")
+        return min(seen, condition.time if condition else self.root.created or seen)
+
+    def stopped_on_purpose(self, at: float) -> bool:
+        """Whether a pod deleted then was deleted for no failure of any pod. Streams arrive a little out of step."""
+        ending, started = self.ending, seconds(self.root.status.get("startTime"))
+        if ending and (at > ending.at or (at > ending.at - 3 and (ending.state != "failed" or ending.by_deadline))):
+            return True
+        if self.deadline and started and at >= started + self.deadline - 1:
+            return True
+        return any(start - 0.5 <= at and (end is None or at < end + 1) for start, end in self.suspensions)
+
+    def growth(self, key: str) -> Iterator[Spend]:
+        """Each time that a number in the object's status grew."""
+        before = 0
+        for change in self.root.changes:
+            value = change.values.get(key, before)
+            if isinstance(value, int) and value > before:
+                yield Spend(change.seen, value - before)
+                before = value

@@ -1,0 +1,213 @@
+"""batch/v1 Job."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from diagnosis import pods as about
+from diagnosis.facts import ControllerFact, PodFact
+from diagnosis.kinds import restarts
+from diagnosis.kinds.base import Kind, Resource, Role, Spec, nest, parse
+from diagnosis.kinds.slots import slots
+from diagnosis.kinds.job_policy import Policy
+from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally, soonest_first
+from diagnosis.times import earliest
+
+NO_LIMIT = 2**31 - 1
+_INDEX = "batch.kubernetes.io/job-completion-index"
+_INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
+_SYNC_DELAY = 1.0  # the controller acts on a pod's change this much later
+
+
+class JobSpec(Spec):
+    template: dict[str, Any] = {}
+    parallelism: int = 1
+    completions: int | None = None
+    completion_mode: Literal["Indexed", "NonIndexed"] = "NonIndexed"
+    backoff_limit: int | None = None
+    backoff_limit_per_index: int | None = None
+    max_failed_indexes: int | None = None
+    pod_failure_policy: Policy | None = None
+    pod_replacement_policy: Literal["Failed", "TerminatingOrFailed"] = "TerminatingOrFailed"
+    active_deadline_seconds: int | None = None
+    managed_by: str = "kubernetes.io/job-controller"
+
+    @property
+    def width(self) -> int:
+        return min(self.parallelism, self.parallelism if self.completions is None else self.completions)
+
+
+class _Uncounted(Spec):
+    failed: list[str] = []
+
+
+class _Status(Spec):
+    failed: int = 0
+    uncounted_terminated_pods: _Uncounted | None = None
+
+
+class _PodSpec(Spec):
+    restart_policy: Literal["Never", "OnFailure"] = "Never"
+
+
+def index_of(pod: PodFact) -> str | None:
+    return pod.annotations.get(_INDEX) or pod.labels.get(_INDEX)
+
+
+def ignore_evictions(path: Sequence[str], spec: JobSpec) -> str:
+    lines = ["podFailurePolicy:", "  rules:", "    - action: Ignore", "      onPodConditions:"]
+    lines += ["        - type: DisruptionTarget"]
+    if spec.template.get("spec", {}).get("restartPolicy") != "Never":
+        lines += ["template:", "  spec:", "    restartPolicy: Never  # podFailurePolicy needs it"]
+    return nest(path, *lines)
+
+
+class BatchJob(Kind):
+    resources = (Resource("batch", "Job", "jobs"),)
+    versions = ("v1",)
+
+    def __init__(self, root: ControllerFact, below: Sequence[ControllerFact], pods: Sequence[PodFact]) -> None:
+        super().__init__(root, below, pods)
+        self.spec = parse(root.spec, JobSpec)
+        default = 6 if self.spec.backoff_limit_per_index is None else NO_LIMIT
+        self.limit = default if self.spec.backoff_limit is None else self.spec.backoff_limit
+
+    @property
+    def roles(self) -> list[Role]:
+        return [Role("worker", self.spec.width, self.spec.template, ("spec", "template"))]
+
+    @property
+    def deadline(self) -> int | None:
+        return self.spec.active_deadline_seconds
+
+    def replicas(self) -> dict[str, str]:
+        return {uid: f"worker-{index}" for uid, index in self.indexes().items()}
+
+    def indexes(self) -> dict[str, str]:
+        given = {pod.uid: index for pod in self.pods if (index := index_of(pod)) is not None}
+        return given | slots([pod for pod in self.pods if pod.uid not in given], self.spec.width)
+
+    def limit_fix(self, limit: int) -> str:
+        field = "backoffLimit" if self.spec.backoff_limit_per_index is None else "backoffLimitPerIndex"
+        return nest(["spec"], f"{field}: {limit}")
+
+    def disruption_fix(self) -> str:
+        return ignore_evictions(["spec"], self.spec)
+
+    def count(self) -> Tally:
+        if self.spec.managed_by not in ("kubernetes.io/job-controller", "kueue.x-k8s.io/multikueue"):
+            raise CannotCount(f"it is managed by {self.spec.managed_by}, not by the Job controller")
+        in_place = parse(self.spec.template.get("spec", {}), _PodSpec).restart_policy == "OnFailure"
+        tally = Tally(counters=[self._restarts()] if in_place else [])
+        spends = self._sort_pods(tally, tally.counters[0].spent_at if in_place else None)
+        failed = self._failed_pods(spends)
+        if self.spec.backoff_limit_per_index is None:
+            tally.counters = soonest_first([*tally.counters, failed])
+        else:
+            per_index = self._per_index(spends, self.spec.backoff_limit_per_index, tally)
+            by_total = failed.left <= 0 < per_index[0].left
+            tally.counters = [failed, *per_index] if by_total else per_index + [failed] * (self.limit < NO_LIMIT)
+        top = tally.counters[0]
+        if self.ending and self.ending.by_backoff and top.left > 0:
+            top.at_least = top.fails_at or 0
+        return tally
+
+    def _cost(self) -> int:
+        """Indexed pods usually train together, so one crash takes all of them down."""
+        return max(self.spec.width, 1) if self.spec.completion_mode == "Indexed" else 1
+
+    def _restarts(self) -> Counter:
+        fails_at = max(self.limit, 1)
+        spends, slack = restarts.summed(self.pods, pending_too=True, fails_at=fails_at, ending=self.ending)
+        return Counter(
+            name="container restarts", field="backoffLimit", limit=self.limit, fails_at=fails_at, spends=spends,
+            slack=slack, cost=self._cost(),
+            rule=f"Container restarts are summed over all current pods, and the Job fails when they reach {fails_at}.",
+        )  # fmt: skip
+
+    def _failure_time(self, pod: PodFact) -> float | None:
+        """When the controller takes the pod for failed."""
+        deleted, ended = about.deleted_at(pod), about.ended_at(pod)
+        if deleted is None or self.spec.pod_failure_policy or self.spec.pod_replacement_policy == "Failed":
+            return ended if pod.phase == "Failed" else None
+        finished_in_time = pod.phase == "Succeeded" and ended is not None and ended < deleted + _SYNC_DELAY
+        return None if finished_in_time else deleted
+
+    def _sort_pods(self, tally: Tally, doomed: float | None) -> list[Spend]:
+        """Sorts lost pods into counted, free and torn down, and returns the counted."""
+        spends: list[Spend] = []
+        lost = [(at, pod) for pod in self.pods if (at := self._failure_time(pod) or about.deleted_at(pod)) is not None]
+        for at, pod in sorted(lost, key=lambda pair: (pair[0], about.disruption(pair[1]) is None, pair[1].uid)):
+            action = self.spec.pod_failure_policy.action(pod) if self.spec.pod_failure_policy else "Count"
+            if self._is_teardown(pod, doomed):
+                tally.torn_down.add(pod.uid)
+                if doomed is None:
+                    tally.free_pods.add(pod.uid)
+            elif action == "Ignore" or self._failure_time(pod) is None:
+                tally.free_pods.add(pod.uid)
+            elif not (self.ending and at > self.ending.at and (doomed is not None or not self.ending.by_backoff)):
+                spends.append(Spend(at, 1, pod.uid))
+                if action == "FailIndex":
+                    tally.abandoned.add(pod.uid)
+                if action == "FailJob" or len(spends) > self.limit:
+                    doomed = earliest(doomed, at)
+        return spends
+
+    def _is_teardown(self, pod: PodFact, doomed: float | None) -> bool:
+        deleted = about.deleted_at(pod)
+        if deleted is None or about.disruption(pod):
+            return False
+        if self.stopped_on_purpose(deleted) or (doomed is not None and deleted >= doomed):
+            return True
+        return self.ending is not None and "FailedIndexes" in self.ending.reason and deleted > self.ending.at - 0.5
+
+    def _failed_pods(self, spends: list[Spend]) -> Counter:
+        status = parse(self.root.status, _Status)
+        published = status.failed + len((status.uncounted_terminated_pods or _Uncounted()).failed)
+        failed = self.ending is not None and self.ending.state == "failed"
+        difference = None
+        if status.failed > len(spends):
+            difference = (
+                "status.failed also counts the pods that the Job deleted on giving up."
+                if failed
+                else "Some pods failed while we were not watching."
+            )
+        elif status.failed < len(spends):
+            difference = "status.failed lags: the controller has not yet recorded every failed pod."
+        rule = f"Each failed or evicted pod counts one, and the Job fails at {self.limit + 1}."
+        if self.spec.pod_failure_policy:
+            rule = f"Each failed pod counts one unless podFailurePolicy ignores it; the Job fails at {self.limit + 1}."
+        return Counter(
+            name="failed pods", field="backoffLimit", limit=self.limit, fails_at=self.limit + 1, spends=spends,
+            cost=self._cost(), at_least=0 if self.ending and self.ending.state != "succeeded" else published,
+            published=status.failed, difference=difference, rule=rule,
+        )  # fmt: skip
+
+    def _per_index(self, spends: list[Spend], limit: int, tally: Tally) -> list[Counter]:
+        indexes, counted = self.indexes(), {spend.pod_uid for spend in spends}
+        by_index: dict[str, list[Spend]] = defaultdict(list)
+        for spend in spends:
+            by_index[indexes[spend.pod_uid]].append(spend)
+        counts: dict[str, int] = defaultdict(int)
+        for pod in self.pods:  # each pod is told how often its index has failed before
+            index, before = indexes[pod.uid], pod.annotations.get(_INDEX_FAILURES, "")
+            own = (int(before) if before.isdecimal() else 0) + (pod.uid in counted)
+            counts[index] = max(counts[index], own, len(by_index[index]))
+        tally.abandoned |= {uid for uid in counted if counts[indexes[uid]] > limit}
+        worst = max(counts, key=lambda index: counts[index], default="0")
+        counters = [
+            Counter(
+                name=f"failed pods of index {worst}", field="backoffLimitPerIndex", limit=limit, fails_at=limit + 1,
+                spends=by_index[worst], at_least=counts[worst],
+                rule=f"Each index counts its own failed pods and is given up at {limit + 1}; this is the worst one.",
+            )
+        ]  # fmt: skip
+        if (most := self.spec.max_failed_indexes) is not None:
+            given_up = {indexes[spend.pod_uid]: spend for spend in spends if spend.pod_uid in tally.abandoned}
+            counters.append(
+                Counter(
+                    name="failed indexes", field="maxFailedIndexes", limit=most, fails_at=most + 1,
+                    spends=sorted(given_up.values()), rule=f"The Job stops early once {most + 1} indexes are given up.",
+                )
+            )  # fmt: skip
+        return counters

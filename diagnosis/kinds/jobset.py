@@ -1,0 +1,175 @@
+"""JobSet: a child Job must spend its own budget before the set spends a restart."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+from msgspec import field
+
+from diagnosis.facts import ControllerFact, PodFact
+from diagnosis.kinds.base import Kind, Resource, Role, Spec, nest, parse
+from diagnosis.kinds.job import BatchJob, JobSpec, ignore_evictions, index_of
+from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally, soonest_first
+
+_LABEL = "jobset.sigs.k8s.io/"
+
+
+class _JobTemplate(Spec):
+    spec: JobSpec = field(default_factory=JobSpec)
+
+
+class _ReplicatedJob(Spec):
+    name: str
+    replicas: int = 1
+    template: _JobTemplate = field(default_factory=_JobTemplate)
+
+
+class _Rule(Spec):
+    action: Literal[
+        "FailJobSet",
+        "RestartJobSet",
+        "RestartJobSetAndIgnoreMaxRestarts",
+        "RestartJob",
+        "RestartJobAndIgnoreMaxRestarts",
+    ]
+    on_job_failure_reasons: list[str] = []
+    on_job_failure_message_patterns: list[str] = []
+    target_replicated_jobs: list[str] = []
+
+    @property
+    def takes_every_crash(self) -> bool:
+        reasons = self.on_job_failure_reasons
+        narrowed = self.on_job_failure_message_patterns or self.target_replicated_jobs
+        return not narrowed and (not reasons or "BackoffLimitExceeded" in reasons)
+
+
+class _FailurePolicy(Spec):
+    max_restarts: int = 0
+    restart_strategy: str = "Recreate"
+    rules: list[_Rule] = []
+
+
+class _SetSpec(Spec):
+    replicated_jobs: list[_ReplicatedJob] = []
+    failure_policy: _FailurePolicy | None = None
+
+
+class _ReplicatedStatus(Spec):
+    job_restarts_count_towards_max: list[int] = []
+
+
+class JobSet(Kind):
+    resources = (Resource("jobset.x-k8s.io", "JobSet", "jobsets"),)
+    versions = ("v1alpha2",)
+
+    def __init__(self, root: ControllerFact, below: Sequence[ControllerFact], pods: Sequence[PodFact]) -> None:
+        super().__init__(root, below, pods)
+        self.spec = parse(root.spec, _SetSpec)
+        owned = defaultdict(list)
+        for pod in pods:
+            owned[pod.owner.uid if pod.owner else ""].append(pod)
+        self.children = [BatchJob(job, [], owned[job.uid]) for job in below if job.kind == "Job" and job.spec]
+
+    @cached_property
+    def roles(self) -> list[Role]:
+        return [
+            Role(
+                job.name, job.replicas * job.template.spec.width, job.template.spec.template, (*_path(job), "template")
+            )
+            for job in self.spec.replicated_jobs
+        ]
+
+    def replicas(self) -> dict[str, str]:
+        """`node-2`, leaving out whichever of the Job's and the pod's index can only be 0."""
+        slots = {uid: index for child in self.children for uid, index in child.indexes().items()}
+        shapes = {job.name: (job.replicas, job.template.spec.width) for job in self.spec.replicated_jobs}
+        names = {}
+        for pod in self.pods:
+            role = pod.labels.get(_LABEL + "replicatedjob-name", "worker")
+            job_index, index = pod.labels.get(_LABEL + "job-index", "0"), slots.get(pod.uid) or index_of(pod) or "0"
+            jobs, width = shapes.get(role, (2, 2))
+            parts = [index] if jobs == 1 else [job_index] if width == 1 and index == "0" else [job_index, index]
+            names[pod.uid] = "-".join([role, *parts])
+        return names
+
+    def is_launcher(self, pod: PodFact) -> bool:
+        return pod.labels.get(_LABEL + "replicatedjob-name") == "launcher"
+
+    def limit_fix(self, limit: int) -> str:
+        if self.spec.failure_policy or not self.spec.replicated_jobs:
+            return nest(["spec", "failurePolicy"], f"maxRestarts: {limit}")
+        return nest(_path(self._largest()), f"backoffLimit: {limit}")
+
+    def disruption_fix(self) -> str:
+        if not self.spec.replicated_jobs:
+            return ""
+        job = self._largest()
+        if self.spec.failure_policy is None:
+            return ignore_evictions(_path(job), job.template.spec)
+        fail_job = ignore_evictions(_path(job), job.template.spec).replace("action: Ignore", "action: FailJob")
+        rule = ["    - action: RestartJobSetAndIgnoreMaxRestarts", "      onJobFailureReasons: [PodFailurePolicy]"]
+        return "\n".join([fail_job, "  failurePolicy:", *(f"  {line}" for line in ["  rules:", *rule])])
+
+    def _largest(self) -> _ReplicatedJob:
+        return max(self.spec.replicated_jobs, key=lambda job: job.replicas * job.template.spec.width)
+
+    def count(self) -> Tally:
+        policy = self.spec.failure_policy
+        if policy and policy.restart_strategy not in ("Recreate", "BlockingRecreate"):
+            raise CannotCount(f"restartStrategy {policy.restart_strategy} has a rule that we do not know")
+        tally = Tally(counters=[])
+        current: dict[str, Counter] = {}
+        for child in self.children:
+            part = child.count()
+            tally.torn_down |= part.torn_down
+            tally.abandoned |= part.abandoned
+            tally.free_pods |= part.free_pods - part.torn_down
+            current[child.root.name] = replace(part.counters[0], name=f"{child.root.name}: {part.counters[0].name}")
+        worst = soonest_first(list(current.values()))[:1]
+        if policy:
+            tally.counters = [self._restarts(policy), *worst]
+            tally.free_restarts = self._free_restarts()
+        elif worst:
+            rule = f"{worst[0].rule} With no failurePolicy, that ends the whole set."
+            tally.counters = [replace(worst[0], rule=rule)]
+        else:
+            raise CannotCount("it has no failurePolicy, and none of its Jobs has been seen yet")
+        return tally
+
+    def _counted_key(self) -> str:
+        """Before v0.6 there is one number. Since then the second is left out while it is 0."""
+        rules = self.spec.failure_policy.rules if self.spec.failure_policy else []
+        return "restartsCountTowardsMax" if rules or "restartsCountTowardsMax" in self.root.status else "restarts"
+
+    def _restarts(self, policy: _FailurePolicy) -> Counter:
+        spends = list(self.growth(self._counted_key()))
+        statuses = parse(self.root.status.get("replicatedJobsStatus", []), list[_ReplicatedStatus])
+        if single := sum(sum(status.job_restarts_count_towards_max) for status in statuses):
+            spends.append(Spend(self.root.changes[-1].seen, single))
+        published = sum(spend.amount for spend in spends)
+        difference = None
+        if self.ending and self.ending.reason == "ReachedMaxRestarts":
+            spends.append(Spend(self.ending.at))
+            difference = "The JobSet counts restarts, and the failure that ended it led to none."
+        action = next((rule.action for rule in policy.rules if rule.takes_every_crash), "RestartJobSet")
+        fails_at: int | None = policy.max_restarts + 1
+        rule = f"Each time that a child Job fails the set restarts, and it gives up at failure {fails_at}."
+        if action.endswith("IgnoreMaxRestarts"):
+            fails_at, rule = None, f"The rule {action} restarts the set without end, whatever maxRestarts says."
+        elif action == "FailJobSet":
+            rule = "The rule FailJobSet ends the set when a child Job runs out of retries, whatever maxRestarts says."
+        return Counter(
+            name="JobSet restarts", field="maxRestarts", limit=policy.max_restarts, fails_at=fails_at, spends=spends,
+            unlimited=fails_at is None, published=published, difference=difference, rule=rule,
+        )  # fmt: skip
+
+    def _free_restarts(self) -> list[Spend]:
+        counted = {spend.at: spend.amount for spend in self.growth(self._counted_key())}
+        free = [spend._replace(amount=spend.amount - counted.get(spend.at, 0)) for spend in self.growth("restarts")]
+        return [spend for spend in free if spend.amount > 0]
+
+
+def _path(job: _ReplicatedJob) -> tuple[str, ...]:
+    return ("spec", "replicatedJobs", f"- name: {job.name}", "template", "spec")

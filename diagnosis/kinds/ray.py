@@ -1,0 +1,128 @@
+"""RayJob."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import field
+
+from diagnosis.clocks import when
+from diagnosis.facts import ControllerFact, PodFact
+from diagnosis.kinds.base import Ending, Kind, Resource, Role, Spec, nest, parse
+from diagnosis.kinds.slots import slots
+from diagnosis.kinds.tally import Counter, Tally
+from diagnosis.times import seconds
+
+
+class _Group(Spec):
+    group_name: str = "head"
+    replicas: int = 1
+    template: dict[str, Any] = {}
+
+
+class _Cluster(Spec):
+    head_group_spec: _Group = field(default_factory=_Group)
+    worker_group_specs: list[_Group] = []
+
+
+class _JobSpec(Spec):
+    backoff_limit: int = 0
+    active_deadline_seconds: int | None = None
+    ray_cluster_spec: _Cluster | None = None
+
+
+def _group(pod: PodFact) -> str:
+    node_type = pod.labels.get("ray.io/node-type")
+    return pod.labels.get("ray.io/group", "worker") if node_type == "worker" else node_type or "submitter"
+
+
+class RayJob(Kind):
+    resources = (Resource("ray.io", "RayJob", "rayjobs"), Resource("ray.io", "RayCluster", "rayclusters", is_job=False))
+    versions = ("v1",)
+
+    def __init__(self, root: ControllerFact, below: Sequence[ControllerFact], pods: Sequence[PodFact]) -> None:
+        super().__init__(root, below, pods)
+        self.spec = parse(root.spec, _JobSpec)
+
+    @property
+    def roles(self) -> list[Role]:
+        if (cluster := self.spec.ray_cluster_spec) is None:
+            return []
+        path = ("spec", "rayClusterSpec")
+        return [Role("head", 1, cluster.head_group_spec.template, (*path, "headGroupSpec", "template"))] + [
+            Role(
+                g.group_name,
+                g.replicas,
+                g.template,
+                (*path, "workerGroupSpecs", f"- groupName: {g.group_name}", "template"),
+            )
+            for g in cluster.worker_group_specs
+        ]
+
+    @property
+    def deadline(self) -> int | None:
+        return self.spec.active_deadline_seconds
+
+    def replicas(self) -> dict[str, str]:
+        groups = defaultdict(list)
+        for pod in self.pods:
+            groups[_group(pod)].append(pod)
+        widths = {role.name: role.replicas for role in self.roles}
+        return {
+            uid: group if group in ("head", "submitter") else f"{group}-{slot}"
+            for group, pods in groups.items()
+            for uid, slot in slots(pods, widths.get(group, 1)).items()
+        }
+
+    def is_launcher(self, pod: PodFact) -> bool:
+        return _group(pod) == "submitter"
+
+    def outcome(self) -> Ending | None:
+        for change in self.root.changes:
+            status = change.values.get("jobDeploymentStatus")
+            if status in ("Complete", "Failed", "ValidationFailed"):
+                at = when(seconds(self.root.status.get("endTime")), change.seen)
+                reason, message = str(change.values.get("reason", "")), str(change.values.get("message", ""))
+                # Older operators call a job Complete whether its program succeeded or not.
+                succeeded = status == "Complete" and self.root.status.get("jobStatus") != "FAILED"
+                return Ending("succeeded" if succeeded else "failed", at, reason, message)
+        return None
+
+    def reported_failures(self) -> list[Ending]:
+        """A retry blanks the reason and the message, so they are read from the change that counted the failure."""
+        counted = {spend.at for spend in self.growth("failed")}
+        return [
+            Ending("failed", change.seen, str(change.values.get("reason", "")), str(change.values.get("message", "")))
+            for change in self.root.changes
+            if change.seen in counted
+        ]
+
+    def stopped_on_purpose(self, at: float) -> bool:
+        retrying = any(-3 < at - spend.at < 60 for spend in self.growth("failed"))
+        return retrying or super().stopped_on_purpose(at)
+
+    @cached_property
+    def removes_idle_pods(self) -> bool:
+        cluster = self.root.spec.get("rayClusterSpec")
+        return isinstance(cluster, dict) and bool(cluster.get("enableInTreeAutoscaling"))
+
+    def limit_fix(self, limit: int) -> str:
+        return nest(["spec"], f"backoffLimit: {limit}")
+
+    def count(self) -> Tally:
+        spends, limit = list(self.growth("failed")), self.spec.backoff_limit
+        counter = Counter(
+            name="failed attempts", field="backoffLimit", limit=limit, fails_at=limit + 1, spends=spends,
+            published=sum(spend.amount for spend in spends),
+            rule=f"Each failed attempt counts one, and the RayJob fails at {limit + 1}; a deadline is never retried.",
+        )  # fmt: skip
+        # Within one attempt, the cluster replaces a lost worker for free.
+        clusters = {pod.uid: pod.owner for pod in self.pods if _group(pod) not in ("head", "submitter")}
+        newest = {pod.owner: pod.seen for pod in sorted(self.pods, key=lambda pod: pod.seen)}
+        free = {
+            pod.uid
+            for pod in self.pods
+            if pod.uid in clusters and (lost := pod.deleting_seen or pod.ended_seen) and newest[pod.owner] >= lost
+        }
+        return Tally(counters=[counter], free_pods=free)

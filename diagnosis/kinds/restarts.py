@@ -1,0 +1,67 @@
+"""The rule that Jobs and Kubeflow share: container restarts, summed over the pods that exist now."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from diagnosis import pods as about
+from diagnosis.clocks import when
+from diagnosis.facts import PodFact
+from diagnosis.kinds.base import Ending
+from diagnosis.kinds.tally import Spend
+from diagnosis.times import earliest
+
+# Kubeflow deletes the pods first and then writes that the job has failed.
+_TEARDOWN_LEAD = 5.0
+
+
+class Restarts(NamedTuple):
+    spends: list[Spend]
+    slack: int
+
+
+class _Move(NamedTuple):
+    spend: Spend
+    success: bool = False
+
+
+def summed(pods: Iterable[PodFact], *, pending_too: bool, fails_at: int | None, ending: Ending | None) -> Restarts:
+    """The count falls when a pod goes, but not by a success, and stands still once the job is over."""
+    moves = sorted((move for pod in pods for move in _moves(pod, pending_too)), key=lambda move: move.spend.at)
+    spends: list[Spend] = []
+    held = shown = 0
+    for spend, success in moves:
+        doomed = fails_at is not None and held >= fails_at
+        after_end = ending is not None and spend.at > ending.at
+        if spend.amount > 0:
+            if after_end and (doomed or not (ending and ending.by_backoff)):
+                continue
+        elif doomed or (ending and not success and spend.at > ending.at - _TEARDOWN_LEAD):
+            continue
+        held += spend.amount
+        now_shown = max(shown, held) if success or spend.amount > 0 else held
+        if now_shown != shown:
+            spends.append(spend._replace(amount=now_shown - shown))
+        shown = now_shown
+    return Restarts(spends, shown - held)
+
+
+def _moves(pod: PodFact, pending_too: bool) -> Iterator[_Move]:
+    running = pod.running_seen if pod.running_seen is not None or not about.main_runs(pod) else pod.seen
+    if running is None and not pending_too:
+        return
+    deleted, left = about.deleted_at(pod), earliest(about.ended_at(pod), pod.gone_seen)
+    counts: dict[str, int] = defaultdict(int)
+    last = 0.0
+    for run in pod.runs:
+        at = when(run.started, run.seen)
+        if run.restart <= counts[run.container] or (deleted is not None and at > deleted):
+            continue
+        if not pending_too and running is not None and run.container != about.main_container(pod):
+            at = max(at, when(at, running))  # an init container's restarts count from when the pod runs
+        yield _Move(Spend(at, run.restart - counts[run.container], pod.uid, run.container, run.restart - 1))
+        counts[run.container], last = run.restart, max(last, at)
+    if pending_too:  # a Job looks only at pods that are not being deleted
+        left = earliest(left, deleted)
+    if left is not None and (total := sum(counts.values())):
+        yield _Move(Spend(max(left, last), -total, pod.uid), success=pod.phase == "Succeeded" and deleted is None)

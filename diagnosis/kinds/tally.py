@@ -1,0 +1,67 @@
+"""What a controller's retry rule makes of a job's history."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class CannotCount(Exception):
+    """We do not know the rule. The message says why, to follow "Cannot count this job's retries: "."""
+
+
+class Spend(NamedTuple):
+    at: float
+    amount: int = 1  # negative where the count falls
+    pod_uid: str = ""
+    container: str = ""
+    restart: int | None = None  # the run whose failure spent it
+
+
+@dataclass(kw_only=True)
+class Counter:
+    name: str
+    field: str  # the setting that holds the limit
+    limit: int | None
+    fails_at: int | None
+    rule: str
+    spends: list[Spend]
+    unlimited: bool = False
+    cost: int = 1  # what one crash is expected to spend
+    slack: int = 0  # still shown as spent, but no longer held against the job, because those pods succeeded
+    at_least: int = 0  # what the controller's own word proves
+    published: int | None = None
+    difference: str | None = None
+
+    @property
+    def seen(self) -> int:
+        return sum(spend.amount for spend in self.spends)
+
+    @property
+    def counted(self) -> int:
+        return max(self.seen, self.at_least)
+
+    @property
+    def left(self) -> float:
+        """How many more it takes to end the job."""
+        return float("inf") if self.fails_at is None else self.fails_at - self.counted + self.slack
+
+    @property
+    def spent_at(self) -> float | None:
+        total = 0
+        for spend in self.spends:
+            total += spend.amount
+            if self.fails_at is not None and total >= self.fails_at:
+                return spend.at
+        return None
+
+
+@dataclass(kw_only=True)
+class Tally:
+    counters: list[Counter]  # the first is the one that ends the job soonest
+    free_pods: set[str] = field(default_factory=set)  # those whose replacement costs nothing
+    free_restarts: list[Spend] = field(default_factory=list)
+    torn_down: set[str] = field(default_factory=set)  # pods that the controller deleted on giving up
+    abandoned: set[str] = field(default_factory=set)  # failed pods that will get no replacement
+
+
+def soonest_first(counters: list[Counter]) -> list[Counter]:
+    return sorted(counters, key=lambda counter: max(counter.left, 0))

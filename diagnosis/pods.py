@@ -1,0 +1,72 @@
+"""Plain questions about one pod."""
+
+from diagnosis.clocks import when
+from diagnosis.facts import Condition, ContainerRun, PodFact
+from diagnosis.times import earliest, latest
+
+_DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
+_TRAINERS = ("pytorch", "tensorflow", "mpi", "xgboost", "paddle", "jax", "node", "main", "trainer")
+_PROXIES = ("istio-proxy", "linkerd-proxy", "wait")
+
+
+def main_container(pod: PodFact) -> str:
+    """The one that trains."""
+    regular = [container for container in pod.containers if container.role == "regular"]
+    if len(regular) < 2:
+        return regular[0].name if regular else ""
+    default = pod.annotations.get(_DEFAULT_CONTAINER)
+    return min(regular, key=lambda c: (not c.gpus, c.name != default, c.name not in _TRAINERS, c.name in _PROXIES)).name
+
+
+def main_runs(pod: PodFact) -> list[ContainerRun]:
+    main = main_container(pod)
+    return [run for run in pod.runs if run.container == main]
+
+
+def has_status(pod: PodFact) -> bool:
+    """False for a pod that only a log, an event or a document mentions."""
+    return bool(pod.phase or pod.runs or pod.containers)
+
+
+def disruption(pod: PodFact) -> Condition | None:
+    """Kubernetes withdraws the condition if no deletion follows."""
+    condition = pod.current("DisruptionTarget")
+    return condition if condition and condition.status == "True" else None
+
+
+def created_at(pod: PodFact) -> float:
+    return when(pod.created, pod.seen)
+
+
+def scheduled_at(pod: PodFact) -> float | None:
+    condition = pod.first("PodScheduled")
+    return condition.time if condition else created_at(pod) if pod.node else None
+
+
+def deleted_at(pod: PodFact) -> float | None:
+    """When it was removed while still at work. A forced deletion leaves no deletionTimestamp."""
+    if pod.deleted_alive and pod.deleting_seen is not None:
+        return when(pod.deleting, pod.deleting_seen)
+    return pod.gone_seen if pod.ended_seen is None and not pod.vanished else None
+
+
+def ended_at(pod: PodFact) -> float | None:
+    """When it reached phase Failed or Succeeded."""
+    if pod.ended_seen is None:
+        return None
+    return when(latest(*(run.finished for run in pod.runs)), pod.ended_seen)
+
+
+def over_at(pod: PodFact) -> float | None:
+    return earliest(deleted_at(pod), ended_at(pod), pod.gone_seen)
+
+
+def is_dead_but_running(pod: PodFact) -> bool:
+    """Its trainer has ended for good, and another ordinary container keeps it Running."""
+    runs = main_runs(pod)
+    if not pod.alive or pod.deleting or not runs or runs[-1].exit_code is None:
+        return False
+    restarts = pod.restart_policy == "Always" or (pod.restart_policy == "OnFailure" and runs[-1].exit_code != 0)
+    regular = {container.name for container in pod.containers if container.role == "regular"}
+    newest = {run.container: run for run in pod.runs}
+    return not restarts and any(run.exit_code is None for name, run in newest.items() if name in regular)

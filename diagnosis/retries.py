@@ -1,0 +1,105 @@
+"""Charges each retry to the incident that spent it."""
+
+from bisect import bisect_right
+from collections import Counter as Sum
+from collections.abc import Callable
+
+from diagnosis.categories import Blame
+from diagnosis.incidents.describing import Case
+from diagnosis.kinds.tally import Counter, Spend
+from diagnosis.story import Story
+from diagnosis.times import moment
+from diagnosis.verdict import Budget, Count, Incident, Retries
+
+
+def retries(story: Story, cases: list[Case]) -> Retries:
+    """Also sets each incident's `counted` and `uncounted`."""
+    incident_of = _charger(cases)
+    uncounted = _charge_free(story, cases, incident_of)
+    if not story.tally.counters:
+        rule = f"Cannot count this job's retries: {story.uncountable}."
+        return Retries(rule=rule, countable=False, exact=False, uncounted=uncounted)
+    top = story.tally.counters[0]
+    by_blame: Sum[Blame] = Sum()
+    history, total = [], 0
+    for spend in top.spends:
+        total += spend.amount
+        if spend.at:
+            history.append(Count(moment(spend.at), total))
+        if spend.amount > 0 and (incident := incident_of(spend)):
+            incident.counted += spend.amount
+            by_blame[incident.first_failure.blame] += spend.amount
+    missed = any(gap.lost for gap in story.facts.gaps) or any(pod.vanished for pod in story.pods)
+    return Retries(
+        limit=top.limit,
+        counted=top.counted,
+        fails_at=top.fails_at,
+        uncounted=uncounted,
+        unlimited=top.unlimited,
+        exact=not missed and top.counted == top.seen,
+        incidents_left=_incidents_left(story, top, cases),
+        rule=top.rule,
+        budgets=[_budget(counter) for counter in story.tally.counters],
+        history=history,
+        by_blame=dict(sorted(by_blame.items())),
+    )
+
+
+def cost(top: Counter, cases: list[Case]) -> int:
+    """What the next incident is expected to spend: as much as the last crash that ran its course."""
+    crashes = (case.incident for case in reversed(cases) if case.origin.failure.basis != "cluster")
+    return next((i.counted for i in crashes if i.counted and (i.recovered_at or i.ended_job)), top.cost)
+
+
+def _incidents_left(story: Story, top: Counter, cases: list[Case]) -> int | None:
+    if story.ending and story.ending.state == "failed":
+        return 0
+    if top.fails_at is None:
+        return None
+    return max(int(top.left) - 1, 0) // (cost(top, cases) if top.cost > 1 or cases else 1)
+
+
+def _budget(counter: Counter) -> Budget:
+    differs = counter.published is not None and counter.published != counter.counted
+    return Budget(
+        name=counter.name,
+        limit=counter.limit,
+        counted=counter.counted,
+        fails_at=counter.fails_at,
+        rule=counter.rule,
+        published=counter.published,
+        difference=counter.difference if differs else None,
+    )
+
+
+def _charger(cases: list[Case]) -> Callable[[Spend], Incident | None]:
+    by_run: dict[tuple[str, str, int | None], Incident] = {}
+    for case in cases:
+        for failure in case.group.failures:
+            if failure.pod:
+                by_run[failure.pod.uid, failure.life.container, failure.life.restart] = case.incident
+                by_run[failure.pod.uid, "", None] = case.incident
+
+    def incident_of(spend: Spend) -> Incident | None:
+        if spend.pod_uid:
+            return by_run.get((spend.pod_uid, spend.container, spend.restart))
+        index = bisect_right(cases, spend.at + 1, key=lambda case: case.group.began)
+        return cases[index - 1].incident if index else None
+
+    return incident_of
+
+
+def _charge_free(story: Story, cases: list[Case], incident_of: Callable[[Spend], Incident | None]) -> int:
+    replaced = [pod for pod in story.pods if pod.uid in story.tally.free_pods and story.successor(pod)]
+    total = 0
+    for spend in [*(Spend(0, 1, pod.uid) for pod in replaced), *story.tally.free_restarts]:
+        incident = incident_of(spend)
+        if incident:
+            incident.uncounted += spend.amount
+        if incident or not spend.pod_uid or spend.container:  # a pod replaced after a plain suspension had not failed
+            total += spend.amount
+    for case in cases:
+        rounds = Sum(failure.pod.uid for failure in case.group.failures if failure.restarted and failure.pod)
+        case.incident.uncounted += max(rounds.values(), default=0)
+        total += max(rounds.values(), default=0)
+    return total

@@ -1,0 +1,146 @@
+"""One job's facts, indexed for the questions that diagnosis asks."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from functools import cached_property
+
+from diagnosis import clocks, kinds
+from diagnosis import pods as about
+from diagnosis.facts import ContainerRun, DocumentFact, EventFact, JobFacts, LogFact, NodeFact, PodFact
+from diagnosis.kinds.tally import Tally
+from diagnosis.logs.summary import Peer
+from diagnosis.patience import Patience
+
+
+class Story:
+    def __init__(self, facts: JobFacts, now: float, patience: Patience) -> None:
+        self.facts, self.now, self.patience = facts, now, patience
+        self.kind, counted = kinds.read(facts)
+        self.tally = counted if isinstance(counted, Tally) else Tally(counters=[])
+        self.uncountable = "" if isinstance(counted, Tally) else str(counted)
+        self.ending = self.kind.ending
+        self.pods = self.kind.pods  # oldest first
+        self.replica_of = self.kind.replicas()
+        self.replicas: dict[str, list[PodFact]] = defaultdict(list)
+        for pod in self.pods:
+            self.replicas[self.replica_of[pod.uid]].append(pod)
+        self._named: dict[str, list[PodFact]] = defaultdict(list)
+        for pod in self.pods:
+            for name in {pod.name, pod.hostname, pod.ip} - {""}:
+                self._named[name].append(pod)
+        self._next = {a.uid: b for pods in self.replicas.values() for a, b in zip(pods, pods[1:], strict=False)}
+        self._skews = clocks.skews(self.pods)
+        self._nodes: dict[str, list[NodeFact]] = defaultdict(list)
+        for node in sorted(facts.nodes, key=lambda node: (node.created or 0, node.uid)):
+            self._nodes[node.name].append(node)
+        self.job_events: list[EventFact] = []
+        self._events: dict[str, list[EventFact]] = defaultdict(list)
+        for event in sorted(facts.events, key=lambda event: (event.at, event.seen, event.name)):
+            self._events_beside(event).append(event)
+
+    def _events_beside(self, event: EventFact) -> list[EventFact]:
+        if event.about.kind == "Node":
+            return self._events[f"node/{event.about.name}"]
+        if event.about.kind != "Pod":
+            return self.job_events
+        pod = None if event.about.uid else self.pod_named(event.about.name, event.at)
+        return self._events[pod.uid if pod else event.about.uid]
+
+    def events(self, pod: PodFact) -> list[EventFact]:
+        return self._events.get(pod.uid, [])
+
+    def node_events(self, pod: PodFact) -> list[EventFact]:
+        return self._events.get(f"node/{pod.node}", [])
+
+    def node(self, pod: PodFact) -> NodeFact | None:
+        """Node names are reused too."""
+        nodes = self._nodes.get(pod.node, [])
+        scheduled = about.scheduled_at(pod) or pod.seen
+        return next((n for n in reversed(nodes) if (n.created or 0) <= scheduled + 1), nodes[0] if nodes else None)
+
+    def true_time(self, pod: PodFact, at: float) -> float:
+        """Corrects a time from the pod's node."""
+        return at - self._skews.get(pod.node, 0.0)
+
+    def started_at(self, pod: PodFact, run: ContainerRun) -> float:
+        return run.seen if run.started is None else self.true_time(pod, run.started)
+
+    def finished_at(self, pod: PodFact, run: ContainerRun) -> float | None:
+        return run.finished_seen if run.finished is None else self.true_time(pod, run.finished)
+
+    def pod_named(self, name: str, at: float | None) -> PodFact | None:
+        """By name, host name or address, which all pass from pod to pod."""
+        return _at(self._named.get(name, []), at)
+
+    def pod_of(self, replica: str, at: float | None) -> PodFact | None:
+        return _at(self.replicas.get(replica, []), at)
+
+    def successor(self, pod: PodFact) -> PodFact | None:
+        return self._next.get(pod.uid)
+
+    def resolve(self, peer: Peer | None, at: float) -> PodFact | None:
+        """The pod that a log means."""
+        if peer is None:
+            return None
+        for name in (peer.host, peer.host and peer.host.partition(".")[0], peer.ip):
+            if name and (pod := self.pod_named(name, at)):
+                return pod
+        replica = peer.replica
+        if replica is None and peer.rank is not None and peer.host is None:
+            replica = self.kind.replica_of_rank(peer.rank)
+        return self.pod_of(replica, at) if replica else None
+
+    def resumed_at(self, pod: PodFact, container: str, restart: int) -> float | None:
+        """When the replica next started that container: in this pod, or else its trainer in a later one."""
+        for run in pod.runs:
+            if run.container == container and run.restart > restart:
+                return self.started_at(pod, run)
+        later = self.successor(pod)
+        while later and not about.main_runs(later):
+            later = self.successor(later)
+        return self.started_at(later, about.main_runs(later)[0]) if later else None
+
+    @cached_property
+    def _logs(self) -> dict[str, dict[tuple[str, int], LogFact]]:
+        by_uid = {pod.uid: pod for pod in self.pods}
+        found: dict[str, dict[tuple[str, int], LogFact]] = defaultdict(dict)
+        for log in sorted(self.facts.logs, key=lambda log: (not log.missing, log.summary.lines)):
+            pod = by_uid.get(log.pod_uid) if log.pod_uid else self.pod_named(log.pod, log.summary.last_at)
+            if pod:
+                container = log.container or about.main_container(pod)
+                restart = self._restart_of(pod, container, log) if log.restart is None else log.restart
+                found[pod.uid][container, restart] = log
+        return found
+
+    def _restart_of(self, pod: PodFact, container: str, log: LogFact) -> int:
+        """For a file that does not say. With no times in it, an error belongs to the last run that failed."""
+        runs = [run for run in pod.runs if run.container == container]
+        if (first := log.summary.first_at) is not None:
+            runs = [run for run in runs if (run.started or 0) <= first] or runs[:1]
+        elif log.summary.rounds:
+            runs = [run for run in runs if run.exit_code] or runs
+        return runs[-1].restart if runs else 0
+
+    def logs(self, pod: PodFact) -> dict[tuple[str, int], LogFact]:
+        """By container and restart."""
+        return self._logs.get(pod.uid, {})
+
+    @cached_property
+    def _documents(self) -> dict[str, list[DocumentFact]]:
+        found = defaultdict(list)
+        for document in sorted(self.facts.documents, key=lambda d: (d.at or 0, d.name, d.message)):
+            pod = self.resolve(Peer(host=document.pod), document.at or self.now) if document.pod else None
+            if pod is None and len(self.pods) == 1:
+                pod = self.pods[0]
+            found[pod.uid if pod else ""].append(document)
+        return found
+
+    def documents(self, pod: PodFact | None) -> list[DocumentFact]:
+        """With None, those that name no pod."""
+        return self._documents.get(pod.uid if pod else "", [])
+
+
+def _at(pods: list[PodFact], at: float | None) -> PodFact | None:
+    if not pods or not at:
+        return pods[-1] if pods else None
+    return pods[max(bisect_right(pods, at, key=lambda pod: pod.created or pod.seen) - 1, 0)]

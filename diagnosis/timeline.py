@@ -1,0 +1,151 @@
+"""A lane for each replica, across all its pods and restarts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from diagnosis import pods as about
+from diagnosis.clocks import when
+from diagnosis.facts import PodFact
+from diagnosis.failures import starts
+from diagnosis.incidents.describing import Case, role_of
+from diagnosis.story import Story
+from diagnosis.times import earliest, latest, moment
+from diagnosis.verdict import Lane, Mark, Span, SpanKind, Timeline
+
+_JOB_NEWS = {
+    "Failed": "Failed", "FailureTarget": "Giving up", "Complete": "Succeeded", "Completed": "Succeeded",
+    "Succeeded": "Succeeded", "Restarting": "Restarting", "RestartingJobSet": "Restarting", "Suspended": "Suspended",
+}  # fmt: skip
+_QUEUE_NEWS = {"Admitted": "Admitted by Kueue", "Evicted": "Evicted by Kueue", "Requeued": "Requeued by Kueue"}
+
+
+def timeline(story: Story, cases: list[Case]) -> Timeline:
+    marks = _failure_marks(story, cases)
+    lanes = []
+    for replica in sorted(story.replicas, key=_natural):
+        pods = story.replicas[replica]
+        spans = [span for pod in pods for span in _spans(story, pod)]
+        own = marks[replica] + [mark for pod in pods for mark in _quiet_marks(story, pod, marks[replica])]
+        lanes.append(Lane(replica, spans, sorted(own, key=lambda mark: mark.at)))
+    end = story.ending.at if story.ending else None
+    across = [_span("suspended", start, earliest(until, end)) for start, until in story.kind.suspensions]
+    for gap in story.facts.gaps:
+        text = "Not watching; what happened then is lost" if gap.lost else "Not watching; caught up afterwards"
+        across.append(Span(kind="unwatched", start=moment(gap.start), end=moment(gap.end), text=text))
+    return Timeline(lanes, sorted([*_job_marks(story), *marks[""]], key=lambda mark: mark.at), across)
+
+
+def _natural(replica: str) -> list[tuple[str, int]]:
+    return [(word, int(number or -1)) for word, number in re.findall(r"(\D*)(\d{0,9})", replica)]
+
+
+def _span(kind: SpanKind, start: float, end: float | None) -> Span:
+    return Span(kind=kind, start=moment(start), end=moment(None if end is None else max(start, end)))
+
+
+def _spans(story: Story, pod: PodFact) -> Iterator[Span]:
+    obstacle = starts.obstacle(story, pod)
+    for kind, start, end, restart in _stretches(story, pod):
+        if start and (kind == "running" or end is None or end > start):
+            span = _span(kind, start, end)
+            span.pod, span.pod_uid, span.restart = pod.name, pod.uid, restart
+            span.node = pod.node or None if kind != "pending" else None
+            if obstacle and kind == ("pending" if obstacle.category == "unschedulable" else "starting"):
+                span.text = obstacle.message
+            yield span
+
+
+def _stretches(story: Story, pod: PodFact) -> Iterator[tuple[SpanKind, float | None, float | None, int | None]]:
+    if not about.has_status(pod):
+        for (_, restart), log in story.logs(pod).items():
+            yield "running", log.summary.first_at, log.summary.last_at, restart
+        return
+    runs, scheduled = about.main_runs(pod), about.scheduled_at(pod)
+    job_end = story.ending.at if story.ending else None
+    over = earliest(about.over_at(pod), job_end)
+    yield "pending", pod.created or pod.seen, earliest(scheduled, over), None
+    first_start = story.started_at(pod, runs[0]) if runs else over
+    yield "starting" if not runs or runs[0].restart == 0 else "backoff", scheduled, first_start, None
+    finished = None
+    for run, following in zip(runs, [*runs[1:], None], strict=False):
+        next_start = story.started_at(pod, following) if following else None
+        # A run on a lost node never reports its end.
+        finished = (
+            story.finished_at(pod, run) or next_start or earliest(pod.gone_seen, job_end and latest(job_end, over))
+        )
+        yield "running", story.started_at(pod, run), finished, run.restart
+        if following or (run.exit_code and pod.restart_policy != "Never"):
+            yield "backoff", finished, next_start or over, run.restart
+    if (successor := story.successor(pod)) and not any(
+        start <= (over or 0) + 1 <= (end or story.now) for start, end in story.kind.suspensions
+    ):
+        yield "backoff", latest(finished, over), successor.created or successor.seen, None
+
+
+def _failure_marks(story: Story, cases: list[Case]) -> dict[str, list[Mark]]:
+    """By replica, and under "" those of no pod."""
+    marks: dict[str, list[Mark]] = defaultdict(list)
+    for incident, group, origin in cases:
+        others = [f for f in group.failures if f.pod and f is not origin.failure and f.pod is not origin.pod]
+        again = [f for f in group.failures if f.pod and f.pod is origin.pod and f.life != origin.failure.life]
+        relay = [origin.failure] if origin.failure.pod not in (None, origin.pod) else []
+        for failure in others + again + relay:
+            if failure.pod and failure.at:
+                role = "victim" if failure is origin.failure and origin.pod else role_of(failure, origin)
+                marks[story.replica_of[failure.pod.uid]].append(
+                    Mark(
+                        kind="eviction" if role == "cause" and failure.basis == "cluster" else role,
+                        at=moment(failure.at), category=failure.category, incident=incident.id, pod=failure.pod.name,
+                        text="Stopped after the failure" if role == "torn_down" else failure.message,
+                        pod_uid=failure.pod.uid,
+                    )
+                )  # fmt: skip
+        first = incident.first_failure
+        if first.at:
+            evicted = first.actor is not None and origin.failure.basis == "cluster"
+            marks[first.replica or ""].append(
+                Mark(
+                    kind="eviction" if evicted else "cause", at=first.at, text=first.message, first=True,
+                    category=first.category, incident=incident.id, pod=first.pod, pod_uid=first.pod_uid,
+                )
+            )  # fmt: skip
+    return marks
+
+
+def _quiet_marks(story: Story, pod: PodFact, failures: list[Mark]) -> Iterator[Mark]:
+    """A success, and trouble on the node while the pod was there."""
+    runs = about.main_runs(pod)
+    finished = story.finished_at(pod, runs[-1]) if runs else None
+    if finished and runs[-1].exit_code == 0 and not pod.deleted_alive:
+        since = moment(story.started_at(pod, runs[-1]))
+        hidden = story.facts.documents and any(mark.pod_uid == pod.uid and mark.at >= since for mark in failures)
+        if not hidden:
+            yield Mark(kind="succeeded", at=moment(finished), text="Exited with code 0", pod=pod.name, pod_uid=pod.uid)
+    node, start = story.node(pod), about.scheduled_at(pod)
+    if node and start:
+        end = (finished or pod.gone_seen or story.now) + 1
+        for condition in node.conditions:
+            unwell = condition.status != "True" if condition.type == "Ready" else condition.status == "True"
+            if unwell and start <= condition.time <= end:
+                what = "is not ready" if condition.type == "Ready" else f"reports {condition.type}"
+                text = f"{pod.node} {what}: {condition.message}".rstrip(": ")
+                yield Mark(kind="node", at=moment(condition.time), text=text, pod=pod.name, pod_uid=pod.uid)
+
+
+def _job_marks(story: Story) -> Iterator[Mark]:
+    root = story.kind.root
+    if root.created:
+        yield Mark(kind="job", at=moment(root.created), text="Created")
+    for fact in (root, *story.facts.controllers):
+        news = _QUEUE_NEWS if fact.kind == "Workload" else _JOB_NEWS if fact is root else {}
+        if fact.kind == "Workload" and fact.created:
+            yield Mark(kind="job", at=moment(fact.created), text="Queued in Kueue")
+        for condition in fact.conditions:
+            resumed = condition.type == "Suspended" and "Resume" in condition.reason and fact is root
+            if resumed or (condition.status == "True" and condition.type in news):
+                title = "Resumed" if resumed else news[condition.type]
+                text = f"{title}: {condition.message}" if condition.message else title
+                yield Mark(kind="job", at=moment(when(condition.at, condition.seen)), text=text)
+    if gone := earliest(root.deleting, root.gone_seen):
+        yield Mark(kind="job", at=moment(gone), text="Deleted")
