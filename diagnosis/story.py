@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
+from itertools import pairwise
 
 from diagnosis import clocks, kinds
 from diagnosis import pods as about
@@ -28,7 +29,7 @@ class Story:
         for pod in self.pods:
             for name in {pod.name, pod.hostname, pod.ip} - {""}:
                 self._named[name].append(pod)
-        self._next = {a.uid: b for pods in self.replicas.values() for a, b in zip(pods, pods[1:], strict=False)}
+        self._next = {a.uid: b for pods in self.replicas.values() for a, b in pairwise(pods)}
         self._skews = clocks.skews(self.pods)
         self._nodes: dict[str, list[NodeFact]] = defaultdict(list)
         for node in sorted(facts.nodes, key=lambda node: (node.created or 0, node.uid)):

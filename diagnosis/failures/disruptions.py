@@ -66,8 +66,8 @@ def _by_kubelet(story: Story, pod: PodFact) -> Failure | None:
     stopped = story.finished_at(pod, runs[-1]) if runs else None
     log = story.logs(pod).get((runs[-1].container, runs[-1].restart)) if runs else None
     told = next((r.clue.at for r in log.summary.rounds if r.clue.role == "stopped"), None) if log else None
-    at = earliest(event and story.true_time(pod, event.at), told and story.true_time(pod, told), stopped)
-    seen = earliest(event and event.seen, pod.ended_seen) or pod.seen
+    at = earliest(stopped, *(story.true_time(pod, stamp) for stamp in (event.at if event else None, told) if stamp))
+    seen = earliest(event.seen if event else None, pod.ended_seen) or pod.seen
     failure = _cause(category, message or reason, _KUBELET, at or about.ended_at(pod) or seen, seen)
     failure.steps = [step("condition", f"The kubelet ended {pod.name} ({reason}): {message}".strip(), failure.at, pod)]
     if category == "node_lost":

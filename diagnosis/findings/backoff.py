@@ -16,9 +16,8 @@ def _rule(counter: Counter) -> list[Step]:
 
 def _limit_for(counter: Counter, cost: int) -> int:
     """The limit at which the job survives two crashes, and the third ends it."""
-    ends_at_limit = counter.fails_at is None or counter.field == "restartPolicy" or "restarts" in counter.name
-    by_restarts = ends_at_limit and counter.field != "maxRestarts"
-    return cost * (_CRASHES_TO_ALLOW + 1) if by_restarts else cost * _CRASHES_TO_ALLOW
+    in_place = counter.ends_on_reaching or counter.field == "restartPolicy"  # whose fix is to restart in place
+    return cost * (_CRASHES_TO_ALLOW + in_place)
 
 
 def unbounded_retries(situation: Situation) -> Finding | None:
@@ -37,13 +36,13 @@ def unbounded_retries(situation: Situation) -> Finding | None:
     message = f"Nothing limits this job's retries. {counter.rule}"
     if retried and verdict.state != "succeeded":
         severity = "critical" if len(retried) > 1 and situation.is_live else "warning"
-        message = f"The job has been retried after {plural(len(retried), 'failure')}, and nothing will stop it. {counter.rule}"
-        message = message if situation.is_live else message.replace("will stop", "would have stopped", 1)
+        will = "will" if situation.is_live else "was set to"
+        message = f"Retried after {plural(len(retried), 'failure')}, and nothing {will} stop it. {counter.rule}"
     limit = _limit_for(counter, max(verdict.replicas, 1))
     fix = story.kind.limit_fix(limit) if counter.field != "maxRestarts" else ""
     return Finding(
         code="unbounded_retries", severity=severity, message=message,
-        advice="Give it a limit that its controller obeys." if fix else "Stop it by hand, or narrow the rule that retries it.",
+        advice="Give it a limit that its controller obeys." if fix else "Stop it, or narrow the rule that retries it.",
         fix=fix or situation.kubectl("delete", situation.resource), evidence=_rule(counter) + incident_steps(retried),
     )  # fmt: skip
 
@@ -115,7 +114,7 @@ def disruptions_consume_backoff(situation: Situation) -> Finding | None:
     advice, fix = "Have the controller leave evicted pods out of its count.", story.kind.disruption_fix()
     if not fix or story.tally.free_pods & {case.incident.first_failure.pod_uid for case in evictions}:
         limit = (top.limit or 0) + max(spent, situation.verdict.replicas) * _CRASHES_TO_ALLOW
-        advice = f"What an eviction sets off is counted like any failure here, so leave room for it: {limit} allows two more."
+        advice = f"What an eviction sets off counts like any failure here. A limit of {limit} allows two more."
         fix = story.kind.limit_fix(limit)
     return Finding(
         code="disruptions_consume_backoff", severity="warning", message=message, advice=advice, fix=fix,

@@ -14,7 +14,7 @@ def failed_but_reported_succeeded(situation: Situation) -> Finding | None:
     return Finding(
         code="failed_but_reported_succeeded",
         severity="critical",
-        message=f"The {situation.verdict.kind} reads Succeeded, but its task failed: a Flyte task exits 0 after an error.",
+        message=f"The {situation.verdict.kind} reads Succeeded, but it failed: a Flyte task exits 0 after an error.",
         advice="Do not use its outputs. With this variable in the task's environment, Kubernetes sees the failure too.",
         fix='env:\n  - name: FLYTE_FAIL_ON_ERROR\n    value: "true"',
         evidence=failure.steps,

@@ -131,7 +131,7 @@ def replica_dead_job_running(situation: Situation) -> Finding | None:
             path = next((role.path for role in story.kind.roles if role.name in story.replica_of[pod.uid]), ())
             lines = [f"- name: {sidecars[0].name}", f"  image: {sidecars[0].image}", "  restartPolicy: Always"]
             fix = nest([*path, "spec", "initContainers"], *lines)
-            advice += f" Then move {sidecars[0].name} to initContainers, as a sidecar that stops with the trainer."
+            advice += f" Then move {sidecars[0].name} to initContainers, so that it stops with the trainer."
         holding = f", holding {plural(held, 'GPU')}" if held else ""
         exited = f"The trainer in {pod.name} exited with code {runs[-1].exit_code}"
         return Finding(

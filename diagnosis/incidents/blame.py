@@ -15,6 +15,8 @@ from diagnosis.verdict import Confidence, Step
 TIE = 1.0
 # Clocks that we could not check may differ by this much.
 UNCHECKED_SKEW = 5.0
+# A controller takes a second to react to a deletion, so deletions closer than this are one act.
+TOGETHER = 0.5
 
 
 @dataclass(kw_only=True)
@@ -33,7 +35,8 @@ class Origin:
 
 
 def by_cause(story: Story, group: Group) -> Origin | None:
-    causes = [failure for failure in group.failures if _may_be_origin(story, failure, group)]
+    causes = [failure for failure in group.failures if failure.role == "cause" and _came_in_time(failure, group)]
+    causes += _deleted_first(group) + _stopped_first(story, group)
     if not causes:
         return None
     first = min(causes, key=lambda failure: (_weakness(failure), failure.at))
@@ -56,28 +59,30 @@ def _weakness(failure: Failure) -> int:
     return 2 if failure.role == "stopped" or failure.category == "unknown" else 1
 
 
-def _may_be_origin(story: Story, failure: Failure, group: Group) -> bool:
-    others = [other for other in group.failures if other.pod is not failure.pod and other.role != "torn_down"]
-    if failure.role == "deleted":
-        # A controller deletes pods only after it has seen a failure, and then several at once.
-        first_seen = all(failure.seen < other.seen - (0.5 if other.role == "deleted" else 0) for other in others)
-        return first_seen and failure.at <= group.began + UNCHECKED_SKEW and not _failed_before(failure, group)
-    if failure.role == "stopped":
-        # A hung pod is stopped too, but only after its peers have timed out.
-        timed_out = any(other.is_symptom and "timeout" in other.category and other.at < failure.at for other in others)
-        alone = not any(other.role == "stopped" and other.at < failure.at + SLACK for other in others)
-        crowd = any(other.is_symptom for other in others)
-        return failure.at <= group.began + SLACK and not timed_out and (alone or crowd or not story.ending)
-    if failure.role != "cause":
-        return False
-    if failure.category == "killed" and any(other.is_symptom and other.at < failure.at - CASCADE for other in others):
-        return False
-    # The time of an eviction is exact, so one that came well after the first failure did not cause it.
-    return failure.basis != "cluster" or failure.estimated or failure.at <= group.began + 2 * SLACK
+def _came_in_time(cause: Failure, group: Group) -> bool:
+    """An eviction's time is exact, and a hung pod is killed in the end: neither explains what came well before."""
+    if cause.basis == "cluster" and not cause.estimated:
+        return cause.at <= group.began + 2 * SLACK
+    return cause.category != "killed" or cause.at <= group.began + CASCADE
 
 
-def _failed_before(deletion: Failure, group: Group) -> bool:
-    return any(other.pod is deletion.pod and other is not deletion for other in group.failures if not other.dormant)
+def _deleted_first(group: Group) -> list[Failure]:
+    """A controller deletes pods only after it has seen a failure, and then several at once."""
+    first, *rest = sorted(group.failures, key=lambda failure: (failure.seen, failure.role == "deleted"))
+    rest = [other for other in rest if other.role != "torn_down" and not other.dormant]
+    together = any(other.role == "deleted" and other.seen < first.seen + TOGETHER for other in rest)
+    failed_before = any(other.pod is first.pod for other in rest)
+    is_origin = first.role == "deleted" and first.at <= group.began + UNCHECKED_SKEW
+    return [first] if is_origin and not together and not failed_before else []
+
+
+def _stopped_first(story: Story, group: Group) -> list[Failure]:
+    """A hung pod is stopped too, but only after its peers have timed out."""
+    timeouts = [failure.at for failure in group.failures if failure.is_symptom and "timeout" in failure.category]
+    until = min([group.began + SLACK, *timeouts])
+    stopped = [failure for failure in group.failures if failure.role == "stopped" and failure.at <= until]
+    everyone = len(stopped) >= len(story.replicas) > 1
+    return [] if everyone else stopped
 
 
 def _where(story: Story, failure: Failure) -> tuple[PodFact | None, list[Step]]:

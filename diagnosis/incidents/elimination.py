@@ -31,6 +31,7 @@ class Search:
             self.unexplained or group.failures, key=lambda f: f.at
         )
         self.at = min((failure.at for failure in self.symptoms), default=self.lead.at)
+        self.own = {failure.pod.uid: failure for failure in reversed(group.failures) if failure.pod}
         self.complained = {failure.pod.uid for failure in self.victims if failure.pod}
         gang = (story.pod_of(replica, self.at) for replica in story.replicas)
         self.others = [pod for pod in gang if pod and pod.uid not in self.complained and self._takes_part(pod)]
@@ -47,7 +48,7 @@ class Search:
         return not (self.story.kind.is_launcher(pod) or done_long_ago or (self.at and replaced_in_a_later_attempt))
 
     def _name(self, pod: PodFact, category: Category, message: str, confidence: Confidence, *steps: Step) -> Origin:
-        own = next((failure for failure in self.group.failures if failure.pod is pod), None)
+        own = self.own.get(pod.uid)
         failure = replace(
             self.lead, role="cause", category=category, message=message, pod=pod, life=self._life(pod), line=None,
             exit_code=own.exit_code if own else None, at=self.at,
@@ -56,10 +57,12 @@ class Search:
         return Origin(failure=failure, pod=pod, confidence=confidence, steps=evidence, by_elimination=True)
 
     def _life(self, pod: PodFact) -> Life:
-        own = next((failure.life for failure in self.group.failures if failure.pod is pod), None)
+        if pod.uid in self.own:
+            return self.own[pod.uid].life
         begun = [run for run in about.main_runs(pod) if self.story.started_at(pod, run) <= self.at]
-        unplaced = next(iter(self.story.logs(pod)), ("", 0))
-        return own or (Life(begun[-1].container, begun[-1].restart) if begun else Life(*unplaced))
+        return (
+            Life(begun[-1].container, begun[-1].restart) if begun else Life(*min(self.story.logs(pod), default=("", 0)))
+        )
 
     def _log(self, pod: PodFact) -> LogFact | None:
         """Only one that reaches the time of the incident shows that the pod was silent."""
@@ -84,15 +87,8 @@ class Search:
         return origin
 
     def _had_started(self, pod: PodFact) -> bool:
-        """By receipt where we can: that order holds whatever the nodes' clocks say."""
-        runs, told = about.main_runs(pod), min(symptom.seen for symptom in self.symptoms)
-        if not runs:
-            return bool(self.story.logs(pod)) and pod.phase != "Pending"
-        created_later = runs[0].seen > told and about.created_at(pod) < self.at
-        return runs[0].restart > 0 or not (
-            self.story.started_at(pod, runs[0]) > self.at
-            and (created_later or told > self.story.now or runs[0].seen == told)
-        )
+        runs = about.main_runs(pod)
+        return bool(runs) and (runs[0].restart > 0 or self.story.started_at(pod, runs[0]) <= self.at)
 
     def _laggard(self) -> Origin | None:
         counts: dict[str, dict[str, tuple[int, PodFact, int]]] = defaultdict(dict)

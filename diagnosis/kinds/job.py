@@ -8,8 +8,8 @@ from diagnosis import pods as about
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import restarts
 from diagnosis.kinds.base import Kind, Resource, Role, Spec, nest, parse
-from diagnosis.kinds.slots import slots
 from diagnosis.kinds.job_policy import Policy
+from diagnosis.kinds.slots import slots
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally, soonest_first
 from diagnosis.times import earliest
 
@@ -121,7 +121,7 @@ class BatchJob(Kind):
         spends, slack = restarts.summed(self.pods, pending_too=True, fails_at=fails_at, ending=self.ending)
         return Counter(
             name="container restarts", field="backoffLimit", limit=self.limit, fails_at=fails_at, spends=spends,
-            slack=slack, cost=self._cost(),
+            slack=slack, cost=self._cost(), ends_on_reaching=True,
             rule=f"Container restarts are summed over all current pods, and the Job fails when they reach {fails_at}.",
         )  # fmt: skip
 

@@ -172,7 +172,7 @@ class KubeflowJob(Kind):
             rule = "No backoffLimit is set and Kubeflow has no default, so containers restart without end."
         return Counter(
             name="container restarts", field="backoffLimit", limit=limit, fails_at=fails_at, unlimited=limit is None,
-            spends=spends, slack=slack, rule=rule,
+            spends=spends, slack=slack, rule=rule, ends_on_reaching=True,
             cost=1 if self.root.kind == "MPIJob" else max(sum(role.replicas for role in restarting), 1),
         )  # fmt: skip
 

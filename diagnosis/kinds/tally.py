@@ -25,6 +25,7 @@ class Counter:
     rule: str
     spends: list[Spend]
     unlimited: bool = False
+    ends_on_reaching: bool = False  # the limit, as against passing it
     cost: int = 1  # what one crash is expected to spend
     slack: int = 0  # still shown as spent, but no longer held against the job, because those pods succeeded
     at_least: int = 0  # what the controller's own word proves

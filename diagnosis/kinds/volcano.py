@@ -97,7 +97,7 @@ class VolcanoJob(Kind):
             rule = "No policy restarts this job, so maxRetry does nothing and a failed pod stays failed."
         own = Counter(
             name="restarts", field="maxRetry", limit=self.limit, fails_at=self.limit if self.retries else None,
-            spends=spends, published=sum(spend.amount for spend in spends), rule=rule,
+            spends=spends, published=sum(spend.amount for spend in spends), rule=rule, ends_on_reaching=True,
         )  # fmt: skip
         tasks = [self._task(task) for task in self.spec.tasks if self._acts_on_restarts(task)]
         tally = Tally(counters=[own, *tasks] if self.retries else soonest_first([own, *tasks]))
@@ -118,6 +118,6 @@ class VolcanoJob(Kind):
         spends, slack = restarts.summed(pods, pending_too=True, fails_at=None, ending=self.ending)
         return Counter(
             name=f"{task.name}: container restarts", field="maxRetry", limit=limit, fails_at=limit, spends=spends,
-            slack=slack, cost=max(task.replicas, 1),
+            slack=slack, cost=max(task.replicas, 1), ends_on_reaching=True,
             rule=f"The task's container restarts are summed, and it raises TaskFailed at {limit}.",
         )  # fmt: skip
