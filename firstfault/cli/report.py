@@ -47,7 +47,7 @@ def _told_in_full(incidents: list[Incident]) -> list[Incident]:
 
 def _heading(verdict: Verdict) -> Iterator[str]:
     state = paint(verdict.state.upper(), f"bold {_STATES.get(verdict.state, 'yellow')}")
-    yield f"{paint(verdict.name, 'bold')}  {state}  {clean(verdict.reason)}".rstrip()
+    yield f"{paint(verdict.name, 'bold')}  {state}"
     ended = verdict.ended_at and f"ended {verdict.ended_at:%Y-%m-%d %H:%M} UTC"
     if verdict.ended_at and (start := verdict.started_at or verdict.created_at):
         ended = f"{ended} after {duration(max((verdict.ended_at - start).total_seconds(), 0))}"
@@ -55,6 +55,7 @@ def _heading(verdict: Verdict) -> Iterator[str]:
     attempt = verdict.run and verdict.run.attempt and f"attempt {verdict.run.attempt}"
     sizes = _count(verdict.replicas, "replica"), _count(verdict.gpus, "GPU")
     yield from _wrapped(_joined(verdict.kind, verdict.namespace, *sizes, ended, run, attempt), "dim")
+    yield from _wrapped(verdict.reason, "dim")
 
 
 def _answer(incident: Incident, incidents: int) -> Iterator[str]:
@@ -68,11 +69,11 @@ def _answer(incident: Incident, incidents: int) -> Iterator[str]:
     details = _joined(
         _BLAMES[failure.blame],
         f"{failure.confidence} confidence",
-        failure.actor and f"by {failure.actor}",
+        failure.actor and failure.actor not in failure.message and f"by {failure.actor}",
         failure.node and f"on {failure.node}",
         failure.exit_code is not None and f"exit {failure.exit_code}",
         _clock(failure.at),
-        incident.recovered_at and "restarted afterwards",
+        incident.recovered_at and "restarted",
     )
     yield from _wrapped(details, "", "  ")
     if failure.tied_with:
@@ -87,11 +88,19 @@ def _reasoning(steps: list[Step]) -> Iterator[str]:
         yield from _wrapped(step.text, "", f"  {number}. ")
 
 
-def _excerpt(failure: FirstFailure, texts: Texts) -> Iterator[str]:
-    """Around the line that the reasoning points at; with none, the end of the pod's log."""
+def _telling_step(failure: FirstFailure, texts: Texts) -> Step | None:
+    """The error's own line; or else the end of the pod's log, or what its peers logged if it was only silent."""
     steps = [s for s in failure.evidence if texts.get((s.pod_uid or "", s.container or "", s.restart or 0), "").strip()]
-    steps = [step for step in steps if not step.document and (step.line or step.pod == failure.pod)]
-    step = min(steps, key=lambda step: (step.pod != failure.pod, step.line is None), default=None)
+    lines = [step for step in steps if step.line and not step.document]
+    best = [step for step in lines if step.pod == failure.pod or failure.message in step.text]
+    if best or failure.blame == "cluster":
+        return next(iter(best), None)
+    ends = [step for step in steps if step.pod == failure.pod and not step.document and not failure.by_elimination]
+    return next(iter(ends or lines), None)
+
+
+def _excerpt(failure: FirstFailure, texts: Texts) -> Iterator[str]:
+    step = _telling_step(failure, texts)
     if step is None:
         return
     lines = texts[step.pod_uid or "", step.container or "", step.restart or 0].removesuffix("\n").split("\n")

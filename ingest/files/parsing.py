@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ingest.files.limits import too_deep
-from ingest.files.text import COMMAND_LINE
+from ingest.files.text import COMMAND_LINE, whole
 
 Fault = Callable[[str], None]
 
@@ -19,7 +19,7 @@ _LIST = re.compile(r'\{(?P<head>[^\[]{0,2000}?)"items"\s*:\s*\[')
 _OBJECTS = re.compile(
     r'[\[{][\s\S]{0,2000}?"(?:apiVersion|kind)"\s*:|(?:- )?(?:apiVersion|kind|items|metadata|object):'
 )
-_DECODER = json.JSONDecoder(strict=False)
+_DECODER = json.JSONDecoder(strict=False, parse_float=lambda text: whole(float(text)))
 
 
 def looks_like_objects(text: str) -> bool:
@@ -62,12 +62,10 @@ def _decode(file: str, text: str, position: int) -> tuple[Any, int]:
         return _DECODER.raw_decode(text, position)
     except RecursionError:
         raise too_deep(file) from None
-    except ValueError as error:  # also a number with thousands of digits
-        raise (
-            error
-            if isinstance(error, json.JSONDecodeError)
-            else json.JSONDecodeError("Number too long", text, position)
-        ) from None
+    except json.JSONDecodeError:
+        raise
+    except ValueError:
+        raise json.JSONDecodeError("Number too long", text, position) from None
 
 
 def _salvage(file: str, text: str) -> Iterator[Any]:

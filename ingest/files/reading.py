@@ -18,6 +18,8 @@ from ingest.files.recording import NOTES, LogText, Notes, Recording
 from ingest.files.sources import File, Sources
 
 _DATA = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
+# How a Flyte error document begins: an error of some length, and in it a code. Standard input has no name to go by.
+_PROTOBUF = re.compile(rb"\n[\x80-\xff]{0,3}[\x01-\x7f]\n[\x01-\x7f][\w:]{2,127}\x12")
 _TABLE = re.compile(rf"(?:{text.COMMAND_LINE}.*\n)?(?:Name: +\S+\nNamespace: |(?:NAMESPACE|NAME|LAST SEEN)  +[A-Z])")
 
 
@@ -65,9 +67,9 @@ class _Sorter:
 
     def add(self, file: File) -> None:
         path, name, suffix = file.path, str(file.path), file.path.suffix.lower()
-        content = None if suffix == ".pb" else text.decode(file.data)
+        content = None if suffix == ".pb" or _PROTOBUF.match(file.data) else text.decode(file.data)
         if _is_document(file, content):
-            self._documents.append(file)
+            self._documents.append(file if content is None else file._replace(data=content.encode()))
         elif content is None:
             raise Unreadable(name, "it is not text, an archive or an error document")
         elif not content.strip() and (file.named or suffix in _DATA) and suffix != ".log":
@@ -87,11 +89,12 @@ class _Sorter:
         pods = matching.pods_by_name(observation.fact for observation in recording.observations)
         recording.logs = matching.match(self._logs, pods, recording.warnings.append)
         names = {*pods, *(log.fact.pod for log in recording.logs)}
-        documents = (
-            read_document(text.plain(unquote(path.name)), data, pod=matching.author(path, names))
-            for path, data, _ in self._documents
-        )
-        recording.documents = list(dict.fromkeys(documents))
+        for path, data, _ in self._documents:
+            document = read_document(text.plain(unquote(path.name)), data, pod=matching.author(path, names))
+            recording.documents.append(document)
+            if document.problem:
+                recording.warnings.append(f"{path}: this error document cannot be used. {document.problem}")
+        recording.documents = list(dict.fromkeys(recording.documents))
         for notes in self._notes:
             _apply(notes, recording)
         return recording
@@ -110,7 +113,7 @@ def _is_document(file: File, content: str | None) -> bool:
     if name.endswith(".pb"):
         return placed or file.named
     if content is None:
-        return file.named and file.data.startswith(b"\n")  # protobuf's first field, as on standard input
+        return file.named and bool(_PROTOBUF.match(file.data))
     if parsing.looks_like_objects(content):
         return False
     return (placed and name.endswith(".json")) or (content.startswith("{") and '"py_callstack"' in content[:8192])

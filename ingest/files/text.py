@@ -20,7 +20,12 @@ def decode(data: bytes) -> str | None:
     if len(re.findall("[\0-\6\16-\32\ufffd]", sample)) > max(len(sample) // 5, 2):
         return None
     text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
-    return _without_surroundings(text.removesuffix("\x1a"))
+    return _without_surroundings(text.removesuffix("\x1a").replace("\xa0", " "))  # as copied from a chat or a page
+
+
+def whole(number: float) -> float | int:
+    """Clients that pass objects through protobuf or JavaScript write a count of 3 as 3.0."""
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
 def plain(name: str) -> str:

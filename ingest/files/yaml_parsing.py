@@ -8,6 +8,7 @@ import yaml
 
 from ingest.files import limits
 from ingest.files.limits import MIB, PastLimit, too_deep
+from ingest.files.text import whole
 
 _SEPARATOR = re.compile(r"^(?:---|\.\.\.)(?:[ \t].*)?$", re.M)
 _TOP_KEY = re.compile(r"^\w+:", re.M)
@@ -19,6 +20,7 @@ class _Loader(yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):  
 
 for _tag in ("timestamp", "binary", "value"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:float", lambda loader, node: whole(loader.construct_yaml_float(node)))
 
 
 def values(file: str, text: str, fault: Callable[[str], None]) -> Iterator[Any]:
@@ -31,7 +33,7 @@ def values(file: str, text: str, fault: Callable[[str], None]) -> Iterator[Any]:
                 aliased += _measure(file, attempt, limits.MAX_ALIAS_BYTES - aliased)
                 yield yaml.load(attempt, _Loader)
                 break
-            except (yaml.YAMLError, ValueError) as error:
+            except (yaml.YAMLError, ValueError, LookupError) as error:
                 if "nesting depth" in str(error):  # libyaml looks ahead, and may reach its own limit first
                     raise too_deep(file) from None
                 if attempt is document:

@@ -1,0 +1,27 @@
+"""What the demo stores. test_packaging.py runs the command."""
+
+import json
+import time
+
+import pytest
+
+from history.models import Job, Log
+from ingest.demo import show
+from tests.files.samples import DATA
+
+
+def outline(job):
+    failures = [incident["first_failure"] for incident in job["incidents"]]
+    return job["state"], job["retries"]["counted"], [(f["replica"], f["category"], f["confidence"]) for f in failures]
+
+
+@pytest.mark.django_db
+def test_each_job_has_a_name_of_its_own_a_recent_time_and_the_verdict_of_its_recording(explain):
+    show.store_history()
+    jobs = list(Job.objects.order_by("id"))
+    recorded = explain(*(DATA / "recordings" / act.recording for act in show.HISTORY))
+    assert [outline(json.loads(job.saved.verdict_data)) for job in jobs] == list(map(outline, recorded))
+    assert len({job.name for job in jobs}) == len(jobs)
+    assert all(0 < time.time() - job.created_at.timestamp() < 3 * 24 * 3600 for job in jobs)
+    for log in Log.objects.exclude(text=""):
+        assert 0 < log.fact.summary.first_at - log.job.created_at.timestamp() < 120

@@ -1,0 +1,141 @@
+"""`explain`, `import`, `export` and the watcher's way into the history all come to one verdict."""
+
+import json
+import shutil
+
+import msgspec
+import pytest
+from django.utils import timezone
+
+from diagnosis.diagnose import diagnose, last_evidence
+from diagnosis.times import moment
+from history import evidence, reading, verdicts
+from history.models import Document, Fact, Gap, Job, Log, Snapshot
+from history.recording import close_missing, record
+from ingest.demo.player import Player
+from ingest.files import exporting
+from ingest.files.importing import Conflict, import_paths
+from ingest.files.reading import read
+from tests.files.samples import BUNDLE, BUNDLES, DATA, RAISES, RECORDINGS, TRACEBACK, culprit, last_objects, write
+
+pytestmark = pytest.mark.django_db
+
+
+def stored(job):
+    return json.loads(Job.objects.get(id=job.id).saved.verdict_data)
+
+
+def rows():
+    return [model.objects.count() for model in (Job, Fact, Snapshot, Log, Document, Gap)]
+
+
+@pytest.mark.parametrize("folder", RECORDINGS + BUNDLES, ids=lambda folder: folder.name)
+def test_import_stores_the_verdict_of_explain_and_export_gives_it_back(folder, explain, tmp_path):
+    explained, jobs = explain(folder), import_paths([folder])
+    assert jobs
+    assert [stored(job) for job in jobs] == explained
+    for job in jobs:
+        assert explain(write(tmp_path, {"job.tar.gz": exporting.archive(job)}) / "job.tar.gz") == [stored(job)]
+        assert explain.warnings == []
+
+
+@pytest.mark.parametrize("folder", RECORDINGS, ids=lambda folder: folder.name)
+def test_a_watched_job_gets_the_verdict_of_explain(folder, explain, monkeypatch, settings):
+    settings.TRACK_JOBS = "all"
+    recording = read([folder])
+    player = Player("watched", recording)
+    times = [observation.at for observation in recording.observations]
+    for now in [*times[:: max(len(times) // 8, 1)], player.ends]:
+        monkeypatch.setattr(timezone, "now", lambda now=now: moment(now))
+        player.play(now)
+        verdicts.refresh_due()
+    for explained in explain(folder):
+        watched = stored(Job.objects.get(uid=explained["uid"]))
+        for field in ("state", "incidents", "retries"):
+            assert watched[field] == explained[field]
+
+
+def test_importing_again_adds_nothing():
+    first = import_paths([RAISES, BUNDLE])
+    before = rows(), [stored(job) for job in first]
+    assert import_paths([RAISES, BUNDLE]) == first
+    assert (rows(), [stored(job) for job in first]) == before
+
+
+def test_a_later_import_adds_to_an_earlier_one(explain, tmp_path):
+    import_paths([RAISES / "watch.jsonl.gz"])
+    import_paths([RAISES])
+    [job] = import_paths([write(tmp_path, {"last.json": json.dumps(last_objects())})])
+    assert stored(job)["first_failure"]["message"] == explain(RAISES)[0]["first_failure"]["message"]
+
+
+def test_logs_that_share_only_a_name_are_different_jobs(tmp_path):
+    write(tmp_path, {"a/w-0.log": TRACEBACK, "b/w-0.log": TRACEBACK.replace("KeyError", "OSError")})
+    jobs = import_paths([tmp_path / "a"]) + import_paths([tmp_path / "b"])
+    assert [stored(job)["first_failure"]["message"][:7] for job in jobs] == ["KeyErro", "OSError"]
+
+
+def test_the_nodes_of_one_import_are_not_seen_by_another():
+    [job] = import_paths([RAISES])
+    before = reading.job_facts(job)
+    import_paths([DATA / "recordings" / "job-node-lost", DATA / "recordings" / "job-spot-reclaim"])
+    assert before.nodes
+    assert reading.job_facts(job) == before
+
+
+def test_an_import_never_touches_a_watched_job():
+    record("prod", read([RAISES]).observations)
+    before = rows()
+    with pytest.raises(Conflict, match="another --cluster"):
+        import_paths([BUNDLE, RAISES], "prod")
+    assert rows() == before
+
+
+def test_what_the_watcher_missed_survives_export_and_import(explain, tmp_path):
+    recording = read([RAISES])
+    record("prod", recording.observations)
+    job, [found] = Job.objects.get(), recording.jobs()
+    one, other = (evidence.LogKey(job.id, pod.name, pod.uid, "main", 0) for pod in found.pods[:2])
+    start = found.root.seen
+    evidence.save_logs([evidence.missing_log(one, "It was gone."), evidence.log_of(other, "x\n", checked=start + 9)])
+    Gap.objects.create(cluster="prod", start=moment(start + 2), end=moment(start + 5), lost=True)
+    close_missing("prod", "Pod", "", [], start + 60)
+    watched = reading.job_facts(job)
+    exporting.write_folder(job, tmp_path)
+    [imported] = import_paths([tmp_path])
+    again = reading.job_facts(imported)
+    assert (again.gaps, set(again.logs)) == (watched.gaps, set(watched.logs))
+    assert all(pod.vanished for pod in again.pods)
+    assert [stored(imported)] == explain(tmp_path)
+    assert stored(imported) == json.loads(msgspec.json.encode(diagnose(watched, last_evidence(watched)).verdict))
+
+
+@pytest.mark.parametrize("name", ["../../escape", "..", "a_b/c%2F", "é" * 200])
+def test_names_from_the_cluster_cannot_lead_out_of_the_export(name, tmp_path):
+    metadata = {"name": name, "namespace": name, "uid": "../u"}
+    pod = {"kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": name[:30]}]}}
+    [job] = import_paths([write(tmp_path / "in", {"pod.json": json.dumps(pod), "crash.log": TRACEBACK})])
+    exporting.write_folder(job, tmp_path / "a" / "b" / "out")
+    assert [path.name for path in (*tmp_path.glob("a/*"), *tmp_path.glob("a/b/*"))] == ["b", "out"]
+    assert "/" not in exporting.name_of(job)
+    assert read([tmp_path / "a"]).logs == read([tmp_path / "in"]).logs
+
+
+def test_each_version_of_a_document_is_exported_and_so_is_a_corrupt_one(tmp_path):
+    shutil.copytree(BUNDLE, tmp_path / "in")
+    files = {"errors/error.pb": b"\n\xff\xff", "again/errors/train-worker-1/error.json": '{"message": "Boom"}'}
+    recording = read([write(tmp_path / "in", files)])
+    [job] = import_paths([tmp_path / "in"])
+    exporting.write_folder(job, tmp_path / "out")
+    assert len(recording.documents) == 5
+    assert set(read([tmp_path / "out"]).documents) == set(recording.documents)
+
+
+def test_the_commands_take_a_job_from_one_installation_to_explain(product):
+    app = product()
+    assert "(failed)" in app.run("import", RAISES, "--cluster", "prod").stdout
+    namespace = read([RAISES]).jobs()[0].root.namespace
+    app.run("export", f"{namespace}/pretrain")
+    assert f"{culprit(RAISES)} failed first" in app.run("explain", "pretrain.tar.gz").stdout
+    assert "file exists" in app.run("export", "pretrain", check=False).stderr
+    assert "No job other is stored" in app.run("export", "other", check=False).stderr
