@@ -1,7 +1,6 @@
 """/healthz and /readyz, for Kubernetes. They are public, so they name what is wrong and nothing more."""
 
 import logging
-from collections.abc import Callable
 from functools import cache
 
 import redis
@@ -15,7 +14,6 @@ from django.views.decorators.http import require_safe
 
 logger = logging.getLogger(__name__)
 
-Handler = Callable[[HttpRequest], HttpResponse]
 REDIS_TIMEOUT = 2
 
 
@@ -59,15 +57,3 @@ def _redis() -> str:
         logger.warning("Redis cannot be reached: %s", error)
         return "unreachable"
     return "ok"
-
-
-def middleware(get_response: Handler) -> Handler:
-    """The kubelet and Prometheus ask a pod by its address, over plain HTTP: answer before the host is checked."""
-    from dashboard.metrics import metrics
-
-    views: dict[str, Handler] = {"/healthz": healthz, "/readyz": readyz, "/metrics": metrics}
-
-    def answer(request: HttpRequest) -> HttpResponse:
-        return views.get(request.path.removeprefix(settings.URL_PREFIX), get_response)(request)
-
-    return answer

@@ -34,35 +34,294 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
+          $ref: '#/components/responses/unavailable'
+  /api/v1/evictions/:
+    get:
+      operationId: get_evictions
+      summary: List the incidents in which the cluster took a pod away, the latest
+        first
+      tags:
+      - evictions
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: category
+        description: Repeat it for any of several.
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - user_error
+            - gpu_oom
+            - host_oom
+            - shared_memory
+            - disk_full
+            - numerical
+            - native_crash
+            - image_pull
+            - config_error
+            - deadline
+            - gpu_hardware
+            - network
+            - volume
+            - unschedulable
+            - admission
+            - node_pressure
+            - node_lost
+            - preemption
+            - spot_reclaim
+            - autoscaler
+            - drain
+            - hang
+            - killed
+            - terminated
+            - unknown
+            - peer_lost
+            - collective_timeout
+            - rendezvous_timeout
+      - in: query
+        name: blame
+        description: Repeat it for any of several.
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - job
+            - cluster
+            - open
+      - in: query
+        name: actor
+        description: Who removed the pod.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: node
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: fingerprint
+        description: The incidents with one and the same error.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 24h.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 24h.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Error'
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/IncidentRow'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/incidents/:
+    get:
+      operationId: get_incidents
+      summary: List incidents across jobs, the latest first
+      tags:
+      - incidents
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: category
+        description: Repeat it for any of several.
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - user_error
+            - gpu_oom
+            - host_oom
+            - shared_memory
+            - disk_full
+            - numerical
+            - native_crash
+            - image_pull
+            - config_error
+            - deadline
+            - gpu_hardware
+            - network
+            - volume
+            - unschedulable
+            - admission
+            - node_pressure
+            - node_lost
+            - preemption
+            - spot_reclaim
+            - autoscaler
+            - drain
+            - hang
+            - killed
+            - terminated
+            - unknown
+            - peer_lost
+            - collective_timeout
+            - rendezvous_timeout
+      - in: query
+        name: blame
+        description: Repeat it for any of several.
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - job
+            - cluster
+            - open
+      - in: query
+        name: actor
+        description: Who removed the pod.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: node
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: fingerprint
+        description: The incidents with one and the same error.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 24h.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 24h.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/IncidentRow'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/:
     get:
       operationId: get_jobs
@@ -237,35 +496,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/:
     get:
       operationId: get_jobs_by_uid
@@ -290,35 +529,15 @@ paths:
               schema:
                 $ref: '#/components/schemas/Job'
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/documents/:
     get:
       operationId: get_jobs_by_uid_documents
@@ -369,35 +588,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
     post:
       operationId: post_jobs_by_uid_documents
       summary: Add an error document, sent as the body
@@ -444,59 +643,23 @@ paths:
               schema:
                 $ref: '#/components/schemas/Document'
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '403':
-          description: forbidden
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/forbidden'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '409':
-          description: conflict
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/conflict'
         '413':
-          description: too_large
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_large'
         '415':
-          description: unsupported_media_type
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unsupported_media_type'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
       requestBody:
         required: true
         content:
@@ -555,35 +718,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/export/:
     get:
       operationId: get_jobs_by_uid_export
@@ -608,35 +751,15 @@ paths:
                 type: string
                 format: binary
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/findings/:
     get:
       operationId: get_jobs_by_uid_findings
@@ -673,35 +796,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/incidents/:
     get:
       operationId: get_jobs_by_uid_incidents
@@ -738,35 +841,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/logs/:
     get:
       operationId: get_jobs_by_uid_logs
@@ -832,35 +915,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/logs/{id}/:
     get:
       operationId: get_jobs_by_uid_logs_by_id
@@ -891,35 +954,15 @@ paths:
               schema:
                 type: string
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/nodes/:
     get:
       operationId: get_jobs_by_uid_nodes
@@ -970,35 +1013,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/pods/:
     get:
       operationId: get_jobs_by_uid_pods
@@ -1049,35 +1072,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/replicas/:
     get:
       operationId: get_jobs_by_uid_replicas
@@ -1114,35 +1117,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/retries/:
     get:
       operationId: get_jobs_by_uid_retries
@@ -1166,35 +1149,15 @@ paths:
               schema:
                 $ref: '#/components/schemas/Retries'
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/timeline/:
     get:
       operationId: get_jobs_by_uid_timeline
@@ -1218,35 +1181,15 @@ paths:
               schema:
                 $ref: '#/components/schemas/Timeline'
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/runs/:
     get:
       operationId: get_runs
@@ -1301,35 +1244,15 @@ paths:
                 - results
                 - next
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
   /api/v1/runs/{run_id}/:
     get:
       operationId: get_runs_by_run_id
@@ -1353,35 +1276,15 @@ paths:
               schema:
                 $ref: '#/components/schemas/RunDetail'
         '400':
-          description: invalid
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/invalid'
         '401':
-          description: not_authenticated
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_authenticated'
         '404':
-          description: not_found
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/not_found'
         '429':
-          description: too_many_requests
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/too_many_requests'
         '503':
-          description: unavailable
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Error'
+          $ref: '#/components/responses/unavailable'
 components:
   securitySchemes:
     token:
@@ -1910,6 +1813,87 @@ components:
       - counted
       - uncounted
       - ended_job
+    IncidentRow:
+      title: IncidentRow
+      description: An incident's first failure. `id` is as in its job's `incidents`,
+        and `actor` is who removed the pod.
+      type: object
+      properties:
+        id:
+          type: string
+        job:
+          $ref: '#/components/schemas/JobRef'
+        at:
+          type: string
+          format: date-time
+        category:
+          enum:
+          - admission
+          - autoscaler
+          - collective_timeout
+          - config_error
+          - deadline
+          - disk_full
+          - drain
+          - gpu_hardware
+          - gpu_oom
+          - hang
+          - host_oom
+          - image_pull
+          - killed
+          - native_crash
+          - network
+          - node_lost
+          - node_pressure
+          - numerical
+          - peer_lost
+          - preemption
+          - rendezvous_timeout
+          - shared_memory
+          - spot_reclaim
+          - terminated
+          - unknown
+          - unschedulable
+          - user_error
+          - volume
+        blame:
+          enum:
+          - cluster
+          - job
+          - open
+        confidence:
+          enum:
+          - high
+          - low
+          - medium
+        actor:
+          anyOf:
+          - type: string
+          - type: 'null'
+        pod:
+          anyOf:
+          - type: string
+          - type: 'null'
+        node:
+          anyOf:
+          - type: string
+          - type: 'null'
+        message:
+          type: string
+        fingerprint:
+          type: string
+      required:
+      - id
+      - job
+      - at
+      - category
+      - blame
+      - confidence
+      - actor
+      - pod
+      - node
+      - message
+      - fingerprint
     Job:
       title: Job
       description: A job as `explain --json` prints it, and what only a server knows.
@@ -2022,6 +2006,29 @@ components:
       - url
       - version
       - updated_at
+    JobRef:
+      title: JobRef
+      type: object
+      properties:
+        cluster:
+          type: string
+        namespace:
+          type: string
+        kind:
+          type: string
+        name:
+          type: string
+        uid:
+          type: string
+        url:
+          type: string
+      required:
+      - cluster
+      - namespace
+      - kind
+      - name
+      - uid
+      - url
     JobRow:
       title: JobRow
       description: 'A job in a list: failures and findings come without their evidence,
@@ -2719,3 +2726,58 @@ components:
       - lanes
       - events
       - spans
+  responses:
+    invalid:
+      description: invalid
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'
+    not_authenticated:
+      description: not_authenticated
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'
+    forbidden:
+      description: forbidden
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'
+    not_found:
+      description: not_found
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'
+    conflict:
+      description: conflict
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'
+    too_large:
+      description: too_large
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'
+    unsupported_media_type:
+      description: unsupported_media_type
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'
+    too_many_requests:
+      description: too_many_requests
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'
+    unavailable:
+      description: unavailable
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/Error'

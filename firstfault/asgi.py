@@ -24,12 +24,17 @@ if not settings.EMBEDDED:
     # threads are few and keep a connection for minutes.
     if connection.connection is not None:
         connection.close()
-    connection.settings_dict["OPTIONS"]["pool"] = {"min_size": 1, "max_size": 10, "timeout": 10}
+    connection.settings_dict["OPTIONS"]["pool"] = {
+        "min_size": 1,
+        "max_size": 10,
+        "timeout": 5,
+        "reconnect_timeout": 3,  # or its back-off would outlast an outage by minutes
+    }
 
 _sockets = URLRouter(
     [
         path(f"{settings.URL_PREFIX}/".lstrip("/"), URLRouter(websocket_urlpatterns)),
-        re_path("", sockets.refuse),
+        re_path("", sockets.refuse),  # type: ignore[arg-type]
     ]
 )
 _router = ProtocolTypeRouter({"http": bodies.limited(_http), "websocket": sockets.guarded(_sockets)})

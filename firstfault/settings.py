@@ -132,7 +132,8 @@ if PUBLIC_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
-    SECURE_REDIRECT_EXEMPT = [f"^{re.escape(f'{URL_PREFIX}/api/v1/'[1:])}"]  # for callers inside the cluster
+    # Callers inside the cluster use plain HTTP, and no cookies.
+    SECURE_REDIRECT_EXEMPT = [f"^{re.escape(f'{URL_PREFIX}/'[1:])}(api/v1/|healthz$|readyz$|metrics$)"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # HSTS for subdomains, and preloading, are for the domain's owner to decide.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
@@ -149,6 +150,7 @@ REST_FRAMEWORK = {
     "DEFAULT_THROTTLE_CLASSES": ["dashboard.api.authentication.RatePerPrincipal"],
     "DEFAULT_RENDERER_CLASSES": ["dashboard.api.rendering.StructRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "dashboard.api.rendering.NoNegotiation",
+    "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "dashboard.api.schema.EndpointSchema",
     "EXCEPTION_HANDLER": "dashboard.api.errors.handle",
 }
@@ -210,7 +212,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "dashboard.access.headers.middleware",
-    "dashboard.probes.middleware",
+    "dashboard.access.hosts.middleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.middleware.gzip.GZipMiddleware",

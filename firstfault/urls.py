@@ -1,11 +1,11 @@
 """Every route, under the URL prefix. Each needs a sign-in unless it says otherwise."""
 
 from django.conf import settings
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from dashboard import metrics, probes
 
-_routes = [
+_routes: list[URLPattern | URLResolver] = [
     path("healthz", probes.healthz, name="healthz"),
     path("readyz", probes.readyz, name="readyz"),
     path("metrics", metrics.metrics, name="metrics"),

@@ -68,7 +68,7 @@ def is_admin(principal: Principal) -> bool:
 
 def places(principal: Principal) -> set[Place]:
     if not isinstance(principal, Token):
-        return _of_user(principal.pk) if principal.is_authenticated else set()
+        return _of_user(principal.pk) if isinstance(principal, User) else set()
     token = Token.objects.filter(id=principal.id).first()
     if token is None or token.status != "active":
         return set()
@@ -76,7 +76,7 @@ def places(principal: Principal) -> set[Place]:
     return own if token.owner_id is None else _common(own, _of_user(token.owner_id))
 
 
-def _of_user(user_id: int | None) -> set[Place]:
+def _of_user(user_id: int) -> set[Place]:
     account = User.objects.filter(pk=user_id, is_active=True).values_list("is_superuser", "identity__groups").first()
     if account is None:
         return set()

@@ -34,26 +34,15 @@ class Cluster(Struct, kw_only=True):
     streams: list[Stream]
 
 
-def by_cluster(watches: list[ClusterHealth]) -> list[Cluster]:
-    """A cluster that is watched in several shards is as well as the worst of them."""
-    names = sorted({watch.cluster for watch in watches})
-    return [_cluster(name, [watch for watch in watches if watch.cluster == name]) for name in names]
-
-
-def _cluster(name: str, shards: list[ClusterHealth]) -> Cluster:
-    problem = " ".join(dict.fromkeys(shard.problem for shard in shards if shard.problem))
-    heard = [shard.heard_at for shard in shards if shard.heard_at]
-    named = all(shard.namespaces for shard in shards)
+def _cluster(watch: ClusterHealth) -> Cluster:
     return Cluster(
-        name=name,
-        current=not problem,
-        problem=problem or None,
-        heard_at=min(heard) if len(heard) == len(shards) else None,
-        namespaces=sorted({namespace for shard in shards for namespace in shard.namespaces}) if named else [],
+        name=watch.cluster,
+        current=not watch.problem,
+        problem=watch.problem or None,
+        heard_at=watch.heard_at,
+        namespaces=watch.namespaces,
         streams=[
-            Stream(s.resource, s.namespace or None, s.state, s.detail, s.heard_at, s.malformed)
-            for shard in shards
-            for s in shard.streams
+            Stream(s.resource, s.namespace or None, s.state, s.detail, s.heard_at, s.malformed) for s in watch.streams
         ],
     )
 
@@ -63,4 +52,4 @@ class ClusterList(Endpoint):
 
     def get(self, request: Request) -> Response:
         """List the watched clusters, and the health of each watch."""
-        return self.listed(by_cluster(scope.visible_clusters(principal(request))))
+        return self.listed(map(_cluster, scope.visible_clusters(principal(request))))

@@ -1,13 +1,15 @@
 """The schema as the server serves it, and the answer to a route that is not in it."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NoReturn
 
 from django.http import Http404, HttpResponseBase, HttpResponsePermanentRedirect
 from django.urls import resolve
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
+
+NO_SUCH_ROUTE = "There is no such route. Routes end with a slash, and /api/docs/ lists them."
 
 
 @cache
@@ -25,9 +27,9 @@ class Schema(APIView):
 
 class NoSuchRoute(APIView):
     def get(self, request: Request) -> HttpResponseBase:
-        if resolve(f"{request.path_info}/").url_name != "api-unknown":
-            return HttpResponsePermanentRedirect(request.get_full_path(force_append_slash=True))
-        return self.http_method_not_allowed(request)
+        if resolve(f"{request.path_info}/").url_name == "api-unknown":
+            raise Http404(NO_SUCH_ROUTE)
+        return HttpResponsePermanentRedirect(request.get_full_path(force_append_slash=True))
 
-    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        raise Http404("There is no such route. Routes end with a slash, and /api/docs/ lists them.")
+    def http_method_not_allowed(self, request: Any, *args: Any, **kwargs: Any) -> NoReturn:
+        raise Http404(NO_SUCH_ROUTE)

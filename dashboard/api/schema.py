@@ -32,6 +32,7 @@ class EndpointSchema(AutoSchema):
         words = [part for part in path.partition("/api/v1/")[2].split("/") if part]
         summary, _, description = (inspect.getdoc(getattr(view, method.lower())) or "").partition(". ")
         query = [_parameter(name, field) for name, field in view.query_fields(method).items()]
+        errors = {str(status): {"$ref": f"#/components/responses/{CODES[status]}"} for status in _ERRORS[method]}
         operation = {
             "operationId": "_".join([method.lower(), *(word.replace("{", "by_").rstrip("}") for word in words)]),
             "summary": summary.rstrip("."),
@@ -39,7 +40,7 @@ class EndpointSchema(AutoSchema):
             "tags": words[:1],
             "parameters": [_path_parameter(word[1:-1]) for word in words if word[0] == "{"] + query,
             "security": self.get_auth(),
-            "responses": _answers(view, method) | {str(s): _json(_ref(Error), CODES[s]) for s in _ERRORS[method]},
+            "responses": _answers(view, method) | errors,
         }
         if method == "POST":
             operation["requestBody"] = {"required": True, "content": {"application/octet-stream": _BYTES}}
@@ -60,6 +61,7 @@ def add_components(result: dict[str, Any], generator: Any, **_: Any) -> dict[str
             if datetime in (field.type, *get_args(field.type)):
                 described.get("anyOf", [described])[0]["format"] = "date-time"
     result["components"]["schemas"] = dict(sorted(components.items()))
+    result["components"]["responses"] = {CODES[s]: _json(_ref(Error), CODES[s]) for s in _ERRORS["POST"]}
     return result
 
 
@@ -111,7 +113,7 @@ def _parameter(name: str, field: Any) -> dict[str, Any]:
     elif isinstance(field, forms.IntegerField):
         schema = {"type": "integer", "minimum": field.min_value, "maximum": field.max_value}
     elif isinstance(field, forms.RegexField):
-        schema["pattern"] = field.regex.pattern  # type: ignore[attr-defined]
+        schema["pattern"] = field.regex.pattern
     if longest := getattr(field, "max_length", None):
         schema["maxLength"] = longest
     described = {"description": str(field.help_text)} if field.help_text else {}

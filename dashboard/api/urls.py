@@ -1,7 +1,7 @@
 from django.urls import path, re_path
 from django.views.generic import TemplateView
 
-from dashboard.api import clusters, evidence, jobs, objects, reference, runs
+from dashboard.api import clusters, evidence, incidents, jobs, objects, reference, runs
 
 urlpatterns = [
     path("docs/", TemplateView.as_view(template_name="access/api_docs.html"), name="api-docs"),
@@ -22,6 +22,8 @@ urlpatterns = [
     path("v1/jobs/<str:uid>/export/", jobs.JobExport.as_view(), name="api-job-export"),
     path("v1/runs/", runs.RunList.as_view(), name="api-runs"),
     path("v1/runs/<str:run_id>/", runs.OneRun.as_view(), name="api-run"),
+    path("v1/incidents/", incidents.IncidentList.as_view(), name="api-incidents"),
+    path("v1/evictions/", incidents.EvictionList.as_view(), name="api-evictions"),
     path("v1/clusters/", clusters.ClusterList.as_view(), name="api-clusters"),
     re_path("^v1/", reference.NoSuchRoute.as_view(), name="api-unknown"),
 ]
