@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from diagnosis.categories import CATEGORIES
-from diagnosis.logs.lines import split_stamp, strip_colour
+from diagnosis.logs.lines import read_line
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Affected, Finding, FirstFailure, Incident, Retries, Step, Verdict
 from firstfault.cli.terminal import clean, paint
@@ -55,7 +55,7 @@ def _heading(verdict: Verdict) -> Iterator[str]:
     attempt = verdict.run and verdict.run.attempt and f"attempt {verdict.run.attempt}"
     sizes = _count(verdict.replicas, "replica"), _count(verdict.gpus, "GPU")
     yield from _wrapped(_joined(verdict.kind, verdict.namespace, *sizes, ended, run, attempt), "dim")
-    yield from _wrapped(verdict.reason, "dim")
+    yield from _wrapped(verdict.reason and f"Its status says: {verdict.reason}", "dim")
 
 
 def _answer(incident: Incident, incidents: int) -> Iterator[str]:
@@ -109,9 +109,17 @@ def _excerpt(failure: FirstFailure, texts: Texts) -> Iterator[str]:
     yield paint("Log", "bold") + "  " + paint(_joined(step.pod, step.container, _count(step.restart, "restart")), "dim")
     for number in shown:
         gutter = f"{'>' if number == step.line else ' '} {number:>{len(str(shown[-1]))}} │ "
-        drawn = strip_colour(split_stamp(lines[number - 1])[1][-4000:]).rstrip().rpartition("\r")[2]
-        text = _cut(clean(drawn), _width() - len(gutter))
+        text = _cut(clean(_without_prefixes(lines[number - 1])), _width() - len(gutter))
         yield paint(gutter, "dim") + paint(text, "red" if number == step.line else "")
+
+
+def _without_prefixes(raw: str) -> str:
+    """Stamps and loggers' names would fill the width. The rank stays, since ranks interleave."""
+    lines = [line for line in read_line(0, raw) if line.text.strip()]
+    if not lines:
+        return ""
+    rank = lines[-1].task or lines[-1].rank
+    return f"[rank{rank}] {lines[-1].text}" if rank else lines[-1].text
 
 
 def _others(incident: Incident) -> Iterator[str]:
