@@ -128,8 +128,9 @@ class Capture:
     def _reviews(self) -> None:
         while self._review.wait() and not self._finished.is_set():
             self._review.clear()
+            noticed: set[str] = set()
             with self._lock:
-                self._noticed = noticed = set()
+                self._noticed = noticed
             try:
                 for uid, runs in owing.pods(*self._place):
                     with self._lock:

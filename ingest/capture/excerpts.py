@@ -14,14 +14,15 @@ def joined(earlier: str, errors: Sequence[Round], tail: str) -> str:
     """`tail`, after those lines of `earlier` that surround its `errors` and are older than the tail."""
     lines = earlier.split("\n")
     begins = first_time(tail)
-    if tail and begins is None:
+    if begins is None:
         return tail
     if len(errors) > FIRST + LATEST:
         errors = [*errors[:FIRST], *errors[-LATEST:]]
     near = {n for error in errors for n in range(max(error.clue.line - BEFORE, 0), error.clue.line + AFTER)}
-    kept, size = [], 0
+    kept, size, in_tail = [], 0, set(tail.split("\n"))
     for line in (lines[n] for n in sorted(near) if n < len(lines)):
-        if (begins and (time_of(line) or 0) >= begins) or (size := size + len(line)) > MOST_CHARACTERS:
+        at, size = time_of(line) or 0, size + len(line)
+        if at > begins or (at == begins and line in in_tail) or size > MOST_CHARACTERS:
             break
         if line:
             kept.append(line + "\n")

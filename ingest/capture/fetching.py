@@ -34,7 +34,7 @@ def fetch(client: Client, run: Run, lines: int) -> str:
     later = later_runs(pod, run)
     if not refusal and (not run.restartable or _began_in(text, run) or not (run.ended or later)):
         return text
-    if run.restartable and run.ended:
+    if run.restartable and run.ended and later <= 1:  # `previous` reaches back one run
         earlier, unserved = _ask(client, run, lines, previous=True)
         if not unserved and (_fits(earlier, run) if earlier else later == 1):
             return earlier

@@ -8,6 +8,7 @@ from diagnosis.facts import PodFact
 from diagnosis.objects.merging import MADE_UP_EXIT
 from history.evidence import LogKey
 
+_LAUNCHERS = frozenset({"launcher", "mpimaster"})  # roles that print for their workers
 _JOBSET_LABEL = "jobset.sigs.k8s.io/jobset-name"
 
 
@@ -37,7 +38,7 @@ class Run(NamedTuple):
     exit_code: int | None
     ended_seen: float | None
     restartable: bool
-    gpus: bool
+    vouches: bool  # while it prints, its job is not stalled
     gone: bool
     urgency: Urgency
     risk: Risk
@@ -64,7 +65,7 @@ def runs_of(job_id: int, pod: PodFact) -> Iterator[Run]:
             exit_code=run.exit_code,
             ended_seen=run.finished_seen or superseded or pod.ended_seen or pod.gone_seen,
             restartable=pod.restart_policy != "Never" or roles.get(run.container) == "sidecar",
-            gpus=pod.gpus > 0,
+            vouches=pod.gpus > 0 or not _LAUNCHERS.isdisjoint(map(str.lower, pod.labels.values())),
             gone=pod.gone_seen is not None,
             urgency=_urgency(pod, run.exit_code, run.finished_seen),
             risk=_risk(pod),

@@ -39,8 +39,8 @@ class Sampler:
             if now >= turn.due:
                 runs = list(running[job_id].values())
                 # A job without accelerators is never called stalled, so one look will do.
-                runs = [run for run in runs if run.gpus] or runs[:1]
-                turn.left = sorted(runs, key=lambda run: (run.key == turn.lively, -(run.started or 0)))
+                runs = runs if any(run.vouches for run in runs) else runs[:1]
+                turn.left = sorted(runs, key=lambda run: (run.key == turn.lively, run.vouches, -(run.started or 0)))
                 first.append(self._ask(turn))
         return first
 
@@ -51,7 +51,7 @@ class Sampler:
             return None
         turn.asked = None
         silent_at = max(last_line or 0, run.started or 0) + self._stalled_after
-        if time.time() <= silent_at:
+        if run.vouches and time.time() <= silent_at:
             turn.lively, turn.left, turn.due = run.key, [], min(turn.due, silent_at + 1)
         return self._ask(turn) if turn.left else None
 

@@ -44,7 +44,7 @@ class Share(NamedTuple):
         if self.cluster.name:
             return self
         try:
-            name = self.cluster.context or credentials.current_context(self.cluster.kubeconfig)
+            name = credentials.context_name(self.cluster.kubeconfig, self.cluster.context)
         except ClusterError:
             name = UNNAMED
         return Share(msgspec.structs.replace(self.cluster, name=name), self.number)

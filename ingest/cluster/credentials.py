@@ -1,5 +1,7 @@
 """Finds the cluster and our credentials as kubectl would, or as a pod does."""
 
+# mypy: allow-untyped-calls
+
 import logging
 import os
 from pathlib import Path
@@ -16,7 +18,9 @@ IN_CLUSTER = "in-cluster"
 _current: dict[str, str] = {}
 
 
-class _Loader(kube_config.KubeConfigLoader):  # type: ignore[misc]
+class _Loader(kube_config.KubeConfigLoader):
+    _user: Any
+
     def _load_from_exec_plugin(self) -> bool:
         """The library logs a plugin's failure and goes on without credentials, which then looks like missing RBAC."""
         if "exec" not in self._user:
@@ -43,21 +47,21 @@ def exist() -> bool:
     return _on_disk(_paths("")) or _in_a_pod()
 
 
-def current_context(kubeconfig: str) -> str:
-    """As it was when this process first read it: `kubectl config use-context` must not swap the cluster under us."""
+def context_name(kubeconfig: str, context: str) -> str:
+    """The current context is read once: `kubectl config use-context` must not swap the cluster under a watch."""
     paths = _paths(kubeconfig)
-    if paths not in _current:
+    if not context and paths not in _current:
         loader = _loader(kubeconfig, "")
         if loader is None:
             return IN_CLUSTER
         _current[paths] = str(loader.current_context["name"])
-    return _current[paths]
+    return context or _current[paths]
 
 
 def load(kubeconfig: str, context: str) -> Any:
     """Returns the `kubernetes` client's Configuration."""
-    if not context and _on_disk(_paths(kubeconfig)):
-        context = current_context(kubeconfig)
+    if _on_disk(_paths(kubeconfig)):
+        context = context_name(kubeconfig, context)
     configuration, loader = Configuration(), _loader(kubeconfig, context)
     try:
         if loader:

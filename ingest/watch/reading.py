@@ -66,7 +66,7 @@ class Reader:
 
     def become(self, state: str, detail: str = "", **fields: Any) -> None:
         if fields or (state, detail) != (self.state, self._detail):
-            self._inbox.put(Report(self.scope, state=state, detail=detail, **{"heard": self._heard} | fields))
+            self._inbox.put(Report(self.scope, state=state, detail=detail, heard=self._heard, **fields))
         self.state, self._detail = state, detail
 
     def _attempt(self) -> float | None:
@@ -146,10 +146,10 @@ class Reader:
         usual = POD_WATCH_SECONDS if self.scope.resource == PODS else WATCH_SECONDS
         # An expired version is refused after the status 200, so a resumed watch is soon ended to prove it good.
         length = max(round(usual * random.uniform(0.7, 1)), 1) if self.state == Stream.State.WATCHING else 1
-        query = {"resourceVersion": self._version, "timeoutSeconds": length, "allowWatchBookmarks": "true"}
+        query = self._selector | {"resourceVersion": self._version, "timeoutSeconds": length}
         opened = time.time()
         with self._client.open(
-            self._path, patience=length + GRACE_SECONDS, watch="true", **query, **self._selector
+            self._path, patience=length + GRACE_SECONDS, watch="true", allowWatchBookmarks="true", **query
         ) as self._body:
             try:
                 if self._inbox.closed.is_set():
@@ -181,7 +181,8 @@ class Reader:
 
     def _hear(self, opened: float) -> float:
         if self.state != Stream.State.WATCHING:
-            self.become(Stream.State.WATCHING, blind=Blind(self._heard or opened, opened, lost=False), heard=opened)
+            blind, self._heard = Blind(self._heard or opened, opened, lost=False), opened
+            self.become(Stream.State.WATCHING, blind=blind)
         self._failures, self._heard = 0, time.time()
         return self._heard
 

@@ -17,6 +17,7 @@ def test_a_failure_is_recorded_and_outlives_the_job_and_a_restart(way, request, 
     app.serve("--kubeconfig", cluster.kubeconfig, "--namespace", kube.namespace)
     job = kube.create(manifests.job("train", 3, backoffLimit=0))
     pods = [kubelet.run(pod) for pod in kube.pods(job, 3)]
+    eventually(lambda: app.api(f"jobs/{uid(job)}/")["state"] == "running")
     kubelet.write(pods[1], *TRACEBACK)
     kubelet.exit(pods[1])
 
@@ -26,7 +27,7 @@ def test_a_failure_is_recorded_and_outlives_the_job_and_a_restart(way, request, 
         assert "shard-8.tar" in (found["first_failure"] or {}).get("message", "")
         return found["first_failure"]["pod_uid"], found["retries"]["counted"], found["retries"]["exact"]
 
-    assert eventually(shown) == (uid(pods[1]), 1, True)
+    eventually(lambda: shown() == (uid(pods[1]), 1, True))
     assert app.sign_in_link
 
     kube.delete(job)

@@ -1,0 +1,58 @@
+import math
+import threading
+
+import pytest
+from django.db import connection
+
+from ingest.models import Stream
+from ingest.watch import plan, shards
+from tests.support.waiting import eventually
+
+
+class Watch(threading.Thread):
+    """One term of the first configured shard, in this process."""
+
+    def __init__(self, term):
+        super().__init__(daemon=True)
+        self.term, self.stopping, self.result = term, threading.Event(), None
+        self.start()
+
+    def run(self):
+        try:
+            self.result = shards.watch(plan.shares()[0], self.stopping, self.term)
+        finally:
+            connection.close()
+
+    def stop(self):
+        self.stopping.set()
+        self.join(60)
+        assert self.result is not None, "the watch crashed, or did not stop"
+
+
+@pytest.fixture
+def start_watch(transactional_db, monkeypatch):
+    started = []
+
+    def start(kubeconfig, *, term=math.inf):
+        monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
+        started.append(Watch(term))
+        return started[-1]
+
+    yield start
+    for each in started:
+        each.stop()
+
+
+@pytest.fixture
+def watch(cluster, kube, kubelet, settings, start_watch):
+    """Watches the test's namespace on the real API server, and returns once pods and Jobs are current."""
+    settings.NAMESPACES = [kube.namespace]
+
+    def start(kubeconfig=cluster.kubeconfig, **options):
+        streams = Stream.objects.filter(resource__in=["pods", "jobs.batch"])
+        before = {stream.id: stream.heard_at for stream in streams}
+        started = start_watch(kubeconfig, **options)
+        eventually(lambda: sum(s.state == "watching" and s.heard_at != before.get(s.id) for s in streams.all()) == 2)
+        return started
+
+    return start

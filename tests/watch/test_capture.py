@@ -1,0 +1,213 @@
+"""Logs, through the real API server from a stand-in kubelet."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from diagnosis.objects.observing import observe
+from history.models import Log
+from ingest.capture import fetchers, fetching, following, sampling
+from ingest.capture.runs import runs_of
+from ingest.cluster.client import connect
+from ingest.cluster.tails import LINES
+from tests.support.waiting import eventually
+from tests.watch.helpers import TRACEBACK, fetched, final_log, followed, log_of, running_job, running_pod, stored
+
+NOISE = [f"step {n} loss 0.5" for n in range(LINES + 500)]
+
+
+@pytest.fixture
+def unfollowed(settings):
+    settings.LOG_STREAMS = 0
+
+
+def torchrun_failure():
+    text = (Path(__file__).parents[1] / "data/bundles/sigkill-rank/logs/train-worker-0.log").read_text()
+    return [line.partition(" ")[2] for line in text.splitlines()]
+
+
+def has_error(log):
+    return log and "shard-8.tar" in log.text
+
+
+def run_of(pod):
+    return list(runs_of(1, observe("ADDED", pod, time.time()).fact))[-1]
+
+
+def test_a_failure_brings_its_masked_tail_and_those_of_its_running_peers(unfollowed, watch, kube, kubelet):
+    watch()
+    _, (culprit, peer) = running_job(kube, kubelet)
+    kubelet.write(culprit, "connecting to postgres://ml:hunter2secret@db/runs\0", *TRACEBACK)
+    kubelet.write(peer, "waiting at the barrier")
+
+    kubelet.exit(culprit)
+
+    assert has_error(eventually(lambda: final_log(culprit)))
+    assert "hunter2secret" not in final_log(culprit).text
+    sample = eventually(lambda: log_of(peer))
+    assert "barrier" in sample.text
+    assert sample.checked
+
+
+def test_a_success_and_a_deletion_bring_tails_too(unfollowed, watch, kube, kubelet):
+    watch()
+    done, doomed = running_pod(kube, kubelet, "done"), running_pod(kube, kubelet, "doomed")
+    kubelet.write(done, "finished")
+    kubelet.write(doomed, "still training")
+
+    kubelet.exit(done, 0)
+    kube.delete(doomed)
+
+    assert "finished" in eventually(lambda: final_log(done)).text
+    assert "still training" in eventually(lambda: log_of(doomed)).text
+
+
+def test_a_follower_keeps_the_traceback_when_the_log_is_gone_at_once(watch, kube, kubelet):
+    watch()
+    pod = running_pod(kube, kubelet)
+    kubelet.write(pod, "step 1")
+    eventually(lambda: followed(kubelet))
+    kubelet.write(pod, *TRACEBACK)
+
+    kubelet.lose_log(pod)
+    kubelet.exit(pod)
+    kube.delete(pod)
+
+    assert has_error(eventually(lambda: final_log(pod)))
+
+
+def test_the_few_streams_go_to_the_pods_most_at_risk(settings, watch, kube, kubelet):
+    settings.LOG_STREAMS = 1
+    _, plain = running_job(kube, kubelet, 3)
+    watch()
+    eventually(lambda: followed(kubelet))
+
+    running_pod(kube, kubelet, "fragile", "OnFailure")
+
+    eventually(lambda: "fragile" in followed(kubelet))
+    assert len(followed(kubelet) & {pod["metadata"]["name"] for pod in plain}) == 1
+
+
+def test_a_restarted_container_does_not_answer_for_its_earlier_run(cluster, kube, kubelet):
+    api = connect(str(cluster.kubeconfig))
+    pod = running_pod(kube, kubelet, restart_policy="OnFailure")
+    kubelet.write(pod, *TRACEBACK)
+    first = run_of(kubelet.exit(pod))
+    kubelet.restart(pod)
+    kubelet.write(pod, "second run", at=datetime.now(UTC) + timedelta(seconds=5))
+    assert "shard-8.tar" in fetching.fetch(api, first, LINES)
+
+    kubelet.exit(pod)
+    kubelet.restart(pod)
+
+    with pytest.raises(fetching.Gone, match="had restarted"):
+        fetching.fetch(api, first, LINES)
+
+
+def test_two_quick_restarts_do_not_pass_one_runs_log_for_anothers(cluster, kube, kubelet):
+    pod = running_pod(kube, kubelet, restart_policy="OnFailure")
+    first = run_of(kubelet.exit(pod))
+    kubelet.restart(pod)
+    kubelet.write(pod, "second run")
+    kubelet.exit(pod)
+    kubelet.restart(pod)
+
+    with pytest.raises(fetching.Gone, match="had restarted"):
+        fetching.fetch(connect(str(cluster.kubeconfig)), first, LINES)
+
+
+def test_a_new_pod_does_not_answer_for_the_old_one_of_its_name(cluster, kube, kubelet):
+    old = kubelet.exit(running_pod(kube, kubelet))
+    kube.delete(old)
+    kubelet.write(running_pod(kube, kubelet), "the replacement")
+
+    with pytest.raises(fetching.Gone, match="new pod had taken its name"):
+        fetching.fetch(connect(str(cluster.kubeconfig)), run_of(old), LINES)
+
+
+def test_a_log_that_cannot_be_had_is_missing_with_the_reason_until_it_can(unfollowed, watch, kube, kubelet):
+    watch()
+    pod = running_pod(kube, kubelet)
+    kubelet.write(pod, *TRACEBACK)
+    kubelet.lose_log(pod)
+
+    kubelet.exit(pod)
+
+    assert "unable to retrieve container logs" in eventually(lambda: log_of(pod)).missing
+    kubelet.logs.lost.clear()
+    assert has_error(eventually(lambda: final_log(pod)))
+
+
+def test_forbidden_logs_name_the_permission(watch, kube, kubelet):
+    rule = {"apiGroups": ["", "batch"], "resources": ["pods", "jobs"], "verbs": ["get", "list", "watch"]}
+    watch(kube.account_kubeconfig([rule]))
+
+    pod = kubelet.exit(running_pod(kube, kubelet))
+
+    assert eventually(lambda: log_of(pod)).missing == fetchers.FORBIDDEN
+
+
+def test_owed_logs_are_found_again_after_a_restart(unfollowed, watch, kube, kubelet):
+    owed, kept = running_pod(kube, kubelet, "owed"), running_pod(kube, kubelet, "kept")
+    for pod in (kept, owed):
+        kubelet.write(pod, *TRACEBACK)
+        kubelet.exit(pod)
+    first = watch()
+    eventually(lambda: final_log(owed) and final_log(kept))
+    first.stop()
+    Log.objects.filter(pod="owed").delete()  # as if it had died between the exit and the tail
+    kubelet.logs.requests.clear()
+
+    watch()
+
+    assert has_error(eventually(lambda: final_log(owed)))
+    assert fetched(kubelet) == ["owed"]
+
+
+def test_noise_after_the_error_does_not_hide_it(unfollowed, watch, kube, kubelet):
+    watch()
+    pod = running_pod(kube, kubelet)
+    kubelet.write(pod, *TRACEBACK, *(f"closing handle {n}" for n in range(3 * LINES)))
+
+    kubelet.exit(pod)
+
+    eventually(lambda: has_error(final_log(pod)))
+    assert final_log(pod).text.count("\n") < 2 * LINES
+
+
+def test_a_failure_that_torchrun_hid_is_noticed_and_outlasts_later_tails(watch, kube, kubelet, monkeypatch):
+    monkeypatch.setattr(following, "SETTLE_SECONDS", 0.2)
+    watch()
+    pod = running_pod(kube, kubelet)
+    kubelet.write(pod, *torchrun_failure())
+    (seen,) = eventually(lambda: log_of(pod) and log_of(pod).fact.summary.rounds)
+
+    kubelet.write(pod, *NOISE)
+    kubelet.exit(pod, 0)
+
+    final = eventually(lambda: final_log(pod))
+    assert [each.clue.message for each in final.fact.summary.rounds] == [seen.clue.message]
+    assert final.text.endswith(f"{NOISE[-1]}\n")
+
+
+def test_one_lively_replica_is_sampled_and_all_only_while_none_is(
+    unfollowed, settings, watch, kube, kubelet, monkeypatch
+):
+    monkeypatch.setattr(sampling, "LONGEST_INTERVAL", 0.3)
+    settings.STALLED_AFTER = 600
+    _, pods = running_job(kube, kubelet, 3)
+    watch()
+    eventually(lambda: len(fetched(kubelet)) >= 3)
+    assert len(set(fetched(kubelet))) == 1
+
+    later, clock = time.time() + 700, SimpleNamespace(time=lambda: time.time() + 700)
+    monkeypatch.setattr(sampling, "time", clock)
+    monkeypatch.setattr(fetchers, "time", clock)
+    eventually(lambda: all(log_of(pod) and log_of(pod).checked > stored(pod).runs[0].started + 600 for pod in pods))
+
+    kubelet.write(pods[2], "step 2", at=datetime.fromtimestamp(later, UTC))
+    eventually(lambda: "step 2" in log_of(pods[2]).text)
+    eventually(lambda: fetched(kubelet)[-3:] == [pods[2]["metadata"]["name"]] * 3)
