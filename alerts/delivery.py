@@ -1,0 +1,102 @@
+"""Sends the outbox: at least once, one message a second on each route, and never from inside a transaction."""
+
+import logging
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from alerts import batches, messages, routes, slack, webhooks
+from alerts.models import Alert, Kind, Route
+from alerts.slack import Outcome, Result
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=30)  # outlasts a send; when it ends, a dead worker's message is sent again
+PACE = timedelta(seconds=1)
+FIRST_BACKOFF, LONGEST_BACKOFF = timedelta(seconds=2), timedelta(minutes=5)
+
+
+def send_due() -> int:
+    """Tries one message on each route that has one, and returns how many. Safe in several processes at once."""
+    now = timezone.now()
+    if not (ready := [route for route in routes.current() if route.ready_at <= now]):
+        return 0
+    due = set(Alert.objects.filter(status=Alert.Status.PENDING, due_at__lte=now).values_list("route", flat=True))
+    return sum(_serve(route) for route in ready if route.id in due)
+
+
+def send_test(route: Route) -> Outcome:
+    """Goes at once, also on a disabled route, which it revives if it arrives."""
+    message = messages.test(route)
+    try:
+        url = webhooks.url_of(route)
+    except webhooks.Unusable as error:
+        return Outcome(Result.DEAD, str(error))
+    outcome, now = slack.post(url, message.payload), timezone.now()
+    with transaction.atomic():
+        Route.objects.filter(id=route.id).update(**_health(route, url, outcome))
+        if route.failures and outcome.result == Result.SENT:  # its back-off is over
+            Route.objects.filter(id=route.id, ready_at__gt=now + LEASE).update(ready_at=now + PACE)
+        status = Alert.Status.SENT if outcome.result == Result.SENT else Alert.Status.FAILED
+        route.alerts.create(
+            kind=Kind.TEST, status=status, attempts=1, closed_at=now, headline=message.headline, note=outcome.problem
+        )
+    return outcome
+
+
+def _serve(route: Route) -> bool:
+    try:
+        url = webhooks.url_of(route)
+    except webhooks.Unusable as error:
+        if Route.objects.filter(id=route.id).exclude(problem=str(error)).update(problem=str(error)):
+            logger.warning("Alerts wait on route %r: %s", route.name, error)
+        return False
+    if route.dead_webhook == webhooks.fingerprint(url):
+        return False
+    now = timezone.now()
+    # Every send changes ready_at, so whoever wins this also holds a fresh copy of the route.
+    if not Route.objects.filter(id=route.id, ready_at=route.ready_at).update(ready_at=now + LEASE):
+        return False
+    leased = Route.objects.filter(id=route.id, ready_at=now + LEASE)
+    if (batch := batches.take(route, now)) is None:
+        leased.update(ready_at=now)
+        return False
+    outcome = slack.post(url, batch.message.payload)
+    if outcome.problem:
+        logger.warning("An alert on route %r was not delivered: %s", route.name, outcome.problem)
+    now = timezone.now()
+    with transaction.atomic():
+        is_digest = len(batch.news) > 1 and outcome.result == Result.SENT
+        gather_until = now + batches.GATHER if is_digest else route.gather_until
+        leased.update(ready_at=now + _pause(route, outcome), gather_until=gather_until, **_health(route, url, outcome))
+        _close(batch, outcome, now)
+    return True
+
+
+def _pause(route: Route, outcome: Outcome) -> timedelta:
+    if outcome.result != Result.RETRY:
+        return PACE
+    if outcome.retry_after is not None:
+        return max(PACE, timedelta(seconds=outcome.retry_after))
+    backoff: timedelta = FIRST_BACKOFF * 2 ** min(route.failures, 16)
+    return min(backoff, LONGEST_BACKOFF)
+
+
+def _health(route: Route, url: str, outcome: Outcome) -> dict[str, object]:
+    if outcome.result in (Result.SENT, Result.REFUSED):
+        return {"failures": 0, "problem": "", "dead_webhook": ""}
+    dead = webhooks.fingerprint(url) if outcome.result == Result.DEAD else ""
+    return {"failures": route.failures + 1, "problem": outcome.problem, "dead_webhook": dead}
+
+
+def _close(batch: batches.Batch, outcome: Outcome, now: datetime) -> None:
+    rows = Alert.objects.filter(id__in=[alert.id for alert in batch.alerts], status=Alert.Status.PENDING)
+    if outcome.result == Result.SENT:
+        leads = [news.alerts[0].id for news in batch.news]
+        rows.filter(id__in=leads).update(status=Alert.Status.SENT, closed_at=now, note="")
+        rows.update(status=Alert.Status.MERGED, closed_at=now, note="")
+    elif outcome.result == Result.REFUSED:
+        rows.update(status=Alert.Status.FAILED, closed_at=now, note=outcome.problem)
+    else:
+        rows.update(note=outcome.problem)

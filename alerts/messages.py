@@ -1,0 +1,218 @@
+"""Puts news into words, to be read on a phone: the answer first, in one column."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils.http import urlencode
+
+from alerts import blocks, rules
+from alerts.blocks import Block
+from alerts.models import Kind, Route
+from alerts.triage import News
+from diagnosis.categories import CATEGORIES, Blame
+from diagnosis.times import duration
+from diagnosis.verdict import FINISHED, Finding, FirstFailure, Verdict
+from history.models import Job
+
+LISTED = 10  # jobs in a digest
+LATE = timedelta(minutes=5)
+
+_BLAMES: dict[Blame, str] = {"job": "the job’s fault", "cluster": "the cluster’s fault", "open": "fault not settled"}
+_HEDGES = {"high": "failed first", "medium": "probably failed first", "low": "may have failed first"}
+_HEADLINES = {
+    Kind.FAILED: "🔴 {} failed",
+    Kind.LOOP: "🔁 {} is in an endless loop",
+    Kind.STUCK: "⏳ {} is stuck",
+    Kind.BACKOFF: "🟠 {} has nearly spent its backoff",
+    Kind.INCIDENT: "🟡 {} had an incident",
+    Kind.CORRECTION: "✏️ Correction on {}",
+    Kind.RECOVERED: "🟢 {} has recovered",
+}
+
+
+class Message(NamedTuple):
+    headline: str
+    payload: dict[str, Any]
+
+
+def _message(headline: str, gist: str, body: list[Block]) -> Message:
+    text = f"{headline}: {gist}" if gist else headline
+    return Message(headline, blocks.payload(text, [blocks.header(headline), *body]))
+
+
+def test(route: Route) -> Message:
+    body = [blocks.prose(f"The route “{route.name}” works: its alerts will arrive here.")]
+    return _message("A test from firstfault", "", body + _link("jobs", "Open firstfault"))
+
+
+def single(news: News, now: datetime) -> Message:
+    job, verdict = news.alerts[0].job, news.verdict
+    if job is None or verdict is None:
+        return _of_cluster(news, now)
+    failure = news.incident.first_failure if news.incident else None
+    body = [blocks.aside(_identity(job, verdict))]
+    if news.corrects:
+        body.append(blocks.prose(f"An earlier message named {news.corrects}. Later evidence has changed that."))
+    if news.kind == Kind.RECOVERED:
+        gist = _recovery(verdict, now)
+        body.append(blocks.prose(gist))
+    else:
+        findings = _findings(news, verdict)
+        gist = failure.message if failure else findings[0].message if findings else "No failure is seen in it now."
+        body += _trouble(news, verdict, findings, now) or [blocks.prose(gist)]
+    if settings.PUBLIC_URL:
+        body.append(blocks.link(_job_url(news), "See the evidence" if failure else "Open the job"))
+    return _message(_headline(news), gist, body)
+
+
+def digest(several: list[News]) -> Message:
+    failures = [news.incident.first_failure for news in several if news.incident]
+    causes = Counter(map(_cause, failures))
+    headline, body = f"🔴 {len(several)} jobs are in trouble", []
+    if several[0].kind == Kind.RECOVERED:
+        headline = f"🟢 {len(several)} jobs have recovered"
+    elif len(causes) == 1 and len(failures) == len(several):
+        first, opening = failures[0], "✏️ Correction:" if several[0].kind == Kind.CORRECTION else "🔴"
+        headline = f"{opening} {len(several)} jobs hit: {_cause(first)}"
+        body.append(blocks.prose(f"{_BLAMES[first.blame].capitalize()}. {first.advice}"))
+    elif causes:
+        body.append(blocks.prose("\n".join(f"{count} × {cause}" for cause, count in causes.most_common(5))))
+    for news in sorted(several, key=lambda news: list(Kind).index(news.kind))[:LISTED]:
+        if (job := news.alerts[0].job) and news.verdict:
+            failure = news.incident and news.incident.first_failure
+            error = f"\n{failure.pod or 'No pod named'}: {failure.message}" if failure else ""
+            error = "" if news.kind == Kind.RECOVERED else error
+            body += [blocks.link(_job_url(news), _headline(news)), blocks.aside(_identity(job, news.verdict) + error)]
+    if rest := max(0, len(several) - LISTED):
+        body += _link("jobs", f"And {rest} more") or [blocks.prose(f"And {rest} more.")]
+    return _message(headline, ", ".join(map(_name, several[:LISTED])), body)
+
+
+def _of_cluster(news: News, now: datetime) -> Message:
+    cluster = news.alerts[0].cluster
+    if outage := news.outage:
+        headline, gist = f"🔌 firstfault has lost cluster {cluster}", outage.problem
+        effect = f"It has been so for {_since(outage.since, now)}. Until it is mended, a job may fail with no alert."
+    else:
+        headline, gist = f"🟢 firstfault has cluster {cluster} back", "It is being watched again."
+        effect = "Logs of pods that were deleted meanwhile may be missing."
+    return _message(headline, gist, [blocks.prose(f"{gist}\n{effect}"), *_link("status", "See the status")])
+
+
+def _name(news: News) -> str:
+    assert news.verdict
+    name = (news.verdict.run and news.verdict.run.name) or news.verdict.name
+    return name if len(name) <= 80 else f"…{name[-79:]}"
+
+
+def _headline(news: News) -> str:
+    if news.retried_as and news.kind == Kind.FAILED and news.retried_as.state not in FINISHED:
+        return f"🟡 {_name(news)} failed, and is being retried"
+    return _HEADLINES[news.kind].format(_name(news))
+
+
+def _identity(job: Job, verdict: Verdict) -> str:
+    attempt = f"attempt {verdict.run.attempt}" if verdict.run and verdict.run.attempt else ""
+    parts = [f"{job.kind} {job.namespace}/{job.name}", attempt, job.cluster, job.owner and f"by {job.owner}"]
+    return " · ".join(filter(None, parts))
+
+
+def _findings(news: News, verdict: Verdict) -> list[Finding]:
+    """Those that raised these alerts, or else the weightiest."""
+    kinds = [alert.kind for alert in news.alerts]
+    own = [finding for kind in dict.fromkeys(kinds) for found, finding in rules.findings(verdict) if found == kind]
+    return own[:3] or [finding for finding in verdict.findings if finding.severity != "info"][:1]
+
+
+def _trouble(news: News, verdict: Verdict, findings: list[Finding], now: datetime) -> list[Block]:
+    body = []
+    if news.incident:
+        failure = news.incident.first_failure
+        body += [blocks.prose(_who(failure)), blocks.code(failure.message, 600)]
+        advice = f"\nFix: {failure.advice}" if failure.advice else ""
+        body.append(blocks.prose(" ".join(_standing(news, verdict, now)) + advice))
+    for finding in findings:
+        if news.incident and finding.code == "repeated_failure":  # its own message repeats the error
+            body.append(blocks.prose("The same failure has happened before, so another retry is unlikely to help."))
+        else:
+            body.append(blocks.prose(f"{finding.message} {finding.advice}"))
+            body += [blocks.code(finding.fix, 1500)] if finding.fix else []
+    return body
+
+
+def _who(failure: FirstFailure) -> str:
+    """Never claims more than the verdict does."""
+    if not failure.pod:
+        who = "No pod can be named." if failure.blame == "open" else "No one pod is at fault."
+    else:
+        how = "tied for first" if failure.tied_with else _HEDGES[failure.confidence]
+        who = f"{failure.pod} {how}{f', on {failure.node}' if failure.node else ''}."
+    if failure.same_error_pods > 1:
+        who += f" The same error hit {failure.same_error_pods:,} pods."
+    return f"{who}\n{CATEGORIES[failure.category].title}: {_BLAMES[failure.blame]}."
+
+
+def _standing(news: News, verdict: Verdict, now: datetime) -> Iterator[str]:
+    incident, retries = news.incident, verdict.retries
+    assert incident
+    if followers := len({each.replica for each in incident.victims}):
+        yield f"{followers:,} other replica{'s' * (followers > 1)} failed with it."
+    if len(verdict.incidents) > 1:
+        yield f"Incident {incident.number} of {len(verdict.incidents)}."
+    if (at := verdict.ended_at or incident.began_at) and now - at > LATE:
+        yield f"That was {_since(at, now)} ago."
+    if verdict.state in FINISHED:
+        spent = retries.countable and retries.fails_at is not None and retries.counted >= retries.fails_at
+        yield "It has no retries left." if spent else "Its controller will not retry it."
+    else:
+        yield f"The job is {verdict.state}."
+        yield _retries_left(verdict)
+    if later := news.retried_as:
+        yield f"A later attempt, {later.name}, is {later.state}."
+
+
+def _retries_left(verdict: Verdict) -> str:
+    retries = verdict.retries
+    if retries.unlimited:
+        return "Nothing limits its retries."
+    if not retries.countable or retries.fails_at is None or retries.incidents_left is None:
+        return retries.rule
+    spent = f"Backoff: {'' if retries.exact else 'at least '}{retries.counted} of {retries.fails_at} spent"
+    if not (left := retries.incidents_left):
+        return f"{spent}; the next incident ends it."
+    return f"{spent}; it can survive {'' if retries.exact else 'at most '}{left} more incident{'s' * (left > 1)}."
+
+
+def _recovery(verdict: Verdict, now: datetime) -> str:
+    count = len(verdict.incidents)
+    after = f", after {count} incident{'s' * (count > 1)}" if count else ""
+    if verdict.state == "succeeded":
+        return f"It has succeeded{after}."
+    since = verdict.incidents[-1].recovered_at if count else None
+    return (
+        f"It is running{after}{f', the last over {_since(since, now)} ago' if since else ''}. {_retries_left(verdict)}"
+    )
+
+
+def _cause(failure: FirstFailure) -> str:
+    title = CATEGORIES[failure.category].title
+    return f"{title} ({failure.node})" if failure.blame == "cluster" and failure.node else title
+
+
+def _since(at: datetime, now: datetime) -> str:
+    return duration(max(0, (now - at).total_seconds()))
+
+
+def _job_url(news: News) -> str:
+    if not (settings.PUBLIC_URL and news.verdict):
+        return ""
+    query = f"?{urlencode({'incident': news.incident.id})}" if news.incident else ""
+    return f"{settings.PUBLIC_ORIGIN}{reverse('job', kwargs={'uid': news.verdict.uid})}{query}"
+
+
+def _link(page: str, label: str) -> list[Block]:
+    return [blocks.link(settings.PUBLIC_ORIGIN + reverse(page), label)] if settings.PUBLIC_URL else []

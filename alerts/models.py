@@ -1,0 +1,105 @@
+"""Where alerts go, and the outbox, which is also the delivery log."""
+
+from django.db import models
+from django.utils import timezone
+
+from history.models import Job
+
+
+class Kind(models.TextChoices):
+    """Of the alerts that one message tells, the first in this order gives the headline."""
+
+    FAILED = "failed", "Job failed"
+    LOOP = "loop", "Endless loop"
+    STUCK = "stuck", "Stuck or stalled"
+    BACKOFF = "backoff", "Backoff nearly spent"
+    INCIDENT = "incident", "Incident while retrying"
+    CORRECTION = "correction", "Correction"
+    RECOVERED = "recovered", "Recovered"
+    CLUSTER_LOST = "cluster_lost", "Cluster lost"
+    CLUSTER_BACK = "cluster_back", "Cluster back"
+    TEST = "test", "Test"
+
+
+FOLLOW_UPS = (Kind.CORRECTION, Kind.RECOVERED, Kind.CLUSTER_BACK)  # only ever after another alert
+CHOOSABLE = [kind for kind in Kind if kind not in (Kind.CORRECTION, Kind.CLUSTER_BACK, Kind.TEST)]
+
+
+class Route(models.Model):
+    """A webhook, and which alerts it gets. An empty filter lets all through."""
+
+    name = models.TextField()
+    from_environment = models.BooleanField(default=False)  # its webhook is SLACK_WEBHOOK_URL, which is not stored
+    encrypted_webhook = models.TextField(default="")
+    clusters = models.JSONField(default=list)
+    namespaces = models.JSONField(default=list)
+    labels = models.JSONField(default=dict)
+    kinds = models.JSONField(default=list)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    ready_at = models.DateTimeField(default=timezone.now)  # the sender's lease, the pace and the back-off in one
+    gather_until = models.DateTimeField(default=timezone.now)  # after a digest
+    failures = models.IntegerField(default=0)  # in a row
+    problem = models.TextField(default="")  # why the last try failed
+    dead_webhook = models.TextField(default="")  # a fingerprint, so that another webhook revives the route
+
+    class Meta:
+        ordering = ["-from_environment", "name", "id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["from_environment"], condition=models.Q(from_environment=True), name="one_environment_route"
+            )
+        ]
+
+
+class Alert(models.Model):
+    """One thing to tell one route. It holds no message: that is composed from the newest verdict when it is sent."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        SENT = "sent"
+        MERGED = "merged"  # told in another alert's message
+        DROPPED = "dropped"
+        FAILED = "failed"
+
+    route = models.ForeignKey(Route, models.CASCADE, related_name="alerts")
+    kind = models.TextField(choices=Kind)
+    subject = models.TextField(db_index=True)  # a run, a job or a cluster
+    cluster = models.TextField(default="")
+    job = models.ForeignKey(Job, models.CASCADE, null=True, related_name="alerts")
+    incident_id = models.TextField(default="")
+    incident_number = models.IntegerField(default=0)
+    raised_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=timezone.now)
+
+    status = models.TextField(choices=Status, default=Status.PENDING)
+    attempts = models.IntegerField(default=0)
+    closed_at = models.DateTimeField(null=True)
+    headline = models.TextField(default="")
+    note = models.TextField(default="")  # why it waits, or was not sent
+    culprit = models.TextField(default="")  # as told, to know when a correction is owed
+    streak = models.IntegerField(default=0)  # how many messages on its subject went just before
+
+    class Meta:
+        indexes = [models.Index(fields=["route", "due_at"], name="pending_alert", condition=models.Q(status="pending"))]
+
+
+class Mute(models.Model):
+    """Covers every attempt of the job's run."""
+
+    subject = models.TextField(unique=True)
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    by = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+
+class Outage(models.Model):
+    """A cluster whose watch is not current."""
+
+    cluster = models.TextField(unique=True)
+    problem = models.TextField()
+    since = models.DateTimeField(default=timezone.now)
+
+
+def subject_of(job: Job) -> str:
+    return f"run/{job.run_id}" if job.run_id else f"job/{job.id}"

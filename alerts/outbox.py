@@ -1,0 +1,86 @@
+"""Writes alerts in the transaction of their cause."""
+
+import logging
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from alerts import routes, rules
+from alerts.models import FOLLOW_UPS, Alert, Kind, Mute, Route, subject_of
+from diagnosis.verdict import Verdict
+from history.models import Job
+
+logger = logging.getLogger(__name__)
+
+STAMP_ERROR = timedelta(seconds=2)  # Kubernetes stamps whole seconds
+RECENT = timedelta(minutes=15)  # a job that came and failed while we restarted is still news
+STALE = timedelta(days=1)
+KEEP = timedelta(days=30)
+
+
+def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, **_: Any) -> None:
+    if job.imported or settings.DEMO:
+        return
+    try:
+        if reasons := list(rules.reasons(verdict, previous, timezone.now())):
+            with transaction.atomic():
+                _write(job, verdict, reasons)
+    except (OperationalError, InterfaceError):
+        raise  # it will pass, and the verdict and its alerts are then saved together
+    except Exception:  # it would happen again each time, and the job would never get a verdict
+        logger.exception("Cannot write the alerts of %s/%s (%s)", job.namespace, job.name, job.uid)
+
+
+def _write(job: Job, verdict: Verdict, reasons: list[rules.Reason]) -> None:
+    now, subject, everyone = timezone.now(), subject_of(job), routes.current()
+    if not everyone or Mute.objects.filter(subject=subject).exists():
+        return
+    news_since = max(now - STALE, min(job.noticed_at, now - RECENT))
+    last = verdict.incidents[-1] if verdict.incidents else None
+    for route in everyone:
+        for kind, at, wait in reasons:
+            if at + STAMP_ERROR >= max(news_since, route.created_at) and routes.wants(route, kind, job.cluster, job):
+                alert = Alert(route=route, kind=kind, subject=subject, cluster=job.cluster, job=job, due_at=now + wait)
+                alert.incident_id, alert.incident_number = (last.id, last.number) if last else ("", 0)
+                add(alert)
+
+
+def add(alert: Alert) -> None:
+    """An alert of its kind that still waits stands for this one too, so a crash loop does not fill the outbox."""
+    earlier = Alert.objects.filter(route=alert.route, subject=alert.subject)
+    if alert.kind in FOLLOW_UPS and not earlier.exists():
+        return
+    # Once it has been tried, its message may already be on the way.
+    waiting = earlier.filter(kind=alert.kind, status=Alert.Status.PENDING, attempts=0)
+    if alert.job:
+        waiting.exclude(job=alert.job).update(
+            job=alert.job, incident_id=alert.incident_id, incident_number=alert.incident_number,
+            raised_at=alert.raised_at, due_at=alert.due_at,
+        )  # fmt: skip
+    must_last = alert.kind not in (Kind.FAILED, Kind.LOOP, Kind.BACKOFF, Kind.INCIDENT)
+    if not waiting.update(**{"due_at": alert.due_at} if must_last else {"job": alert.job}):
+        alert.save()
+
+
+def told(route: Route, subject: str) -> QuerySet[Alert]:
+    """The newest first."""
+    heard = (Alert.Status.SENT, Alert.Status.MERGED)
+    return Alert.objects.filter(route=route, subject=subject, status__in=heard).order_by("-closed_at", "-id")
+
+
+def overdue(now: datetime) -> QuerySet[Alert]:
+    """Those that wait for Slack or for a worker, and not by design."""
+    return Alert.objects.filter(Q(due_at__lte=now) | Q(attempts__gt=0), status=Alert.Status.PENDING)
+
+
+def tidy() -> int:
+    now = timezone.now()
+    Alert.objects.filter(status=Alert.Status.PENDING, due_at__lt=now - STALE).update(
+        status=Alert.Status.FAILED, closed_at=now, note="It could not be delivered for a day."
+    )
+    Alert.objects.filter(closed_at__lt=now - KEEP).delete()
+    return 0
