@@ -85,7 +85,7 @@ class Reader:
             return self._failed(str(error))
         except Exception:
             logger.exception("Cannot read %s", self.scope)
-            return self._failed(f"Reading {self.scope} failed: see firstfault's log.")
+            return self._failed(f"Reading {self.scope.key[0]} failed: see firstfault's log.")
         return 0
 
     def _refused(self, error: Refused) -> float | None:
@@ -99,7 +99,7 @@ class Reader:
             self._version = ""
             self._failures += 1
             return self._pause() if self._failures > 1 else 0
-        detail = f"The API server does not serve {self.scope} now ({error}): check its health and load."
+        detail = f"The API server does not serve {self.scope.key[0]} now ({error}): check its health and load."
         return max(self._failed(str(error) if error.status == 401 else detail), error.retry_after)
 
     def _failed(self, detail: str) -> float:
@@ -136,7 +136,7 @@ class Reader:
                 present.add(_metadata(raw).uid)
                 self._inbox.put(self._sighting("ADDED", raw, at))
         if not version:
-            raise ClusterError(f"{self._client.server} lists {self.scope} with no resourceVersion: check any proxy.")
+            raise ClusterError(f"{self._client.server} gives lists no resourceVersion: check any proxy.")
         blind = Blind(self._heard, began, lost=True) if self._heard else None
         self._version, self._heard, self._checked = version, time.time(), True
         complete = None if self.scope.resource == EVENTS else frozenset(present)  # events only expire
