@@ -63,9 +63,11 @@ def _jobs(facts: dict[str, Fact]) -> list[JobFacts]:
         root = facts[uid]
         pods = [part for part in parts if isinstance(part, PodFact)]
         controllers = [part for part in parts if isinstance(part, ControllerFact) and part is not root]
-        if (isinstance(root, ControllerFact) and (tracking.can_be_job(root) or pods)) or (
-            isinstance(root, PodFact) and tracking.is_tracked(root, "training")
-        ):
+        if isinstance(root, ControllerFact):
+            is_job = tracking.can_be_job(root) or bool(pods)
+        else:
+            is_job = tracking.is_tracked(root, "training")
+        if is_job and isinstance(root, ControllerFact | PodFact):
             jobs.append(JobFacts(root=root, controllers=controllers, pods=pods))
     return jobs
 

@@ -1,5 +1,6 @@
 """Puts the times of different machines on one clock."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from diagnosis.facts import PodFact
@@ -7,8 +8,7 @@ from diagnosis.facts import PodFact
 # A change that reached us within this long of its own stamp was seen live.
 PROMPT = 12.0
 # A kubelet reports a start or an exit this long after its stamp, which is cut to whole seconds.
-_USUAL_LAG = (-0.2, 3.2)
-_TYPICAL_LAG = 1.0
+_SHORTEST_LAG, _TYPICAL_LAG, _LONGEST_LAG = -0.2, 1.0, 3.2
 _MAX_SKEW = 120.0
 
 
@@ -19,19 +19,24 @@ def when(stamp: float | None, seen: float) -> float:
 
 def skews(pods: Iterable[PodFact]) -> dict[str, float]:
     """How far each node's clock is ahead, where its stamps and our receipts plainly disagree."""
-    lags: dict[str, float] = {}
+    sightings: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for pod in pods:
         # Only a pod whose creation reached us at once shows that we were watching, and that our own clock is sound.
-        if pod.created is None or not 0 <= pod.seen - pod.created <= _USUAL_LAG[1]:
-            continue
-        for run in pod.runs:
-            for stamp, seen in ((run.started, run.seen), (run.finished, run.finished_seen)):
-                if stamp is not None and seen is not None:
-                    lags[pod.node] = min(seen - stamp, lags.get(pod.node, seen - stamp))
-    # If every node looks slow, it was our watch that was.
-    we_kept_up = any(lag <= _USUAL_LAG[1] for lag in lags.values())
+        if pod.created is not None and 0 <= pod.seen - pod.created <= _LONGEST_LAG:
+            for run in pod.runs:
+                pairs = ((run.started, run.seen), (run.finished, run.finished_seen))
+                sightings[pod.node] += [(seen - stamp, seen) for stamp, seen in pairs if stamp and seen]
+    lags = {node: min(own)[0] for node, own in sightings.items() if own}
+    we_kept_up = any(lag <= _LONGEST_LAG for lag in lags.values())
     return {
         node: _TYPICAL_LAG - lag
         for node, lag in lags.items()
-        if abs(lag) <= _MAX_SKEW and (lag < _USUAL_LAG[0] or (lag > _USUAL_LAG[1] and we_kept_up))
+        if abs(lag) <= _MAX_SKEW
+        and (lag < _SHORTEST_LAG or (lag > _LONGEST_LAG and (we_kept_up or _is_steady(sightings[node], lag))))
     }
+
+
+def _is_steady(sightings: list[tuple[float, float]], lag: float) -> bool:
+    """A slow clock lags alike at every receipt. A watch that fell behind catches up all at once."""
+    receipts = [seen for own, seen in sightings if own <= lag + _LONGEST_LAG]
+    return max(receipts) - min(receipts) > _TYPICAL_LAG

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from diagnosis.categories import Category
-from diagnosis.facts import EventFact, PodFact
+from diagnosis.facts import EventFact, NodeState, PodFact
 from diagnosis.failures.failure import step
 from diagnosis.story import Story
 from diagnosis.verdict import Step
@@ -101,10 +102,18 @@ def identify(story: Story, pod: PodFact, at: float) -> tuple[Actor, list[Step]] 
 
 
 def _signs(story: Story, pod: PodFact, at: float) -> Iterator[tuple[Actor, Step]]:
+    node = story.node(pod)
+    # A removal that is called off leaves the node open to work again.
+    pairs = pairwise(node.states if node else [])
+    reopened = max((b.seen for a, b in pairs if _is_closed(a) and not _is_closed(b) and b.seen < at - 3), default=0)
     for event in story.node_events(pod):
-        if event.reason in _NODE_EVENTS and event.at - 60 <= at <= event.last_at + _NOTICE:
+        if (
+            event.reason in _NODE_EVENTS
+            and event.at - 60 <= at <= event.last_at + _NOTICE
+            and event.last_at >= reopened
+        ):
             yield _NODE_EVENTS[event.reason], _reported(event, pod.node, pod)
-    if node := story.node(pod):
+    if node:
         # Streams arrive out of step, and a taint may be lifted again within seconds.
         taints = {*node.state_at(at).taints, *node.state_at(at + 3).taints}
         for taint in sorted(taints & _TAINTS.keys()):
@@ -112,6 +121,10 @@ def _signs(story: Story, pod: PodFact, at: float) -> Iterator[tuple[Actor, Step]
     for event in story.events(pod):
         if (actor := of_pod_event(event)) and event.at - 60 <= at <= event.last_at + _NOTICE:
             yield actor, _reported(event, pod.name, pod)
+
+
+def _is_closed(state: NodeState) -> bool:
+    return state.cordoned or any(taint in _TAINTS for taint in state.taints)
 
 
 def _reported(event: EventFact, subject: str, pod: PodFact) -> Step:

@@ -25,7 +25,8 @@ _REFUSALS = (
 
 
 def removal(story: Story, pod: PodFact) -> Failure | None:
-    failure = _by_kubelet(story, pod) or lost_nodes.loss(story, pod) or _by_control_plane(story, pod)
+    found = (_by_kubelet(story, pod), lost_nodes.loss(story, pod), _by_control_plane(story, pod))
+    failure = min(filter(None, found), key=lambda failure: failure.dormant, default=None)
     if failure is None:
         return None
     main, runs = about.main_container(pod), about.main_runs(pod)

@@ -1,6 +1,7 @@
 """A lost node's pod reports nothing, and Kubernetes notices long after the peers have."""
 
 from math import inf
+from typing import NamedTuple
 
 from diagnosis import pods as about
 from diagnosis.facts import PodFact
@@ -12,6 +13,13 @@ from diagnosis.verdict import Step
 
 # A node is marked this long after its last heartbeat.
 GRACE = 45.0
+_DELIBERATE = ("EvictionByEvictionAPI", "PreemptionByScheduler")
+
+
+class _Sign(NamedTuple):
+    marked: float
+    back: float | None  # when the node was ready again
+    evidence: Step
 
 
 def loss(story: Story, pod: PodFact) -> Failure | None:
@@ -20,33 +28,41 @@ def loss(story: Story, pod: PodFact) -> Failure | None:
     reported = runs[-1].finished_seen if runs and runs[-1].reason != MADE_UP_EXIT else None
     # An exit that reached us shows that the node was alive until then.
     until = min(reported or inf, (pod.gone_seen or inf) + GRACE + 15, inf if runs else pod.ended_seen or inf)
-    signs = [sign for sign in _signs(story, pod) if since <= sign[0] < until or not about.has_status(pod)]
+    signs = [sign for sign in _signs(story, pod) if since <= sign.marked < until or not about.has_status(pod)]
     condition = about.disruption(pod)
     if condition and condition.reason == "DeletionByPodGC":
         text = f"{pod.name} was collected: {condition.message or 'its node no longer exists'}"
-        signs.append((condition.time, None, step("condition", text, condition.time, pod)))
-    if not signs or (condition and condition.time < signs[0][0] - GRACE - 15):
+        signs.append(_Sign(condition.time, None, step("condition", text, condition.time, pod)))
+    fatal = [sign for sign in signs if not _survived(story, pod, sign)]
+    signs = fatal or signs[-1:]
+    if not signs or (condition and condition.reason in _DELIBERATE and condition.time < signs[0].marked):
         return None
-    marked, back, _ = signs[0]
-    if condition and condition.reason in ("EvictionByEvictionAPI", "PreemptionByScheduler") and condition.time < marked:
-        return None
-    # A node that came back with the pod's container still running was out of touch, no more.
-    survived = back is not None and (not runs or (story.finished_at(pod, runs[-1]) or inf) > back + 30)
-    survived = survived and (about.deleted_at(pod) or inf) > (back or 0)
+    marked = signs[0].marked
     failure = Failure(
-        role="cause", category="node_lost", message=f"Node {pod.node or 'of the pod'} stopped responding",
-        at=max(marked - GRACE, since), seen=marked, steps=[evidence for _, _, evidence in signs], estimated=True,
-        dormant=survived, doubtful=survived, resumed=back if survived else None,
+        role="cause", category="node_lost", message=f"{_name(pod)} stopped responding", at=max(marked - GRACE, since),
+        seen=marked, steps=[sign.evidence for sign in signs], estimated=True, dormant=not fatal, doubtful=not fatal,
+        resumed=None if fatal else signs[0].back,
     )  # fmt: skip
-    if reported is None:
+    if reported is None and fatal:
         failure.steps.append(step("missing", f"{pod.name} never reported an exit.", None, pod))
     _find_reason(story, pod, failure, marked)
     return failure
 
 
+def _survived(story: Story, pod: PodFact, sign: _Sign) -> bool:
+    """A node that came back with the pod still at work on it was out of touch, no more."""
+    runs = about.main_runs(pod)
+    finished = story.finished_at(pod, runs[-1]) if runs else None
+    return sign.back is not None and (finished or inf) > sign.back + 30 and (about.deleted_at(pod) or inf) > sign.back
+
+
+def _name(pod: PodFact) -> str:
+    return f"Node {pod.node}" if pod.node else "Its node"
+
+
 def explain_shutdown(story: Story, pod: PodFact, failure: Failure) -> None:
     """A graceful shutdown looks the same whatever its reason, and under training jobs it is mostly a spot reclaim."""
-    failure.message = f"Node {pod.node or 'of the pod'} was shut down"
+    failure.message = f"{_name(pod)} was shut down"
     if story.node(pod) is None:
         failure.category, failure.doubtful = "spot_reclaim", True
         failure.message += ", as happens when a spot node is reclaimed"
@@ -69,9 +85,8 @@ def _find_reason(story: Story, pod: PodFact, failure: Failure, at: float) -> Non
         failure.steps.append(step("node", f"{pod.node} was labelled as a spot node.", None, pod))
 
 
-def _signs(story: Story, pod: PodFact) -> list[tuple[float, float | None, Step]]:
-    """When the node was found lost, when it came back, and the evidence."""
-    signs: list[tuple[float, float | None, Step]] = []
+def _signs(story: Story, pod: PodFact) -> list[_Sign]:
+    signs: list[_Sign] = []
     node = story.node(pod)
     ready = [condition for condition in node.conditions if condition.type == "Ready"] if node else []
     for index, condition in enumerate(ready):
@@ -80,10 +95,10 @@ def _signs(story: Story, pod: PodFact) -> list[tuple[float, float | None, Step]]
             text = (
                 f"Kubernetes marked {pod.node} unreachable, which it does about {GRACE:.0f} s after a node goes silent."
             )
-            signs.append((condition.time, back, step("node", text, condition.time, pod)))
+            signs.append(_Sign(condition.time, back, step("node", text, condition.time, pod)))
     if node and node.gone_seen:
         signs.append(
-            (node.gone_seen, None, step("node", f"{pod.node} was removed from the cluster.", node.gone_seen, pod))
+            _Sign(node.gone_seen, None, step("node", f"{pod.node} was removed from the cluster.", node.gone_seen, pod))
         )
     if not ready:  # nodes may be hidden from us
         for event in story.events(pod):
@@ -91,5 +106,5 @@ def _signs(story: Story, pod: PodFact) -> list[tuple[float, float | None, Step]]
                 back = (
                     event.last_at + 360 if pod.alive and not pod.deleting and story.now > event.last_at + 360 else None
                 )
-                signs.append((event.at, back, step("event", f"On {pod.name}: {event.message}", event.at, pod)))
-    return sorted(signs, key=lambda sign: sign[0])
+                signs.append(_Sign(event.at, back, step("event", f"On {pod.name}: {event.message}", event.at, pod)))
+    return sorted(signs, key=lambda sign: sign.marked)

@@ -1,6 +1,6 @@
 """What a person should act on, each with a fix computed from the job's own spec."""
 
-from diagnosis.findings import backoff, flyte, protection, standstill
+from diagnosis.findings import backoff, flyte, protection, repeats, standstill
 from diagnosis.findings.situation import Situation
 from diagnosis.verdict import Finding
 
@@ -11,7 +11,7 @@ _CHECKS = (
     standstill.stuck_pending,
     standstill.never_started,
     backoff.unbounded_retries,
-    backoff.repeated_failure,
+    repeats.repeated_failure,
     backoff.backoff_nearly_spent,
     protection.unprotected_from_scale_down,
     backoff.disruptions_consume_backoff,

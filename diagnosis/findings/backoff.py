@@ -1,7 +1,6 @@
 """Findings about the retry budget."""
 
 from diagnosis import retries
-from diagnosis.categories import CATEGORIES
 from diagnosis.findings.situation import Situation, incident_steps, plural
 from diagnosis.kinds.tally import Counter
 from diagnosis.verdict import Finding, Severity, Step
@@ -77,29 +76,6 @@ def backoff_nearly_spent(situation: Situation) -> Finding | None:
         advice=f"{'Restart in place with a limit of' if never else 'Raise it to'} {limit} to survive "
         f"{'two crashes' if limit == _limit_for(top, cost) else 'one more crash'}.",
         fix=story.kind.limit_fix(limit), evidence=_rule(top) + incident_steps(spenders),
-    )  # fmt: skip
-
-
-def repeated_failure(situation: Situation) -> Finding | None:
-    """Only of the latest error: one that has given way to another no longer says what a retry will do."""
-    own = [case for case in situation.cases if case.origin.failure.basis != "cluster"]
-    if not own or situation.verdict.state == "succeeded":
-        return None
-    last = own[-1].incident.first_failure
-    alike = [case for case in own if case.incident.first_failure.fingerprint == last.fingerprint]
-    if len(alike) < 2 or last.category == "unknown":
-        return None
-    nodes = {case.incident.first_failure.node for case in alike}
-    times = "twice" if len(alike) == 2 else f"{len(alike)} times"
-    message = f"The same failure has happened {times}, so another retry is unlikely to help: {last.message}"
-    if last.blame == "cluster" and len(nodes) == 1 and last.node:
-        advice, fix = f"Each time it was on {last.node}: keep work off that node.", f"kubectl cordon {last.node}"
-    else:
-        advice = CATEGORIES[last.category].advice + (" Stop the job until then." if situation.is_live else "")
-        fix = situation.kubectl("delete", situation.resource) if situation.is_live else ""
-    return Finding(
-        code="repeated_failure", severity="warning", message=message, advice=advice, fix=fix,
-        evidence=incident_steps(alike),
     )  # fmt: skip
 
 

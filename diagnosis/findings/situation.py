@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 
 from diagnosis import kinds
+from diagnosis.facts import PodFact
 from diagnosis.incidents.describing import Case
 from diagnosis.story import Story
 from diagnosis.verdict import FINISHED, Step, Verdict
@@ -25,6 +26,11 @@ class Situation:
             self.deadlines.append(since + patience)
             return False
         return True
+
+    def template_path(self, pod: PodFact) -> tuple[str, ...]:
+        """Where the pod's template is in the job's manifest."""
+        replica = self.story.replica_of[pod.uid]
+        return next((role.path for role in self.story.kind.roles if replica.startswith(role.name)), ())
 
     def kubectl(self, verb: str, *words: str) -> str:
         namespace = ["-n", self.verdict.namespace] if self.verdict.namespace else []

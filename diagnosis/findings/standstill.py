@@ -128,9 +128,8 @@ def replica_dead_job_running(situation: Situation) -> Finding | None:
         fix = situation.kubectl("delete", situation.resource)
         advice = "Delete the job to free what it holds."
         if sidecars:
-            path = next((role.path for role in story.kind.roles if role.name in story.replica_of[pod.uid]), ())
             lines = [f"- name: {sidecars[0].name}", f"  image: {sidecars[0].image}", "  restartPolicy: Always"]
-            fix = nest([*path, "spec", "initContainers"], *lines)
+            fix = nest([*situation.template_path(pod), "spec", "initContainers"], *lines)
             advice += f" Then move {sidecars[0].name} to initContainers, so that it stops with the trainer."
         holding = f", holding {plural(held, 'GPU')}" if held else ""
         exited = f"The trainer in {pod.name} exited with code {runs[-1].exit_code}"

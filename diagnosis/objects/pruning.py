@@ -74,9 +74,13 @@ def _arguments(arguments: tuple[str, ...]) -> tuple[str, ...]:
 def _prune_pod_spec(spec: schema.PodSpec) -> None:
     for container in spec.init_containers + spec.containers:
         container.env = [variable for variable in container.env if variable.name in HARMLESS_VARIABLES]
-        # As one list: a flag may end the command, and its value begin the arguments.
-        words, cut = list(_arguments((*container.command, *container.args))), len(container.command)
-        container.command, container.args = words[:cut], words[cut:]
+        container.command, container.args = _command_line(container.command, container.args)
+
+
+def _command_line(command: list[str], args: list[str]) -> tuple[list[str], list[str]]:
+    """Masked as one list: a flag may end the command, and its value begin the arguments."""
+    words = list(_arguments((*command, *args)))
+    return words[: len(command)], words[len(command) :]
 
 
 def _mask_messages(conditions: list[schema.Condition]) -> None:
@@ -109,6 +113,9 @@ def _pruned(value: Any, depth: int) -> Any:
         template = msgspec.convert(without_nulls(value), schema.Pod, strict=False)
         prune(template)
         return msgspec.to_builtins(template)
+    if isinstance(value.get("command"), list) and isinstance(value.get("args"), list):
+        command, args = _command_line([*map(str, value["command"])], [*map(str, value["args"])])
+        value = {**value, "command": command, "args": args}
     return {
         key: _pruned(item, depth + 1)
         for key, item in value.items()

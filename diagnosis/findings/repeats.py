@@ -1,0 +1,61 @@
+"""When another retry will not help."""
+
+import re
+import shlex
+
+from diagnosis.findings.situation import Situation, incident_steps
+from diagnosis.incidents.describing import Case
+from diagnosis.kinds.base import nest
+from diagnosis.verdict import Finding
+
+_QUANTITY = re.compile(r"(\d{1,15})([A-Za-z]*)")
+
+
+def repeated_failure(situation: Situation) -> Finding | None:
+    """Only of the latest error: one that has given way to another no longer says what a retry will do."""
+    own = [
+        case
+        for case in situation.cases
+        if case.origin.failure.basis != "cluster" or case.incident.first_failure.blame == "job"
+    ]
+    if not own or situation.verdict.state == "succeeded":
+        return None
+    last = own[-1].incident.first_failure
+    alike = [case for case in own if case.incident.first_failure.fingerprint == last.fingerprint]
+    if len(alike) < 2 or last.category == "unknown":
+        return None
+    times = "twice" if len(alike) == 2 else f"{len(alike)} times"
+    advice, fix = _remedy(situation, alike)
+    return Finding(
+        code="repeated_failure",
+        severity="warning",
+        message=f"The same failure has happened {times}, so another retry is unlikely to help: {last.message}",
+        advice=advice,
+        fix=fix,
+        evidence=incident_steps(alike),
+    )
+
+
+def _remedy(situation: Situation, alike: list[Case]) -> tuple[str, str]:
+    last, story = alike[-1].incident.first_failure, situation.story
+    if last.blame == "cluster" and last.node and all(case.incident.first_failure.node == last.node for case in alike):
+        return f"Each time it was on {last.node}: keep work off that node.", shlex.join(
+            ["kubectl", "cordon", last.node]
+        )
+    if last.category == "host_oom" and (fix := _more_memory(situation, alike[-1])):
+        return "Give the container more memory, or make it use less.", fix
+    if situation.is_live:
+        return "Stop the job until the cause is mended.", situation.kubectl("delete", situation.resource)
+    least = int(any(counter.ends_on_reaching for counter in story.tally.counters[:1]))
+    return "Mend the cause before you resubmit. While you debug it, fail at once.", story.kind.limit_fix(least)
+
+
+def _more_memory(situation: Situation, case: Case) -> str:
+    pod, name = case.origin.pod, case.origin.failure.life.container
+    container = next((container for container in pod.containers if container.name == name), None) if pod else None
+    limit = _QUANTITY.fullmatch(container.memory_limit) if container else None
+    if not (pod and container and limit):
+        return ""
+    group = "containers" if container.role == "regular" else "initContainers"
+    path = [*situation.template_path(pod), "spec", group, f"- name: {name}", "resources", "limits"]
+    return nest(path, f"memory: {int(limit[1]) * 2}{limit[2]}")

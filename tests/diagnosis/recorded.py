@@ -1,0 +1,43 @@
+"""The recordings and bundles, with what is known to have happened in each."""
+
+import gzip
+import json
+from functools import cache
+
+from diagnosis.diagnose import diagnose, last_evidence
+from ingest.files.reading import read
+from tests.diagnosis.log_parts import DATA
+
+RECORDINGS = sorted(path.name for path in (DATA / "recordings").iterdir())
+BUNDLES = sorted(path.name for path in (DATA / "bundles").iterdir())
+
+
+def folder(name):
+    return DATA / ("recordings" if name in RECORDINGS else "bundles") / name
+
+
+@cache
+def recording(name):
+    """Shared between tests, which must not change it."""
+    return read([str(folder(name))])
+
+
+@cache
+def truths(name):
+    return json.loads((folder(name) / "truth.json").read_text())["jobs"]
+
+
+def watch_lines(name):
+    return gzip.decompress((folder(name) / "watch.jsonl.gz").read_bytes()).decode().splitlines()
+
+
+def verdicts(jobs):
+    return [diagnose(job, last_evidence(job)).verdict for job in jobs]
+
+
+def paired(name, found):
+    """Each truth with the verdict on its job, if there is one yet."""
+    for truth in truths(name):
+        for verdict in found:
+            if truth.get("name", verdict.name) == verdict.name:
+                yield truth, verdict
