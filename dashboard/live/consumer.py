@@ -38,10 +38,6 @@ class PageConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
     async def connect(self) -> None:
         self.job_id: int | None = self.scope["url_route"]["kwargs"].get("job_id")
         self.news = asyncio.Event()
-        if not self.scope["user"].is_authenticated:
-            await self.accept()  # a refused handshake cannot carry a close code
-            await self.close(SIGNED_OUT)
-            return
         announcing.listen_on_this_loop()
         group = announcing.LISTS if self.job_id is None else announcing.group_of(self.job_id)
         await self.channel_layer.group_add(group, self.channel_name)  # before the first read, so nothing falls between

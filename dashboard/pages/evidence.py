@@ -8,11 +8,10 @@ from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import QueryDict
 
-from dashboard.pages import focus, happenings
+from dashboard.pages import documents, focus, happenings
 from dashboard.pages.focus import Focus, Place
-from diagnosis.facts import EventFact, NodeFact
+from diagnosis.facts import NodeFact
 from diagnosis.verdict import FINISHED, Affected, Incident, Verdict
-from history import reading
 from history.models import Fact, Job
 from ingest.documents import looking
 
@@ -92,9 +91,8 @@ def _merged(scene: Scene) -> Context:
 
 
 def _documents(scene: Scene) -> Context:
-    documents = [row.fact for row in scene.job.documents.all()]
-    documents.sort(key=lambda document: (document.at is None, document.at or 0, document.name))
-    return {"page": _page(scene, documents), "documents_problem": looking.problem(scene.job)}
+    entries = documents.entries(scene.job, scene.incident)
+    return {"page": _page(scene, entries), "documents_problem": looking.problem(scene.job)}
 
 
 def _affected(scene: Scene) -> Context:
@@ -120,10 +118,7 @@ def _node(scene: Scene) -> Context:
     pod = scene.focus and scene.focus.pod
     if not pod or not pod.node:
         return {}
-    rows = reading.node_rows(scene.job)
-    # An imported job has copies of its own, whose rows bear other names.
-    every = (row.fact for row in (rows if scene.job.imported else rows.filter(name=pod.node)))
-    known = [fact for fact in every if (fact.about if isinstance(fact, EventFact) else fact).name == pod.node]
+    known = happenings.node_facts(scene.job, pod.node)
     nodes = [fact for fact in known if isinstance(fact, NodeFact) and fact.states]
     fault = scene.incident and scene.incident.first_failure.at
     at = fault.timestamp() if fault else pod.seen

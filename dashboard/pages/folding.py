@@ -42,12 +42,20 @@ class Row(Struct, omit_defaults=True):
 
 
 def rows(timeline: Timeline, incident: Incident | None, *, find: str, opened: Mapping[str, int]) -> list[Row]:
-    parts = _parts(incident)
+    parts, folded = _parts(incident), len(timeline.lanes) > FOLD_ABOVE
     groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for lane in timeline.lanes:
         role, detail, pod = parts.get(lane.replica) or ("", _standing(lane), "")
         pod = pod or next((span.pod_uid for span in reversed(lane.spans) if span.pod_uid), "")
-        row = Row(f"lane:{lane.replica}", lane.replica, ROLES.get(role, ""), role, lane.spans, lane.marks, pod)
+        row = Row(
+            f"lane:{lane.replica}",
+            lane.replica,
+            ROLES.get(role, detail if folded else ""),
+            role,
+            lane.spans,
+            lane.marks,
+            pod,
+        )
         if role == "first" or not find or _matches(lane, find.lower()):
             groups[role, detail].append(row)
     ordered = sorted(groups.items(), key=lambda group: (_ORDER.index(group[0][0]), len(group[1])))
@@ -55,7 +63,7 @@ def rows(timeline: Timeline, incident: Incident | None, *, find: str, opened: Ma
         found = [row for _, members in ordered for row in members]
         found.sort(key=lambda row: (row.role != "first", row.label != find.lower()))
         return found[:MOST_FOUND] + _rest(found[MOST_FOUND:], opened)
-    if len(timeline.lanes) <= FOLD_ABOVE:
+    if not folded:
         place = {lane.replica: index for index, lane in enumerate(timeline.lanes)}
         every = [row for _, members in ordered for row in members]
         return sorted(every, key=lambda row: (row.role != "first", place[row.label]))

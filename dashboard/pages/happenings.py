@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from django.db.models import QuerySet
+
 from diagnosis import facts
 from history import reading
 from history.models import Fact, Job, decode_fact
@@ -22,14 +24,21 @@ class Happening:
     others: int = 0  # objects that it happened to as well
 
 
+def node_facts(job: Job, name: str) -> list[facts.Fact]:
+    rows = _node_rows(job)
+    known = (row.fact for row in (rows if job.imported else rows.filter(name=name)))
+    return [fact for fact in known if (fact.about if isinstance(fact, facts.EventFact) else fact).name == name]
+
+
 def of_job(job: Job) -> list[Happening]:
-    rows = job.facts.filter(type__in=[Fact.Type.EVENT, Fact.Type.CONTROLLER])
+    rows = job.facts.filter(type__in=[Fact.Type.EVENT, Fact.Type.CONTROLLER]).order_by("id")
     known = [decode_fact(data) for data in rows.values_list("data", flat=True)]
-    of_nodes = [row.fact for row in reading.node_rows(job).filter(type=Fact.Type.NODE_EVENT)]
+    of_nodes = [row.fact for row in _node_rows(job).filter(type=Fact.Type.NODE_EVENT)]
     found = [*_events(known), *_while_it_ran(job, _events(of_nodes))]
     for fact in known:
         if isinstance(fact, facts.ControllerFact):
-            found += _conditions(fact, f"{fact.kind} {fact.name}")
+            changes = _conditions(fact, f"{fact.kind} {fact.name}")
+            found += (each for each in changes if not each.what.endswith(": False"))  # the echo of another's True
     return _folded(_in_order(found))
 
 
@@ -64,6 +73,13 @@ def of_node(job: Job, known: list[facts.Fact]) -> list[Happening]:
         if node.gone_seen:
             found.append(Happening(node.gone_seen, "Removed from the cluster", warning=True))
     return _in_order(_while_it_ran(job, found))
+
+
+def _node_rows(job: Job) -> QuerySet[Fact]:
+    """An imported job has copies of its own, in rows that do not bear the node's name."""
+    if job.imported:
+        return job.facts.filter(type__in=[Fact.Type.NODE, Fact.Type.NODE_EVENT]).order_by("id")
+    return reading.node_rows(job)
 
 
 def _events(known: Iterable[facts.Fact]) -> Iterator[Happening]:

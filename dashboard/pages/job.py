@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.access import scope
 from dashboard.live import versions
-from dashboard.pages import evidence, links, summary
+from dashboard.pages import evidence, links, summary, words
 from dashboard.pages.meter import meter
 from dashboard.pages.saved import saved
 from diagnosis.verdict import Incident
@@ -33,6 +33,8 @@ def page(request: HttpRequest, uid: str) -> HttpResponse:
         "incident": incident,
         "failure": incident and incident.first_failure,
         "picker": _picker(verdict.incidents, incident),
+        "headline": incident and words.headline(incident.first_failure, verdict.replicas),
+        "worrying": any(finding.severity != "info" for finding in verdict.findings),
         "meter": backoff,
         "pinned": pinned,
         "attempts": _attempts(request, job),

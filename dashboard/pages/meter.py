@@ -35,7 +35,7 @@ class Meter:
 def meter(retries: Retries, state: str, incidents: Sequence[Incident] = ()) -> Meter:
     """Without the incidents, as in a list, retries are told apart by blame alone."""
     if not retries.countable:
-        return Meter("", "Retries cannot be counted")
+        return Meter("", "Not countable")
     if incidents:
         spent = [_share(incident, incident.counted) for incident in incidents]
     else:
@@ -81,7 +81,7 @@ def _bounded(retries: Retries, state: str) -> Meter:
         result = Meter("No retries", "allowed")
     if retries.fails_at is not None and retries.counted >= retries.fails_at and state != "succeeded":
         result.tone = "bad"
-        result.outlook = f"{count(retries.counted, 'failure')} counted; the controller gives up at {retries.fails_at}."
+        result.outlook = f"{count(retries.counted, 'failure')} counted; it gives up at {retries.fails_at:,}."
     elif state not in ("succeeded", "failed", "deleted") and (left := retries.incidents_left) is not None:
         result.tone = "warn" if left == 0 and retries.counted else "calm"
         survives = f"It survives {'' if retries.exact else 'at most '}{count(left, 'more incident')}."

@@ -14,6 +14,7 @@ def markdown(verdict: Verdict, incident: Incident | None, meter: Meter, cluster:
     parts = [f"**{_text(verdict.name)}** ({_text(verdict.kind)} in {_text(where)}): {verdict.state}"]
     if incident:
         failure = incident.first_failure
+        headline = ": ".join(words.headline(failure, verdict.replicas))
         facts = [
             f"Incident {incident.number} of {len(verdict.incidents)}",
             f"{failure.at:%Y-%m-%d %H:%M:%S} UTC" if failure.at else "",
@@ -21,7 +22,7 @@ def markdown(verdict: Verdict, incident: Incident | None, meter: Meter, cluster:
             f"node {failure.node}" if failure.node else "",
         ]
         parts += [
-            f"**{_text(words.headline(failure))}.** {words.BLAMES[failure.blame]}, {failure.confidence} confidence.",
+            f"**{_text(headline)}.** {words.BLAMES[failure.blame]}, {failure.confidence} confidence.",
             _block(failure.message),
             _text(" ".join([", ".join(filter(None, facts)) + ".", *words.aftermath(incident)])),
             f"What to do: {_text(failure.advice)}" if failure.advice else "",

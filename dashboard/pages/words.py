@@ -12,32 +12,29 @@ ROLES = {
     "unexplained": "unexplained",
     "torn_down": "torn down",
 }
+_HEDGES = {"high": "", "medium": "probably ", "low": "may have "}
 
 
 def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
-def culprit(failure: FirstFailure) -> str:
-    """Never claims more than the verdict does."""
-    name = failure.replica or failure.pod
+def headline(failure: FirstFailure, replicas: int) -> tuple[str, str]:
+    """The answer, and what qualifies it. It never claims more than the verdict does."""
+    name, cause = failure.replica or failure.pod, CATEGORIES[failure.category].title
     if not name:
-        return "No pod can be named" if failure.blame == "open" else "No one pod is at fault"
+        return cause, "No pod can be named" if failure.blame == "open" else "No single pod is at fault"
+    if replicas == 1:
+        return f"{name} failed", cause
     if failure.tied_with:
-        return f"{name} tied for first"
-    if failure.confidence == "high":
-        return f"{name} failed first"
-    return f"{name} {'probably' if failure.confidence == 'medium' else 'may have'} failed first"
-
-
-def headline(failure: FirstFailure) -> str:
-    return f"{culprit(failure)}: {CATEGORIES[failure.category].title}"
+        return f"{name} tied for first", cause
+    return f"{name} {_HEDGES[failure.confidence]}failed first", cause
 
 
 def aftermath(incident: Incident) -> list[str]:
     """Sentences on how far the fault spread."""
     failure, said = incident.first_failure, []
-    if failure.actor:
+    if failure.actor and failure.actor not in failure.message:
         said.append(f"Removed by {failure.actor}.")
     if failure.same_error_pods > 1:
         said.append(f"The same error hit {count(failure.same_error_pods, 'pod')}, so it is no one node’s fault.")
@@ -47,10 +44,14 @@ def aftermath(incident: Incident) -> list[str]:
     if failed := {each.replica for each in incident.victims}:
         last = max((each.at for each in incident.victims if each.at), default=None)
         lag = (last - failure.at).total_seconds() if last and failure.at else 0
-        within = f" within {duration(max(lag, 0.1))}" if lag > 0 else ""
+        within = f" within {_unbroken(max(lag, 0.1))}" if lag > 0 and not failure.by_elimination else ""
         said.append(f"{count(len(failed), 'other replica' if failure.pod else 'replica')} failed{within}.")
     if stopped := {each.replica for each in incident.torn_down} - failed:
         said.append(f"{count(len(stopped), 'replica was', 'replicas were')} torn down afterwards.")
     if incident.recovered_at and incident.began_at and not incident.ended_job:
-        said.append(f"Started again after {duration((incident.recovered_at - incident.began_at).total_seconds())}.")
+        said.append(f"Started again after {_unbroken((incident.recovered_at - incident.began_at).total_seconds())}.")
     return said
+
+
+def _unbroken(seconds: float) -> str:
+    return duration(seconds).replace(" ", "\N{NO-BREAK SPACE}")

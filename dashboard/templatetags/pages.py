@@ -12,7 +12,6 @@ from diagnosis.categories import CATEGORIES, Blame, Category
 
 register = template.Library()
 
-register.filter("culprit", words.culprit)
 register.filter("aftermath", words.aftermath)
 register.filter("counted", lambda number, names: words.count(number, *names.split(",")))
 

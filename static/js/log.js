@@ -21,6 +21,7 @@ function shortNames(names) {
 export class LogViewer {
   lines = [];
   matches = [];
+  match = -1;
 
   constructor(root) {
     this.root = root;
@@ -72,7 +73,10 @@ export class LogViewer {
     const button = event.target.closest("[data-do]");
     const actions = {
       again: () => this.update(),
-      error: () => this.show(this.error),
+      error: () => {
+        this.show(this.error);
+        this.row(this.error).scrollIntoView({ block: "nearest" });
+      },
       wrap: () => this.keeping(() => button.setAttribute("aria-pressed", this.box.classList.toggle("wrap"))),
       earlier: () => this.widen(this.from - 3 * REACH, this.to),
       later: () => this.widen(this.from, this.to + 3 * REACH),
@@ -111,8 +115,9 @@ export class LogViewer {
     this.match = total ? (this.match + by + total) % total : -1;
     const count = total ? `${figure(this.match + 1)} of ${figure(total)}` : "No match";
     this.root.querySelector(".matches").textContent = this.needle ? count : "";
-    if (total) this.show(this.matches[this.match]);
-    else this.draw();
+    if (!total) return this.draw();
+    this.show(this.matches[this.match]);
+    this.row(this.matches[this.match]).scrollIntoView({ block: "nearest" });
   }
 
   row(index) {

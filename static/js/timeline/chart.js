@@ -52,7 +52,7 @@ function ownLanes({ events, shades, counts }, view) {
   }));
   const rows = [
     { key: "job", label: "Job", spans: shades, marks: events },
-    { key: "counted", label: "Retries counted", spans: steps, marks: [] },
+    { key: "counted", label: "Backoff count", spans: steps, marks: [] },
   ];
   return rows
     .filter((row) => row.spans.length || row.marks.length)

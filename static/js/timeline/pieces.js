@@ -6,6 +6,7 @@ export const SPANS = {
   pending: "Pending",
   starting: "Starting",
   running: "Running",
+  stopping: "Stopping",
   backoff: "Back-off",
   suspended: "Suspended",
   unwatched: "Not watched",
@@ -40,10 +41,20 @@ export function stretch(node, { x, width }, start, end) {
   return node;
 }
 
+/** A container that was told to stop may run on for its grace period, which should not look like work. */
+function withStops({ spans = [], marks = [] }) {
+  const stops = marks.filter((mark) => mark.kind === "torn_down");
+  return spans.flatMap((span) => {
+    const during = (at) => at > Date.parse(span.start) && at < (span.end ? Date.parse(span.end) : Infinity);
+    const stop = span.kind === "running" && stops.find((mark) => mark.pod_uid === span.pod_uid && during(Date.parse(mark.at)));
+    return stop ? [{ ...span, end: stop.at }, { ...span, kind: "stopping", start: stop.at }] : [span];
+  });
+}
+
 export function spansOf(row, view) {
   const drawn = [];
   let taken = -Infinity;
-  for (const span of row.spans ?? []) {
+  for (const span of withStops(row)) {
     const start = Date.parse(span.start);
     const end = span.end ? Date.parse(span.end) : view.now;
     if (view.x(end) < 0 || view.x(start) > view.width || view.x(end) < taken + 2) continue;

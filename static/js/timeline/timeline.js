@@ -11,6 +11,8 @@ const RETRY = 3000;
 export class Timeline {
   choice = "whole"; // or "incident", or a window
   opened = new Map();
+  requests = 0;
+  answered = 0;
 
   constructor(root) {
     this.root = root;
@@ -36,7 +38,7 @@ export class Timeline {
     const url = `${source}?${query}`;
     if (url === this.asked) return;
     this.asked = url;
-    const request = (this.requests = (this.requests ?? 0) + 1);
+    const request = ++this.requests;
     try {
       const { now, drawing } = await fetchJson(url);
       if (request < this.answered) return;
@@ -107,6 +109,14 @@ export class Timeline {
     this.look(shifted(this.window, share));
   }
 
+  get remark() {
+    const { whole, lanes, rows } = this.drawing;
+    if (!whole) return "The evidence has no times to draw. Logs saved with kubectl logs --timestamps have them.";
+    if (!lanes) return "No pod has been seen.";
+    const found = rows.some((row) => row.role !== "first");
+    return this.field.value.trim() && !found ? "No other replica, pod or node has that name." : "";
+  }
+
   say(text) {
     this.note.textContent = text;
     this.note.hidden = !text;
@@ -114,28 +124,33 @@ export class Timeline {
 
   draw() {
     if (!this.drawing) return;
-    const { whole, incident, lanes, rows } = this.drawing;
+    const { whole, incident, lanes } = this.drawing;
     this.width = this.root.clientWidth;
     this.root.classList.toggle("blank", !whole);
-    if (!whole) return this.say("The evidence has no times to draw. Logs saved with kubectl logs --timestamps have them.");
-    const found = rows.some((row) => row.role !== "first");
-    this.say(!lanes ? "No pod has been seen." : this.field.value.trim() && !found ? "No other replica, pod or node has that name." : "");
+    this.say(this.remark);
+    if (!whole) return;
     this.field.hidden = lanes <= FIND_ABOVE;
     for (const button of this.root.querySelectorAll("[data-view]")) {
       button.setAttribute("aria-pressed", button.dataset.view === this.choice);
       button.disabled = button.dataset.view === "incident" && !incident;
     }
-    this.redraw();
+    if (!this.chart.firstChild) {
+      this.chart.append(element("div", { class: "lane" }, element("span"), element("div", { class: "track" })));
+    }
+    const width = this.trackWidth;
+    this.redraw(width);
+    if (this.trackWidth !== width) this.redraw(this.trackWidth); // a scrollbar came or went
     this.root.querySelector(".legend").replaceChildren(...legend(this.chart));
   }
 
-  redraw() {
+  get trackWidth() {
+    return this.chart.querySelector(".track").clientWidth;
+  }
+
+  redraw(width) {
     const focused = this.chart.contains(document.activeElement);
     const key = this.chart.querySelector('[tabindex="0"]')?.dataset.key;
     const { scrollTop } = this.chart;
-    const measure = () => this.chart.querySelector(".track").clientWidth;
-    if (!this.chart.firstChild) this.chart.append(element("div", { class: "lane" }, element("span"), element("div", { class: "track" })));
-    const width = measure();
     const [start, end] = this.window;
     const view = {
       window: [start, end],

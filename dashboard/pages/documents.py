@@ -1,0 +1,25 @@
+"""A job's error documents in order, each with the one line that it comes down to."""
+
+from typing import NamedTuple
+
+from diagnosis.facts import DocumentFact
+from diagnosis.logs.summary import Clue
+from diagnosis.verdict import Incident
+from history.models import Job
+
+
+class Entry(NamedTuple):
+    document: DocumentFact
+    clue: Clue | None
+    first: bool  # the pod that failed first wrote it
+
+
+def entries(job: Job, incident: Incident | None) -> list[Entry]:
+    culprit = incident and incident.first_failure.pod
+    found = []
+    for row in job.documents.all():
+        document = row.fact
+        clue = document.summary.rounds[-1].clue if document.summary.rounds else None
+        found.append(Entry(document, clue, document.pod == culprit))
+    # torchelastic stamps whole seconds, so a cause often ties with its victims.
+    return sorted(found, key=lambda each: (each.document.at is None, each.document.at or 0, not each.first))

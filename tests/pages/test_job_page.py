@@ -1,0 +1,119 @@
+import io
+import json
+import tarfile
+
+import pytest
+from django.test import RequestFactory
+from django.views.defaults import server_error
+
+from history.models import Log
+from ingest.files.importing import import_paths
+from tests.pages import scenes
+from tests.pages.helpers import imported, recorded, text_of
+
+
+def test_every_recording_shows_its_verdict(admin):
+    for job in import_paths(sorted([*scenes.RECORDINGS.iterdir(), *scenes.BUNDLES.iterdir()])):
+        verdict = job.saved.verdict
+        page = text_of(admin.get(f"/jobs/{job.uid}/"))
+        assert verdict.retries.rule in page
+        if verdict.latest_failure:
+            assert " ".join(verdict.latest_failure.message.split()) in page
+        assert admin.get(f"/jobs/{job.uid}/timeline/").json()["drawing"]["lanes"] == len(job.saved.timeline.lanes)
+
+
+@pytest.mark.parametrize(
+    ("recording", "tab", "expected"),
+    [
+        ("job-rank-hangs", "log", "probably failed first"),
+        ("job-deadline", "log", "No single pod is at fault"),
+        ("pytorch-recovers", "log", "The job went on to succeed"),
+        ("job-image-pull", "log", "No container of this pod was seen to start"),
+        ("job-node-lost", "merged", "had no log of this container run"),
+        ("job-node-lost", "node", "Ready: Unknown"),
+        ("pytorch-drained", "pod", "DisruptionTarget"),
+        ("pytorch-drained", "events", "Killing Pod pretrain-worker-2 and 2 others"),
+        ("pytorch-flyte-suspended", "pod", "No pod of this job has been seen"),
+        ("mpijob-rank-segfaults", "affected", "pretrain-worker-0 torn down"),
+        ("jobset-drain-then-bug", "incidents", "Incident 2 ended the job"),
+        ("job-autoscaler-metaflow", "documents", "Attempt 2: failed"),
+    ],
+)
+def test_the_page_says_what_happened_or_why_it_cannot(admin, recording, tab, expected):
+    assert expected in text_of(admin.get(f"/jobs/{recorded(recording).uid}/?tab={tab}"))
+
+
+def test_the_causes_document_leads_those_of_the_same_second(admin):
+    job = recorded("pytorch-flyte-error-documents")
+    entries = admin.get(f"/jobs/{job.uid}/?tab=documents").context["page"]
+    assert [entry.clue.role for entry in entries] == ["cause", "victim", "victim"]
+
+
+def test_an_mpi_ranks_error_is_opened_in_the_launchers_log(admin):
+    focus = admin.get(f"/jobs/{recorded('mpijob-rank-segfaults').uid}/").context["focus"]
+    assert "launcher" in focus.place.pod
+    assert "Segmentation fault" in focus.run.log.text.split("\n")[focus.line - 1]
+
+
+def test_an_earlier_incident_opens_the_log_of_its_own_run(admin):
+    job = recorded("job-crashloop-oom")
+    pages = [admin.get(f"/jobs/{job.uid}/", {"incident": each.id}) for each in job.saved.verdict.incidents]
+    assert [page.context["focus"].run.restart for page in pages] == [0, 1]
+
+
+def test_logs_with_no_times_or_objects_still_make_a_page(admin, tmp_path):
+    (tmp_path / "train-0.log").write_text(f"{scenes.PEER_LOST}\n")
+    (tmp_path / "train-1.log").write_text("Traceback (most recent call last):\n  File \"a.py\"\nKeyError: 'x'\n")
+    job = imported(tmp_path)
+    for tab in admin.get(f"/jobs/{job.uid}/").context["tabs"]:
+        assert "KeyError: 'x'" in text_of(admin.get(f"/jobs/{job.uid}/?tab={tab.key}"))
+    assert "do not both have timestamps" in text_of(admin.get(f"/jobs/{job.uid}/?tab=merged"))
+    assert admin.get(f"/jobs/{job.uid}/timeline/").json()["drawing"]["whole"] is None
+    assert "KeyError" in text_of(admin.get("/"))
+
+
+@pytest.mark.parametrize("junk", ["\0", "9" * 5000, "²", "../x", "-1"], ids=lambda text: ascii(text[:4]))
+def test_a_stale_or_mangled_link_falls_back_to_the_answer(admin, tmp_path, junk):
+    imported(scenes.crash(tmp_path, "train"))
+    query = dict.fromkeys(["incident", "tab", "pod", "run", "line", "page", "find"], junk) | {"open": f"{junk}:x"}
+    assert admin.get("/jobs/train/", query).context["focus"].place.pod == "train-1"
+    assert admin.get("/jobs/train/timeline/", query).status_code == 200
+
+
+def test_log_lines_read_as_on_a_terminal_and_keep_their_numbers(admin, tmp_path):
+    job = imported(scenes.crash(tmp_path, "train"))
+    log = job.logs.first()
+    text = f"{scenes.stamp(1)} 1%\r99%\r\n\x1b[31mred\x1b[0m\x0c\n{'x' * 10_000}\n"
+    Log.objects.filter(id=log.id).update(text=text, summary_data="{}")
+    lines = admin.get(f"/jobs/train/logs/{log.id}/lines/").json()
+    assert [(number, said) for _, number, _, said, _ in lines[:2]] == [(1, "99%"), (2, "red\x0c")]
+    assert "6,000 more characters in the download" in lines[2][3]
+    assert admin.get(f"/jobs/train/logs/{log.id}/").content.decode() == text
+
+
+def test_no_route_of_a_job_answers_someone_who_may_not_see_it(member, tmp_path):
+    own, other = imported(scenes.crash(tmp_path, "train")), recorded("job-rank-raises")
+    client, mine, theirs = member("research"), own.logs.first().id, other.logs.first().id
+    for path in ("", "export/", "timeline/", f"logs/{theirs}/", f"logs/{theirs}/lines/"):
+        assert client.get(f"/jobs/{other.uid}/{path}").status_code == 404
+    for path in (f"logs/{theirs}/", f"logs/{theirs}/lines/", f"logs/{mine}/lines/{theirs}/"):
+        assert client.get(f"/jobs/train/{path}").status_code == 404
+    assert client.get(f"/jobs/train/logs/{mine}/lines/").status_code == 200
+    their_pod = other.logs.first().pod_uid
+    assert client.get(f"/jobs/train/?tab=pod&pod={their_pod}").context["focus"].place.pod == "train-1"
+
+
+def test_export_is_a_recording(admin, tmp_path):
+    imported(scenes.crash(tmp_path, "train"))
+    with tarfile.open(fileobj=io.BytesIO(admin.get("/jobs/train/export/").content)) as archive:
+        watch = archive.extractfile(next(name for name in archive.getnames() if name.endswith("watch.jsonl")))
+        assert "train-1" in {json.loads(line)["object"]["metadata"]["name"] for line in watch}
+
+
+def test_an_error_cannot_break_out_of_the_markdown_summary(admin, tmp_path):
+    imported(scenes.crash(tmp_path, "train", error="ValueError: ``` @channel"))
+    assert "````\nValueError: ``` @channel\n````" in admin.get("/jobs/train/").context["summary"]
+
+
+def test_the_500_page_needs_no_database():
+    assert b"Reload the page" in server_error(RequestFactory().get("/")).content
