@@ -12,14 +12,11 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u20
 
 def escaped(text: str, limit: int) -> str:
     """The limit holds after escaping, and in UTF-16 units, the strictest way to count."""
-    pieces = [each.translate(_ESCAPES) for each in _UNPRINTABLE.sub("", text[: 2 * limit])]
-    sizes = [len(piece.encode("utf-16-le")) // 2 for piece in pieces]
-    size = sum(sizes)
-    if size <= limit and len(text) <= 2 * limit:
-        return "".join(pieces).strip() or "–"  # Slack refuses empty text
-    while size >= limit:
-        size -= sizes.pop()
-    return "".join(pieces[: len(sizes)]) + "…"
+    whole = _UNPRINTABLE.sub("", text).strip().translate(_ESCAPES) or "–"  # Slack refuses empty text
+    units = whole[: limit + 1].encode("utf-16-le")
+    if len(units) <= 2 * limit:
+        return whole
+    return re.sub("&[a-z]*$", "", units[: 2 * (limit - 1)].decode("utf-16-le", errors="ignore")) + "…"
 
 
 def payload(text: str, blocks: list[Block]) -> dict[str, Any]:

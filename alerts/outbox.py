@@ -72,6 +72,11 @@ def told(route: Route, subject: str) -> QuerySet[Alert]:
     return Alert.objects.filter(route=route, subject=subject, status__in=heard).order_by("-closed_at", "-id")
 
 
+def log() -> QuerySet[Alert]:
+    """Without the follow-ups that are yet to be judged: most come to nothing."""
+    return Alert.objects.exclude(kind__in=FOLLOW_UPS, status=Alert.Status.PENDING, attempts=0)
+
+
 def overdue(now: datetime) -> QuerySet[Alert]:
     """Those that wait for Slack or for a worker, and not by design."""
     return Alert.objects.filter(Q(due_at__lte=now) | Q(attempts__gt=0), status=Alert.Status.PENDING)

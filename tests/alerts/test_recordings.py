@@ -1,0 +1,52 @@
+"""Real failures, through the real diagnosis, as they unfolded."""
+
+import pytest
+
+from alerts.models import Alert
+from history import verdicts
+from ingest.files.importing import import_paths
+from tests.alerts.scenes import RECORDINGS, headlines, player, replay
+
+RUN = "TrainFlow/412/train/3301"
+
+
+@pytest.mark.parametrize(
+    ("name", "told", "naming"),
+    [
+        ("pytorch-healthy", [], ""),
+        ("pytorch-one-crash-spends-backoff", ["pretrain failed"], "pretrain-worker-2 failed first, on gpu-node-"),
+        ("job-node-lost", ["pretrain failed"], "Node lost: the cluster’s fault"),
+        ("pytorch-recovers", ["pretrain had an incident", "pretrain has recovered"], "pretrain-worker-1"),
+        ("pytorch-exitcode-loop", ["pretrain is in an endless loop"], "OOM-killed"),
+        ("job-autoscaler-metaflow", [f"{RUN} failed"], "safe-to-evict"),
+        ("job-sidecar-hides-failure", ["pretrain is stuck"], "log-shipper"),
+    ],
+)
+def test_a_recorded_failure_is_told_once_and_by_its_cause(name, told, naming, route, slack, clock):
+    replay(name, clock)
+    for _ in range(4):
+        clock.run(3)
+        verdicts.refresh_due()
+    clock.run(120)
+
+    assert headlines(slack) == told
+    assert all(naming in message.text for message in slack.messages[:1])
+
+
+def test_what_a_first_list_finds_is_not_told(route, slack, clock):
+    for name in ("pytorch-one-crash-spends-backoff", "pytorch-exitcode-loop", "job-sidecar-hides-failure"):
+        playing = player(name, clock.now.timestamp() - 200)
+        playing.play(playing.ends)
+    assert verdicts.refresh_due() == 3
+
+    assert not Alert.objects.exists()
+
+
+def test_an_import_is_not_told_however_fresh(route, clock):
+    job = import_paths([RECORDINGS / "job-rank-raises"])[0]
+    clock.now = route.created_at = job.created_at
+    route.save()
+    job.delete()
+
+    assert import_paths([RECORDINGS / "job-rank-raises"])[0].state == "failed"
+    assert not Alert.objects.exists()
