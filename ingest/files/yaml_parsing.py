@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 import yaml
@@ -26,8 +27,11 @@ _Loader.add_constructor("tag:yaml.org,2002:float", lambda loader, node: whole(lo
 def values(file: str, text: str, fault: Callable[[str], None]) -> Iterator[Any]:
     if len(text) > limits.MAX_YAML_BYTES:
         raise PastLimit(file, f"YAML larger than {limits.MAX_YAML_BYTES // MIB} MiB. Save it with `-o json`")
+    documents = list(islice(_documents(text), limits.MAX_YAML_DOCUMENTS + 1))
+    if len(documents) > limits.MAX_YAML_DOCUMENTS:
+        raise PastLimit(file, f"more than {limits.MAX_YAML_DOCUMENTS:,} YAML documents. Save them with `-o json`")
     aliased, lines_before = 0, 0
-    for document in _documents(text):
+    for document in documents:
         for attempt in (document, document.rstrip().rpartition("\n")[0]):  # the last line may be cut off
             try:
                 aliased += _measure(file, attempt, limits.MAX_ALIAS_BYTES - aliased)
@@ -48,7 +52,7 @@ def _documents(text: str) -> Iterator[str]:
     """`kubectl get -o yaml >> file` writes no separator, so a first key that comes again begins a document too."""
     for part in _SEPARATOR.split(text):
         first = _TOP_KEY.search(part)
-        yield from re.split(f"^(?={first[0]})", part, flags=re.M) if first else [part]
+        yield from filter(None, re.split(f"^(?={first[0]})", part, flags=re.M) if first else [part])
 
 
 def _measure(file: str, document: str, allowance: int) -> int:

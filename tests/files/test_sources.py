@@ -149,6 +149,7 @@ PAST_A_LIMIT = {
     "bomb.zip": (zip_bomb, "larger than 256 MiB"),
     "laughs.yaml": (laughs, "aliases"),
     "itself.yaml": (lambda: "kind: List\nitems: &a [*a]\n", "aliases"),
+    "many.yaml": (lambda: "kind: Pod\n" * 50_001, "YAML documents"),
     "deep.yaml": (lambda: "kind: " + "[" * 1_000_000, "nested"),
     "deep.json": (lambda: "[" * 1_000_000, "nested"),
     "dolls.tar": (lambda: tar_of({"a.tar": tar_of({"b.tar": tar_of({"w.log": b"x"})})}), "archives are nested"),
