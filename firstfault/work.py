@@ -11,6 +11,8 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 from django.dispatch import Signal
 
+from alerts import delivery, outbox
+from firstfault import outages
 from history import verdicts
 from history.signals import jobs_marked
 from ingest.documents import looking
@@ -41,6 +43,9 @@ def chores(stop: threading.Event, *, watch: bool = True) -> list[Chore]:
         ),
         Chore("diagnose", verdicts.refresh_due, every=1, woken_by=jobs_marked),
         Chore("error-documents", looking.look_due, every=2),
+        Chore("alerts", delivery.send_due, every=1),
+        Chore("outages", outages.report, every=10),
+        Chore("tidy-alerts", outbox.tidy, every=3600),
     ]
 
 
