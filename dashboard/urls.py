@@ -1,5 +1,5 @@
 from django.conf import settings
-from django.urls import path
+from django.urls import include, path
 
 from dashboard.pages import job, jobs, links, logs, status, timeline
 
@@ -14,4 +14,5 @@ urlpatterns = [
     path("jobs/<str:uid>/logs/<int:log_id>/lines/", logs.lines, name="log-lines"),
     path("jobs/<str:uid>/logs/<int:log_id>/lines/<int:other_id>/", logs.lines, name="log-lines"),
     path("status/", status.page, name="status"),
+    path("", include("dashboard.alerting.urls")),
 ]
