@@ -16,6 +16,7 @@ from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 
+from alerts import outbox
 from dashboard.access import scope
 from dashboard.api.authentication import principal
 from diagnosis.verdict import FINISHED, Retries
@@ -38,6 +39,8 @@ class _Scrape:
         yield from _history(jobs)
         yield from _backoff(jobs)
         yield from _evidence(jobs)
+        pending = _counted(outbox.overdue(timezone.now()).filter(job__in=jobs), "cluster")
+        yield _gauge("alerts_pending", "Alerts on jobs that are due, and that Slack has not yet taken.", pending)
         yield from _watches(scope.visible_clusters(self._asker))
 
 
