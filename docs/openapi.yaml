@@ -538,6 +538,38 @@ paths:
           $ref: '#/components/responses/too_many_requests'
         '503':
           $ref: '#/components/responses/unavailable'
+  /api/v1/jobs/{uid}/alerts/:
+    get:
+      operationId: get_jobs_by_uid_alerts
+      summary: Get a job's Slack alerts, and its mute
+      tags:
+      - jobs
+      parameters:
+      - in: path
+        name: uid
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alerts'
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
   /api/v1/jobs/{uid}/documents/:
     get:
       operationId: get_jobs_by_uid_documents
@@ -1380,6 +1412,59 @@ components:
       - container
       - restart
       - line
+    Alert:
+      title: Alert
+      description: One alert to one route. `status` is pending, sent, merged (told
+        in another's message), dropped or failed.
+      type: object
+      properties:
+        id:
+          type: integer
+        kind:
+          type: string
+        status:
+          type: string
+        incident:
+          anyOf:
+          - type: string
+          - type: 'null'
+        raised_at:
+          type: string
+          format: date-time
+        closed_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        attempts:
+          type: integer
+        note:
+          type: string
+      required:
+      - id
+      - kind
+      - status
+      - incident
+      - raised_at
+      - closed_at
+      - attempts
+      - note
+    Alerts:
+      title: Alerts
+      description: '`alerts` has the latest 200, the newest first.'
+      type: object
+      properties:
+        mute:
+          anyOf:
+          - $ref: '#/components/schemas/Mute'
+          - type: 'null'
+        alerts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Alert'
+      required:
+      - mute
+      - alerts
     Budget:
       title: Budget
       type: object
@@ -2262,6 +2347,18 @@ components:
       - kind
       - at
       - text
+    Mute:
+      title: Mute
+      type: object
+      properties:
+        by:
+          type: string
+        at:
+          type: string
+          format: date-time
+      required:
+      - by
+      - at
     Node:
       title: Node
       description: '`states` and `conditions` hold every change that was seen, the

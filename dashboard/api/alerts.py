@@ -1,0 +1,54 @@
+"""What was told to Slack of a job, and whether it is muted. Routes are for administrators, so none is named."""
+
+from datetime import datetime
+
+from msgspec import Struct
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from alerts import models, outbox
+from dashboard.api.endpoint import Endpoint
+
+MOST = 200
+
+
+class Alert(Struct, kw_only=True):
+    """One alert to one route. `status` is pending, sent, merged (told in another's message), dropped or failed."""
+
+    id: int
+    kind: str
+    status: str
+    incident: str | None
+    raised_at: datetime
+    closed_at: datetime | None
+    attempts: int
+    note: str
+
+
+class Mute(Struct):
+    by: str
+    at: datetime
+
+
+class Alerts(Struct):
+    """`alerts` has the latest 200, the newest first."""
+
+    mute: Mute | None
+    alerts: list[Alert]
+
+
+class JobAlerts(Endpoint):
+    returns = Alerts
+
+    def get(self, request: Request, uid: str) -> Response:
+        """Get a job's Slack alerts, and its mute."""
+        job = self.job()
+        mute = models.Mute.objects.filter(subject=models.subject_of(job)).first()
+        alerts = [
+            Alert(
+                id=row.id, kind=row.kind, status=row.status, incident=row.incident_id or None, raised_at=row.raised_at,
+                closed_at=row.closed_at, attempts=row.attempts, note=row.note,
+            )
+            for row in outbox.log().filter(job=job).order_by("-id")[:MOST]
+        ]  # fmt: skip
+        return Response(Alerts(Mute(mute.by, mute.at) if mute else None, alerts))
