@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from typing import Any
 
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.conf import settings
@@ -10,7 +11,7 @@ from django.db import connection
 from django.urls import path, re_path
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "firstfault.settings")
-_http = get_asgi_application()
+_http: Any = get_asgi_application()
 
 from dashboard.access import sockets  # noqa: E402  (these import models)
 from dashboard.api import bodies  # noqa: E402

@@ -106,6 +106,7 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # by address alone, one typist would lock out a whole proxy
 AXES_LOCKOUT_CALLABLE = "dashboard.access.signing_in.locked_out"
+AXES_SENSITIVE_PARAMETERS = ["username"]  # kept out of the log, since people mistype passwords there
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
 
