@@ -130,7 +130,7 @@ def replica_dead_job_running(situation: Situation) -> Finding | None:
         if sidecars:
             lines = [f"- name: {sidecars[0].name}", f"  image: {sidecars[0].image}", "  restartPolicy: Always"]
             fix = nest([*situation.template_path(pod), "spec", "initContainers"], *lines)
-            advice += f" Then move {sidecars[0].name} to initContainers, so that it stops with the trainer."
+            advice += f" Then move {sidecars[0].name} to initContainers, to stop with the trainer."
         holding = f", holding {plural(held, 'GPU')}" if held else ""
         exited = f"The trainer in {pod.name} exited with code {runs[-1].exit_code}"
         return Finding(

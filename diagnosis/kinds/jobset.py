@@ -109,8 +109,12 @@ class JobSet(Kind):
         if self.spec.failure_policy is None:
             return ignore_evictions(_path(job), job.template.spec)
         fail_job = ignore_evictions(_path(job), job.template.spec).replace("action: Ignore", "action: FailJob")
-        rule = ["    - action: RestartJobSetAndIgnoreMaxRestarts", "      onJobFailureReasons: [PodFailurePolicy]"]
-        return "\n".join([fail_job, "  failurePolicy:", *(f"  {line}" for line in ["  rules:", *rule])])
+        rule = [
+            "- name: evicted",
+            "  action: RestartJobSetAndIgnoreMaxRestarts",
+            "  onJobFailureReasons: [PodFailurePolicy]",
+        ]
+        return fail_job + nest(["spec", "failurePolicy", "rules"], *rule).removeprefix("spec:")
 
     def _largest(self) -> _ReplicatedJob:
         return max(self.spec.replicated_jobs, key=lambda job: job.replicas * job.template.spec.width)

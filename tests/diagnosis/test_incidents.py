@@ -9,8 +9,8 @@ RENDEZVOUS = traceback("torch.distributed.elastic.rendezvous.api.RendezvousTimeo
 
 def counters(rank, enqueued):
     return (
-        f"[rank{rank}]:[E101 12:00:00.1 ProcessGroupNCCL.cpp:1785] [PG ID 0 PG GUID 0(default_pg) Rank {rank}] Exception "
-        f"(either an error or timeout) detected by watchdog at work: 8, last enqueued NCCL work: {enqueued}, "
+        f"[rank{rank}]:[E101 12:00:00.1 ProcessGroupNCCL.cpp:1785] [PG ID 0 PG GUID 0(default_pg) Rank {rank}] "
+        f"Exception (either an error or timeout) detected by watchdog at work: 8, last enqueued NCCL work: {enqueued}, "
         "last completed NCCL work: 7."
     )
 

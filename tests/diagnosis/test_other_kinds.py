@@ -82,7 +82,7 @@ def test_a_jobset_with_two_restarts_runs_three_times(scene):
 
 
 def test_ignored_jobset_restarts_are_uncounted(scene):
-    rule = {"action": "RestartJobSetAndIgnoreMaxRestarts", "onJobFailureReasons": ["PodFailurePolicy"]}
+    rule = {"name": "free", "action": "RestartJobSetAndIgnoreMaxRestarts", "onJobFailureReasons": ["PodFailurePolicy"]}
     owner = jobset(scene, {"maxRestarts": 1, "rules": [rule]})
     for restarts in range(1, 5):
         fail_an_attempt(scene, owner)
@@ -91,7 +91,10 @@ def test_ignored_jobset_restarts_are_uncounted(scene):
 
 
 def test_a_rule_that_ignores_every_failure_is_unlimited(scene):
-    child_of(scene, jobset(scene, {"maxRestarts": 1, "rules": [{"action": "RestartJobSetAndIgnoreMaxRestarts"}]}))
+    child_of(
+        scene,
+        jobset(scene, {"maxRestarts": 1, "rules": [{"name": "free", "action": "RestartJobSetAndIgnoreMaxRestarts"}]}),
+    )
     assert scene.verdict.retries.unlimited
 
 
@@ -183,7 +186,7 @@ def test_kueue_evictions_and_requeues_are_on_the_timeline_and_cost_no_backoff(sc
     job = scene.job(2, backoffLimit=0)
     workload = scene.create("Workload", {}, "job-train", owner=job)
     for _ in range(2):
-        workload.condition("Evicted", status="False").condition("Admitted")
+        workload.condition("Evicted", "QuotaReserved", status="False").condition("Admitted", "Admitted")
         pods = job.spec(suspend=False).start()
         workload.condition("Evicted", reason, "Evicted").condition("Requeued", reason)
         job.spec(suspend=True)
