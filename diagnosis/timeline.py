@@ -8,7 +8,7 @@ from diagnosis import pods as about
 from diagnosis.clocks import when
 from diagnosis.facts import PodFact
 from diagnosis.failures import starts
-from diagnosis.incidents.describing import Case, role_of
+from diagnosis.incidents.describing import Case, message_of, role_of
 from diagnosis.story import Story
 from diagnosis.times import earliest, latest, moment
 from diagnosis.verdict import Lane, Mark, Span, SpanKind, Timeline
@@ -97,7 +97,7 @@ def _failure_marks(story: Story, cases: list[Case]) -> dict[str, list[Mark]]:
                     Mark(
                         kind="eviction" if role == "cause" and failure.basis == "cluster" else role,
                         at=moment(failure.at), category=failure.category, incident=incident.id, pod=failure.pod.name,
-                        text="Stopped after the failure" if role == "torn_down" else failure.message,
+                        text=message_of(failure, origin),
                         pod_uid=failure.pod.uid,
                     )
                 )  # fmt: skip

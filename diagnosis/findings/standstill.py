@@ -161,7 +161,7 @@ def stalled(situation: Situation) -> Finding | None:
     held = plural(sum(pod.gpus for pod in holders), "GPU")
     return Finding(
         code="stalled", severity="critical",
-        message=f"No replica has logged a line for over {duration(story.patience.silence)}, while the job holds {held}.",
+        message=f"No replica has logged for over {duration(story.patience.silence)}, while the job holds {held}.",
         advice="Look at where a trainer is waiting. If it hangs, restart the job.",
         fix=situation.kubectl("exec", holders[0].name, "--", "py-spy", "dump", "--subprocesses", "--pid", "1"),
         evidence=[step("log", "The last line from any replica.", last_word, None)],

@@ -59,6 +59,12 @@ def role_of(failure: Failure, origin: Origin) -> AffectedRole:
     return _ROLES.get(failure.role, "torn_down")
 
 
+def message_of(failure: Failure, origin: Origin) -> str:
+    if failure is origin.failure and origin.pod:
+        return f"Stopped because a process in {origin.pod.name} died"
+    return "Stopped after the failure" if role_of(failure, origin) == "torn_down" else failure.message
+
+
 def _key(group: Group) -> str:
     """What we heard of first stays first however much more we learn, so the id survives revision."""
     first = min(group.failures, key=lambda failure: (failure.seen, failure.pod.uid if failure.pod else ""))
@@ -114,7 +120,7 @@ def _affected(story: Story, group: Group, origin: Origin) -> list[Affected]:
             node=pod.node or None,
             role="victim" if relayed else role,
             category="peer_lost" if relayed else failure.category,
-            message="Stopped after the failure" if role == "torn_down" else failure.message,
+            message=message_of(failure, origin),
             at=moment(failure.at or None),
             exit_code=failure.exit_code,
             container=failure.life.container,
@@ -134,7 +140,7 @@ def _consequences(origin: Origin, affected: list[Affected], torn_down: int) -> l
     if victims and origin.pod:
         first, title = victims[0], CATEGORIES[victims[0].category].title.lower()
         lag = (victims[-1].at.timestamp() if victims[-1].at else 0) - origin.failure.at
-        timed = lag > 0 and not (origin.failure.estimated or origin.by_elimination)
+        timed = lag >= 0.05 and not (origin.failure.estimated or origin.by_elimination)
         who = first.pod if len(victims) == 1 else f"{len(victims)} other pods"
         text = f"{who} showed only symptoms ({title}){f', within {duration(lag)}' if timed else ''}."
         steps.append(

@@ -109,11 +109,8 @@ class JobSet(Kind):
         if self.spec.failure_policy is None:
             return ignore_evictions(_path(job), job.template.spec)
         fail_job = ignore_evictions(_path(job), job.template.spec).replace("action: Ignore", "action: FailJob")
-        rule = [
-            "- name: evicted",
-            "  action: RestartJobSetAndIgnoreMaxRestarts",
-            "  onJobFailureReasons: [PodFailurePolicy]",
-        ]
+        rule = ["- name: evicted", "  action: RestartJobSetAndIgnoreMaxRestarts"]
+        rule += ["  onJobFailureReasons: [PodFailurePolicy]"]
         return fail_job + nest(["spec", "failurePolicy", "rules"], *rule).removeprefix("spec:")
 
     def _largest(self) -> _ReplicatedJob:
