@@ -1,22 +1,21 @@
 """batch/v1 Job."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from diagnosis import pods as about
 from diagnosis.facts import ControllerFact, PodFact
-from diagnosis.kinds import restarts
-from diagnosis.kinds.base import Kind, Resource, Role, Spec, nest, parse
-from diagnosis.kinds.job_policy import Policy
+from diagnosis.kinds import job_indexes, restarts
+from diagnosis.kinds.base import Ending, Kind, Resource, Role, Spec, nest, parse
+from diagnosis.kinds.job_policy import Action, Policy
 from diagnosis.kinds.slots import slots
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally, soonest_first
 from diagnosis.times import earliest
 
 NO_LIMIT = 2**31 - 1
 _INDEX = "batch.kubernetes.io/job-completion-index"
-_INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
 _SYNC_DELAY = 1.0  # the controller acts on a pod's change this much later
+_TEARDOWN_LEAD = 0.5  # on giving up it deletes the pods, and says so in the same pass
 
 
 class JobSpec(Spec):
@@ -62,6 +61,12 @@ def ignore_evictions(path: Sequence[str], spec: JobSpec) -> str:
     return nest(path, *lines)
 
 
+def _can_explain(action: Action, ending: Ending) -> bool:
+    """Pods and Jobs come in separate streams, so the failure that ended a Job may reach us after its end does."""
+    by_policy = ending.reason == "PodFailurePolicy" and action == "FailJob"
+    return ending.by_backoff or by_policy or ending.reason == "FailedIndexes"
+
+
 class BatchJob(Kind):
     resources = (Resource("batch", "Job", "jobs"),)
     versions = ("v1",)
@@ -104,7 +109,8 @@ class BatchJob(Kind):
         if self.spec.backoff_limit_per_index is None:
             tally.counters = soonest_first([*tally.counters, failed])
         else:
-            per_index = self._per_index(spends, self.spec.backoff_limit_per_index, tally)
+            limits = job_indexes.Limits(self.spec.backoff_limit_per_index, self.spec.max_failed_indexes)
+            per_index = job_indexes.counters(self.pods, self.indexes(), spends, limits, tally)
             by_total = failed.left <= 0 < per_index[0].left
             tally.counters = [failed, *per_index] if by_total else per_index + [failed] * (self.limit < NO_LIMIT)
         top = tally.counters[0]
@@ -118,7 +124,9 @@ class BatchJob(Kind):
 
     def _restarts(self) -> Counter:
         fails_at = max(self.limit, 1)
-        spends, slack = restarts.summed(self.pods, pending_too=True, fails_at=fails_at, ending=self.ending)
+        spends, slack = restarts.summed(
+            self.pods, pending_too=True, fails_at=fails_at, ending=self.ending, teardown_lead=_TEARDOWN_LEAD
+        )
         return Counter(
             name="container restarts", field="backoffLimit", limit=self.limit, fails_at=fails_at, spends=spends,
             slack=slack, cost=self._cost(), ends_on_reaching=True,
@@ -145,7 +153,7 @@ class BatchJob(Kind):
                     tally.free_pods.add(pod.uid)
             elif action == "Ignore" or self._failure_time(pod) is None:
                 tally.free_pods.add(pod.uid)
-            elif not (self.ending and at > self.ending.at and (doomed is not None or not self.ending.by_backoff)):
+            elif not self.ending or at <= self.ending.at or (doomed is None and _can_explain(action, self.ending)):
                 spends.append(Spend(at, 1, pod.uid))
                 if action == "FailIndex":
                     tally.abandoned.add(pod.uid)
@@ -159,7 +167,11 @@ class BatchJob(Kind):
             return False
         if self.stopped_on_purpose(deleted) or (doomed is not None and deleted >= doomed):
             return True
-        return self.ending is not None and "FailedIndexes" in self.ending.reason and deleted > self.ending.at - 0.5
+        return (
+            self.ending is not None
+            and "FailedIndexes" in self.ending.reason
+            and deleted > self.ending.at - _TEARDOWN_LEAD
+        )
 
     def _failed_pods(self, spends: list[Spend]) -> Counter:
         status = parse(self.root.status, _Status)
@@ -182,32 +194,3 @@ class BatchJob(Kind):
             cost=self._cost(), at_least=0 if self.ending and self.ending.state != "succeeded" else published,
             published=status.failed, difference=difference, rule=rule,
         )  # fmt: skip
-
-    def _per_index(self, spends: list[Spend], limit: int, tally: Tally) -> list[Counter]:
-        indexes, counted = self.indexes(), {spend.pod_uid for spend in spends}
-        by_index: dict[str, list[Spend]] = defaultdict(list)
-        for spend in spends:
-            by_index[indexes[spend.pod_uid]].append(spend)
-        counts: dict[str, int] = defaultdict(int)
-        for pod in self.pods:  # each pod is told how often its index has failed before
-            index, before = indexes[pod.uid], pod.annotations.get(_INDEX_FAILURES, "")
-            own = (int(before) if before.isdecimal() else 0) + (pod.uid in counted)
-            counts[index] = max(counts[index], own, len(by_index[index]))
-        tally.abandoned |= {uid for uid in counted if counts[indexes[uid]] > limit}
-        worst = max(counts, key=lambda index: counts[index], default="0")
-        counters = [
-            Counter(
-                name=f"failed pods of index {worst}", field="backoffLimitPerIndex", limit=limit, fails_at=limit + 1,
-                spends=by_index[worst], at_least=counts[worst],
-                rule=f"Each index counts its own failed pods and is given up at {limit + 1}; this is the worst one.",
-            )
-        ]  # fmt: skip
-        if (most := self.spec.max_failed_indexes) is not None:
-            given_up = {indexes[spend.pod_uid]: spend for spend in spends if spend.pod_uid in tally.abandoned}
-            counters.append(
-                Counter(
-                    name="failed indexes", field="maxFailedIndexes", limit=most, fails_at=most + 1,
-                    spends=sorted(given_up.values()), rule=f"The Job stops early once {most + 1} indexes are given up.",
-                )
-            )  # fmt: skip
-        return counters

@@ -25,8 +25,15 @@ class _Move(NamedTuple):
     success: bool = False
 
 
-def summed(pods: Iterable[PodFact], *, pending_too: bool, fails_at: int | None, ending: Ending | None) -> Restarts:
-    """The count falls when a pod goes, but not by a success, and stands still once the job is over."""
+def summed(
+    pods: Iterable[PodFact],
+    *,
+    pending_too: bool,
+    fails_at: int | None,
+    ending: Ending | None,
+    teardown_lead: float = _TEARDOWN_LEAD,
+) -> Restarts:
+    """The count falls when a pod has stopped, not when its deletion begins nor by a success, and ends with the job."""
     moves = sorted((move for pod in pods for move in _moves(pod, pending_too)), key=lambda move: move.spend.at)
     spends: list[Spend] = []
     held = shown = 0
@@ -36,7 +43,7 @@ def summed(pods: Iterable[PodFact], *, pending_too: bool, fails_at: int | None, 
         if spend.amount > 0:
             if after_end and (doomed or not (ending and ending.by_backoff)):
                 continue
-        elif doomed or (ending and not success and spend.at > ending.at - _TEARDOWN_LEAD):
+        elif doomed or (ending and not success and spend.at > ending.at - teardown_lead):
             continue
         held += spend.amount
         now_shown = max(shown, held) if success or spend.amount > 0 else held
@@ -61,7 +68,5 @@ def _moves(pod: PodFact, pending_too: bool) -> Iterator[_Move]:
             at = max(at, when(at, running))  # an init container's restarts count from when the pod runs
         yield _Move(Spend(at, run.restart - counts[run.container], pod.uid, run.container, run.restart - 1))
         counts[run.container], last = run.restart, max(last, at)
-    if pending_too:  # a Job looks only at pods that are not being deleted
-        left = earliest(left, deleted)
     if left is not None and (total := sum(counts.values())):
         yield _Move(Spend(max(left, last), -total, pod.uid), success=pod.phase == "Succeeded" and deleted is None)

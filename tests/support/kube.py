@@ -27,7 +27,7 @@ class Kube:
 
     def __init__(self, cluster, namespace):
         self.cluster, self.namespace = cluster, namespace
-        self._http = urllib3.PoolManager(ca_certs=str(cluster.certificate), maxsize=16, retries=False, timeout=60)
+        self._http = urllib3.PoolManager(ca_certs=str(cluster.certificate), maxsize=64, retries=False, timeout=180)
         self._cluster_wide = []
 
     @classmethod

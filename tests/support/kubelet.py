@@ -49,6 +49,10 @@ class Kubelet:
         statuses = [_new_status(container) | _started() for container in pod["spec"]["containers"]]
         return self._report(pod, statuses, initContainerStatuses=initial)
 
+    def fail_readiness(self, pod):
+        pod = self._current(pod)
+        return self._report(pod, [status | {"ready": False} for status in pod["status"]["containerStatuses"]])
+
     def hold(self, pod, reason="ImagePullBackOff", message=""):
         """Leaves the pod Pending on its node, with its containers waiting."""
         pod = self._bound(pod, None)

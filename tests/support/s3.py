@@ -3,6 +3,7 @@
 import json
 import secrets
 import signal
+from pathlib import Path
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
@@ -29,7 +30,8 @@ class S3(Server):
         flags += ["-master.volumeSizeLimitMB=32", "-volume.max=32", "-volume.minFreeSpace=0"]
         flags += ["-s3", "-s3.config=s3.json", f"-s3.port={self.port}", "-s3.port.iceberg=0"]
         flags += [f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")]
-        flags += [f"-{part}.port.grpc={free_port()}" for part in ("master", "volume", "filer", "s3")]
+        self._grpc_ports = {part: free_port() for part in ("master", "volume", "filer", "s3")}
+        flags += [f"-{part}.port.grpc={port}" for part, port in self._grpc_ports.items()]
         flags += [f"-{part}.localSocket={self.folder}/{part}.sock" for part in ("filer", "s3")]
         self.process = Process([weed, "server", *flags], self.folder, stop_signal=signal.SIGKILL)
         self.bucket = S3Store(
@@ -46,3 +48,8 @@ class S3(Server):
             return listening(self.port) and self.bucket.put("ready", b"ready")  # which also creates the bucket
         except (BaseError, OSError):
             return False
+
+    def close(self):
+        super().close()
+        for part, port in self._grpc_ports.items():  # no flag moves these
+            Path(f"/tmp/seaweedfs-{part}-grpc-{port}.sock").unlink(missing_ok=True)
