@@ -35,13 +35,14 @@ _HEADLINES = {
 
 
 class Message(NamedTuple):
-    headline: str
+    headline: str  # for the log, without its emoji
     payload: dict[str, Any]
 
 
 def _message(headline: str, gist: str, body: list[Block]) -> Message:
     text = f"{headline}: {gist}" if gist else headline
-    return Message(headline, blocks.payload(text, [blocks.header(headline), *body]))
+    words = headline if headline[0].isascii() else headline.partition(" ")[2]
+    return Message(words, blocks.payload(text, [blocks.header(headline), *body]))
 
 
 def test(route: Route) -> Message:
@@ -136,12 +137,17 @@ def _trouble(news: News, verdict: Verdict, findings: list[Finding], now: datetim
         advice = f"\nFix: {failure.advice}" if failure.advice else ""
         body.append(blocks.prose(" ".join(_standing(news, verdict, now)) + advice))
     for finding in findings:
-        if news.incident and finding.code == "repeated_failure":  # its own message repeats the error
-            body.append(blocks.prose("The same failure has happened before, so another retry is unlikely to help."))
-        else:
-            body.append(blocks.prose(f"{finding.message} {finding.advice}"))
-            body += [blocks.code(finding.fix, 1500)] if finding.fix else []
+        body += _finding(finding, news.incident.first_failure if news.incident else None)
     return body
+
+
+def _finding(finding: Finding, told: FirstFailure | None) -> list[Block]:
+    """Without what has just been said."""
+    if told and finding.code == "repeated_failure":
+        return [blocks.prose("The same failure has happened before, so another retry is unlikely to help.")]
+    message = finding.message.replace(f": {told.message.rstrip('.')}", "") if told else finding.message
+    advice = "" if told and finding.advice == told.advice else finding.advice
+    return [blocks.prose(f"{message} {advice}"), *([blocks.code(finding.fix, 1500)] if finding.fix else [])]
 
 
 def _who(failure: FirstFailure) -> str:
@@ -170,7 +176,8 @@ def _standing(news: News, verdict: Verdict, now: datetime) -> Iterator[str]:
         yield "It has no retries left." if spent else "Its controller will not retry it."
     else:
         yield f"The job is {verdict.state}."
-        yield _retries_left(verdict)
+        if all(alert.kind != Kind.BACKOFF for alert in news.alerts):  # whose finding says the same
+            yield _retries_left(verdict)
     if later := news.retried_as:
         yield f"A later attempt, {later.name}, is {later.state}."
 

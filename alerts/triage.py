@@ -81,7 +81,7 @@ def _news(alert: Alert, verdict: Verdict | None, history: list[Alert], now: date
         news.outage = Outage.objects.filter(cluster=alert.cluster).first()
         return news
     said = next((each for each in history if each.job_id == job.id and each.culprit), None)
-    meant = said and (_find(verdict, said) or next(reversed(verdict.incidents), None))
+    meant = (_find(verdict, said) or next(reversed(verdict.incidents), None)) if said else None
     news.incident = meant if alert.kind == Kind.CORRECTION else _incident_to_tell(alert, verdict, now)
     if said and news.incident is meant and said.culprit != rules.culprit(meant):
         news.corrects = said.culprit

@@ -33,6 +33,14 @@ def test_a_recorded_failure_is_told_once_and_by_its_cause(name, told, naming, ro
     assert all(naming in message.text for message in slack.messages[:1])
 
 
+def test_a_finding_does_not_repeat_the_error_or_the_advice(route, slack, clock):
+    replay("job-missing-secret", clock)
+    clock.run(15)
+    text = slack.messages[0].text
+
+    assert [text.count(words) for words in ("hub-credentials", "Correct the manifest", "holds 8 GPUs")] == [1, 1, 1]
+
+
 def test_what_a_first_list_finds_is_not_told(route, slack, clock):
     for name in ("pytorch-one-crash-spends-backoff", "pytorch-exitcode-loop", "job-sidecar-hides-failure"):
         playing = player(name, clock.now.timestamp() - 200)
