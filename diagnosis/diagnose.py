@@ -2,7 +2,7 @@
 
 import msgspec
 
-from diagnosis import failures, findings, runs
+from diagnosis import failures, findings, folding, runs
 from diagnosis import pods as about
 from diagnosis.facts import JobFacts
 from diagnosis.findings.situation import Situation
@@ -23,7 +23,7 @@ _SECOND_LOOK = 16.0
 
 
 def diagnose(facts: JobFacts, now: float, patience: Patience = DEFAULT_PATIENCE) -> Diagnosis:
-    story = Story(facts, now, patience)
+    story = Story(folding.unfolded(facts), now, patience)
     cases = describe(story, group(story, failures.find(story)))
     verdict = _verdict(story, cases)
     situation = Situation(story, cases, verdict)
@@ -67,6 +67,7 @@ def _verdict(story: Story, cases: list[Case]) -> Verdict:
         first_failure=incidents[0].first_failure if incidents else None,
         latest_failure=incidents[-1].first_failure if incidents else None,
         incidents=incidents,
+        incident_count=len(incidents) + (story.facts.folded.incidents if story.facts.folded else 0),
         retries=retries(story, cases),
     )
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from diagnosis.categories import Blame
 from diagnosis.logs.summary import Summary
 
 
@@ -194,6 +195,20 @@ class Gap(Struct, frozen=True):
     lost: bool  # the API server could no longer tell what happened in it
 
 
+class Folded(Struct, frozen=True, kw_only=True):
+    """A stretch of a long loop whose evidence was dropped, and what it added to the job's totals."""
+
+    start: float
+    end: float
+    incidents: int = 0
+    uncounted: int = 0
+    counted: dict[str, int] = {}  # by budget
+    by_blame: dict[Blame, int] = {}
+
+    def covers(self, at: float | None) -> bool:
+        return at is not None and self.start <= at < self.end
+
+
 class JobFacts(Struct, kw_only=True):
     root: ControllerFact | PodFact
     controllers: list[ControllerFact] = []  # those below the root
@@ -203,3 +218,4 @@ class JobFacts(Struct, kw_only=True):
     logs: list[LogFact] = []
     documents: list[DocumentFact] = []
     gaps: list[Gap] = []
+    folded: Folded | None = None

@@ -1,10 +1,11 @@
 """Charges each retry to the incident that spent it."""
 
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from collections import Counter as Sum
 from collections.abc import Callable
 
 from diagnosis.categories import Blame
+from diagnosis.facts import Folded
 from diagnosis.incidents.describing import Case
 from diagnosis.kinds.tally import Counter, Spend
 from diagnosis.story import Story
@@ -14,13 +15,17 @@ from diagnosis.verdict import Budget, Count, Incident, Retries
 
 def retries(story: Story, cases: list[Case]) -> Retries:
     """Also sets each incident's `counted` and `uncounted`."""
-    incident_of = _charger(cases)
-    uncounted = _charge_free(story, cases, incident_of)
+    folded = story.facts.folded or Folded(start=0, end=0)
+    incident_of = _charger(cases, folded)
+    uncounted = _charge_free(story, cases, incident_of) + folded.uncounted
+    for counter in story.tally.counters:
+        if amount := folded.counted.get(counter.name):
+            insort(counter.spends, Spend(folded.start, amount))
     if not story.tally.counters:
         rule = f"Cannot count this job's retries: {story.uncountable}."
         return Retries(rule=rule, countable=False, exact=False, uncounted=uncounted)
     top = story.tally.counters[0]
-    by_blame: Sum[Blame] = Sum()
+    by_blame: Sum[Blame] = Sum(folded.by_blame)
     history, total = [], 0
     for spend in top.spends:
         total += spend.amount
@@ -72,7 +77,7 @@ def _budget(counter: Counter) -> Budget:
     )
 
 
-def _charger(cases: list[Case]) -> Callable[[Spend], Incident | None]:
+def _charger(cases: list[Case], folded: Folded) -> Callable[[Spend], Incident | None]:
     by_run: dict[tuple[str, str, int | None], Incident] = {}
     for case in cases:
         for failure in case.group.failures:
@@ -84,7 +89,7 @@ def _charger(cases: list[Case]) -> Callable[[Spend], Incident | None]:
         if spend.pod_uid:
             return by_run.get((spend.pod_uid, spend.container, spend.restart))
         index = bisect_right(cases, spend.at + 1, key=lambda case: case.group.began)
-        return cases[index - 1].incident if index else None
+        return cases[index - 1].incident if index and not folded.covers(spend.at) else None
 
     return incident_of
 

@@ -47,7 +47,9 @@ def _span(kind: SpanKind, start: float, end: float | None) -> Span:
 def _spans(story: Story, pod: PodFact) -> Iterator[Span]:
     obstacle = starts.obstacle(story, pod)
     for kind, start, end, restart in _stretches(story, pod):
-        if start and (kind == "running" or end is None or end > start):
+        folded = story.facts.folded
+        across_a_fold = kind == "backoff" and folded and start and start < folded.start < (end or story.now)
+        if start and (kind == "running" or end is None or end > start) and not across_a_fold:
             span = _span(kind, start, end)
             span.pod, span.pod_uid, span.restart = pod.name, pod.uid, restart
             span.node = pod.node or None if kind != "pending" else None
@@ -137,6 +139,9 @@ def _job_marks(story: Story) -> Iterator[Mark]:
     root = story.kind.root
     if root.created:
         yield Mark(kind="job", at=moment(root.created), text="Created")
+    if folded := story.facts.folded:
+        text = f"{folded.incidents:,} more incidents followed from here; only their counts are kept"
+        yield Mark(kind="job", at=moment(folded.start), text=text)
     for fact in (root, *story.facts.controllers):
         news = _QUEUE_NEWS if fact.kind == "Workload" else _JOB_NEWS if fact is root else {}
         if fact.kind == "Workload" and fact.created:

@@ -146,7 +146,8 @@ class Verdict(Struct, kw_only=True):
     run: Run | None = None
     first_failure: FirstFailure | None = None
     latest_failure: FirstFailure | None = None
-    incidents: list[Incident] = []
+    incidents: list[Incident] = []  # of a long loop, only the first and the latest
+    incident_count: int = 0
     retries: Retries
     findings: list[Finding] = []
 

@@ -2038,6 +2038,8 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Incident'
+        incident_count:
+          type: integer
         retries:
           $ref: '#/components/schemas/Retries'
         findings:
@@ -2081,6 +2083,7 @@ components:
       - first_failure
       - latest_failure
       - incidents
+      - incident_count
       - retries
       - findings
       - cluster

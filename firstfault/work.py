@@ -8,12 +8,13 @@ from functools import partial
 from typing import NamedTuple
 
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import DatabaseError, InterfaceError, connection
 from django.dispatch import Signal
 
 from alerts import delivery, outbox
 from firstfault import outages
-from history import verdicts
+from history import folding, retention, verdicts
 from history.signals import jobs_marked
 from ingest.documents import looking
 from ingest.watch import plan, shards
@@ -45,8 +46,16 @@ def chores(stop: threading.Event, *, watch: bool = True) -> list[Chore]:
         Chore("error-documents", looking.look_due, every=2),
         Chore("alerts", delivery.send_due, every=1),
         Chore("outages", outages.report, every=10),
+        Chore("fold-loops", folding.fold_due, every=60),
+        Chore("retention", retention.trim, every=600),
+        Chore("tidy-sessions", _clear_sessions, every=3600),
         Chore("tidy-alerts", outbox.tidy, every=3600),
     ]
+
+
+def _clear_sessions() -> int:
+    SessionStore.clear_expired()
+    return 0
 
 
 def attempt(chore: Chore) -> bool:

@@ -48,7 +48,7 @@ def digest(verdict: Verdict) -> Digest:
         retries=replace(verdict.retries, history=[]),
         findings=[replace(finding, evidence=[]) for finding in verdict.findings],
         run=verdict.run,
-        incident_count=len(verdict.incidents),
+        incident_count=verdict.incident_count,
         incidents=[
             Tick(incident.began_at, incident.first_failure.category, incident.first_failure.blame)
             for incident in verdict.incidents[-MAX_INCIDENTS:]

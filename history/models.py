@@ -32,7 +32,7 @@ class JobQuerySet(models.QuerySet["Job"]):
 
 
 class Job(models.Model):
-    """What lists, filters and search need. All but the identity is copied from the verdict."""
+    """What lists, filters and search need. From `state` on, it is copied from the verdict."""
 
     cluster = models.TextField()
     uid = models.TextField(db_index=True)
@@ -41,6 +41,7 @@ class Job(models.Model):
     name = models.TextField()
     imported = models.BooleanField(default=False)  # from files: its clock stopped at its last evidence
     noticed_at = models.DateTimeField(auto_now_add=True)
+    folded_data = models.TextField(default="null")
 
     facts_version = models.BigIntegerField(default=1)
     diagnosed_version = models.BigIntegerField(default=0)
@@ -71,6 +72,7 @@ class Job(models.Model):
         indexes = [
             models.Index(fields=["-attention", "-active_at"], name="job_by_attention"),
             models.Index(fields=["namespace", "name"], name="job_by_name"),
+            models.Index(fields=["-created_at", "-id"], name="job_by_creation"),
         ]
 
     @property
@@ -170,6 +172,7 @@ class Log(models.Model):
     text = models.TextField(default="")
     summary_data = models.TextField(default="{}")
     missing = models.TextField(default="")
+    expired = models.BooleanField(default=False)  # retention took its text, and left its summary
     checked = models.FloatField(null=True)  # as in LogFact: None once the run has ended and the tail is final
     saved_at = models.DateTimeField(auto_now=True)
 
@@ -184,7 +187,7 @@ class Log(models.Model):
             container=self.container,
             restart=self.restart,
             summary=msgspec.json.decode(self.summary_data, type=Summary),
-            missing=self.missing,
+            missing="" if self.expired else self.missing,
             checked=self.checked,
         )
 

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+import msgspec
 from django.db.models import QuerySet
 
 from diagnosis import facts
@@ -25,6 +26,7 @@ def job_facts(job: Job) -> facts.JobFacts:
         logs=[log.fact for log in job.logs.defer("text")],
         documents=[document.fact for document in job.documents.order_by("id")],
         gaps=[facts.Gap(gap.start.timestamp(), gap.end.timestamp(), gap.lost) for gap in gaps(job)],
+        folded=msgspec.json.decode(job.folded_data, type=facts.Folded | None),
     )
 
 

@@ -12,14 +12,17 @@ from diagnosis.story import Story
 
 _CRASHES = {128 + 4: "SIGILL", 128 + 6: "SIGABRT", 128 + 7: "SIGBUS", 128 + 8: "SIGFPE", 128 + 11: "SIGSEGV"}
 _ABORTED, _KILLED, _TERMINATED = 128 + signal.SIGABRT, 137, 143
-_PROBE = re.compile(r"failed (liveness|startup) probe")
+_PROBE = re.compile(r"failed (liveness|startup) probe|^(Liveness|Startup) probe failed")
+_GRACE = 120.0  # the longest usual wait between SIGTERM and the exit
 _GPU_RUNTIME = re.compile(r"nvidia-container-cli: (device|detection|initialization) error|nvml error", re.IGNORECASE)
 
 
 def failure(story: Story, pod: PodFact, run: ContainerRun, life: Life, log: LogFact | None) -> Failure:
     at = story.finished_at(pod, run) or run.seen
     unread = log is None or bool(log.missing) or log.checked is not None
-    role, category, message, doubtful = _meaning(pod, run, unread=unread, silent=not (log and log.summary.lines))
+    role, category, message, doubtful = _meaning(
+        pod, run, unread=unread, last_line=log.summary.last_line if log else ""
+    )
     who = pod.name if run.container == about.main_container(pod) else f"Container {run.container} of {pod.name}"
     reason = f" ({run.reason})" if run.reason not in ("", "Error") else ""
     result = Failure(
@@ -29,11 +32,12 @@ def failure(story: Story, pod: PodFact, run: ContainerRun, life: Life, log: LogF
     )  # fmt: skip
     if category in ("host_oom", "config_error", "gpu_hardware"):
         return result
-    if probe := _event_near(story.events(pod), at, "Killing", _PROBE):
-        result.role, result.category, result.message, result.doubtful = "cause", "hang", probe.message, False
+    if probe := _fatal_probe(story.events(pod), at):
+        result.role, result.category, result.doubtful = "cause", "hang", False
+        result.message = probe.message.strip(": \n")[:400]
         result.actor, result.advice = "the kubelet", "Find out why the probe failed, or give it more time."
         result.steps.append(step("event", f"The kubelet stopped it: {probe.message}", probe.last_at, pod))
-    elif category == "killed" and (oom := _event_near(story.node_events(pod), at, "SystemOOM OOMKilling")):
+    elif category == "killed" and (oom := _event_near(story.node_events(pod), at, ("SystemOOM", "OOMKilling"), 5)):
         result.category, result.doubtful = "host_oom", True  # the kernel's report names no pod
         result.steps.append(step("node", f"{pod.node} reported: {oom.message}", oom.last_at, pod))
     elif role == "unexplained":
@@ -43,7 +47,7 @@ def failure(story: Story, pod: PodFact, run: ContainerRun, life: Life, log: LogF
     return result
 
 
-def _meaning(pod: PodFact, run: ContainerRun, *, unread: bool, silent: bool) -> tuple[Role, Category, str, bool]:
+def _meaning(pod: PodFact, run: ContainerRun, *, unread: bool, last_line: str) -> tuple[Role, Category, str, bool]:
     code, said = run.exit_code or 0, run.message.strip().rpartition("\n")[2][:400]
     if run.reason == "OOMKilled":
         limit = next((c.memory_limit for c in pod.containers if c.name == run.container), "")
@@ -52,6 +56,7 @@ def _meaning(pod: PodFact, run: ContainerRun, *, unread: bool, silent: bool) -> 
     if run.reason == MADE_UP_EXIT:
         return "unexplained", "unknown", "The kubelet lost track of the container", False
     if run.reason in ("StartError", "ContainerCannotRun"):
+        said = said.rpartition("error during container init: ")[2].rpartition("container process: ")[2]
         return "cause", "gpu_hardware" if _GPU_RUNTIME.search(said) else "config_error", said or run.reason, False
     if code in (126, 127):
         return "cause", "config_error", said or f"Exit code {code}: the command cannot be found or run", False
@@ -62,18 +67,19 @@ def _meaning(pod: PodFact, run: ContainerRun, *, unread: bool, silent: bool) -> 
     # NCCL's watchdog aborts victims too.
     if code in _CRASHES and not (code == _ABORTED and unread):
         return "cause", "native_crash", f"Crashed with {_CRASHES[code]} (exit code {code})", code == _ABORTED
-    if unread or silent:
+    if unread or not last_line:
         return "unexplained", "unknown", said or f"Exited with code {code}", False
-    return "cause", "user_error", said or f"Exited with code {code}, and its log shows no error that we know", True
+    return "cause", "user_error", said or f"Exited with code {code} after logging: {last_line}", True
 
 
-def _event_near(
-    events: list[EventFact], at: float, reasons: str, text: re.Pattern[str] | None = None
-) -> EventFact | None:
-    """A probe's verdict comes a grace period before the exit; the kernel's at once."""
-    lead = 120 if text else 5
-    for event in events:
-        near = event.at - 5 <= at <= event.last_at + lead
-        if near and event.reason in reasons.split() and (text is None or text.search(event.message)):
-            return event
-    return None
+def _fatal_probe(events: list[EventFact], exited: float) -> EventFact | None:
+    """Where the container is not restarted, the kubelet's Killing event does not say why."""
+    kill = _event_near(events, exited, ("Killing",), _GRACE)
+    if kill is None:
+        return None
+    probes = [event for event in events if _PROBE.search(event.message)]
+    return _event_near(probes, min(kill.last_at, exited), ("Killing", "Unhealthy"), _GRACE if kill.count > 1 else 2)
+
+
+def _event_near(events: list[EventFact], at: float, reasons: tuple[str, ...], lead: float) -> EventFact | None:
+    return next((e for e in events if e.reason in reasons and e.at - 2 <= at <= e.last_at + lead), None)

@@ -165,6 +165,7 @@ def _failed(run: _Run, told: Failure | None, life: Life, since: float) -> Failur
     if told.role == "bystander" and failure.role == "cause" and not failure.doubtful and failure.category != "killed":
         return failure
     told.steps += failure.steps
+    told.doubtful = told.doubtful and (failure.doubtful or failure.category != told.category)
     told.seen, told.exit_code = failure.seen, failure.exit_code
     return told
 

@@ -36,7 +36,8 @@ def unbounded_retries(situation: Situation) -> Finding | None:
     if retried and verdict.state != "succeeded":
         severity = "critical" if len(retried) > 1 and situation.is_live else "warning"
         will = "will" if situation.is_live else "was set to"
-        message = f"Retried after {plural(len(retried), 'failure')}, and nothing {will} stop it. {counter.rule}"
+        failures = plural(len(retried) + verdict.incident_count - len(verdict.incidents), "failure")
+        message = f"Retried after {failures}, and nothing {will} stop it. {counter.rule}"
     limit = _limit_for(counter, max(verdict.replicas, 1))
     fix = story.kind.limit_fix(limit) if counter.field != "maxRestarts" else ""
     return Finding(

@@ -32,6 +32,7 @@ class Case(NamedTuple):
 def describe(story: Story, groups: list[Group]) -> list[Case]:
     cases: list[Case] = []
     taken: Counter[str] = Counter()
+    folded = story.facts.folded
     for number, group in enumerate(groups, 1):
         origin = by_cause(story, group) or Search(story, group).origin()
         affected = _affected(story, group, origin)
@@ -40,7 +41,7 @@ def describe(story: Story, groups: list[Group]) -> list[Case]:
         taken[key] += 1
         incident = Incident(
             id=sha256(f"{story.facts.root.uid}/{key}/{taken[key]}".encode()).hexdigest()[:12],
-            number=number,
+            number=number + (folded.incidents if folded and group.began >= folded.start else 0),
             began_at=moment(min(group.began, origin.failure.at) or None),
             recovered_at=moment(group.resumed if 0 < group.resumed < inf else None),
             first_failure=_first_failure(story, origin, _consequences(origin, victims, len(affected) - len(victims))),

@@ -35,6 +35,7 @@ def summarize(text: str) -> Summary:
         progress=progress,
         ranks=peers.ranks(text),
         lines=len(lines),
+        last_line="" if any(rounds) else _last_line(lines),
         first_at=_first_stamp(lines[:100]),
         last_at=_first_stamp(reversed(lines[-100:])),
     )
@@ -96,6 +97,11 @@ def _message(text: str) -> str:
     text = " ".join(_BUILD_PATH.sub(r"[\1", mask(text)).split()).encode(errors="replace").decode()
     # The end is kept too: DeepSpeed gives the exit code after the whole command line.
     return text if len(text) <= LONGEST_MESSAGE else f"{text[: LONGEST_MESSAGE - 63]} … {text[-60:]}"
+
+
+def _last_line(lines: Sequence[str]) -> str:
+    texts = (split_stamp(line[:LONGEST])[1].rstrip().rpartition("\r")[2] for line in reversed(lines[-5:]))
+    return _message(next((text for text in texts if text.strip()), ""))
 
 
 def _first_stamp(lines: Iterable[str]) -> float | None:

@@ -59,5 +59,6 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     progress: tuple[Progress, ...] = ()
     ranks: tuple[int, ...] = ()  # the global ranks that speak in this log
     lines: int = 0
+    last_line: str = ""  # for an exit that no clue explains
     first_at: float | None = None
     last_at: float | None = None

@@ -27,7 +27,7 @@ def render(verdict: Verdict, texts: Texts) -> str:
     sections = [_heading(verdict)]
     for incident in _told_in_full(verdict.incidents):
         failure = incident.first_failure
-        sections += [_answer(incident, len(verdict.incidents)), _reasoning(failure.evidence)]
+        sections += [_answer(incident, verdict.incident_count), _reasoning(failure.evidence)]
         sections += [_excerpt(failure, texts), _others(incident)]
     if not verdict.incidents:
         so_far = "" if verdict.state in FINISHED else " so far"

@@ -82,6 +82,7 @@ def _notes(facts: JobFacts) -> Notes:
     objects = (facts.root, *facts.controllers, *facts.pods)
     return Notes(
         gaps=facts.gaps,
+        folded={facts.root.uid: facts.folded} if facts.folded else {},
         vanished={fact.uid: fact.gone_seen for fact in objects if fact.vanished and fact.gone_seen},
         logs=[replace(log, summary=Summary()) for log in facts.logs if log.missing or log.checked is not None],
     )

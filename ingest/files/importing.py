@@ -60,6 +60,8 @@ def _store(cluster: str, recording: Recording, found: facts.JobFacts) -> int:
         Gap.objects.get_or_create(
             cluster=cluster, namespace=job.namespace, start=moment(gap.start), end=moment(gap.end), lost=gap.lost
         )
+    if found.folded:
+        Job.objects.filter(id=job.id).update(folded_data=encode(found.folded))
     marks.mark([job.id])
     return job.id
 

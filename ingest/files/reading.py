@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from diagnosis.documents import read_document
+from diagnosis.facts import Folded, Gap
 from diagnosis.logs.summary import Summary
 from diagnosis.masking import mask
 from diagnosis.times import moment
@@ -122,7 +123,8 @@ def _is_document(file: File, content: str | None) -> bool:
 def _notes(file: str, content: str) -> Notes:
     try:
         notes = msgspec.json.decode(content, type=Notes)
-        times = [at for gap in notes.gaps for at in (gap.start, gap.end)] + [log.checked or 0 for log in notes.logs]
+        stretches: list[Gap | Folded] = [*notes.gaps, *notes.folded.values()]
+        times = [at for span in stretches for at in (span.start, span.end)] + [log.checked or 0 for log in notes.logs]
         for at in (*times, *notes.vanished.values()):
             moment(at)
     except (msgspec.MsgspecError, ValueError, OverflowError, OSError, RecursionError) as error:
@@ -132,6 +134,7 @@ def _notes(file: str, content: str) -> Notes:
 
 def _apply(notes: Notes, recording: Recording) -> None:
     recording.gaps += notes.gaps
+    recording.folded |= notes.folded
     recording.vanished |= notes.vanished
     runs = {(log.fact.pod_uid or log.fact.pod, log.fact.container, log.fact.restart): log for log in recording.logs}
     for note in notes.logs:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from diagnosis.assembly import LOOSE, assemble
-from diagnosis.facts import ControllerFact, DocumentFact, Gap, JobFacts, LogFact, PodFact
+from diagnosis.facts import ControllerFact, DocumentFact, Folded, Gap, JobFacts, LogFact, PodFact
 from diagnosis.logs.reader import summarize
 from diagnosis.masking import mask
 from diagnosis.objects.common import stand_in_uid
@@ -22,6 +22,7 @@ class Notes(Struct, omit_defaults=True):
     """What a watcher knew of the holes in its own evidence."""
 
     gaps: list[Gap] = []
+    folded: dict[str, Folded] = {}  # by job UID
     vanished: dict[str, float] = {}  # the UIDs of objects that went unseen, and when that was noticed
     logs: list[LogFact] = []  # those that are missing or unfinished, without their summaries
 
@@ -42,6 +43,7 @@ class Recording:
     logs: list[LogText] = field(default_factory=list)
     documents: list[DocumentFact] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    folded: dict[str, Folded] = field(default_factory=dict)
     vanished: dict[str, float] = field(default_factory=dict)
     files: int = 0  # how many could be read
     warnings: list[str] = field(default_factory=list)  # each names a file, and what of it was not used
@@ -55,7 +57,7 @@ class Recording:
                 self._identify_by_content(job)
             uids = {pod.name: pod.uid for pod in job.pods}
             job.logs = [replace(log, pod_uid=log.pod_uid or uids[log.pod]) for log in job.logs]
-            job.gaps = list(self.gaps)
+            job.gaps, job.folded = list(self.gaps), self.folded.get(job.root.uid)
             job.controllers = [self._closed(controller) for controller in job.controllers]
             job.pods, job.root = [self._closed(pod) for pod in job.pods], self._closed(job.root)
         return jobs

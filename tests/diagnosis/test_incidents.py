@@ -36,14 +36,22 @@ def test_an_exit_proves_only_so_much(scene, code, reason, log, expected):
     assert scene.blamed == ("worker-0", *expected)
 
 
+def test_an_exit_that_no_clue_explains_quotes_the_last_line(scene):
+    scene.job().start()[0].end(1, "fetching\nwget: server returned 404\n")
+    assert scene.verdict.first_failure.message == "Exited with code 1 after logging: wget: server returned 404"
+
+
 def test_a_termination_message_stands_in_for_a_lost_log(scene):
     scene.job().start()[0].end(1, message=traceback(BUG))
     assert scene.verdict.first_failure.message == BUG
 
 
-def test_a_failed_liveness_probe_is_not_an_unexplained_kill(scene):
+@pytest.mark.parametrize(
+    "killing", ["Container main failed liveness probe, will be restarted", "Stopping container main"]
+)
+def test_a_failed_liveness_probe_is_not_an_unexplained_kill(scene, killing):
     (pod,) = scene.job().start()
-    pod.event("Killing", "Container main failed liveness probe, will be restarted", "kubelet")
+    pod.event("Unhealthy", "Liveness probe failed: timeout").event("Killing", killing, "kubelet")
     scene.wait(30)
     pod.end(137)
     assert (scene.blamed[1], scene.verdict.first_failure.actor) == ("hang", "the kubelet")

@@ -1,0 +1,62 @@
+"""Deletes the middle of a long loop; see diagnosis.folding."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Count, Max
+from django.utils import timezone
+
+from diagnosis import folding
+from diagnosis.diagnose import diagnose
+from diagnosis.facts import Folded, JobFacts
+from history import marks, reading
+from history.models import Fact, Incident, Job, Snapshot, encode
+
+LOOKS_BACK = timedelta(days=1)
+BATCH = 500
+
+
+def fold_due() -> int:
+    """Leaves nothing for a second call, and so returns 0."""
+    recent = Incident.objects.filter(job__imported=False, job__updated_at__gte=timezone.now() - LOOKS_BACK)
+    sizes = recent.values_list("job", "job__replicas").annotate(count=Count("id"))
+    for job_id, replicas, count in sizes.filter(count__gt=folding.FEWEST_INCIDENTS):
+        if folding.is_due(count, replicas):
+            fold(Job.objects.get(id=job_id))
+    return 0
+
+
+def fold(job: Job) -> None:
+    now = timezone.now().timestamp()
+    facts = reading.job_facts(job)
+    if folded := folding.fold(facts, lambda some: diagnose(some, now).verdict):
+        _apply(job, folded)
+
+
+@transaction.atomic
+def _apply(job: Job, folded: Folded) -> None:
+    marks.mark([job.id])
+    if not Job.objects.filter(id=job.id, folded_data=job.folded_data).update(folded_data=encode(folded)):
+        return  # another worker was first
+    job.refresh_from_db()
+    # Read again, since the watch may have written meanwhile.
+    whole = reading.job_facts(job)
+    rest = folding.unfolded(whole)
+    kept = {fact.uid for fact in (rest.root, *rest.controllers, *rest.pods, *rest.events)}
+    gone = [fact.uid for fact in (*whole.controllers, *whole.pods, *whole.events) if fact.uid not in kept]
+    for start in range(0, len(gone), BATCH):
+        job.facts.filter(uid__in=gone[start : start + BATCH]).only("id").delete()
+    _save_trimmed(job, whole, rest)
+    logs = {(log.pod_uid, log.container, log.restart) for log in rest.logs}
+    stale = [pk for pk, *key in job.logs.values_list("id", "pod_uid", "container", "restart") if tuple(key) not in logs]
+    for start in range(0, len(stale), BATCH):
+        job.logs.filter(id__in=stale[start : start + BATCH]).delete()
+    inside = Snapshot.objects.filter(fact__job=job, at__gte=folded.start, at__lt=folded.end).exclude(type="ADDED")
+    inside.exclude(id__in=inside.values("fact").annotate(last=Max("id")).values("last")).delete()
+
+
+def _save_trimmed(job: Job, whole: JobFacts, rest: JobFacts) -> None:
+    before = {fact.uid: fact for fact in (whole.root, *whole.controllers, *whole.pods)}
+    for fact in (rest.root, *rest.controllers, *rest.pods):
+        if fact != before[fact.uid]:  # only if the row is as it was read, or a newer sighting would be lost
+            Fact.objects.filter(job=job, uid=fact.uid, data=encode(before[fact.uid])).update(data=encode(fact))
