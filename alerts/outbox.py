@@ -28,22 +28,25 @@ def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, **_: Any) -
     try:
         if reasons := list(rules.reasons(verdict, previous, timezone.now())):
             with transaction.atomic():
-                _write(job, verdict, reasons)
+                _write(job, verdict, reasons, is_first=previous is None)
     except (OperationalError, InterfaceError):
         raise  # it will pass, and the verdict and its alerts are then saved together
     except Exception:  # it would happen again each time, and the job would never get a verdict
         logger.exception("Cannot write the alerts of %s/%s (%s)", job.namespace, job.name, job.uid)
 
 
-def _write(job: Job, verdict: Verdict, reasons: list[rules.Reason]) -> None:
+def _write(job: Job, verdict: Verdict, reasons: list[rules.Reason], *, is_first: bool) -> None:
     now, subject, everyone = timezone.now(), subject_of(job), routes.current()
     if not everyone or Mute.objects.filter(subject=subject).exists():
         return
     news_since = max(now - STALE, min(job.noticed_at, now - RECENT))
     last = verdict.incidents[-1] if verdict.incidents else None
     for route in everyone:
+        # What a first list finds may be dated by its receipt, and so look new.
+        was_found = is_first and job.created_at < route.created_at
+        since = now if was_found else max(news_since, route.created_at) - STAMP_ERROR
         for kind, at, wait in reasons:
-            if at + STAMP_ERROR >= max(news_since, route.created_at) and routes.wants(route, kind, job.cluster, job):
+            if at >= since and routes.wants(route, kind, job.cluster, job):
                 alert = Alert(route=route, kind=kind, subject=subject, cluster=job.cluster, job=job, due_at=now + wait)
                 alert.incident_id, alert.incident_number = (last.id, last.number) if last else ("", 0)
                 add(alert)

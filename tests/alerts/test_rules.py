@@ -234,6 +234,18 @@ def test_a_failure_during_our_own_restart_is_news_but_an_old_one_is_not(slack, c
     assert Alert.objects.count() == 2
 
 
+def test_a_first_list_tells_nothing_however_recent_but_what_follows_it_is_told(slack, clock):
+    ended, running = Scene("ended"), Scene("running")
+    clock.run(5)
+    add_route(url := slack.webhook())
+    clock.run(1)
+    ended.fail(ago=0.1)
+    running.say().fail()
+    clock.run(MINUTE)
+
+    assert [message.headline for message in slack.messages if message.url == url] == ["🔴 running failed"]
+
+
 def test_the_demo_tells_nothing(settings):
     settings.DEMO = True
     Scene().fail()
