@@ -1,0 +1,48 @@
+{{/* The same for every container, as the workers and the web server must agree. */}}
+{{- define "firstfault.settings" -}}
+{{- $name := include "firstfault.name" . }}
+{{- $service := printf "%s.%s" $name .Release.Namespace }}
+{{- $hosts := list $name $service (printf "%s.svc" $service) (printf "%s.svc.cluster.local" $service) }}
+{{- $secrets := list "FIRSTFAULT_SECRET_KEY" "DATABASE_URL" "REDIS_URL" }}
+{{- $own := dict
+  "FIRSTFAULT_HOME" "/var/lib/firstfault"
+  "FIRSTFAULT_URL" .Values.url
+  "FIRSTFAULT_ALLOWED_HOSTS" (concat $hosts .Values.allowedHosts)
+  "FIRSTFAULT_CLUSTER_NAME" .Values.clusterName
+  "FIRSTFAULT_NAMESPACES" (join " " .Values.namespaces) }}
+{{- range $setting, $_ := .Values.settings }}
+{{- if hasKey $own $setting }}
+{{- fail (printf "The chart sets %s itself: remove it from `settings`, and see url, allowedHosts, clusterName and namespaces." $setting) }}
+{{- else if has $setting $secrets }}
+{{- fail (printf "%s is a secret: remove it from `settings`, and put it in the Secret %s." $setting $.Values.secretName) }}
+{{- end }}
+{{- end -}}
+envFrom:
+  - secretRef: {name: {{ .Values.secretName | quote }}, optional: {{ .Values.embedded.enabled }}}
+env:
+  {{- if .Values.embedded.enabled }}
+  - {name: DATABASE_URL, value: ""}
+  - {name: REDIS_URL, value: ""}
+  {{- else }}
+  {{- /* By name too, so that a missing key stops the pod and is named in its events. */}}
+  {{- range $secrets }}
+  - name: {{ . }}
+    valueFrom:
+      secretKeyRef: {name: {{ $.Values.secretName | quote }}, key: {{ . }}}
+  {{- end }}
+  {{- end }}
+  {{- range $setting, $value := merge $own .Values.settings }}
+  - name: {{ $setting | quote }}
+    value: {{ include "firstfault.text" (list $value) | quote }}
+  {{- end }}
+{{- end }}
+
+{{/* A list of words is joined. Numbers, and lists such as FIRSTFAULT_CLUSTERS, become JSON, which is also YAML. */}}
+{{- define "firstfault.text" -}}
+{{- $value := first . }}
+{{- if kindIs "string" $value }}{{ $value }}
+{{- else if kindIs "invalid" $value }}
+{{- else if and (kindIs "slice" $value) (not (kindIs "map" (first $value))) }}{{ join " " $value }}
+{{- else }}{{ toJson $value }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,26 @@
+{{- if not .Values.embedded.enabled }}
+{{- $worker := dict "root" . "component" "worker" "watches" true "replicas" .Values.worker.replicas "resources" .Values.worker.resources }}
+{{- include "firstfault.deployment" $worker }}
+      initContainers:
+        - name: wait-for-migrations  # which the web server applies
+          command: [sh, -c, "until firstfault manage migrate --check; do echo Waiting for migrations; sleep 3; done"]
+          {{- include "firstfault.container" $worker | nindent 10 }}
+      containers:
+        - name: worker
+          command: [celery, -A, firstfault, worker]
+          # Not a liveness probe: it fails while Redis is down, and the watch must go on then.
+          readinessProbe:
+            exec:
+              command: [sh, -c, 'CELERY_BROKER_URL="$REDIS_URL" celery inspect ping --timeout 10 --destination "celery@`uname -n`"']
+            initialDelaySeconds: 10
+            periodSeconds: 30
+            timeoutSeconds: 20
+          {{- include "firstfault.container" $worker | nindent 10 }}
+---
+{{- $beat := dict "root" . "component" "beat" "watches" false "replicas" 1 "resources" .Values.beat.resources }}
+{{ include "firstfault.deployment" $beat }}
+      containers:
+        - name: beat
+          command: [celery, -A, firstfault, beat]
+          {{- include "firstfault.container" $beat | nindent 10 }}
+{{- end }}
