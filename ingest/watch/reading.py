@@ -146,7 +146,7 @@ class Reader:
         usual = POD_WATCH_SECONDS if self.scope.resource == PODS else WATCH_SECONDS
         # An expired version is refused after the status 200, so a resumed watch is soon ended to prove it good.
         length = max(round(usual * random.uniform(0.7, 1)), 1) if self.state == Stream.State.WATCHING else 1
-        query = self._selector | {"resourceVersion": self._version, "timeoutSeconds": length}
+        query: dict[str, Any] = self._selector | {"resourceVersion": self._version, "timeoutSeconds": length}
         opened = time.time()
         with self._client.open(
             self._path, patience=length + GRACE_SECONDS, watch="true", allowWatchBookmarks="true", **query

@@ -39,6 +39,10 @@ class Inbox:
         self.closed = threading.Event()
         self._queue: queue.Queue[Report] = queue.Queue(BACKLOG)
 
+    @property
+    def waiting(self) -> bool:
+        return not self._queue.empty()
+
     def put(self, report: Report) -> None:
         while not self.closed.is_set():
             try:

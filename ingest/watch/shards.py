@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 BATCH = 500
 RENEW_SECONDS = 2
+TURN_SECONDS = 0.5
 SWEEP_SECONDS = 60
 RECONNECT_SECONDS = 60
 _SETTLED = (Stream.State.WATCHING, Stream.State.ABSENT, Stream.State.FORBIDDEN)
@@ -85,7 +86,7 @@ class _Term:
         self._supervisor = Supervisor(client, self._inbox, self._readers)
         self._writer = writing.Writer(lease, share.cluster.name, streams)
         self._capture = Capture(client, share.cluster.name, share.namespaces)
-        self._renew_at = 0.0
+        self._renew_at = self._written_for = 0.0
         self._reached_at = time.monotonic()
         self._sweep_at = time.monotonic() + SWEEP_SECONDS
 
@@ -116,8 +117,10 @@ class _Term:
         if caught_up := len(batch) < BATCH:
             fields["caught_up_at"] = timezone.now()
         if batch or time.monotonic() >= self._renew_at:
+            began = time.monotonic()
             self._capture.notice(self._insist(partial(self._writer.write, batch, **fields)))
             self._renew_at = time.monotonic() + RENEW_SECONDS
+            self._give_way(time.monotonic() - began)
         if any(report.present is not None and report.blind for report in batch):
             self._capture.review()  # pods that vanished were closed without an update
         if not all(reader.state in _SETTLED for reader in self._readers):
@@ -126,6 +129,13 @@ class _Term:
             self._sweep_at = time.monotonic() + SWEEP_SECONDS
             if self._insist(self._sweep):
                 self._capture.review()
+
+    def _give_way(self, written_for: float) -> None:
+        """SQLite has one writer and no queue: the others try every 0.1 s, and would never find the lock free."""
+        self._written_for = self._written_for + written_for if self._inbox.waiting else 0
+        if connection.vendor == "sqlite" and self._written_for > TURN_SECONDS:
+            self._written_for = 0
+            self._stop.wait(0.12)
 
     @transaction.atomic
     def _sweep(self) -> bool:

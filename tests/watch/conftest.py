@@ -7,6 +7,7 @@ from django.db import connection
 from ingest.models import Stream
 from ingest.watch import plan, shards
 from tests.support.waiting import eventually
+from tests.watch.helpers import problem
 
 
 class Watch(threading.Thread):
@@ -53,6 +54,7 @@ def watch(cluster, kube, kubelet, settings, start_watch):
         before = {stream.id: stream.heard_at for stream in streams}
         started = start_watch(kubeconfig, **options)
         eventually(lambda: sum(s.state == "watching" and s.heard_at != before.get(s.id) for s in streams.all()) == 2)
+        eventually(lambda: problem() == "")
         return started
 
     return start

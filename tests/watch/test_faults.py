@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from django.db import OperationalError
+from django.utils import timezone
 
 from history import recording
 from history.models import Fact, Gap
@@ -145,6 +146,23 @@ def test_absent_kinds_cost_one_request_and_no_thread(scripted):
     eventually(lambda: stream("workloads.kueue.x-k8s.io").state == "absent")
     assert [path for path in server.paths if path.startswith("/apis") and "batch/v1" not in path] == ["/apis"]
     assert not [thread for thread in threading.enumerate() if "kubeflow" in thread.name]
+
+
+def test_a_long_list_does_not_shut_other_writers_out(scripted, monkeypatch):
+    monkeypatch.setattr(shards, "BATCH", 1)
+    record = recording.record
+
+    def slow(*arguments):
+        time.sleep(0.6)
+        return record(*arguments)
+
+    monkeypatch.setattr(recording, "record", slow)
+    scripted(listing("5", *(pod(f"pod-{n}", "1") for n in range(200))))
+    before = len(eventually(names))
+
+    Gap.objects.create(cluster="lab", start=timezone.now(), end=timezone.now(), lost=False)
+
+    assert len(names()) - before < 8  # how many batches it had to wait for
 
 
 def test_with_the_database_down_it_stops_reading_and_loses_nothing(scripted, monkeypatch):
