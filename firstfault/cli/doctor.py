@@ -1,0 +1,59 @@
+"""`firstfault doctor`."""
+
+import argparse
+import os
+from collections import Counter
+
+from firstfault.cli import CommandError, set_up_django
+from firstfault.cli.terminal import clean, paint, show
+from firstfault.doctor.results import Level, Result, fault
+
+_STYLES = {Level.OK: "green", Level.WARNING: "yellow", Level.FAULT: "bold red"}
+_INDENT = " " * 11
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kubeconfig", metavar="FILE", help="as given to `serve`")
+    parser.add_argument("--context", help="as given to `serve`")
+    parser.add_argument("-n", "--namespace", action="append", default=[], help="as given to `serve`")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    chosen = {
+        "KUBECONFIG": arguments.kubeconfig,
+        "FIRSTFAULT_CONTEXT": arguments.context,
+        "FIRSTFAULT_NAMESPACES": " ".join(arguments.namespace),
+    }
+    listed = os.environ.get("FIRSTFAULT_CLUSTERS") or os.environ.get("FIRSTFAULT_CLUSTERS_FILE")
+    if listed and (arguments.context or arguments.namespace):
+        raise CommandError("FIRSTFAULT_CLUSTERS is set: give contexts and namespaces there, not as flags.")
+    for name, value in chosen.items():
+        if value:
+            os.environ[name] = value
+            os.environ.pop(f"{name}_FILE", None)
+    try:
+        set_up_django()
+    except CommandError as error:
+        show(paint("Settings", "bold"))
+        _print(fault(str(error), "Nothing else can be checked until this is mended."))
+        return 1
+    from firstfault.doctor.examining import sections
+
+    counts: Counter[Level] = Counter()
+    for title, results in sections():
+        show(paint(title, "bold"))
+        for result in results:
+            _print(result)
+            counts[result.level] += 1
+    show(f"\n{_counted(counts[Level.FAULT], 'fault')}, {_counted(counts[Level.WARNING], 'warning')}.")
+    return 1 if counts[Level.FAULT] else 0
+
+
+def _print(result: Result) -> None:
+    show(f"  {paint(f'{result.level:<8}', _STYLES[result.level])} {clean(result.text)}")
+    for line in result.remedy:
+        show(_INDENT + clean(line))
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,113 @@
+"""Whether a cluster lets us read all that the watch will. An access review is a POST, so each read is simply tried."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from typing import NamedTuple
+
+import msgspec
+
+from diagnosis.kinds import RESOURCES, Resource
+from firstfault.doctor.results import Result, fault, ok, warning
+from ingest.cluster.client import Client, connect, pod_path
+from ingest.cluster.config import Cluster, Share
+from ingest.cluster.discovery import EVENTS, NODES, PODS, Endpoint, discover, full_name
+from ingest.cluster.errors import ClusterError, Refused
+from ingest.watch import plan
+
+REQUESTS_AT_ONCE = 8
+PATIENCE = 15
+NOBODY = "firstfault-doctor"  # as a pod it is not found, and as a namespace only a ClusterRole covers it
+LOGS = Resource("", "Pod", "pods/log", is_job=False)
+
+
+class Denial(NamedTuple):
+    resource: Resource
+    namespace: str  # empty for the whole cluster
+    verb: str
+    user: str
+
+
+def check(cluster: Cluster) -> Iterator[Result]:
+    try:
+        with closing(connect(cluster.kubeconfig, cluster.context)) as client:
+            yield ok(f"{client.server} answers.")
+            yield from _permissions(client, msgspec.structs.replace(cluster, shards=1))
+            yield from _namespaces(client, sorted(set(cluster.namespaces)))
+    except Refused as error:
+        yield fault(str(error), *([] if error.status == 401 else ["Check the API server's health and load."]))
+    except ClusterError as error:
+        yield fault(str(error))
+
+
+def _permissions(client: Client, cluster: Cluster) -> Iterator[Result]:
+    served = discover(client, (PODS, *RESOURCES, EVENTS, NODES))
+    scopes = [scope for scope in plan.scopes(Share(cluster, 0)) if scope.resource in served]
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
+        tried = pool.map(lambda scope: list(_try(client, served[scope.resource], scope)), scopes)
+        denials = [denial for found in tried for denial in found]
+    denied = {denial.resource for denial in denials}
+    if allowed := [resource for resource in (*served, LOGS) if resource not in denied]:
+        yield ok(f"May read {_names(allowed)}.")
+    if absent := [resource.name or resource.kind for resource in RESOURCES if resource not in served]:
+        yield ok(f"Not installed, so not checked: {', '.join(absent)}.")
+    for namespace in dict.fromkeys(denial.namespace for denial in denials):
+        yield _missing(namespace, [denial for denial in denials if denial.namespace == namespace])
+
+
+def _try(client: Client, endpoint: Endpoint, scope: plan.Scope) -> Iterator[Denial]:
+    path = endpoint.path(scope.namespace)
+    selector: dict[str, str | int] = {"fieldSelector": scope.selector} if scope.selector else {}
+    requests: list[tuple[Resource, str, str, dict[str, str | int]]] = [
+        (scope.resource, "list", path, selector | {"limit": 1}),
+        (scope.resource, "watch", path, selector | {"watch": "true", "resourceVersion": 0, "timeoutSeconds": 1}),
+    ]
+    if scope.resource == PODS:
+        pod = pod_path(scope.namespace or NOBODY, NOBODY)
+        requests = [(PODS, "get", pod, {}), *requests, (LOGS, "get", f"{pod}/log", {})]
+    for resource, verb, target, query in requests:
+        try:
+            with client.open(target, patience=PATIENCE, **query):
+                pass
+        except Refused as error:
+            if error.status == 403:
+                user = re.search(r'User "([^"]+)"', str(error))
+                yield Denial(resource, scope.namespace, verb, user[1] if user else "the kubeconfig's user")
+            elif error.status != 404:
+                raise
+
+
+def _missing(namespace: str, denials: list[Denial]) -> Result:
+    verbs = defaultdict(list)
+    for denial in denials:
+        verbs[denial.resource].append(denial.verb)
+    rules = [
+        f"- {{apiGroups: [{json.dumps(r.group)}], resources: [{r.plural}], verbs: [{', '.join(needed)}]}}"
+        for r, needed in verbs.items()
+    ]
+    where, role = (
+        (f"in {namespace}", f"a Role in {namespace}") if namespace else ("across the cluster", "a ClusterRole")
+    )
+    remedy = [f"Add to the rules of {role} that is bound to {denials[0].user}:", *rules]
+    if PODS in verbs and not namespace:
+        remedy.append("Or watch only some namespaces: set FIRSTFAULT_NAMESPACES, or pass --namespace.")
+    if any(resource.is_job or resource in (PODS, LOGS) for resource in verbs):
+        return fault(f"May not read {_names(verbs)} {where}.", *remedy)
+    return warning(f"May not read {_names(verbs)} {where}, so some verdicts will have less evidence.", *remedy)
+
+
+def _namespaces(client: Client, namespaces: list[str]) -> Iterator[Result]:
+    """Listing a misspelt namespace succeeds, and finds nothing."""
+    for namespace in namespaces:
+        try:
+            client.get(f"/api/v1/namespaces/{namespace}", patience=PATIENCE)
+        except Refused as error:
+            if error.status == 404:  # we need no right to ask this, so a 403 is no news
+                yield warning(f"There is no namespace {namespace}.", "Check its spelling.")
+
+
+def _names(resources: Iterable[Resource]) -> str:
+    return ", ".join(map(full_name, resources))

@@ -1,0 +1,65 @@
+"""Settings that let firstfault start and are wrong all the same."""
+
+import difflib
+import inspect
+import os
+import re
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+import firstfault.settings
+from alerts import webhooks
+from dashboard.pages import links
+from firstfault import environment
+from firstfault.doctor.results import Result, fault, ok, warning
+from ingest.watch import plan
+
+SHORTEST_KEY = 50
+_SERVICE_LINK = re.compile(r"_(PORT|SERVICE)(_|$)")  # Kubernetes sets these for a Service named firstfault
+
+
+def check() -> list[Result]:
+    problems = [*_lists(), *_secret_key(), *_slack(), *_unknown()]
+    way = "as one process on SQLite" if settings.EMBEDDED else "on Postgres, Redis and Celery"
+    return problems or [ok(f"They are valid, and firstfault runs {way}.")]
+
+
+def _lists() -> Iterator[Result]:
+    for read in (plan.shares, lambda: links.parse(settings.LINKS)):
+        try:
+            read()
+        except ImproperlyConfigured as error:
+            yield fault(str(error))
+
+
+def _secret_key() -> Iterator[Result]:
+    if len(settings.SECRET_KEY) < SHORTEST_KEY:
+        yield warning(
+            f"The secret key has fewer than {SHORTEST_KEY} characters, and whoever guesses it can sign in.",
+            "Set FIRSTFAULT_SECRET_KEY to the output of `openssl rand -hex 32`, and enter stored webhooks again.",
+        )
+    if not (settings.EMBEDDED or environment.text("FIRSTFAULT_SECRET_KEY")):
+        yield warning(
+            "FIRSTFAULT_SECRET_KEY is not set, so each machine or container makes a key of its own.",
+            f"Unless all of them share {settings.HOME}, set it everywhere to the content of secret-key there.",
+        )
+
+
+def _slack() -> Iterator[Result]:
+    if settings.SLACK_WEBHOOK_URL and not webhooks.is_valid(settings.SLACK_WEBHOOK_URL):
+        yield fault(f"SLACK_WEBHOOK_URL must be {webhooks.FORM}")
+    elif settings.SLACK_WEBHOOK_URL and not settings.PUBLIC_URL:
+        yield warning("Alerts will have no link to the job.", "Set FIRSTFAULT_URL to the address that people use.")
+
+
+def _unknown() -> Iterator[Result]:
+    source = inspect.getsource(firstfault.settings) + inspect.getsource(environment)
+    known = set(re.findall(r'"(FIRSTFAULT_\w+)"', source))
+    for name in sorted(os.environ):
+        if name.startswith("FIRSTFAULT_") and name.removesuffix("_FILE") not in known:
+            if _SERVICE_LINK.search(name) and "KUBERNETES_SERVICE_HOST" in os.environ:
+                continue
+            close = difflib.get_close_matches(name, sorted(known), n=1, cutoff=0.85)
+            yield warning(f"{name} is not a setting, and is ignored.", *(f"Did you mean {each}?" for each in close))

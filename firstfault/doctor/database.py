@@ -1,0 +1,86 @@
+"""The database, its migrations, and the troubles that a running firstfault has recorded in it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.db import Error, connection
+from django.db.migrations.loader import MigrationLoader
+
+from alerts import routes
+from alerts.models import Route
+from diagnosis.masking import mask
+from firstfault.doctor.results import Result, fault, ok, warning
+from ingest import health
+
+LITTLE_SPACE = 500 << 20
+
+
+def check() -> Iterator[Result]:
+    if settings.EMBEDDED:
+        yield _folder()
+        if not os.access(connection.settings_dict["NAME"], os.F_OK):  # connecting would create it
+            yield ok("There is no database yet. `firstfault serve` creates it.")
+            return
+    try:
+        yield from _contents()
+    except Error as error:
+        why = mask(str(error).strip().partition("\n")[0])
+        remedy = (
+            "Check its permissions, or restore a backup." if settings.EMBEDDED else "Check DATABASE_URL and Postgres."
+        )
+        yield fault(f"The database cannot be read ({why}).", remedy)
+    finally:
+        connection.close()
+
+
+def _folder() -> Result:
+    for path in (settings.HOME, *settings.HOME.glob("firstfault.sqlite3*")):
+        if not os.access(path, os.W_OK):
+            return fault(f"{path} cannot be written.", "Mend its owner and permissions, or set FIRSTFAULT_HOME.")
+    free = shutil.disk_usage(settings.HOME).free
+    text = f"{settings.HOME} has {free >> 20:,} MiB free."
+    return warning(text, "Make room, or lower FIRSTFAULT_KEEP_LOGS_DAYS.") if free < LITTLE_SPACE else ok(text)
+
+
+def _contents() -> Iterator[Result]:
+    loader = MigrationLoader(connection)
+    applied, known = set(loader.applied_migrations), set(loader.disk_migrations)
+    if unknown := applied - known:
+        yield fault(
+            f"A newer firstfault has migrated the database: this one lacks {'.'.join(min(unknown))}.",
+            "Install that version again, or restore a backup from before the upgrade.",
+        )
+    elif pending := known - applied:
+        yield fault(
+            f"Migrations are due ({len(pending)}).", "Run `firstfault manage migrate`, or start `firstfault serve`."
+        )
+    elif _read_only():
+        yield fault("Postgres takes no writes.", "Point DATABASE_URL at the primary, and check its disk.")
+    else:
+        yield ok(f"{connection.display_name} answers, and has every migration.")
+        yield from _watches()
+        yield from _routes()
+
+
+def _read_only() -> bool:
+    if settings.EMBEDDED:
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW transaction_read_only")
+        return bool(cursor.fetchone()[0] == "on")
+
+
+def _watches() -> Iterator[Result]:
+    """An embedded server is often stopped while it is examined."""
+    trouble = warning if settings.EMBEDDED else fault
+    for watch in health.clusters():
+        subject = f"The watch of {watch.cluster}"
+        yield trouble(f"{subject} is not current.", watch.problem) if watch.problem else ok(f"{subject} is current.")
+
+
+def _routes() -> Iterator[Result]:
+    for route in Route.objects.order_by("id"):
+        if (settings.SLACK_WEBHOOK_URL or not route.from_environment) and (why := routes.why_disabled(route)):
+            yield fault(f"The alert route {route.name} is disabled.", why)

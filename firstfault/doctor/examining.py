@@ -1,0 +1,25 @@
+"""Runs the checks in order, and leaves out those that an earlier fault makes pointless."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from firstfault.doctor import clusters, configuration, database, locations, workers
+from firstfault.doctor.results import Result
+from ingest.watch import plan
+
+
+def sections() -> Iterator[tuple[str, Iterable[Result]]]:
+    yield "Settings", configuration.check()
+    yield "Database", database.check()
+    if not settings.EMBEDDED:
+        yield "Redis and Celery", workers.check()
+    with suppress(ImproperlyConfigured):  # reported under Settings
+        for share in plan.shares():
+            if share.number == 0:
+                cluster = share.named().cluster
+                yield f"Cluster {cluster.name}", clusters.check(cluster)
+    if settings.ERROR_LOCATIONS:
+        yield "Error documents", map(locations.check, settings.ERROR_LOCATIONS)

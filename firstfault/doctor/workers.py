@@ -1,0 +1,56 @@
+"""Redis, and the Celery workers and beat that meet there."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import redis
+from celery import Celery
+from django.conf import settings
+from kombu.exceptions import KombuError
+
+from diagnosis.masking import mask
+from firstfault.doctor.results import Result, fault, ok
+
+QUEUE = "firstfault"
+TASK = "firstfault.chore"
+REPLY_SECONDS = 2
+WAIT_SECONDS = 8  # beat sends something every second
+
+
+def check() -> Iterator[Result]:
+    try:
+        with (
+            redis.from_url(settings.REDIS_URL, socket_connect_timeout=5, socket_timeout=5, retry=None) as client,
+            Celery(broker=settings.REDIS_URL, set_as_current=False, fixups=[]) as app,
+        ):
+            client.ping()
+            yield ok("Redis answers.")
+            yield from _celery(client, app)
+    except (redis.RedisError, KombuError, ValueError) as error:
+        yield fault(f"Redis cannot be used ({mask(str(error))}).", "Check REDIS_URL, and that Redis is running.")
+
+
+def _celery(client: redis.Redis, app: Celery) -> Iterator[Result]:
+    """Beat answers no requests, but its messages show in the queue or in the workers' counts."""
+    waiting: Any = client.llen(QUEUE)
+    taken: dict[str, int] = {}
+    sent, deadline = False, time.monotonic() + WAIT_SECONDS
+    while not (taken and sent) and time.monotonic() < deadline:
+        now = _taken(app)
+        sent |= client.llen(QUEUE) > waiting or any(count > taken.get(name, count) for name, count in now.items())
+        taken |= now
+    if taken:
+        yield ok(f"Workers answer: {', '.join(sorted(taken))}.")
+    else:
+        yield fault("No worker answers.", "Start `celery -A firstfault worker` with these settings.")
+    if sent:
+        yield ok("Work is being sent to the workers.")
+    else:
+        yield fault("Beat sends no work.", "Start `celery -A firstfault beat` with these settings.")
+
+
+def _taken(app: Celery) -> dict[str, int]:
+    """How many tasks each worker has been given."""
+    replies: Any = app.control.inspect(timeout=REPLY_SECONDS).stats() or {}
+    return {name: stats["total"][TASK] for name, stats in replies.items() if TASK in stats.get("total", ())}

@@ -1,0 +1,49 @@
+"""Runs a container's own command and environment as a process, since the tests have no container engine."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from tests.support import environment
+from tests.support.processes import Process
+from tests.support.product import SCRIPTS, Product
+from tests.watch.helpers import TRACEBACK
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+class Container:
+    """`moves` says what each address and path of the real thing is on this machine."""
+
+    def __init__(self, app: Product, name, env, moves):
+        self._app, self._name, self._moves = app, name, moves
+        self._folder = app.folder / name
+        self._folder.mkdir()
+        image = {"PATH": f"{SCRIPTS}{os.pathsep}{os.defpath}", "PYTHONUNBUFFERED": "1"}
+        self.env = environment.clean(self._folder) | image | {key: self._moved(value) for key, value in env.items()}
+
+    def _moved(self, text):
+        pattern = "|".join(rf"(?<!\w){re.escape(real)}(?!\w)" for real in self._moves)
+        return re.sub(pattern, lambda found: str(self._moves[found[0]]), text)
+
+    def start(self, command):
+        self._app.processes.append(Process(map(self._moved, command), self._folder, name=self._name, env=self.env))
+        return self._app.processes[-1].start()
+
+    def run(self, command):
+        options = {"cwd": self._folder, "env": self.env, "capture_output": True, "text": True, "timeout": 180}
+        return subprocess.run([self._moved(word) for word in command], check=False, **options)
+
+    def output(self, *command):
+        done = self.run(command)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout.strip()
+
+
+def crash(kube, kubelet, job):
+    """Fails the second of three pods with an exception that only its log shows, and returns that pod's name."""
+    pods = [kubelet.run(pod) for pod in kube.pods(job, 3)]
+    kubelet.write(pods[1], *TRACEBACK)
+    kubelet.exit(pods[1], 1)
+    return pods[1]["metadata"]["name"]

@@ -1,0 +1,97 @@
+"""What the chart renders."""
+
+import tomllib
+from collections import defaultdict
+
+import pytest
+import yaml
+
+from diagnosis.kinds import RESOURCES
+from tests.deploy.chart import CHART, helm, pods, render
+from tests.deploy.containers import CHECKOUT
+
+
+def watching(group, plural):
+    return {(group, plural, "list"), (group, plural, "watch")}
+
+
+NODES, EVENTS = watching("", "nodes"), watching("", "events")
+NAMESPACED = {("", "pods", "get"), ("", "pods/log", "get")} | watching("", "pods") | EVENTS
+NAMESPACED |= {right for resource in RESOURCES for right in watching(resource.group, resource.plural)}
+
+
+def rights(objects):
+    """By namespace, with None for the whole cluster."""
+    found = defaultdict(set)
+    for role in (item for item in objects if item["kind"] in ("Role", "ClusterRole")):
+        for rule in role["rules"]:
+            assert set(rule) == {"apiGroups", "resources", "verbs"}
+            granted = {(g, r, v) for g in rule["apiGroups"] for r in rule["resources"] for v in rule["verbs"]}
+            found[role["metadata"].get("namespace")] |= granted
+    return found
+
+
+@pytest.mark.parametrize("values", [{}, {"embedded": {"enabled": True}, "namespaces": ["research"]}])
+def test_it_passes_helm_lint(values, tmp_path):
+    done = helm(tmp_path, "lint", "--strict", CHART, values=values)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_its_image_is_this_version():
+    version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({}, {None: NAMESPACED | NODES}),
+        ({"namespaces": ["a", "1"]}, {"a": NAMESPACED, "1": NAMESPACED, None: NODES, "default": EVENTS}),
+        ({"namespaces": ["default"]}, {"default": NAMESPACED, None: NODES}),
+        ({"namespaces": ["a"], "rbac": {"nodes": False}}, {"a": NAMESPACED}),
+        ({"rbac": {"create": False}}, {}),
+    ],
+)
+def test_rbac_allows_exactly_what_is_read(values, expected, tmp_path):
+    assert rights(render(tmp_path, **values)) == expected
+
+
+def test_every_container_has_the_same_settings_and_a_read_only_root_and_only_workers_have_a_token(tmp_path):
+    specs = pods(render(tmp_path))
+    containers = [each for spec in specs.values() for each in (*spec.get("initContainers", []), *spec["containers"])]
+    key = {"secretKeyRef": {"name": "firstfault", "key": "FIRSTFAULT_SECRET_KEY"}}
+    for container in containers:
+        assert container["env"] == containers[0]["env"]
+        assert {"name": "FIRSTFAULT_SECRET_KEY", "valueFrom": key} in container["env"]
+        assert container["securityContext"]["readOnlyRootFilesystem"]
+        assert set(container["resources"]) == {"requests", "limits"}
+    tokens = {name: spec["automountServiceAccountToken"] for name, spec in specs.items()}
+    assert tokens == {"web": False, "worker": True, "beat": False}
+    assert {spec["enableServiceLinks"] for spec in specs.values()} == {False}
+
+
+def test_settings_may_be_written_as_numbers_and_lists(tmp_path):
+    clusters = [{"name": "eu", "namespaces": ["a", "b"], "shards": 2}]
+    settings = {"FIRSTFAULT_STALLED_SECONDS": 2_000_000, "FIRSTFAULT_LOG_REQUESTS": 0, "FIRSTFAULT_CLUSTERS": clusters}
+    settings |= {"FIRSTFAULT_ERROR_LOCATIONS": ["s3://a", "gs://b"]}
+    container = pods(render(tmp_path, settings=settings))["web"]["containers"][0]
+    env = {variable["name"]: variable.get("value") for variable in container["env"]}
+    assert (env["FIRSTFAULT_STALLED_SECONDS"], env["FIRSTFAULT_LOG_REQUESTS"]) == ("2000000", "0")
+    assert env["FIRSTFAULT_ERROR_LOCATIONS"] == "s3://a gs://b"
+    assert yaml.safe_load(env["FIRSTFAULT_CLUSTERS"]) == clusters
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"ingress": {"enabled": True}}, "needs `url`"),
+        ({"url": "ml.example.com"}, "url"),
+        ({"namespace": ["research"]}, "namespace"),  # ignored, it would grant the whole cluster
+        ({"settings": {"FIRSTFAULT_NAMESPACES": "a"}}, "sets FIRSTFAULT_NAMESPACES itself"),
+        ({"settings": {"DATABASE_URL": "postgres://db/x"}}, "DATABASE_URL is a secret"),
+    ],
+)
+def test_a_mistake_in_the_values_is_named(values, named, tmp_path):
+    done = helm(tmp_path, "template", "firstfault", CHART, values=values)
+    assert done.returncode != 0
+    assert named in done.stderr

@@ -1,0 +1,44 @@
+"""docs/settings.md lists exactly the settings that the code reads."""
+
+import re
+import runpy
+
+from firstfault import environment
+from tests.deploy.containers import CHECKOUT
+
+PACKAGES = ("firstfault", "dashboard", "alerts", "ingest", "history", "diagnosis")
+ROWS = dict(re.findall(r"^\| `(\w+)` \|([^|]*)\|", (CHECKOUT / "docs/settings.md").read_text(), re.M))
+
+
+def read_at_start(monkeypatch):
+    """Each name, with its default."""
+    read, text = {}, environment.text
+
+    def note(name, default=""):
+        read[name] = default
+        return text(name, default)
+
+    monkeypatch.setattr(environment, "text", note)
+    runpy.run_path(str(CHECKOUT / "firstfault/settings.py"))
+    return read
+
+
+def test_the_table_has_every_setting_and_no_other(monkeypatch):
+    assert set(ROWS) == {*read_at_start(monkeypatch), "KUBECONFIG"}  # which is kubectl's, and has no _FILE
+
+
+def test_the_table_gives_the_real_defaults(monkeypatch):
+    defaults = read_at_start(monkeypatch)
+    del defaults["FIRSTFAULT_HOME"]  # it depends on the user
+    assert [
+        name
+        for name, value in defaults.items()
+        if value and not re.match(rf" `?{re.escape(value)}\b", ROWS[name], re.I)
+    ] == []
+
+
+def test_no_message_names_a_setting_that_the_table_lacks():
+    files = [path for package in PACKAGES for path in (CHECKOUT / package).rglob("*.py")]
+    files += CHECKOUT.glob("templates/**/*.html")
+    named = {name for path in files for name in re.findall(r"\bFIRSTFAULT_[A-Z_]+", path.read_text())}
+    assert {name.removesuffix("_FILE") for name in named} - set(ROWS) == set()
