@@ -15,6 +15,10 @@ from diagnosis.logs.lines import split_stamp, strip_colour
 from history.models import Log
 
 LONGEST_LINE = 4000
+# An imported log may be of any length. The page gets its end, and what surrounds its errors.
+LAST_LINES = 10_000
+AROUND_ERRORS = 500
+MOST_ERRORS = 20
 
 
 class Line(NamedTuple):
@@ -45,10 +49,16 @@ def download(request: HttpRequest, uid: str, log_id: int) -> HttpResponse:
 
 def _lines(log: Log, source: int) -> list[Line]:
     roles = {each.clue.line: each.clue.role for each in log.fact.summary.rounds}
-    found, at = [], None
-    for number, raw in enumerate(log.text.removesuffix("\n").split("\n") if log.text else [], 1):
-        stamp, text = split_stamp(raw)
-        at = stamp or at
+    every = log.text.removesuffix("\n").split("\n") if log.text else []
+    kept = set(range(len(every) - LAST_LINES + 1, len(every) + 1))
+    for line in list(roles)[:MOST_ERRORS]:
+        kept.update(range(line - AROUND_ERRORS, line + AROUND_ERRORS))
+    found, at, previous = [], None, 0
+    for number in sorted(each for each in kept if 1 <= each <= len(every)):
+        if skipped := number - previous - 1:
+            found.append(Line(source, previous + 1, at, f"… {skipped:,} lines are only in the download …", ""))
+        stamp, text = split_stamp(every[number - 1])
+        at, previous = stamp or at, number
         found.append(Line(source, number, at, _as_shown(text, whole=number in roles), roles.get(number, "")))
     return found
 

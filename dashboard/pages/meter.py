@@ -43,6 +43,8 @@ def meter(retries: Retries, state: str, incidents: Sequence[Incident] = ()) -> M
     free = [_share(incident, incident.uncounted) for incident in incidents]
     result = _endless(retries, state) if retries.unlimited else _bounded(retries, state)
     allowed = 0 if retries.unlimited else _allowed(retries)
+    if (dropped := retries.uncounted - sum(share.retries for share in free)) > 0 and incidents:
+        free.append(Share("open", "Other", dropped))  # as in the middle of a long loop, which is not kept
     result.cells, result.shares = _cells(spent, retries.counted, allowed), _totals(spent)
     result.free_cells, result.free_shares = _cells(free, retries.uncounted, 0), _totals(free)
     if not retries.unlimited and 0 < allowed < retries.counted <= MOST_CELLS:

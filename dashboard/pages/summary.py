@@ -16,7 +16,7 @@ def markdown(verdict: Verdict, incident: Incident | None, meter: Meter, cluster:
         failure = incident.first_failure
         headline = ": ".join(words.headline(failure, verdict.replicas))
         facts = [
-            f"Incident {incident.number} of {len(verdict.incidents)}",
+            f"Incident {incident.number} of {verdict.incidents[-1].number}",
             f"{failure.at:%Y-%m-%d %H:%M:%S} UTC" if failure.at else "",
             f"pod {failure.pod}" if failure.pod else "",
             f"node {failure.node}" if failure.node else "",

@@ -2,8 +2,9 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.templatetags.static import static
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 
 from dashboard.pages import words
@@ -44,6 +45,12 @@ def fault(blame: Blame) -> str:
 @register.filter
 def role(name: str) -> str:
     return words.ROLES[name]
+
+
+@register.simple_tag
+def modules(*names: str) -> str:
+    """Lets the browser fetch imports at once, rather than a round trip for each level of them."""
+    return format_html_join("", '<link rel="modulepreload" href="{}">', ([static(f"js/{name}.js")] for name in names))
 
 
 @register.simple_tag(takes_context=True)

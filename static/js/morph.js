@@ -13,7 +13,9 @@ export function morph(old, fresh) {
     const { value, checked } = fresh;
     copyAttributes(old, fresh);
     morphChildren(old, fresh);
-    if (old.matches("input, select") && old !== document.activeElement) Object.assign(old, { value, checked });
+    const typing = old === document.activeElement && old.matches('[type="search"]');
+    if (old.matches("select") && old.value !== value) old.value = value;
+    if (old.matches("input") && !typing) Object.assign(old, { value, checked });
   }
 }
 

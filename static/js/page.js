@@ -32,8 +32,9 @@ async function draw() {
 
 /** A slow server is asked less often. */
 export async function refresh() {
+  while (moving) await pause(50);
   const began = performance.now();
-  if (!moving) await draw();
+  await draw();
   await pause(Math.max(LEAST_PAUSE, 2 * (performance.now() - began)));
 }
 

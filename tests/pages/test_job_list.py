@@ -16,9 +16,7 @@ def names(client, query=""):
 @pytest.fixture
 def jobs(db, tmp_path):
     imported(scenes.crash(tmp_path, "alpha", words="ada"))
-    imported(
-        scenes.crash(tmp_path, "beta", replicas=5, lasts=86400, error="torch.OutOfMemoryError: CUDA out of memory")
-    )
+    imported(scenes.crash(tmp_path, "beta", replicas=5, lasts=86400, error="RuntimeError: CUDA out of memory"))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +65,7 @@ def test_nothing_of_another_namespace_shows_in_rows_counts_or_menus(member, jobs
     Job.objects.filter(id=other.id).update(owner="someone-else")
     client = member(own.namespace)
     page = text_of(client.get("/?namespace=&owner="))
-    assert "All 1 " in page
+    assert "All 1Needs attention 0" in page
     assert not any(word in page for word in ("alpha", "ada", other.namespace + " ", "someone-else"))
     assert names(client, "q=node-0") == []
 

@@ -117,3 +117,12 @@ def test_an_error_cannot_break_out_of_the_markdown_summary(admin, tmp_path):
 
 def test_the_500_page_needs_no_database():
     assert b"Reload the page" in server_error(RequestFactory().get("/")).content
+
+
+def test_of_a_very_long_log_the_page_gets_the_error_and_the_end(admin, tmp_path):
+    log = imported(scenes.crash(tmp_path, "train")).logs.get(pod="train-1")
+    Log.objects.filter(id=log.id).update(text=log.text + "cleaning up\n" * 50_000)
+    lines = admin.get(f"/jobs/train/logs/{log.id}/lines/").json()
+    assert [said for *_, said, role in lines if role] == ["ValueError: bad shard"]
+    assert [said for *_, said, _ in lines if "download" in said] == ["… 39,501 lines are only in the download …"]
+    assert lines[-1][1] == 50_007
