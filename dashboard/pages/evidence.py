@@ -22,7 +22,7 @@ Context = dict[str, Any]
 class Tab(NamedTuple):
     key: str
     title: str
-    count: int | None = None
+    tally: int | None = None
 
 
 class Scene(NamedTuple):

@@ -40,7 +40,7 @@ class Choice(NamedTuple):
 class View(NamedTuple):
     title: str
     query: str
-    count: int
+    tally: int
     current: bool
 
 
@@ -67,8 +67,8 @@ def page(request: HttpRequest) -> HttpResponse:
         "carried": [(key, each) for key in narrowing.filters if key not in offered for each in query.getlist(key)],
         "narrowed": any(key in query for key in narrowing.filters),
         "errors": narrowing.errors,
-        "first_start": not views[0].count,
-        "clusters": [] if views[0].count else scope.visible_clusters(request.user),
+        "first_start": not views[0].tally,
+        "clusters": [] if views[0].tally else scope.visible_clusters(request.user),
     }
     return render(request, "jobs/page.html", context)
 
