@@ -206,6 +206,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "history",
+    "history.fleet",
     "ingest",
     "ingest.documents",
     "alerts",

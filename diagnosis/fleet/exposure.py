@@ -1,0 +1,87 @@
+"""When a job ran, and on which nodes. A stretch that has not ended lasts until infinity."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from math import inf
+from typing import NamedTuple
+
+from diagnosis.fleet.labels import is_node_name
+from diagnosis.verdict import FINISHED, Lane, SpanKind, Timeline, Verdict
+
+BRIDGED = 10 * 60  # a shorter absence is ignored, so that a crash loop is one stretch
+
+
+class Stretch(NamedTuple):
+    start: float
+    end: float
+
+
+class Stay(NamedTuple):
+    node: str
+    start: float
+    end: float
+
+
+class Piece(NamedTuple):
+    """A span in which a pod waited for a node, or had one."""
+
+    kind: SpanKind
+    node: str
+    start: float
+    end: float
+
+
+Lanes = dict[str, list[Piece]]
+
+
+def horizon(verdict: Verdict, timeline: Timeline, *, watched: bool) -> float:
+    """Where open spans end. An imported job's clock stopped at its last evidence."""
+    if verdict.ended_at:
+        return verdict.ended_at.timestamp()
+    if watched and verdict.state not in FINISHED:
+        return inf
+    times = [span.end or span.start for lane in timeline.lanes for span in lane.spans]
+    times += [mark.at for lane in timeline.lanes for mark in lane.marks] + [mark.at for mark in timeline.events]
+    return max(times).timestamp() if times else 0.0
+
+
+def lanes_of(timeline: Timeline, until: float) -> Lanes:
+    return {lane.replica: list(_pieces(lane, until)) for lane in timeline.lanes}
+
+
+def _pieces(lane: Lane, until: float) -> Iterator[Piece]:
+    for span, following in zip(lane.spans, [*lane.spans[1:], None], strict=False):
+        if span.kind == "backoff":
+            if span.restart is None:  # between two pods, or before the first run that we saw
+                continue
+            if following and following.pod_uid == span.pod_uid and (following.restart or 0) > span.restart + 1:
+                continue  # it hides runs that we did not see
+        start, end = span.start.timestamp(), span.end.timestamp() if span.end else until
+        if end >= start:
+            yield Piece(span.kind, span.node or "", start, end)
+
+
+def stays(lanes: Lanes) -> Iterator[Stay]:
+    by_node = defaultdict(list)
+    for pieces in lanes.values():
+        for piece in pieces:
+            by_node[piece.node].append((piece.start, piece.end))
+    for node, stretches in by_node.items():
+        if is_node_name(node):
+            yield from (Stay(node, *each) for each in joined(stretches, BRIDGED))
+
+
+def stints(lanes: Lanes) -> list[Stretch]:
+    """When any of its trainers ran."""
+    running = ((piece.start, piece.end) for pieces in lanes.values() for piece in pieces if piece.kind == "running")
+    return joined(running, 0)
+
+
+def joined(stretches: Iterable[tuple[float, float]], bridged: float) -> list[Stretch]:
+    found: list[list[float]] = []
+    for start, end in sorted(stretches):
+        if found and start <= found[-1][1] + bridged:
+            found[-1][1] = max(end, found[-1][1])
+        else:
+            found.append([start, end])
+    return [Stretch(*each) for each in found]

@@ -1,0 +1,27 @@
+"""What a node's name and labels say of it."""
+
+import re
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,252}")
+_POOLS = (
+    "karpenter.sh/nodepool", "karpenter.sh/provisioner-name", "eks.amazonaws.com/nodegroup",
+    "alpha.eksctl.io/nodegroup-name", "cloud.google.com/gke-nodepool", "kubernetes.azure.com/agentpool", "agentpool",
+    "kops.k8s.io/instancegroup",
+)  # fmt: skip
+_GPU_MODELS = (
+    "nvidia.com/gpu.product", "amd.com/gpu.product-name", "cloud.google.com/gke-accelerator",
+    "karpenter.k8s.aws/instance-gpu-name", "k8s.amazonaws.com/accelerator", "accelerator",
+)  # fmt: skip
+
+
+def is_node_name(name: str | None) -> bool:
+    """An imported file may hold any text there, and a name goes into URLs and a command."""
+    return bool(name and _NAME.fullmatch(name))
+
+
+def pool(labels: dict[str, str]) -> str:
+    return next(filter(None, map(labels.get, _POOLS)), "")
+
+
+def gpu_model(labels: dict[str, str]) -> str:
+    return next(filter(None, map(labels.get, _GPU_MODELS)), "")

@@ -1,0 +1,29 @@
+"""When a job stood still. Findings about the present go with it, so a stall is carried from one verdict to the next."""
+
+from collections.abc import Iterable
+from math import inf
+
+from diagnosis.fleet.exposure import Stretch
+from diagnosis.verdict import Verdict
+
+_FINDINGS = ("stalled", "replica_dead_job_running")
+
+
+def stalls(verdict: Verdict, previous: Verdict | None, known: Iterable[Stretch]) -> list[Stretch]:
+    """`known` are those that went with `previous`. A job that merely spoke again, or succeeded, was only quiet."""
+    since, before = _since(verdict), _since(previous) if previous else None
+    found = [each for each in known if before is None or each.start < before]
+    if before is not None and before != since and (end := _bad_end(verdict, before)):
+        found.append(Stretch(before, end))
+    return found if since is None else [*found, Stretch(since, inf)]
+
+
+def _since(verdict: Verdict) -> float | None:
+    steps = (step for finding in verdict.findings if finding.code in _FINDINGS for step in finding.evidence)
+    return min((step.at.timestamp() for step in steps if step.at), default=None)
+
+
+def _bad_end(verdict: Verdict, since: float) -> float | None:
+    ends = [each.began_at for each in verdict.incidents]
+    ends += [verdict.ended_at] if verdict.state != "succeeded" else []
+    return min((at.timestamp() for at in ends if at and at.timestamp() > since), default=None)

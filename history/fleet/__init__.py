@@ -1,0 +1,1 @@
+"""Narrow rows derived from each verdict, so that questions across jobs are answered in SQL."""

@@ -1,0 +1,72 @@
+"""Each of a job's tables mirrors a tuple of `diagnosis.fleet`.
+
+Times are seconds since the epoch, which both databases can clip and sum. What has not ended ends at infinity, so a job
+that runs for a week without news needs no write.
+"""
+
+from django.db import models
+from django.utils import timezone
+
+from history.models import Job
+
+
+class Stay(models.Model):
+    """A job had a pod on a node."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    node = models.TextField()
+    start = models.FloatField()
+    end = models.FloatField()
+
+    class Meta:
+        indexes = [models.Index(fields=["node", "end", "start", "job"], name="stay_by_node")]
+
+
+class Stint(models.Model):
+    """A job was running."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    start = models.FloatField()
+    end = models.FloatField(db_index=True)
+
+
+class Loss(models.Model):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    kind = models.TextField()
+    cause = models.TextField()
+    start = models.FloatField()
+    end = models.FloatField(db_index=True)
+    gpus = models.FloatField()
+
+
+class Strike(models.Model):
+    """An incident that counts against its node."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    incident_id = models.TextField()
+    node = models.TextField()
+    category = models.TextField()
+    at = models.FloatField(db_index=True)
+
+
+class Eviction(models.Model):
+    job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    at = models.FloatField(db_index=True)
+    category = models.TextField()
+    actor = models.TextField()
+    pool = models.TextField()
+    capacity = models.TextField()
+    annotation = models.TextField()
+
+
+class Suspect(models.Model):
+    """A node that is suspect now, by the jobs of all namespaces."""
+
+    cluster = models.TextField()
+    node = models.TextField()
+    since = models.DateTimeField(default=timezone.now)
+    strikes = models.IntegerField()  # when it became so
+    expected = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "node"], name="suspect_identity")]

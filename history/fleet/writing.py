@@ -1,0 +1,69 @@
+"""Keeps a job's rows equal to its verdict. It runs on every change of every job, so it writes only the difference."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import InterfaceError, OperationalError, transaction
+
+from diagnosis.facts import PodFact
+from diagnosis.fleet import evictions, exposure, losses, stalls, strikes
+from diagnosis.verdict import Timeline, Verdict
+from history.fleet import models
+from history.models import Fact, Job, decode_fact, storable
+
+logger = logging.getLogger(__name__)
+
+BATCH = 500
+_INDEX = re.compile(r"\d+")
+
+
+def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, **_: Any) -> None:
+    try:
+        with transaction.atomic():
+            _write(job, verdict, previous, job.saved.timeline)
+    except (OperationalError, InterfaceError):
+        raise  # it will pass, and the verdict is then saved with its rows
+    except Exception:  # it would happen again each time, and the job would never get a verdict
+        logger.exception("Cannot add %s/%s (%s) to the fleet's figures", job.namespace, job.name, job.uid)
+
+
+def _write(job: Job, verdict: Verdict, previous: Verdict | None, timeline: Timeline) -> None:
+    lanes = exposure.lanes_of(timeline, exposure.horizon(verdict, timeline, watched=not job.imported))
+    _mirror(job, models.Stay, exposure.Stay, exposure.stays(lanes))
+    _mirror(job, models.Stint, exposure.Stretch, exposure.stints(lanes))
+    if verdict.incidents or (previous and previous.incidents):
+        _mirror(job, models.Strike, strikes.Strike, strikes.strikes(verdict))
+        removals = (each._replace(pool=storable(each.pool)) for each in evictions.evictions(verdict))
+        _mirror(job, models.Eviction, evictions.Eviction, removals)
+    if verdict.gpus or (previous and previous.gpus):
+        known = models.Loss.objects.filter(job=job, kind="stalled").values_list("start", "end")
+        standing_still = stalls.stalls(verdict, previous, (exposure.Stretch(*each) for each in known))
+        lost = losses.losses(verdict, lanes, _gpus(job, verdict, timeline), standing_still)
+        _mirror(job, models.Loss, losses.Loss, lost)
+
+
+def _mirror(job: Job, model: Any, shape: Any, wanted: Iterable[tuple[Any, ...]]) -> None:
+    missing, stale = Counter(wanted), []
+    for row in model.objects.filter(job=job).values_list("id", *shape._fields):
+        if missing[row[1:]]:
+            missing[row[1:]] -= 1
+        else:
+            stale.append(row[0])
+    for first in range(0, len(stale), BATCH):
+        model.objects.filter(id__in=stale[first : first + BATCH]).delete()
+    new = [model(job_id=job.id, **dict(zip(shape._fields, row, strict=True))) for row in missing.elements()]
+    model.objects.bulk_create(new, batch_size=BATCH)
+
+
+def _gpus(job: Job, verdict: Verdict, timeline: Timeline) -> dict[str, int]:
+    """By replica. One pod speaks for its role, since a launcher has none and its workers are alike."""
+    roles = {lane.replica: _INDEX.sub("", lane.replica) for lane in timeline.lanes}
+    samples = {roles[lane.replica]: lane.spans[-1].pod_uid for lane in timeline.lanes if lane.spans}
+    rows = Fact.objects.filter(cluster=job.cluster, uid__in=list(samples.values())[:BATCH])
+    pods = map(decode_fact, rows.values_list("data", flat=True))
+    asked = {pod.uid: pod.gpus for pod in pods if isinstance(pod, PodFact)}
+    even = verdict.gpus // max(verdict.replicas, 1)
+    return {replica: asked.get(samples.get(role) or "", even) for replica, role in roles.items()}
