@@ -16,6 +16,7 @@ from alerts.triage import News
 from diagnosis.categories import CATEGORIES, Blame
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Finding, FirstFailure, Verdict
+from history.fleet.models import Suspect
 from history.models import Job
 
 LISTED = 10  # jobs in a digest
@@ -53,7 +54,7 @@ def test(route: Route) -> Message:
 def single(news: News, now: datetime) -> Message:
     job, verdict = news.alerts[0].job, news.verdict
     if job is None or verdict is None:
-        return _of_cluster(news, now)
+        return _of_node(news.suspect) if news.suspect else _of_cluster(news, now)
     failure = news.incident.first_failure if news.incident else None
     body = [blocks.aside(_identity(job, verdict))]
     if news.corrects:
@@ -102,6 +103,18 @@ def _of_cluster(news: News, now: datetime) -> Message:
         headline, gist = f"🟢 firstfault has cluster {cluster} back", "It is being watched again."
         effect = "Logs of pods that were deleted meanwhile may be missing."
     return _message(headline, gist, [blocks.prose(f"{gist}\n{effect}"), *_link("status", "See the status")])
+
+
+def _of_node(suspect: Suspect) -> Message:
+    gist = (
+        f"In 30 days, {suspect.strikes} jobs failed first on it through no fault of their own. "
+        f"For the hours that it ran, {suspect.expected:.1f} would be usual."
+    )
+    body = [blocks.aside(suspect.cluster), blocks.prose(gist), blocks.code(f"kubectl cordon {suspect.node}", 300)]
+    if settings.PUBLIC_URL:
+        page = reverse("fleet-node", args=[suspect.node], query={"cluster": suspect.cluster})
+        body.append(blocks.link(settings.PUBLIC_ORIGIN + page, "See its incidents"))
+    return _message(f"🔧 Node {suspect.node} is suspect", gist, body)
 
 
 def _name(news: News) -> str:

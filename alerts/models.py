@@ -16,6 +16,7 @@ class Kind(models.TextChoices):
     INCIDENT = "incident", "Incident while retrying"
     CORRECTION = "correction", "Correction"
     RECOVERED = "recovered", "Recovered"
+    SUSPECT_NODE = "suspect_node", "Suspect node"
     CLUSTER_LOST = "cluster_lost", "Cluster lost"
     CLUSTER_BACK = "cluster_back", "Cluster back"
     TEST = "test", "Test"

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from alerts import outbox, rules
+from alerts import nodes, outbox, rules
 from alerts.models import FOLLOW_UPS, Alert, Kind, Mute, Outage
 from diagnosis.verdict import FINISHED, Incident, Verdict
+from history.fleet.models import Suspect
 from history.models import Job
 
 DOUBT = timedelta(minutes=1)
@@ -24,6 +25,7 @@ class News:
     corrects: str = ""  # the culprit that an earlier message named for this incident
     retried_as: Job | None = None
     outage: Outage | None = None
+    suspect: Suspect | None = None
     streak: int = 0
 
     @property
@@ -79,6 +81,7 @@ def _news(alert: Alert, verdict: Verdict | None, history: list[Alert], now: date
     news = News([alert], verdict, streak=_streak(alert, history))
     if verdict is None or (job := alert.job) is None:
         news.outage = Outage.objects.filter(cluster=alert.cluster).first()
+        news.suspect = nodes.suspect_of(alert) if alert.kind == Kind.SUSPECT_NODE else None
         return news
     said = next((each for each in history if each.job_id == job.id and each.culprit), None)
     meant = (_find(verdict, said) or next(reversed(verdict.incidents), None)) if said else None
@@ -127,6 +130,8 @@ def _why_moot(news: News, history: list[Alert]) -> str:
         last = next((alert for alert in history if alert.status == Alert.Status.SENT), None)
         is_well = rules.is_well(verdict) if verdict else news.outage is None
         return "" if is_well and last and last.kind != kind else "There is nothing to take back."
+    if kind == Kind.SUSPECT_NODE:
+        return "" if news.suspect else "The node was cleared first."
     if verdict is None:
         return "" if news.outage else "The cluster came back first."
     if kind == Kind.CORRECTION:

@@ -12,7 +12,7 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import DatabaseError, InterfaceError, connection
 from django.dispatch import Signal
 
-from alerts import delivery, outbox
+from alerts import delivery, nodes, outbox
 from firstfault import outages
 from history import folding, retention, verdicts
 from history.signals import jobs_marked
@@ -46,6 +46,7 @@ def chores(stop: threading.Event, *, watch: bool = True) -> list[Chore]:
         Chore("error-documents", looking.look_due, every=2),
         Chore("alerts", delivery.send_due, every=1),
         Chore("outages", outages.report, every=10),
+        Chore("suspect-nodes", nodes.review, every=60),
         Chore("fold-loops", folding.fold_due, every=60),
         Chore("retention", retention.trim, every=600),
         Chore("tidy-sessions", _clear_sessions, every=3600),

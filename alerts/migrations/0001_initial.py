@@ -79,6 +79,7 @@ class Migration(migrations.Migration):
                             ("incident", "Incident while retrying"),
                             ("correction", "Correction"),
                             ("recovered", "Recovered"),
+                            ("suspect_node", "Suspect node"),
                             ("cluster_lost", "Cluster lost"),
                             ("cluster_back", "Cluster back"),
                             ("test", "Test"),

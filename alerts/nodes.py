@@ -1,0 +1,36 @@
+"""One alert when a node becomes suspect."""
+
+from django.conf import settings
+from django.db.models import Max
+from django.utils import timezone
+
+from alerts import outbox, routes
+from alerts.models import Alert, Kind
+from history.fleet import suspects
+from history.fleet.models import Strike, Suspect
+from history.fleet.window import USUAL
+from history.models import Job
+
+
+def review() -> int:
+    suspects.review(_announce)
+    return 0
+
+
+def _announce(suspect: Suspect) -> None:
+    """To the routes of the jobs that it struck. Imports, and strikes from before a route, are no news."""
+    since = (timezone.now() - USUAL).timestamp()
+    strikes = Strike.objects.filter(node=suspect.node, job__cluster=suspect.cluster, job__imported=False, at__gte=since)
+    latest = strikes.aggregate(at=Max("at"))["at"]
+    if latest is None or settings.DEMO:
+        return
+    jobs = list(Job.objects.filter(id__in=strikes.values("job")).only("namespace", "labels"))
+    for route in routes.current():
+        is_news = latest >= (route.created_at - outbox.STAMP_ERROR).timestamp()
+        if is_news and any(routes.wants(route, Kind.SUSPECT_NODE, suspect.cluster, job) for job in jobs):
+            subject = f"node/{suspect.cluster}/{suspect.node}"
+            outbox.add(Alert(route=route, kind=Kind.SUSPECT_NODE, subject=subject, cluster=suspect.cluster))
+
+
+def suspect_of(alert: Alert) -> Suspect | None:
+    return Suspect.objects.filter(cluster=alert.cluster, node=alert.subject.rpartition("/")[2]).first()
