@@ -13,6 +13,7 @@ urlpatterns = [
     path("jobs/<str:uid>/logs/<int:log_id>/", logs.download, name="log"),
     path("jobs/<str:uid>/logs/<int:log_id>/lines/", logs.lines, name="log-lines"),
     path("jobs/<str:uid>/logs/<int:log_id>/lines/<int:other_id>/", logs.lines, name="log-lines"),
+    path("fleet/", include("dashboard.fleet.urls")),
     path("status/", status.page, name="status"),
     path("", include("dashboard.alerting.urls")),
 ]

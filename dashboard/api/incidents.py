@@ -12,10 +12,9 @@ from dashboard.api import paging, parameters
 from dashboard.api.endpoint import Endpoint
 from dashboard.api.jobs import page_url
 from diagnosis.categories import Blame, Category
+from diagnosis.fleet.evictions import EVICTIONS
 from diagnosis.verdict import Confidence
 from history.models import Incident, Job
-
-EVICTIONS: tuple[Category, ...] = ("node_pressure", "node_lost", "preemption", "spot_reclaim", "autoscaler", "drain")
 
 
 class JobRef(Struct):

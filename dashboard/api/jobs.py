@@ -16,12 +16,17 @@ from dashboard.api import paging, parameters
 from dashboard.api.endpoint import Endpoint
 from diagnosis.verdict import Finding, FirstFailure, Incident, Lane, Mark, Retries, Run, Span, State, Timeline, Verdict
 from history import digest, models
+from history.fleet import suspects
 from ingest.files import exporting
 
 
 class Job(Verdict, kw_only=True):
-    """A job as `explain --json` prints it, and what only a server knows."""
+    """A job as `explain --json` prints it, and what only a server knows.
 
+    `suspect_nodes` are the nodes that are suspect now, of those on which one of its incidents began.
+    """
+
+    suspect_nodes: list[str]
     cluster: str
     owner: str
     labels: dict[str, str]
@@ -114,7 +119,8 @@ class JobDetail(Endpoint):
     def get(self, request: Request, uid: str) -> Response:
         """Get a job's verdict: which pod failed first and why, its incidents, retries and findings."""
         job = self.job()
-        return Response(Job(**asdict(job.saved.verdict), **_stored(request, job)))
+        nodes = [each.node for each in suspects.of_job(job)]
+        return Response(Job(**asdict(job.saved.verdict), **_stored(request, job), suspect_nodes=nodes))
 
 
 class JobReplicas(Endpoint):

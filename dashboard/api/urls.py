@@ -1,4 +1,4 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 from django.views.generic import TemplateView
 
 from dashboard.api import alerts, clusters, evidence, incidents, jobs, objects, reference, runs
@@ -26,5 +26,6 @@ urlpatterns = [
     path("v1/incidents/", incidents.IncidentList.as_view(), name="api-incidents"),
     path("v1/evictions/", incidents.EvictionList.as_view(), name="api-evictions"),
     path("v1/clusters/", clusters.ClusterList.as_view(), name="api-clusters"),
+    path("v1/", include("dashboard.fleet.api")),
     re_path("^v1/", reference.NoSuchRoute.as_view(), name="api-unknown"),
 ]

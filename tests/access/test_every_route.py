@@ -13,6 +13,7 @@ from django.urls import URLResolver, get_resolver, reverse
 from django.urls.converters import IntConverter
 
 from dashboard.access import tokens
+from dashboard.fleet.tables import TABLES
 from dashboard.models import Token
 from history.models import Job
 from ingest.models import Shard
@@ -23,6 +24,8 @@ PUBLIC = {"healthz", "readyz", "sign-in", "sign-in-link", "sign-in-oidc", "sign-
 FOR_ANYONE_SIGNED_IN = {
     *("jobs", "status", "tokens", "password", "sign-out", "metrics", "api-docs", "api-schema"),
     *("api-jobs", "api-runs", "api-incidents", "api-evictions", "api-clusters"),
+    *("fleet-nodes", "fleet-losses", "fleet-evictions", "fleet-errors", "api-fleet-csv"),
+    *(f"api-fleet-{table}" for table in TABLES),
 }
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 ID = 4242  # of a log, a document, a token, a person and a group, so that it fits any integer in a route
@@ -48,6 +51,8 @@ def job(db):
 def routes(job, patterns=None, converters=None):
     """Each route's name and a path to it, and whether that path names the job."""
     known = {"uid": job.uid, "run_id": job.run_id, "job_id": job.id, "key": "forged"}
+    first = job.incidents.first()
+    known |= {"node": first.node, "fingerprint": first.fingerprint, "table": "losses-by-job"}
     for entry in get_resolver().url_patterns if patterns is None else patterns:
         found = (converters or {}) | dict.fromkeys(entry.pattern.regex.groupindex) | entry.pattern.converters
         if isinstance(entry, URLResolver):

@@ -1,0 +1,75 @@
+"""The fleet's API routes."""
+
+from typing import ClassVar
+
+from django.http import Http404, HttpResponse
+from django.urls import URLPattern, path
+from django.utils.http import content_disposition_header
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from dashboard.api import paging, parameters
+from dashboard.api.endpoint import Endpoint
+from dashboard.api.errors import bad_parameter
+from dashboard.fleet import nodes, spreadsheet, windows
+from dashboard.fleet.tables import ALL, TABLES
+from history.fleet.window import Window
+
+
+class FleetEndpoint(Endpoint):
+    filters = windows.Parameters
+
+    def window(self) -> Window:
+        return windows.window(self.jobs(), self.query)
+
+
+class OneNode(FleetEndpoint):
+    returns = nodes.NodeDetail
+
+    def get(self, request: Request, node: str) -> Response:
+        """Get a node's standing, conditions and GPU model. `incidents/?node=` lists what began on it."""
+        return Response(nodes.detail(self.window(), node))
+
+
+class Csv(FleetEndpoint):
+    returns = "text/csv"
+
+    def get(self, request: Request, table: str) -> HttpResponse:
+        """Download all rows of a table as CSV. It is `nodes`, or the name of a route under `fleet/`."""
+        if table not in TABLES:
+            raise Http404(f"There is no such table. They are {', '.join(TABLES)}.")
+        window = self.window()
+        name = f"firstfault-{table}-{window.since:%Y%m%d}-{window.until:%Y%m%d}.csv"
+        return HttpResponse(
+            spreadsheet.write(TABLES[table].row, TABLES[table].rows(window, ALL)),
+            content_type="text/csv; charset=utf-8",
+            headers={"Content-Disposition": content_disposition_header(True, name)},
+        )
+
+
+def _route(name: str) -> URLPattern:
+    class Rows(FleetEndpoint):
+        returns, many = TABLES[name].row, True
+        key: ClassVar[paging.Key] = {"rank": paging.Id}
+
+        def get(self, request: Request) -> Response:
+            # A sum has no lasting key, so the cursor is a place in the order.
+            cursor, limit = self.query.get("cursor", "0"), self.query.get("limit", parameters.PAGE_SIZE)
+            if not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 10):
+                raise bad_parameter("cursor", "It is not one that this route gave. Follow `next` as it is.")
+            end = int(cursor) + limit
+            rows = TABLES[name].rows(self.window(), slice(int(cursor), end + 1))
+            following = replace_query_param(request.build_absolute_uri(), "cursor", end) if len(rows) > limit else None
+            return Response({"results": rows[:limit], "next": following})
+
+        get.__doc__ = TABLES[name].summary
+
+    return path("nodes/" if name == "nodes" else f"fleet/{name}/", Rows.as_view(), name=f"api-fleet-{name}")
+
+
+urlpatterns = [
+    *map(_route, TABLES),
+    path("nodes/<str:node>/", OneNode.as_view(), name="api-node"),
+    path("fleet/csv/<str:table>/", Csv.as_view(), name="api-fleet-csv"),
+]

@@ -1,0 +1,48 @@
+"""The same error in several jobs."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, Max, Min, Q
+from msgspec import Struct
+
+from diagnosis.categories import Blame, Category
+from diagnosis.fleet.evictions import EVICTIONS
+from history.fleet.window import Window
+from history.models import Incident
+
+
+class RecurringError(Struct, kw_only=True):
+    """An error that hit two jobs or more in the period. `first_seen` may lie before it, and `message` is an example."""
+
+    fingerprint: str
+    category: Category
+    blame: Blame
+    message: str
+    jobs: int
+    incidents: int
+    namespaces: int
+    first_seen: datetime
+    last_seen: datetime
+
+
+def recurring(window: Window, part: slice) -> list[RecurringError]:
+    """Those of the most jobs first. Evictions have their own view."""
+    within = Q(at__gte=window.since)
+    ever = Incident.objects.filter(job__in=window.jobs, at__lte=window.until)
+    groups: Any = ever.exclude(category__in=EVICTIONS).exclude(fingerprint="").values("fingerprint")
+    groups = groups.annotate(
+        jobs=Count("job", distinct=True, filter=within),
+        incidents=Count("id", filter=within),
+        namespaces=Count("job__namespace", distinct=True, filter=within),
+        first_seen=Min("at"),
+        last_seen=Max("at"),
+        example=Max("id", filter=within),
+    )
+    rows = list(groups.filter(jobs__gt=1).order_by("-jobs", "-last_seen", "fingerprint")[part])
+    examples = Incident.objects.in_bulk([row["example"] for row in rows])
+    return [
+        RecurringError(**row, category=example.category, blame=example.blame, message=example.message)  # type: ignore[arg-type]
+        for row in rows
+        if (example := examples.get(row.pop("example")))
+    ]

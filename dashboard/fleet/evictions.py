@@ -1,0 +1,59 @@
+"""Who takes pods away, and where an annotation would stop it."""
+
+from datetime import datetime
+
+from django.db.models import Count, F, Max
+from msgspec import Struct
+
+from diagnosis.categories import Category
+from diagnosis.fleet.evictions import Capacity
+from diagnosis.times import moment
+from history.fleet.models import Eviction
+from history.fleet.window import Window
+
+
+class EvictionCount(Struct, kw_only=True):
+    """Incidents that began with an eviction, by who did it, node pool and capacity."""
+
+    category: Category
+    actor: str | None
+    cluster: str
+    pool: str | None
+    capacity: Capacity
+    evictions: int
+    jobs: int
+    last_at: datetime
+
+
+class UnprotectedJob(Struct, kw_only=True):
+    """A job whose evictions `annotation` on its pod template would have prevented."""
+
+    cluster: str
+    namespace: str
+    name: str
+    uid: str
+    annotation: str
+    evictions: int
+    last_at: datetime
+
+
+def counts(window: Window, part: slice) -> list[EvictionCount]:
+    key = ("category", "actor", "pool", "capacity")
+    rows = window.moments(Eviction).values(*key, cluster=F("job__cluster"))
+    rows = rows.annotate(evictions=Count("id"), jobs=Count("job", distinct=True), last_at=Max("at"))
+    return [
+        EvictionCount(**row | {"actor": row["actor"] or None, "pool": row["pool"] or None} | _last(row["last_at"]))
+        for row in rows.order_by("-evictions", "cluster", *key)[part]
+    ]
+
+
+def unprotected(window: Window, part: slice) -> list[UnprotectedJob]:
+    columns = {name: F(f"job__{name}") for name in ("cluster", "namespace", "name", "uid")}
+    rows = window.moments(Eviction).exclude(annotation="").values("annotation", **columns)
+    rows = rows.annotate(evictions=Count("id"), last_at=Max("at"))
+    ordered = rows.order_by("-evictions", "-last_at", "cluster", "uid", "annotation")
+    return [UnprotectedJob(**row | _last(row["last_at"])) for row in ordered[part]]
+
+
+def _last(at: float) -> dict[str, datetime]:
+    return {"last_at": moment(at)}

@@ -1,0 +1,100 @@
+"""One node, as far as the viewer's own jobs show it."""
+
+import shlex
+from datetime import datetime
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.http import Http404
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from dashboard.pages import happenings
+from diagnosis.facts import NodeFact
+from diagnosis.fleet import labels
+from diagnosis.fleet.evictions import Capacity, capacity
+from diagnosis.times import moment
+from history.fleet import ranking
+from history.fleet.models import Stay, Strike, Suspect
+from history.fleet.window import Window
+from history.models import Incident, Job
+
+MOST_CONDITIONS = 100
+
+
+class NodeCondition(Struct, kw_only=True):
+    """A change of a condition. `current` marks the latest of its type."""
+
+    type: str
+    status: str
+    at: datetime
+    reason: str
+    message: str
+    healthy: bool
+    current: bool
+
+
+class NodeDetail(ranking.RankedNode, kw_only=True):
+    """Where the Node object was not seen, `cordoned` is null. `conditions` has the current ones, then the newest."""
+
+    gpu_model: str | None
+    pool: str | None
+    capacity: Capacity
+    cordoned: bool | None
+    removed_at: datetime | None
+    conditions: list[NodeCondition]
+    cordon: str
+
+
+def detail(window: Window, name: str) -> NodeDetail:
+    """Of nodes with one name in several clusters, it takes the one last used."""
+    job = _last_job(window, name)
+    ranked = ranking.rank(window._replace(jobs=window.jobs.filter(cluster=job.cluster)))
+    node = next((each for each in ranked if each.name == name), None) or _idle(job.cluster, name)
+    # Its events are left out, as they name the pods of other namespaces.
+    known = (fact for fact in happenings.node_facts(job, name) if isinstance(fact, NodeFact) and fact.states)
+    fact = max(known, key=lambda each: each.states[0].seen, default=None)
+    tags = fact.states[-1].labels if fact else {}
+    return NodeDetail(
+        **asdict(node),
+        gpu_model=labels.gpu_model(tags) or None,
+        pool=labels.pool(tags) or None,
+        capacity=capacity(tags),
+        cordoned=fact.states[-1].cordoned if fact else None,
+        removed_at=moment(fact.gone_seen) if fact else None,
+        conditions=_conditions(fact) if fact else [],
+        cordon=shlex.join(["kubectl", "cordon", name]),
+    )
+
+
+def incidents(window: Window, node: NodeDetail) -> QuerySet[Incident]:
+    """Those that began on it, each with `counts`."""
+    strike = Strike.objects.filter(job=OuterRef("job"), incident_id=OuterRef("incident_id"))
+    return window.incidents().filter(job__cluster=node.cluster, node=node.name).annotate(counts=Exists(strike))
+
+
+def _last_job(window: Window, name: str) -> Job:
+    if labels.is_node_name(name):
+        for model, newest in ((Stay, "-end"), (Strike, "-at")):
+            if row := model.objects.filter(node=name, job__in=window.jobs).order_by(newest).first():
+                return row.job
+    raise Http404("No job that you may see has run on a node of this name.")
+
+
+def _idle(cluster: str, name: str) -> ranking.RankedNode:
+    since = Suspect.objects.filter(cluster=cluster, node=name).values_list("since", flat=True).first()
+    return ranking.RankedNode(
+        cluster=cluster, name=name, standing="ordinary", strikes=0, expected_strikes=0, chance=1, hours=0, incidents=0,
+        causes={}, last_strike_at=None, flagged_since=since,
+    )  # fmt: skip
+
+
+def _conditions(node: NodeFact) -> list[NodeCondition]:
+    latest = {each.type: each for each in node.conditions}
+    found = [
+        NodeCondition(
+            type=each.type, status=each.status, at=moment(each.time), reason=each.reason, message=each.message,
+            healthy=(each.status == "True") == each.type.endswith("Ready"), current=each is latest[each.type],
+        )
+        for each in node.conditions
+    ]  # fmt: skip
+    return sorted(found, key=lambda each: (each.current, each.at), reverse=True)[:MOST_CONDITIONS]

@@ -1,0 +1,35 @@
+"""Every table of the fleet. Each is an API route and a CSV file."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from dashboard.fleet import errors, evictions, losses, trends
+from history.fleet import ranking
+from history.fleet.window import Window
+
+ALL = slice(None)
+
+
+class Table(NamedTuple):
+    row: type[Struct]
+    rows: Callable[[Window, slice], Sequence[Struct]]
+    summary: str
+
+
+TABLES = {
+    "nodes": Table(
+        ranking.RankedNode, lambda window, part: ranking.rank(window)[part], "List nodes, the most suspect first."
+    ),
+    "losses-by-cause": Table(losses.LostToCause, losses.by_cause, "List lost GPU hours by cause."),
+    "losses-by-namespace": Table(losses.LostInNamespace, losses.by_namespace, "List lost GPU hours by namespace."),
+    "losses-by-job": Table(losses.LostByJob, losses.by_job, "List lost GPU hours by job."),
+    "failures": Table(trends.FailureCount, trends.failures, "Count incidents over time, by category."),
+    "interruptions": Table(trends.SizeClass, trends.interruptions, "List the time between interruptions by job size."),
+    "evictions": Table(evictions.EvictionCount, evictions.counts, "Count evictions by actor, node pool and capacity."),
+    "unprotected-jobs": Table(
+        evictions.UnprotectedJob, evictions.unprotected, "List the evicted jobs that one annotation would protect."
+    ),
+    "errors": Table(errors.RecurringError, errors.recurring, "List the errors that recur across jobs."),
+}
