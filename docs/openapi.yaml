@@ -183,6 +183,661 @@ paths:
           $ref: '#/components/responses/too_many_requests'
         '503':
           $ref: '#/components/responses/unavailable'
+  /api/v1/fleet/csv/{table}/:
+    get:
+      operationId: get_fleet_csv_by_table
+      summary: Download all rows of a table as CSV
+      description: It is `nodes`, or the name of a route under `fleet/`.
+      tags:
+      - fleet
+      parameters:
+      - in: path
+        name: table
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            text/csv:
+              schema:
+                type: string
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/fleet/errors/:
+    get:
+      operationId: get_fleet_errors
+      summary: List the errors that recur across jobs
+      tags:
+      - fleet
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/RecurringError'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/fleet/evictions/:
+    get:
+      operationId: get_fleet_evictions
+      summary: Count evictions by actor, node pool and capacity
+      tags:
+      - fleet
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/EvictionCount'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/fleet/failures/:
+    get:
+      operationId: get_fleet_failures
+      summary: Count incidents over time, by category
+      tags:
+      - fleet
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/FailureCount'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/fleet/interruptions/:
+    get:
+      operationId: get_fleet_interruptions
+      summary: List the time between interruptions by job size
+      tags:
+      - fleet
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/SizeClass'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/fleet/losses-by-cause/:
+    get:
+      operationId: get_fleet_losses-by-cause
+      summary: List lost GPU hours by cause
+      tags:
+      - fleet
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/LostToCause'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/fleet/losses-by-job/:
+    get:
+      operationId: get_fleet_losses-by-job
+      summary: List lost GPU hours by job
+      tags:
+      - fleet
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/LostByJob'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/fleet/losses-by-namespace/:
+    get:
+      operationId: get_fleet_losses-by-namespace
+      summary: List lost GPU hours by namespace
+      tags:
+      - fleet
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/LostInNamespace'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/fleet/unprotected-jobs/:
+    get:
+      operationId: get_fleet_unprotected-jobs
+      summary: List the evicted jobs that one annotation would protect
+      tags:
+      - fleet
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/UnprotectedJob'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
   /api/v1/incidents/:
     get:
       operationId: get_incidents
@@ -1222,6 +1877,136 @@ paths:
           $ref: '#/components/responses/too_many_requests'
         '503':
           $ref: '#/components/responses/unavailable'
+  /api/v1/nodes/:
+    get:
+      operationId: get_nodes
+      summary: List nodes, the most suspect first
+      tags:
+      - nodes
+      parameters:
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/RankedNode'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/nodes/{node}/:
+    get:
+      operationId: get_nodes_by_node
+      summary: Get a node's standing, conditions and GPU model
+      description: '`incidents/?node=` lists what began on it.'
+      tags:
+      - nodes
+      parameters:
+      - in: path
+        name: node
+        required: true
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: cluster
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: namespace
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: since
+        description: A time, or an age such as 7d. By default, 30 days before `until`.
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: until
+        description: A time, or an age such as 7d. By default, now.
+        schema:
+          type: string
+          minLength: 1
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NodeDetail'
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
   /api/v1/runs/:
     get:
       operationId: get_runs
@@ -1711,6 +2496,128 @@ components:
       - reason
       - message
       - source
+    EvictionCount:
+      title: EvictionCount
+      description: Incidents that began with an eviction, by who did it, node pool
+        and capacity.
+      type: object
+      properties:
+        category:
+          enum:
+          - admission
+          - autoscaler
+          - collective_timeout
+          - config_error
+          - deadline
+          - disk_full
+          - drain
+          - gpu_hardware
+          - gpu_oom
+          - hang
+          - host_oom
+          - image_pull
+          - killed
+          - native_crash
+          - network
+          - node_lost
+          - node_pressure
+          - numerical
+          - peer_lost
+          - preemption
+          - rendezvous_timeout
+          - shared_memory
+          - spot_reclaim
+          - terminated
+          - unknown
+          - unschedulable
+          - user_error
+          - volume
+        actor:
+          anyOf:
+          - type: string
+          - type: 'null'
+        cluster:
+          type: string
+        pool:
+          anyOf:
+          - type: string
+          - type: 'null'
+        capacity:
+          enum:
+          - on_demand
+          - spot
+          - unknown
+        evictions:
+          type: integer
+        jobs:
+          type: integer
+        last_at:
+          type: string
+          format: date-time
+      required:
+      - category
+      - actor
+      - cluster
+      - pool
+      - capacity
+      - evictions
+      - jobs
+      - last_at
+    FailureCount:
+      title: FailureCount
+      description: Incidents of one category in one step of the period. A step with
+        none is left out.
+      type: object
+      properties:
+        start:
+          type: string
+          format: date-time
+        end:
+          type: string
+          format: date-time
+        category:
+          enum:
+          - admission
+          - autoscaler
+          - collective_timeout
+          - config_error
+          - deadline
+          - disk_full
+          - drain
+          - gpu_hardware
+          - gpu_oom
+          - hang
+          - host_oom
+          - image_pull
+          - killed
+          - native_crash
+          - network
+          - node_lost
+          - node_pressure
+          - numerical
+          - peer_lost
+          - preemption
+          - rendezvous_timeout
+          - shared_memory
+          - spot_reclaim
+          - terminated
+          - unknown
+          - unschedulable
+          - user_error
+          - volume
+        blame:
+          enum:
+          - cluster
+          - job
+          - open
+        incidents:
+          type: integer
+      required:
+      - start
+      - end
+      - category
+      - blame
+      - incidents
     Finding:
       title: Finding
       type: object
@@ -1981,7 +2888,10 @@ components:
       - fingerprint
     Job:
       title: Job
-      description: A job as `explain --json` prints it, and what only a server knows.
+      description: |-
+        A job as `explain --json` prints it, and what only a server knows.
+
+        `suspect_nodes` are the nodes that are suspect now, of those on which one of its incidents began.
       type: object
       properties:
         kind:
@@ -2046,6 +2956,10 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Finding'
+        suspect_nodes:
+          type: array
+          items:
+            type: string
         cluster:
           type: string
         owner:
@@ -2086,6 +3000,7 @@ components:
       - incident_count
       - retries
       - findings
+      - suspect_nodes
       - cluster
       - owner
       - labels
@@ -2281,6 +3196,105 @@ components:
       - final
       - missing
       - text_url
+    LostByJob:
+      title: LostByJob
+      description: GPU hours.
+      type: object
+      properties:
+        certain:
+          type: number
+        at_most:
+          type: number
+        restarting:
+          type: number
+        waiting:
+          type: number
+        stalled:
+          type: number
+        failed_attempt:
+          type: number
+        cluster:
+          type: string
+        namespace:
+          type: string
+        name:
+          type: string
+        uid:
+          type: string
+      required:
+      - certain
+      - at_most
+      - restarting
+      - waiting
+      - stalled
+      - failed_attempt
+      - cluster
+      - namespace
+      - name
+      - uid
+    LostInNamespace:
+      title: LostInNamespace
+      description: GPU hours.
+      type: object
+      properties:
+        certain:
+          type: number
+        at_most:
+          type: number
+        restarting:
+          type: number
+        waiting:
+          type: number
+        stalled:
+          type: number
+        failed_attempt:
+          type: number
+        cluster:
+          type: string
+        namespace:
+          type: string
+        jobs:
+          type: integer
+      required:
+      - certain
+      - at_most
+      - restarting
+      - waiting
+      - stalled
+      - failed_attempt
+      - cluster
+      - namespace
+      - jobs
+    LostToCause:
+      title: LostToCause
+      description: GPU hours. `cause` is a category, `slow_start` or `stall`.
+      type: object
+      properties:
+        certain:
+          type: number
+        at_most:
+          type: number
+        restarting:
+          type: number
+        waiting:
+          type: number
+        stalled:
+          type: number
+        failed_attempt:
+          type: number
+        cause:
+          type: string
+        jobs:
+          type: integer
+      required:
+      - certain
+      - at_most
+      - restarting
+      - waiting
+      - stalled
+      - failed_attempt
+      - cause
+      - jobs
     Mark:
       title: Mark
       type: object
@@ -2388,6 +3402,120 @@ components:
       - deleted_at
       - states
       - conditions
+    NodeCondition:
+      title: NodeCondition
+      description: A change of a condition. `current` marks the latest of its type.
+      type: object
+      properties:
+        type:
+          type: string
+        status:
+          type: string
+        at:
+          type: string
+          format: date-time
+        reason:
+          type: string
+        message:
+          type: string
+        healthy:
+          type: boolean
+        current:
+          type: boolean
+      required:
+      - type
+      - status
+      - at
+      - reason
+      - message
+      - healthy
+      - current
+    NodeDetail:
+      title: NodeDetail
+      description: Where the Node object was not seen, `cordoned` is null. `conditions`
+        has the current ones, then the newest.
+      type: object
+      properties:
+        cluster:
+          type: string
+        name:
+          type: string
+        standing:
+          enum:
+          - ordinary
+          - suspect
+          - unusual
+        strikes:
+          type: integer
+        expected_strikes:
+          type: number
+        chance:
+          type: number
+        hours:
+          type: number
+        incidents:
+          type: integer
+        causes:
+          type: object
+          additionalProperties:
+            type: integer
+        last_strike_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        flagged_since:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        gpu_model:
+          anyOf:
+          - type: string
+          - type: 'null'
+        pool:
+          anyOf:
+          - type: string
+          - type: 'null'
+        capacity:
+          enum:
+          - on_demand
+          - spot
+          - unknown
+        cordoned:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+        removed_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        conditions:
+          type: array
+          items:
+            $ref: '#/components/schemas/NodeCondition'
+        cordon:
+          type: string
+      required:
+      - cluster
+      - name
+      - standing
+      - strikes
+      - expected_strikes
+      - chance
+      - hours
+      - incidents
+      - causes
+      - last_strike_at
+      - flagged_since
+      - gpu_model
+      - pool
+      - capacity
+      - cordoned
+      - removed_at
+      - conditions
+      - cordon
     NodeState:
       title: NodeState
       type: object
@@ -2484,6 +3612,124 @@ components:
       - code
       - message
       - parameter
+    RankedNode:
+      title: RankedNode
+      description: A node, judged by the jobs asked about. `flagged_since` alone rests
+        on all jobs of the last 30 days.
+      type: object
+      properties:
+        cluster:
+          type: string
+        name:
+          type: string
+        standing:
+          enum:
+          - ordinary
+          - suspect
+          - unusual
+        strikes:
+          type: integer
+        expected_strikes:
+          type: number
+        chance:
+          type: number
+        hours:
+          type: number
+        incidents:
+          type: integer
+        causes:
+          type: object
+          additionalProperties:
+            type: integer
+        last_strike_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        flagged_since:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+      required:
+      - cluster
+      - name
+      - standing
+      - strikes
+      - expected_strikes
+      - chance
+      - hours
+      - incidents
+      - causes
+      - last_strike_at
+      - flagged_since
+    RecurringError:
+      title: RecurringError
+      description: An error that hit two jobs or more in the period. `first_seen`
+        may lie before it, and `message` is an example.
+      type: object
+      properties:
+        fingerprint:
+          type: string
+        category:
+          enum:
+          - admission
+          - autoscaler
+          - collective_timeout
+          - config_error
+          - deadline
+          - disk_full
+          - drain
+          - gpu_hardware
+          - gpu_oom
+          - hang
+          - host_oom
+          - image_pull
+          - killed
+          - native_crash
+          - network
+          - node_lost
+          - node_pressure
+          - numerical
+          - peer_lost
+          - preemption
+          - rendezvous_timeout
+          - shared_memory
+          - spot_reclaim
+          - terminated
+          - unknown
+          - unschedulable
+          - user_error
+          - volume
+        blame:
+          enum:
+          - cluster
+          - job
+          - open
+        message:
+          type: string
+        jobs:
+          type: integer
+        incidents:
+          type: integer
+        namespaces:
+          type: integer
+        first_seen:
+          type: string
+          format: date-time
+        last_seen:
+          type: string
+          format: date-time
+      required:
+      - fingerprint
+      - category
+      - blame
+      - message
+      - jobs
+      - incidents
+      - namespaces
+      - first_seen
+      - last_seen
     Replica:
       title: Replica
       description: A slot in a job, with the names of the pods that have filled it,
@@ -2631,6 +3877,43 @@ components:
       - namespace
       - state
       - attempts
+    SizeClass:
+      title: SizeClass
+      description: Jobs of one size. `hours_between` is their hours of running over
+        their interruptions, and null with none.
+      type: object
+      properties:
+        fewest_gpus:
+          type: integer
+        most_gpus:
+          anyOf:
+          - type: integer
+          - type: 'null'
+        jobs:
+          type: integer
+        hours:
+          type: number
+        interruptions:
+          type: integer
+        hours_between:
+          anyOf:
+          - type: number
+          - type: 'null'
+        cluster_interruptions:
+          type: integer
+        hours_between_cluster:
+          anyOf:
+          - type: number
+          - type: 'null'
+      required:
+      - fewest_gpus
+      - most_gpus
+      - jobs
+      - hours
+      - interruptions
+      - hours_between
+      - cluster_interruptions
+      - hours_between_cluster
     Span:
       title: Span
       type: object
@@ -2826,6 +4109,35 @@ components:
       - lanes
       - events
       - spans
+    UnprotectedJob:
+      title: UnprotectedJob
+      description: A job whose evictions `annotation` on its pod template would have
+        prevented.
+      type: object
+      properties:
+        cluster:
+          type: string
+        namespace:
+          type: string
+        name:
+          type: string
+        uid:
+          type: string
+        annotation:
+          type: string
+        evictions:
+          type: integer
+        last_at:
+          type: string
+          format: date-time
+      required:
+      - cluster
+      - namespace
+      - name
+      - uid
+      - annotation
+      - evictions
+      - last_at
   responses:
     invalid:
       description: invalid
