@@ -14,6 +14,9 @@ Category = Literal[
 ]  # fmt: skip
 
 
+BLAMES: dict[Blame, str] = {"job": "the job’s fault", "cluster": "the cluster’s fault", "open": "fault not settled"}
+
+
 class Meaning(NamedTuple):
     blame: Blame
     title: str

@@ -1,5 +1,7 @@
 """Plain questions about one pod."""
 
+from math import inf
+
 from diagnosis.clocks import when
 from diagnosis.facts import Condition, ContainerRun, PodFact
 from diagnosis.times import earliest, latest
@@ -45,7 +47,11 @@ def scheduled_at(pod: PodFact) -> float | None:
 
 def deleted_at(pod: PodFact) -> float | None:
     """When it was removed while still at work. A forced deletion leaves no deletionTimestamp."""
-    if pod.deleted_alive and pod.deleting_seen is not None:
+    # If both changes reached us at once, only the stamps tell which came first.
+    by_stamps = pod.deleting_seen == pod.ended_seen and any(
+        (r.finished or 0) >= (pod.deleting or inf) for r in pod.runs
+    )
+    if (pod.deleted_alive or by_stamps) and pod.deleting_seen is not None:
         return when(pod.deleting, pod.deleting_seen)
     return pod.gone_seen if pod.ended_seen is None and not pod.vanished else None
 

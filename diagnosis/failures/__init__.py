@@ -1,6 +1,6 @@
 """Finds everything that went wrong in a job, pod by pod."""
 
-from diagnosis.failures import disruptions, exits, starts, whole_job
+from diagnosis.failures import disruptions, exits, memory, starts, whole_job
 from diagnosis.failures.failure import Failure
 from diagnosis.story import Story
 
@@ -13,6 +13,7 @@ def find(story: Story) -> list[Failure]:
         failures += exits.failures(story, pod, removal)
         if removal:
             failures.append(removal)
+    failures = memory.explain_kills(story, failures)
     # Without a time, a failure goes with the earliest that has one.
     earliest = min((failure.at for failure in failures if failure.at), default=0.0)
     for failure in failures:

@@ -81,7 +81,7 @@ def _is_aftermath(story: Story, current: Group, failure: Failure) -> bool:
     if failure.role == "torn_down":
         return True
     ending = story.ending
-    if ending is None or ending.state != "failed" or failure.at <= ending.at:
+    if ending is None or ending.state != "failed" or failure.at <= ending.at + CASCADE * failure.estimated:
         return False
     return current.is_repeat(failure) or failure.at > ending.at + SLACK or failure.role == "deleted"
 

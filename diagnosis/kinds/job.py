@@ -53,6 +53,11 @@ def index_of(pod: PodFact) -> str | None:
     return pod.annotations.get(_INDEX) or pod.labels.get(_INDEX)
 
 
+def _is_plain_deletion(pod: PodFact) -> bool:
+    """In a tie it comes last, as it is most likely the controller's answer to the other."""
+    return about.deleted_at(pod) is not None and about.disruption(pod) is None
+
+
 def ignore_evictions(path: Sequence[str], spec: JobSpec) -> str:
     lines = ["podFailurePolicy:", "  rules:", "    - action: Ignore", "      onPodConditions:"]
     lines += ["        - type: DisruptionTarget"]
@@ -145,7 +150,7 @@ class BatchJob(Kind):
         """Sorts lost pods into counted, free and torn down, and returns the counted."""
         spends: list[Spend] = []
         lost = [(at, pod) for pod in self.pods if (at := self._failure_time(pod) or about.deleted_at(pod)) is not None]
-        for at, pod in sorted(lost, key=lambda pair: (pair[0], about.disruption(pair[1]) is None, pair[1].uid)):
+        for at, pod in sorted(lost, key=lambda pair: (pair[0], _is_plain_deletion(pair[1]), pair[1].uid)):
             action = self.spec.pod_failure_policy.action(pod) if self.spec.pod_failure_policy else "Count"
             if self._is_teardown(pod, doomed):
                 tally.torn_down.add(pod.uid)

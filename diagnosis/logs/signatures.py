@@ -140,6 +140,9 @@ SIGNATURES = (
         "bus error": "Bus error (core dumped)",
         "error while attaching to shared memory": "Error while attaching to shared memory segment /dev/shm/nccl-a",
     }),
+    *group("cause", "gpu_oom", "sure", {
+        "out of memory error on gpu": "MemoryError: Out of memory error on GPU 0. Cannot allocate 1.2GB memory",
+    }),
     *group("cause", "host_oom", "sure", {
         "defaultcpuallocator": "RuntimeError: DefaultCPUAllocator: can't allocate memory: you tried to allocate 9 GB",
         "running low on memory": "ray.exceptions.OutOfMemoryError: Task was killed: node running low on memory",
@@ -431,6 +434,9 @@ SIGNATURES = (
         "connection": "OSError: Connection aborted",
     }),
     *group("victim", "peer_lost", "doubtful", {
+        "rabit*allreduce failed": "XGBoostError: [09:00:00] rabit/internal/utils.h:90: Allreduce failed",
+        "rabit*broadcast failed": "XGBoostError: [09:00:00] rabit/internal/utils.h:90: Broadcast failed",
+        "collective/*poll timeout": "XGBoostError: [09:00:00] collective/loop.cc:97: Poll timeout: 1800 seconds",
         "runtimeerror: connection refused": "RuntimeError: Connection refused",
         "runtimeerror: connection timed out": "RuntimeError: Connection timed out",
         "response is expected": "RuntimeError: Stop_waiting response is expected",
@@ -477,6 +483,9 @@ SIGNATURES = (
         "sh: *syntax error": "bash: -c: line 1: syntax error near unexpected token `('",
         "python*: no module named": "/usr/bin/python: No module named trainer",
         "no matching distribution found": "ERROR: No matching distribution found for flash-attn",
+    }),
+    *group("cause", "user_error", "vague", {
+        "error in call to target": "Error in call to target 'data.Loader':",
     }),
     *group("cause", "native_crash", "vague", {
         "^what():": "what():  vector::_M_range_check",

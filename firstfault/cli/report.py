@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from diagnosis.categories import CATEGORIES
+from diagnosis.categories import BLAMES, CATEGORIES
 from diagnosis.logs.lines import read_line
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Affected, Finding, FirstFailure, Incident, Retries, Step, Verdict
@@ -18,7 +18,6 @@ LINES_BEFORE, LINES_AFTER = 6, 2
 MOST_LISTED = 8
 MOST_CELLS = 20
 _STATES = {"failed": "red", "succeeded": "green", "running": "blue", "deleted": "dim"}
-_BLAMES = {"job": "the job's fault", "cluster": "the cluster's fault", "open": "blame is open"}
 _SEVERITIES = {"info": "blue", "warning": "yellow", "critical": "red"}
 _ROLES = {"cause": "also failed", "victim": "followed", "unexplained": "failed too", "torn_down": "torn down"}
 
@@ -67,7 +66,7 @@ def _answer(incident: Incident, incidents: int) -> Iterator[str]:
     yield from _wrapped(who, "bold red", "✖ ")
     yield from _wrapped(failure.message, "bold", "  ")
     details = _joined(
-        _BLAMES[failure.blame],
+        BLAMES[failure.blame],
         f"{failure.confidence} confidence",
         failure.actor and failure.actor not in failure.message and f"by {failure.actor}",
         failure.node and f"on {failure.node}",

@@ -1,7 +1,7 @@
 import pytest
 
 from diagnosis.documents import read_document
-from tests.diagnosis.log_parts import BUG, CLOSED, OOM, SIGTERM, TIMEOUT, steps, traceback
+from tests.diagnosis.log_parts import BUG, CLOSED, OOM, SIGTERM, TIMEOUT, exited, steps, traceback
 from tests.diagnosis.scenes import template
 
 RENDEZVOUS = traceback("torch.distributed.elastic.rendezvous.api.RendezvousTimeoutError")
@@ -55,6 +55,19 @@ def test_a_failed_liveness_probe_is_not_an_unexplained_kill(scene, killing):
     scene.wait(30)
     pod.end(137)
     assert (scene.blamed[1], scene.verdict.first_failure.actor) == ("hang", "the kubelet")
+
+
+def test_a_worker_that_torchrun_restarts_after_an_oom_kill_is_one_incident_at_its_own_time(scene):
+    (pod,) = scene.job().start()
+    killed_at = scene.now
+    pod.log(exited(-9))
+    for _ in range(10):
+        scene.wait(60)
+        pod.log(steps(3))
+    pod.end(0, reason="OOMKilled")
+    (incident,) = scene.verdict.incidents
+    assert (incident.first_failure.category, incident.uncounted) == ("host_oom", 1)
+    assert incident.began_at.timestamp() == pytest.approx(killed_at, abs=0.01)
 
 
 def test_the_cause_may_exit_last(scene):

@@ -1,6 +1,7 @@
 import pytest
 
 from diagnosis.facts import Gap
+from diagnosis.objects.observing import observe
 from tests.diagnosis.log_parts import BUG, traceback
 from tests.diagnosis.scenes import START, stamp
 
@@ -51,6 +52,19 @@ def test_the_teardown_is_in_the_controllers_number_but_not_in_ours(scene):
     assert (budget.counted, budget.published) == (1, 8)
     assert "deleted on giving up" in budget.difference
     assert len(scene.verdict.incidents[0].torn_down) == 7
+
+
+@pytest.mark.parametrize("ended", [True, False])
+def test_a_teardown_first_seen_in_a_list_is_not_counted(scene, ended):
+    job = scene.job(3, backoffLimit=0)
+    *peers, cause = job.start()
+    cause.end(137, reason="OOMKilled")
+    for pod in peers:
+        pod.delete().end(143) if ended else pod.delete()
+    job.give_up()
+    scene.wait(3)
+    scene.facts = [observe("ADDED", thing.manifest, scene.now).fact for thing in (job, *peers, cause)]
+    assert (scene.count, scene.blamed) == ((1, 1), ("worker-2", "host_oom", "high"))
 
 
 def test_ignored_evictions_are_free(scene):

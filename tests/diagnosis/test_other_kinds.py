@@ -44,6 +44,17 @@ def test_an_evicted_mpi_worker_fails_the_job_without_spending_the_limit(scene):
     )
 
 
+def test_a_rank_that_mpirun_saw_killed_is_an_oom_kill_once_its_worker_says_so(scene):
+    job, launchers, workers = mpi(scene, "Never", limit=0)
+    launchers.start()[0].end(
+        137, "mpirun noticed that process rank 1 with PID 7 on node train-worker-1 exited on signal 9 (Killed)."
+    )
+    assert scene.blamed[:2] == ("worker-1", "killed")
+    job.give_up()
+    workers[1].delete().end(0, reason="OOMKilled")
+    assert scene.blamed == ("worker-1", "host_oom", "high")
+
+
 def test_a_launcher_that_names_no_worker_is_not_blamed_in_its_place(scene):
     ending = "Primary job  terminated normally, but 1 process returned\na non-zero exit code."
     mpi(scene, "Never")[1].start()[0].end(1, f"{traceback(BUG)}\n{ending}")
