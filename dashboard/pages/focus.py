@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from dashboard.pages.words import ROLES
+from dashboard.pages.words import ROLES, claim
 from diagnosis.facts import PodFact
 from diagnosis.verdict import Incident
 from history.models import Fact, Job, Log
@@ -16,14 +16,14 @@ MOST_RUNS = 60
 class Place:
     pod: str
     pod_uid: str
-    role: str = ""
+    part: str = ""  # in the incident, in words
     container: str | None = None
     restart: int | None = None
     line: int | None = None
 
     @property
     def label(self) -> str:
-        return f"{self.pod} ({ROLES[self.role]})" if self.role else self.pod
+        return f"{self.pod} ({self.part})" if self.part else self.pod
 
 
 class Run(NamedTuple):
@@ -55,10 +55,11 @@ def places(incident: Incident | None) -> list[Place]:
     failure = incident.first_failure
     found = {}
     if failure.pod and failure.pod_uid:
-        found[failure.pod_uid] = Place(failure.pod, failure.pod_uid, "first")
+        found[failure.pod_uid] = Place(failure.pod, failure.pod_uid, claim(failure))
     for each in (*incident.victims, *incident.torn_down):
         if each.pod_uid and each.pod_uid not in found:
-            found[each.pod_uid] = Place(each.pod, each.pod_uid, each.role, each.container, each.restart, each.line)
+            part = ROLES[each.role]
+            found[each.pod_uid] = Place(each.pod, each.pod_uid, part, each.container, each.restart, each.line)
     for step in sorted(failure.evidence, key=lambda step: step.line is None):
         if step.pod and step.pod_uid and step.restart is not None:
             place = found.setdefault(step.pod_uid, Place(step.pod, step.pod_uid))

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from dashboard.pages.words import ROLES, count
+from dashboard.pages.words import ROLES, claim, count
 from diagnosis.categories import CATEGORIES
 from diagnosis.verdict import Incident, Lane, Mark, Span, Timeline
 
@@ -43,19 +43,13 @@ class Row(Struct, omit_defaults=True):
 
 def rows(timeline: Timeline, incident: Incident | None, *, find: str, opened: Mapping[str, int]) -> list[Row]:
     parts, folded = _parts(incident), len(timeline.lanes) > FOLD_ABOVE
+    notes = ROLES | ({"first": claim(incident.first_failure)} if incident else {})
     groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for lane in timeline.lanes:
         role, detail, pod = parts.get(lane.replica) or ("", _standing(lane), "")
         pod = pod or next((span.pod_uid for span in reversed(lane.spans) if span.pod_uid), "")
-        row = Row(
-            f"lane:{lane.replica}",
-            lane.replica,
-            ROLES.get(role, detail if folded else ""),
-            role,
-            lane.spans,
-            lane.marks,
-            pod,
-        )
+        note = notes.get(role, detail if folded else "")
+        row = Row(f"lane:{lane.replica}", lane.replica, note, role, lane.spans, lane.marks, pod)
         if role == "first" or not find or _matches(lane, find.lower()):
             groups[role, detail].append(row)
     ordered = sorted(groups.items(), key=lambda group: (_ORDER.index(group[0][0]), len(group[1])))

@@ -84,7 +84,7 @@ def _bounded(retries: Retries, state: str) -> Meter:
     if retries.fails_at is not None and retries.counted >= retries.fails_at and state != "succeeded":
         result.tone = "bad"
         result.outlook = f"{count(retries.counted, 'failure')} counted; it gives up at {retries.fails_at:,}."
-    elif state not in ("succeeded", "failed", "deleted") and (left := retries.incidents_left) is not None:
+    elif state in ("running", "restarting") and (left := retries.incidents_left) is not None:
         result.tone = "warn" if left == 0 and retries.counted else "calm"
         survives = f"It survives {'' if retries.exact else 'at most '}{count(left, 'more incident')}."
         result.outlook = survives if left else "The next incident ends the job."

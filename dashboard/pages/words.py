@@ -6,7 +6,6 @@ from diagnosis.verdict import FirstFailure, Incident
 
 BLAMES: dict[Blame, str] = {"job": "The job’s fault", "cluster": "The cluster’s fault", "open": "Fault not settled"}
 ROLES = {
-    "first": "failed first",
     "cause": "also failed by itself",
     "victim": "victim",
     "unexplained": "unexplained",
@@ -26,9 +25,11 @@ def headline(failure: FirstFailure, replicas: int) -> tuple[str, str]:
         return cause, "No pod can be named" if failure.blame == "open" else "No single pod is at fault"
     if replicas == 1:
         return f"{name} failed", cause
-    if failure.tied_with:
-        return f"{name} tied for first", cause
-    return f"{name} {_HEDGES[failure.confidence]}failed first", cause
+    return f"{name} {claim(failure)}", cause
+
+
+def claim(failure: FirstFailure) -> str:
+    return "tied for first" if failure.tied_with else f"{_HEDGES[failure.confidence]}failed first"
 
 
 def aftermath(incident: Incident) -> list[str]:

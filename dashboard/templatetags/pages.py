@@ -13,6 +13,7 @@ from diagnosis.categories import CATEGORIES, Blame, Category
 
 register = template.Library()
 
+register.filter("claim", words.claim)
 register.filter("aftermath", words.aftermath)
 register.filter("counted", lambda number, names: words.count(number, *names.split(",")))
 

@@ -50,3 +50,7 @@ def test_a_job_with_no_incident_folds_by_what_its_replicas_are_doing():
     lanes = [Lane(f"w-{n}", [Span(kind="running" if n else "pending", start=START, end=None)], []) for n in range(50)]
     found = rows(Timeline(lanes), None, find="", opened={})
     assert [(row.label, row.note) for row in found] == [("w-0", "pending"), ("49 replicas", "running")]
+
+
+def test_the_top_lane_claims_no_more_than_the_verdict():
+    assert rows(*scene(9), find="", opened={})[0].note == "may have failed first"
