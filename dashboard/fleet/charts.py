@@ -114,4 +114,4 @@ def _day(at: datetime) -> str:
 
 def _round_up(value: float) -> int:
     unit: int = 10 ** max(0, floor(log10(max(value, 1))))
-    return next(n * unit for n in (1, 2, 3, 4, 5, 6, 8, 10) if n * unit >= value)
+    return next(ceil(n * unit) for n in (1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10) if n * unit >= value)

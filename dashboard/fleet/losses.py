@@ -1,7 +1,6 @@
-"""Lost GPU hours, the largest upper bound first."""
+"""Lost GPU hours, the largest first."""
 
-from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 from django.db.models import Count, F, Q, Sum
 from msgspec import Struct
@@ -9,6 +8,8 @@ from msgspec import Struct
 from diagnosis.fleet.losses import Kind
 from history.fleet.models import Loss
 from history.fleet.window import Window
+
+Order = Literal["certain", "at_most"]
 
 
 class Hours(Struct, kw_only=True):
@@ -46,30 +47,33 @@ class LostByJob(Hours, kw_only=True):
     uid: str
 
 
-def by_cause(window: Window, part: slice) -> list[LostToCause]:
+def by_cause(window: Window, part: slice, order: Order = "certain") -> list[LostToCause]:
     rows = window.stretches(Loss).values("cause").annotate(jobs=Count("job", distinct=True))
-    return [LostToCause(**row) for row in _summed(window, rows, ["cause"], part)]
+    return [LostToCause(**_rounded(row)) for row in _summed(window, rows, ["cause"], order)[part]]
 
 
-def by_namespace(window: Window, part: slice) -> list[LostInNamespace]:
+def by_namespace(window: Window, part: slice, order: Order = "certain") -> list[LostInNamespace]:
     rows = window.stretches(Loss).values(cluster=F("job__cluster"), namespace=F("job__namespace"))
     rows = rows.annotate(jobs=Count("job", distinct=True))
-    return [LostInNamespace(**row) for row in _summed(window, rows, ["cluster", "namespace"], part)]
+    return [LostInNamespace(**_rounded(row)) for row in _summed(window, rows, ["cluster", "namespace"], order)[part]]
 
 
-def by_job(window: Window, part: slice) -> list[LostByJob]:
+def by_job(window: Window, part: slice, order: Order = "certain") -> list[LostByJob]:
     columns = {name: F(f"job__{name}") for name in ("cluster", "uid", "namespace", "name")}
     rows = window.stretches(Loss).values(**columns)
-    return [LostByJob(**row) for row in _summed(window, rows, ["cluster", "uid"], part)]
+    return [LostByJob(**_rounded(row)) for row in _summed(window, rows, ["cluster", "uid"], order)[part]]
 
 
 def total(rows: list[LostToCause]) -> Hours:
     return Hours(**{name: sum(getattr(row, name) for row in rows) for name in Hours.__struct_fields__})
 
 
-def _summed(window: Window, groups: Any, key: list[str], part: slice) -> Iterator[dict[str, Any]]:
+def _summed(window: Window, groups: Any, key: list[str], order: Order) -> Any:
     lost = F("gpus") * window.hours()
     sums = {kind: Sum(lost, filter=Q(kind=kind), default=0.0) for kind in get_args(Kind)}
-    for row in groups.annotate(at_most=Sum(lost), **sums).order_by("-at_most", *key)[part]:
-        row["certain"] = row["restarting"] + row["waiting"] + row["stalled"]
-        yield row | {name: round(row[name], 3) for name in Hours.__struct_fields__}
+    certain = Sum(lost, filter=~Q(kind="failed_attempt"), default=0.0)
+    return groups.annotate(certain=certain, at_most=Sum(lost), **sums).order_by(f"-{order}", "-at_most", *key)
+
+
+def _rounded(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {name: round(row[name], 3) for name in Hours.__struct_fields__}

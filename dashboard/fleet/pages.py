@@ -52,7 +52,7 @@ def _page(view: str, template: str = "") -> Callable[[Callable[..., Context]], C
 
 def _menus(visible: JobQuerySet, query: QueryDict) -> Context:
     places = list(visible.order_by().values_list("cluster", "namespace").distinct())
-    menus = {"since": {"": "30 days", **_AGES} if "until" in query and "since" not in query else _AGES}
+    menus = {"since": _AGES}
     for index, name in enumerate(("cluster", "namespace")):
         values = sorted({each[index] for each in places} - {""})[:MOST_OPTIONS]
         if len(values) > 1 or name in query:
@@ -89,15 +89,16 @@ def node(request: HttpRequest, window: Window, node: str) -> Context:
 
 @_page("losses")
 def lost_hours(request: HttpRequest, window: Window) -> Context:
-    causes, sizes = losses.by_cause(window, ALL), trends.interruptions(window, ALL)
+    order: losses.Order = "at_most" if request.GET.get("order") == "at_most" else "certain"
+    causes = losses.by_cause(window, ALL, order)
     return {
+        "order": order,
         "total": losses.total(causes),
         "causes": causes[:SHOWN],
-        "namespaces": losses.by_namespace(window, slice(SHOWN)),
-        "jobs": losses.by_job(window, slice(SHOWN)),
+        "namespaces": losses.by_namespace(window, slice(SHOWN), order),
+        "jobs": losses.by_job(window, slice(SHOWN), order),
         "chart": charts.failures(trends.failures(window, ALL), trends.edges(window)),
-        "sizes": sizes,
-        "longest": max((each.hours_between_cluster or each.hours_between or 0 for each in sizes), default=0),
+        "sizes": trends.interruptions(window, ALL),
     }
 
 

@@ -1,16 +1,18 @@
+from collections.abc import Iterable
+
 from django import template
 from django.urls import reverse
 
 from dashboard.fleet import charts
 from diagnosis.categories import CATEGORIES
-from diagnosis.fleet import labels, strikes
-from history.fleet.models import Suspect
-from history.models import Job
+from diagnosis.fleet import strikes
+from history.fleet import suspects
 
 register = template.Library()
 
 register.filter("percent_of", charts.percent)
 register.filter("counts_against_node", strikes.counts)
+register.filter("suspect_nodes", suspects.of_job)
 
 _CAUSES: dict[str, tuple[str, str]] = {
     **{category: (meaning.title, meaning.blame) for category, meaning in CATEGORIES.items()},
@@ -51,6 +53,6 @@ def fleet_url(context: template.Context, name: str, *args: str, **changes: str) 
     return reverse(name, args=args, query=query)
 
 
-@register.simple_tag
-def suspect_node(job: Job, node: str | None) -> Suspect | None:
-    return Suspect.objects.filter(cluster=job.cluster, node=node).first() if labels.is_node_name(node) else None
+@register.filter
+def largest(rows: Iterable[object], field: str) -> float:
+    return max((getattr(row, field) or 0 for row in rows), default=0)

@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from math import inf
 from typing import NamedTuple
 
 from diagnosis.fleet.labels import is_node_name
-from diagnosis.verdict import FINISHED, Lane, SpanKind, Timeline, Verdict
+from diagnosis.verdict import Lane, SpanKind, Timeline
 
 BRIDGED = 10 * 60  # a shorter absence is ignored, so that a crash loop is one stretch
 
@@ -34,18 +33,8 @@ class Piece(NamedTuple):
 Lanes = dict[str, list[Piece]]
 
 
-def horizon(verdict: Verdict, timeline: Timeline, *, watched: bool) -> float:
-    """Where open spans end. An imported job's clock stopped at its last evidence."""
-    if verdict.ended_at:
-        return verdict.ended_at.timestamp()
-    if watched and verdict.state not in FINISHED:
-        return inf
-    times = [span.end or span.start for lane in timeline.lanes for span in lane.spans]
-    times += [mark.at for lane in timeline.lanes for mark in lane.marks] + [mark.at for mark in timeline.events]
-    return max(times).timestamp() if times else 0.0
-
-
 def lanes_of(timeline: Timeline, until: float) -> Lanes:
+    """Open spans end at `until`."""
     return {lane.replica: list(_pieces(lane, until)) for lane in timeline.lanes}
 
 

@@ -76,6 +76,8 @@ def _trains_together(verdict: Verdict, lanes: Lanes) -> bool:
         return False
     if verdict.state == "succeeded" and any(all(p.kind != "running" for p in pieces) for pieces in lanes.values()):
         return False
+    if verdict.kind != "Job":  # a plain Job may as well be a sweep
+        return True
     crashes = [each for each in verdict.incidents if each.first_failure.category not in CANNOT_START]
     return not crashes or any(len(_replicas(each)) > 1 or not each.first_failure.replica for each in crashes)
 

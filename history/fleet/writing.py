@@ -4,13 +4,16 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
+from math import inf
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, transaction
 
+from diagnosis.diagnose import last_evidence
 from diagnosis.facts import PodFact
 from diagnosis.fleet import evictions, exposure, losses, stalls, strikes
-from diagnosis.verdict import Timeline, Verdict
+from diagnosis.verdict import FINISHED, Timeline, Verdict
+from history import reading
 from history.fleet import models
 from history.models import Fact, Job, decode_fact, storable
 
@@ -31,7 +34,7 @@ def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, **_: Any) -
 
 
 def _write(job: Job, verdict: Verdict, previous: Verdict | None, timeline: Timeline) -> None:
-    lanes = exposure.lanes_of(timeline, exposure.horizon(verdict, timeline, watched=not job.imported))
+    lanes = exposure.lanes_of(timeline, _horizon(job, verdict) if timeline.lanes else 0)
     _mirror(job, models.Stay, exposure.Stay, exposure.stays(lanes))
     _mirror(job, models.Stint, exposure.Stretch, exposure.stints(lanes))
     if verdict.incidents or (previous and previous.incidents):
@@ -43,6 +46,12 @@ def _write(job: Job, verdict: Verdict, previous: Verdict | None, timeline: Timel
         standing_still = stalls.stalls(verdict, previous, (exposure.Stretch(*each) for each in known))
         lost = losses.losses(verdict, lanes, _gpus(job, verdict, timeline), standing_still)
         _mirror(job, models.Loss, losses.Loss, lost)
+
+
+def _horizon(job: Job, verdict: Verdict) -> float:
+    if verdict.state in FINISHED:
+        return verdict.ended_at.timestamp() if verdict.ended_at else 0
+    return last_evidence(reading.job_facts(job)) if job.imported else inf
 
 
 def _mirror(job: Job, model: Any, shape: Any, wanted: Iterable[tuple[Any, ...]]) -> None:
