@@ -13,7 +13,7 @@ from alerts import blocks, rules
 from alerts.blocks import Block
 from alerts.models import Kind, Route
 from alerts.triage import News
-from diagnosis.categories import CATEGORIES, Blame
+from diagnosis.categories import BLAMES, CATEGORIES
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Finding, FirstFailure, Verdict
 from history.fleet.models import Suspect
@@ -22,7 +22,6 @@ from history.models import Job
 LISTED = 10  # jobs in a digest
 LATE = timedelta(minutes=5)
 
-_BLAMES: dict[Blame, str] = {"job": "the job’s fault", "cluster": "the cluster’s fault", "open": "fault not settled"}
 _HEDGES = {"high": "failed first", "medium": "probably failed first", "low": "may have failed first"}
 _HEADLINES = {
     Kind.FAILED: "🔴 {} failed",
@@ -80,7 +79,7 @@ def digest(several: list[News]) -> Message:
     elif len(causes) == 1 and len(failures) == len(several):
         first, opening = failures[0], "✏️ Correction:" if several[0].kind == Kind.CORRECTION else "🔴"
         headline = f"{opening} {len(several)} jobs hit: {_cause(first)}"
-        body.append(blocks.prose(f"{_BLAMES[first.blame].capitalize()}. {first.advice}"))
+        body.append(blocks.prose(f"{BLAMES[first.blame].capitalize()}. {first.advice}"))
     elif causes:
         body.append(blocks.prose("\n".join(f"{count} × {cause}" for cause, count in causes.most_common(5))))
     for news in sorted(several, key=lambda news: list(Kind).index(news.kind))[:LISTED]:
@@ -172,7 +171,7 @@ def _who(failure: FirstFailure) -> str:
         who = f"{failure.pod} {how}{f', on {failure.node}' if failure.node else ''}."
     if failure.same_error_pods > 1:
         who += f" The same error hit {failure.same_error_pods:,} pods."
-    return f"{who}\n{CATEGORIES[failure.category].title}: {_BLAMES[failure.blame]}."
+    return f"{who}\n{CATEGORIES[failure.category].title}: {BLAMES[failure.blame]}."
 
 
 def _standing(news: News, verdict: Verdict, now: datetime) -> Iterator[str]:
@@ -180,8 +179,8 @@ def _standing(news: News, verdict: Verdict, now: datetime) -> Iterator[str]:
     assert incident
     if followers := len({each.replica for each in incident.victims}):
         yield f"{followers:,} other replica{'s' * (followers > 1)} failed with it."
-    if len(verdict.incidents) > 1:
-        yield f"Incident {incident.number} of {len(verdict.incidents)}."
+    if verdict.incident_count > 1:
+        yield f"Incident {incident.number} of {verdict.incident_count}."
     if (at := verdict.ended_at or incident.began_at) and now - at > LATE:
         yield f"That was {_since(at, now)} ago."
     if verdict.state in FINISHED:
@@ -208,7 +207,7 @@ def _retries_left(verdict: Verdict) -> str:
 
 
 def _recovery(verdict: Verdict, now: datetime) -> str:
-    count = len(verdict.incidents)
+    count = verdict.incident_count
     after = f", after {count} incident{'s' * (count > 1)}" if count else ""
     if verdict.state == "succeeded":
         return f"It has succeeded{after}."

@@ -75,7 +75,8 @@ def culprit(incident: Incident | None) -> str:
 def _has_a_new_incident(verdict: Verdict, previous: Verdict | None) -> bool:
     """One that only has a new id, or was split off before the latest, is no news."""
     before = previous.incidents if previous else []
-    return len(verdict.incidents) > len(before) and all(verdict.incidents[-1].id != each.id for each in before)
+    grew = verdict.incident_count > (previous.incident_count if previous else 0)
+    return grew and all(verdict.incidents[-1].id != each.id for each in before)
 
 
 def _has_another_culprit(verdict: Verdict, previous: Verdict) -> bool:
@@ -93,7 +94,7 @@ def _stuck_at(finding: Finding, verdict: Verdict, previous: Verdict | None, now:
 
 
 def _progress(verdict: Verdict) -> tuple[str, int]:
-    return verdict.state, len(verdict.incidents)
+    return verdict.state, verdict.incident_count
 
 
 def _time_to_prove_itself(verdict: Verdict) -> timedelta:

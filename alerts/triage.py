@@ -111,7 +111,8 @@ def _incident_to_tell(alert: Alert, verdict: Verdict, now: datetime) -> Incident
     if own is None:
         return None if alert.kind == Kind.INCIDENT else last
     # In a crash loop the very latest has no evidence yet.
-    return next((each for each in reversed(verdict.incidents[own.number :]) if _has_settled(each, now)), own)
+    later = (each for each in reversed(verdict.incidents) if each.number > own.number)
+    return next((each for each in later if _has_settled(each, now)), own)
 
 
 def _has_settled(incident: Incident, now: datetime) -> bool:

@@ -33,3 +33,11 @@ groups:
         annotations:
           summary: Verdicts and alerts for {{ $labels.cluster }} are {{ $value | humanizeDuration }} late.
           description: Check that beat is running, or add Celery workers.
+
+      - alert: FirstfaultAlertsUndelivered
+        expr: sum(firstfault_alerts_pending) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Slack alerts from firstfault are not being delivered.
+          description: The delivery log on the Alerts page gives the last error.

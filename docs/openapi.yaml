@@ -2892,6 +2892,7 @@ components:
         A job as `explain --json` prints it, and what only a server knows.
 
         `suspect_nodes` are the nodes that are suspect now, of those on which one of its incidents began.
+        `documents_problem` says why some of its error documents may be missing.
       type: object
       properties:
         kind:
@@ -2960,6 +2961,10 @@ components:
           type: array
           items:
             type: string
+        documents_problem:
+          anyOf:
+          - type: string
+          - type: 'null'
         cluster:
           type: string
         owner:
@@ -3001,6 +3006,7 @@ components:
       - retries
       - findings
       - suspect_nodes
+      - documents_problem
       - cluster
       - owner
       - labels

@@ -17,6 +17,7 @@ from dashboard.api.endpoint import Endpoint
 from diagnosis.verdict import Finding, FirstFailure, Incident, Lane, Mark, Retries, Run, Span, State, Timeline, Verdict
 from history import digest, models
 from history.fleet import suspects
+from ingest.documents import looking
 from ingest.files import exporting
 
 
@@ -24,9 +25,11 @@ class Job(Verdict, kw_only=True):
     """A job as `explain --json` prints it, and what only a server knows.
 
     `suspect_nodes` are the nodes that are suspect now, of those on which one of its incidents began.
+    `documents_problem` says why some of its error documents may be missing.
     """
 
     suspect_nodes: list[str]
+    documents_problem: str | None
     cluster: str
     owner: str
     labels: dict[str, str]
@@ -120,7 +123,8 @@ class JobDetail(Endpoint):
         """Get a job's verdict: which pod failed first and why, its incidents, retries and findings."""
         job = self.job()
         nodes = [each.node for each in suspects.of_job(job)]
-        return Response(Job(**asdict(job.saved.verdict), **_stored(request, job), suspect_nodes=nodes))
+        more: dict[str, Any] = {"suspect_nodes": nodes, "documents_problem": looking.problem(job) or None}
+        return Response(Job(**asdict(job.saved.verdict), **_stored(request, job), **more))
 
 
 class JobReplicas(Endpoint):

@@ -13,7 +13,8 @@ from ingest.documents.stores import Store, Unavailable
 MOST_ENTRIES = 200
 
 
-def check(url: str) -> Result:
+def check(entry: str) -> Result:
+    url = locations.split(entry)[1]
     location, name = locations.parse(url), mask(url)
     if location is None:
         return fault(

@@ -36,7 +36,7 @@ def fetch(prefix: Prefix) -> Found:
     """Reads the documents that are new or have changed. What was read before a problem arose is kept."""
     found = Found()
     try:
-        location, root = locations.allow(prefix.url, settings.ERROR_LOCATIONS)
+        location, root = locations.allow(prefix.url, locations.open_to(prefix.job.namespace, settings.ERROR_LOCATIONS))
         store = Folder(location, root) if location.store == "file" else Bucket(location)
         entries = [entry for entry in _listed(store, found) if prefix.versions.get(entry.name) != entry.version]
         _read_all(store, entries, MAX_PREFIX_BYTES - prefix.bytes_read, found)

@@ -36,6 +36,16 @@ def parse(url: str) -> Location | None:
     return Location(_STORES[scheme], bucket, parts) if scheme in _STORES and bucket else None
 
 
+def split(entry: str) -> tuple[str, str]:
+    """An entry of the setting: the namespace that it is kept for, or "" for all, and its location."""
+    namespace, equals, url = entry.partition("=")
+    return (namespace, url) if equals and "/" not in namespace else ("", entry)
+
+
+def open_to(namespace: str, entries: Sequence[str]) -> list[str]:
+    return [url for owner, url in map(split, entries) if owner in ("", namespace)]
+
+
 def allow(url: str, allowed: Sequence[str]) -> tuple[Location, Location]:
     """Returns the prefix, and the narrowest allowed location that holds it."""
     prefix = parse(url)

@@ -62,7 +62,7 @@ def _reconsider_refused() -> None:
 def _claim() -> list[Prefix]:
     """The freshest first, so that retries of a broken store cannot hold up a job that has just failed."""
     now, claimed = timezone.now(), []
-    for prefix in Prefix.objects.filter(due_at__lte=now).order_by("looks", "-due_at")[:AT_ONCE]:
+    for prefix in Prefix.objects.filter(due_at__lte=now).select_related("job").order_by("looks", "-due_at")[:AT_ONCE]:
         if Prefix.objects.filter(id=prefix.id, due_at=prefix.due_at).update(due_at=now + LEASE):
             prefix.due_at = now + LEASE
             claimed.append(prefix)

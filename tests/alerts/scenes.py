@@ -67,6 +67,7 @@ class Scene:
     @transaction.atomic
     def say(self, **changes):
         previous, self.verdict = self.verdict, replace(self.verdict or self._blank, **changes)
+        self.verdict.incident_count = len(self.verdict.incidents)
         data = {"verdict_data": encode(self.verdict), "timeline_data": encode(Timeline())}
         SavedVerdict.objects.update_or_create(job=self.job, defaults=data)
         self.job.state, self.job.digest_data = self.verdict.state, encode(digest.digest(self.verdict))

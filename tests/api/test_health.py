@@ -74,5 +74,5 @@ def test_the_rules_use_metrics_that_are_served(api, shard, job):
     used = set(re.findall(r"firstfault_(\w+)", (ROOT / "deploy/prometheus-rules.yaml").read_text()))
     scraped = scrape(api)
     assert used
-    assert used <= scraped.keys()
+    assert used <= set(re.findall(r"# TYPE firstfault_(\w+)", api.get("/metrics").text))
     assert scraped["diagnosis_lag_seconds"] >= 180

@@ -29,6 +29,15 @@ def test_documents_are_read_when_a_container_ends_even_with_success(folder):
     assert problem(task.job) == ""
 
 
+@pytest.mark.parametrize("ours", [True, False])
+def test_a_location_kept_for_one_namespace_is_closed_to_others(folder, settings, ours):
+    (folder / "error.pb").write_bytes(error_pb("boom"))
+    task = Task(str(folder)).end()
+    settings.ERROR_LOCATIONS = [f"{task.job.namespace if ours else 'other'}={folder}"]
+    look_due()
+    assert (task.messages, "not below a location" in problem(task.job)) == (["boom"] * ours, not ours)
+
+
 def test_a_pod_that_goes_without_an_exit_is_looked_for(folder):
     (folder / "error.pb").write_bytes(error_pb("boom"))
     task = Task(str(folder)).lose()
