@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.conf import settings
 
 
 class DashboardConfig(AppConfig):
@@ -6,5 +7,7 @@ class DashboardConfig(AppConfig):
 
     def ready(self) -> None:
         from dashboard import live
+        from dashboard.pages import links
 
+        links.parse(settings.LINKS)  # so that a mistake stops the server as it starts, and not a job's page at night
         live.connect()

@@ -1,9 +1,6 @@
-from django.conf import settings
 from django.urls import include, path
 
-from dashboard.pages import job, jobs, links, logs, status, timeline
-
-links.parse(settings.LINKS)  # so that a mistake stops the server as it starts, and not a job's page at night
+from dashboard.pages import job, jobs, logs, status, timeline
 
 urlpatterns = [
     path("", jobs.page, name="jobs"),

@@ -58,7 +58,7 @@ CATEGORIES: dict[Category, Meaning] = {
     "preemption": Meaning("cluster", "Preempted", "Use a higher priority class, or checkpoint more often."),
     "spot_reclaim": Meaning("cluster", "Spot node reclaimed", "Use on-demand nodes, or checkpoint more often."),
     "autoscaler": Meaning("cluster", "Removed by an autoscaler", "Annotate the pods so that it leaves them alone."),
-    "drain": Meaning("cluster", "Node drained", "A PodDisruptionBudget makes a drain wait for the job."),
+    "drain": Meaning("cluster", "Node drained", "Add a PodDisruptionBudget, so that a drain waits for the job."),
     "hang": Meaning("open", "Hang", "Take a stack dump of the silent process, with py-spy or NCCL's flight recorder."),
     "killed": Meaning("open", "Killed by SIGKILL", "Look for an out-of-memory kill in the node's kernel log."),
     "terminated": Meaning("open", "Stopped from outside", "The API server's audit log names who deletes a pod."),

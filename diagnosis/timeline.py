@@ -22,10 +22,11 @@ _QUEUE_NEWS = {"Admitted": "Admitted by Kueue", "Evicted": "Evicted by Kueue", "
 
 def timeline(story: Story, cases: list[Case]) -> Timeline:
     marks = _failure_marks(story, cases)
+    lost = {f.pod.uid: f.at for case in cases for f in case.group.failures if f.pod and f.estimated and not f.dormant}
     lanes = []
     for replica in sorted(story.replicas, key=_natural):
         pods = story.replicas[replica]
-        spans = [span for pod in pods for span in _spans(story, pod)]
+        spans = [span for pod in pods for span in _spans(story, pod, lost.get(pod.uid))]
         own = marks[replica] + [mark for pod in pods for mark in _quiet_marks(story, pod, marks[replica])]
         lanes.append(Lane(replica, spans, sorted(own, key=lambda mark: mark.at)))
     end = story.ending.at if story.ending else None
@@ -44,9 +45,15 @@ def _span(kind: SpanKind, start: float, end: float | None) -> Span:
     return Span(kind=kind, start=moment(start), end=moment(None if end is None else max(start, end)))
 
 
-def _spans(story: Story, pod: PodFact) -> Iterator[Span]:
+def _spans(story: Story, pod: PodFact, lost_at: float | None) -> Iterator[Span]:
     obstacle = starts.obstacle(story, pod)
+    reached = None
     for kind, start, end, restart in _stretches(story, pod):
+        start = start and latest(start, reached)
+        if kind == "running" and start:
+            end = reached = _last_moment(
+                story, pod, restart, earliest(end, lost_at if (lost_at or 0) >= start else None)
+            )
         folded = story.facts.folded
         across_a_fold = kind == "backoff" and folded and start and start < folded.start < (end or story.now)
         if start and (kind == "running" or end is None or end > start) and not across_a_fold:
@@ -56,6 +63,13 @@ def _spans(story: Story, pod: PodFact) -> Iterator[Span]:
             if obstacle and kind == ("pending" if obstacle.category == "unschedulable" else "starting"):
                 span.text = obstacle.message
             yield span
+
+
+def _last_moment(story: Story, pod: PodFact, restart: int | None, end: float | None) -> float | None:
+    """An exit is stamped in whole seconds, and the log's last line tells the fraction."""
+    log = story.logs(pod).get((about.main_container(pod), restart or 0))
+    last = story.true_time(pod, log.summary.last_at) if log and log.summary.last_at else None
+    return last if end and last and end < last < end + 1 else end
 
 
 def _stretches(story: Story, pod: PodFact) -> Iterator[tuple[SpanKind, float | None, float | None, int | None]]:

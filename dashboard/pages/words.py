@@ -1,10 +1,11 @@
 """How a verdict is put into words, the same on a page and in a copied summary."""
 
-from diagnosis.categories import CATEGORIES, Blame
+from diagnosis import categories
+from diagnosis.categories import CATEGORIES
 from diagnosis.times import duration
 from diagnosis.verdict import FirstFailure, Incident
 
-BLAMES: dict[Blame, str] = {"job": "The job’s fault", "cluster": "The cluster’s fault", "open": "Fault not settled"}
+BLAMES = {blame: words.capitalize() for blame, words in categories.BLAMES.items()}
 ROLES = {
     "cause": "also failed by itself",
     "victim": "victim",

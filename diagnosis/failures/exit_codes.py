@@ -51,8 +51,8 @@ def _meaning(pod: PodFact, run: ContainerRun, *, unread: bool, last_line: str) -
     code, said = run.exit_code or 0, run.message.strip().rpartition("\n")[2][:400]
     if run.reason == "OOMKilled":
         limit = next((c.memory_limit for c in pod.containers if c.name == run.container), "")
-        where = f"at its memory limit of {limit}" if limit else "for lack of memory"
-        return "cause", "host_oom", f"Container {run.container} was OOM-killed {where}", False
+        where = f" (its memory limit is {limit})" if limit else ""
+        return "cause", "host_oom", f"Container {run.container} was OOM-killed{where}", False
     if run.reason == MADE_UP_EXIT:
         return "unexplained", "unknown", "The kubelet lost track of the container", False
     if run.reason in ("StartError", "ContainerCannotRun"):

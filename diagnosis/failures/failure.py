@@ -60,8 +60,17 @@ class Failure:
         return self.role in ("victim", "bystander")
 
 
+def pointing_at(failure: Failure, source: Source, text: str) -> Step:
+    return step(source, text, failure.at, failure.pod, failure.life, failure.line)
+
+
 def step(
-    source: Source, text: str, at: float | None, pod: PodFact | None, life: Life | None = None, line: int | None = None
+    source: Source,
+    text: str,
+    at: float | None = None,
+    pod: PodFact | None = None,
+    life: Life | None = None,
+    line: int | None = None,
 ) -> Step:
     return Step(
         source=source,

@@ -7,9 +7,9 @@ from diagnosis import pods as about
 from diagnosis.categories import Category
 from diagnosis.clocks import when
 from diagnosis.facts import EventFact
-from diagnosis.failures.exits import unrecognised
+from diagnosis.failures.accounts import clue_of
 from diagnosis.failures.failure import Failure, step
-from diagnosis.kinds.base import Ending
+from diagnosis.kinds.base import OUT_OF_STEP, Ending
 from diagnosis.logs.reader import summarize
 from diagnosis.story import Story
 from diagnosis.times import earliest
@@ -23,7 +23,10 @@ _INVALID = ("Validation", "NotSupported")
 
 def failures(story: Story) -> Iterator[Failure]:
     if story.ending and story.ending.by_deadline:
-        yield from_ending(story.ending)
+        # The controller deletes the pods first, and then says why.
+        deletions = (about.deleted_at(pod) for pod in story.pods)
+        began = earliest(story.ending.at, *(at for at in deletions if at and at > story.ending.at - OUT_OF_STEP))
+        yield from_ending(story.ending._replace(at=(began or story.ending.at) - 0.001))
     yield from _queue_evictions(story)
     yield from _refusals(story)
     yield from _unplaced_gang(story)
@@ -34,7 +37,7 @@ def failures(story: Story) -> Iterator[Failure]:
             yield failure
     for document in story.documents(None):
         if not document.problem:
-            clue = document.summary.rounds[-1].clue if document.summary.rounds else unrecognised(document)
+            clue = clue_of(document)
             failure = _failure(clue.category, clue.message, document.at or 0.0, "document", f"{document.name} says: ")
             failure.role, failure.declared, failure.basis, failure.doubtful = clue.role, True, "log", True
             failure.steps[0].document = document.name

@@ -31,13 +31,15 @@ def unbounded_retries(situation: Situation) -> Finding | None:
     retried = [case for case in retried if not case.origin.failure.restarted]
     if not retried and not situation.is_live:
         return None
+    why = f"no {counter.field} is set" if counter.limit is None else f"its policy ignores the limit of {counter.limit}"
+    why = why if counter.field != "restartPolicy" or counter.limit else "its restartPolicy knows no limit"
     severity: Severity = "info"
-    message = f"Nothing limits this job's retries. {counter.rule}"
+    message = f"Nothing limits this job's retries: {why}."
     if retried and verdict.state != "succeeded":
         severity = "critical" if len(retried) > 1 and situation.is_live else "warning"
         will = "will" if situation.is_live else "was set to"
         failures = plural(len(retried) + verdict.incident_count - len(verdict.incidents), "failure")
-        message = f"Retried after {failures}, and nothing {will} stop it. {counter.rule}"
+        message = f"Retried after {failures}, and nothing {will} stop it: {why}."
     limit = _limit_for(counter, max(verdict.replicas, 1))
     fix = story.kind.limit_fix(limit) if counter.field != "maxRestarts" else ""
     return Finding(
@@ -45,6 +47,16 @@ def unbounded_retries(situation: Situation) -> Finding | None:
         advice="Give it a limit that its controller obeys." if fix else "Stop it, or narrow the rule that retries it.",
         fix=fix or situation.kubectl("delete", situation.resource), evidence=_rule(counter) + incident_steps(retried),
     )  # fmt: skip
+
+
+def _higher_limit(situation: Situation, top: Counter) -> tuple[int, str]:
+    """And what it buys. All findings of a job suggest the same one."""
+    never = top.field == "restartPolicy"
+    cost = max(situation.verdict.replicas if never else top.cost, retries.cost(top, situation.cases))
+    limit = _limit_for(top, cost)
+    if never or limit > (top.limit or 0):
+        return limit, "two crashes"
+    return (top.limit or 0) + cost, "one more crash"
 
 
 def backoff_nearly_spent(situation: Situation) -> Finding | None:
@@ -56,44 +68,52 @@ def backoff_nearly_spent(situation: Situation) -> Finding | None:
     at_one_blow = verdict.state == "failed" and top.left <= 0 and len(spenders) == 1 and bool(top.limit)
     if not (at_one_blow or (situation.is_live and top.left > 0)):
         return None
-    never = top.field == "restartPolicy"
-    cost = (
-        max(verdict.replicas, 1) if never else max(retries.cost(top, situation.cases), top.cost if at_one_blow else 1)
-    )
-    setting = f"{top.field} {top.limit}"
+    never, setting, cost = top.field == "restartPolicy", f"{top.field} {top.limit}", retries.cost(top, situation.cases)
     if never:
         message = top.rule
     elif at_one_blow:
-        message = f"One incident spent all of {setting}: it cost {plural(spenders[0].incident.counted, 'retry')}."
+        message = (
+            f"One incident spent all of {setting}: it counted as {plural(spenders[0].incident.counted, 'failure')}."
+        )
+    elif top.counted and top.left > 1:
+        message = f"{top.left:.0f} more failures end the job, and one crash of all its replicas counts as {cost}."
     elif top.counted:
-        message = f"The next incident ends the job: {top.counted} of {top.fails_at} are spent, and one costs {cost}."
+        message = "The next failure ends the job."
     elif cost > 1 and top.limit:
-        message = f"{setting} cannot survive one crash of {cost} replicas, because each of them counts."
+        message = f"{setting} cannot survive one crash of {cost:,} replicas, because each of them counts."
     else:
         message = f"With {setting}, the first failure ends the job."
-    limit = max(_limit_for(top, cost), (top.limit or 0) + (0 if never else cost))
+    limit, gain = _higher_limit(situation, top)
     return Finding(
-        code="backoff_nearly_spent", severity="warning" if top.counted else "info", message=message,
-        advice=f"{'Restart in place with a limit of' if never else 'Raise it to'} {limit} to survive "
-        f"{'two crashes' if limit == _limit_for(top, cost) else 'one more crash'}.",
-        fix=story.kind.limit_fix(limit), evidence=_rule(top) + incident_steps(spenders),
-    )  # fmt: skip
+        code="backoff_nearly_spent",
+        severity="warning" if top.counted else "info",
+        message=message,
+        advice=f"{'Restart in place with a limit of' if never else 'Raise the limit to'} {limit} to survive {gain}.",
+        fix=story.kind.limit_fix(limit),
+        evidence=_rule(top) + incident_steps(spenders),
+    )
 
 
 def disruptions_consume_backoff(situation: Situation) -> Finding | None:
     story = situation.story
-    evictions = [case for case in situation.cases if case.incident.first_failure.category in _EVICTIONS]
-    evictions = [case for case in evictions if case.incident.counted]
+    evictions = [c for c in situation.cases if c.incident.first_failure.category in _EVICTIONS and c.incident.counted]
     if not evictions or situation.verdict.kind == "Pod" or story.tally.counters[0].fails_at is None:
         return None
     top, spent = story.tally.counters[0], sum(case.incident.counted for case in evictions)
-    message = f"The cluster's disruptions spent {plural(spent, 'retry')}, of the {top.fails_at} that end the job."
+    limit, gain = _higher_limit(situation, top)
     advice, fix = "Have the controller leave evicted pods out of its count.", story.kind.disruption_fix()
     if not fix or story.tally.free_pods & {case.incident.first_failure.pod_uid for case in evictions}:
-        limit = (top.limit or 0) + max(spent, situation.verdict.replicas) * _CRASHES_TO_ALLOW
-        advice = f"What an eviction sets off counts like any failure here. A limit of {limit} allows two more."
+        advice = (
+            f"What an eviction sets off counts like any failure here. Raise the limit to {limit} to survive {gain}."
+        )
         fix = story.kind.limit_fix(limit)
+    elif top.cost > 1:
+        advice += f" Peers that crash with them still count: a limit of {limit} survives {gain}."
     return Finding(
-        code="disruptions_consume_backoff", severity="warning", message=message, advice=advice, fix=fix,
+        code="disruptions_consume_backoff",
+        severity="warning",
+        message=f"{plural(spent, 'failure')} that the cluster caused counted against the job's limit.",
+        advice=advice,
+        fix=fix,
         evidence=incident_steps(evictions),
-    )  # fmt: skip
+    )

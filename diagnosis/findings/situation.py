@@ -55,4 +55,4 @@ def incident_steps(cases: list[Case]) -> list[Step]:
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun[:-1] + 'ies' if noun.endswith('ry') else noun + 's'}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun[:-1] + 'ies' if noun.endswith('ry') else noun + 's'}"

@@ -56,7 +56,7 @@ def never_started(situation: Situation) -> Finding | None:
         )
         advice = "Raise the timeout above the longest wait in the queue. Flyte 1 spares suspended jobs from v1.15.2."
         fix = nest(["plugins", "kf-operator"], "timeout: 24h")
-    evidence = [step("condition", "No pod was ever created for it.", None, None)]
+    evidence = [step("condition", "No pod was ever created for it.")]
     return Finding(code="never_started", severity="warning", message=message, advice=advice, fix=fix, evidence=evidence)
 
 

@@ -1,10 +1,11 @@
 """Chooses an incident's first failure among its causes, and says how sure that is."""
 
 from dataclasses import dataclass, field
+from math import inf
 
 from diagnosis import pods as about
 from diagnosis.facts import PodFact
-from diagnosis.failures.failure import Failure, step
+from diagnosis.failures.failure import Failure, pointing_at, step
 from diagnosis.incidents.fingerprint import fingerprint
 from diagnosis.incidents.grouping import CASCADE, SLACK, Group
 from diagnosis.story import Story
@@ -35,8 +36,10 @@ class Origin:
 
 
 def by_cause(story: Story, group: Group) -> Origin | None:
-    causes = [failure for failure in group.failures if failure.role == "cause" and _came_in_time(failure, group)]
-    causes += _deleted_first(group) + _stopped_first(story, group)
+    timeouts = (failure.at for failure in group.failures if failure.is_symptom and "timeout" in failure.category)
+    timed_out = min(timeouts, default=inf)
+    causes = [f for f in group.failures if f.role == "cause" and _came_in_time(f, group, timed_out)]
+    causes += _deleted_first(group) + _stopped_first(story, group, timed_out)
     if not causes:
         return None
     first = min(causes, key=lambda failure: (_weakness(failure), failure.at))
@@ -44,6 +47,9 @@ def by_cause(story: Story, group: Group) -> Origin | None:
     origin = Origin(failure=first, pod=pod, confidence="high", steps=first.steps + where)
     if first.doubtful or first.role != "cause" or (pod is None and first.basis == "log"):
         origin.confidence = "medium"
+    if first.dormant and first.at < group.began - CASCADE:
+        text = f"That was {duration(group.began - first.at)} before any pod failed, so it may have been handled."
+        origin.doubt(pointing_at(first, "log", text))
     rivals = [cause for cause in causes if cause.pod and _where(story, cause)[0] is not pod]
     _weigh_rivals(story, origin, rivals)
     _weigh_the_unread(story, origin, group)
@@ -59,11 +65,11 @@ def _weakness(failure: Failure) -> int:
     return 2 if failure.role == "stopped" or failure.category == "unknown" else 1
 
 
-def _came_in_time(cause: Failure, group: Group) -> bool:
+def _came_in_time(cause: Failure, group: Group, timed_out: float) -> bool:
     """An eviction's time is exact, and a hung pod is killed in the end: neither explains what came well before."""
     if cause.basis == "cluster" and not cause.estimated:
         return cause.at <= group.began + 2 * SLACK
-    return cause.category != "killed" or cause.at <= group.began + CASCADE
+    return cause.category != "killed" or cause.at <= min(group.began + CASCADE, timed_out + UNCHECKED_SKEW)
 
 
 def _deleted_first(group: Group) -> list[Failure]:
@@ -76,10 +82,9 @@ def _deleted_first(group: Group) -> list[Failure]:
     return [first] if is_origin and not together and not failed_before else []
 
 
-def _stopped_first(story: Story, group: Group) -> list[Failure]:
+def _stopped_first(story: Story, group: Group, timed_out: float) -> list[Failure]:
     """A hung pod is stopped too, but only after its peers have timed out."""
-    timeouts = [failure.at for failure in group.failures if failure.is_symptom and "timeout" in failure.category]
-    until = min([group.began + SLACK, *timeouts])
+    until = min(group.began + SLACK, timed_out)
     stopped = [failure for failure in group.failures if failure.role == "stopped" and failure.at <= until]
     everyone = len(stopped) >= len(story.replicas) > 1
     return [] if everyone else stopped
@@ -102,14 +107,12 @@ def _where(story: Story, failure: Failure) -> tuple[PodFact | None, list[Step]]:
 def _weigh_rivals(story: Story, origin: Origin, rivals: list[Failure]) -> None:
     first = origin.failure
     mark = fingerprint(first)
-    alike = {rival.pod.uid for rival in rivals if rival.pod and fingerprint(rival) == mark}
+    alike = {rival.pod.uid: rival.pod.node for rival in rivals if rival.pod and fingerprint(rival) == mark}
     if alike:
         origin.same_error_pods += len(alike)
-        spread = {rival.pod.node for rival in rivals if rival.pod and rival.pod.uid in alike} - {
-            origin.pod and origin.pod.node
-        }
-        so = ", so it is no one node's fault" if spread - {""} else ""
-        origin.steps.append(step("exit", f"The same happened to {origin.same_error_pods} pods{so}.", None, None))
+        elsewhere = set(alike.values()) - {"", origin.pod.node if origin.pod else ""}
+        so = ", so it is no one node's fault" if elsewhere else ""
+        origin.steps.append(step("exit", f"The same happened to {origin.same_error_pods:,} pods{so}."))
     rivals = [rival for rival in rivals if _weakness(rival) <= _weakness(first) or rival.at < first.at - UNCHECKED_SKEW]
     if first.basis == "cluster" and not first.estimated:  # what fails just after an eviction fails because of it
         rivals = [rival for rival in rivals if rival.basis == "cluster" or rival.at < first.at]
@@ -122,19 +125,10 @@ def _weigh_rivals(story: Story, origin: Origin, rivals: list[Failure]) -> None:
     if origin.tied_with:
         more = f" and {len(origin.tied_with) - 1} more" if len(origin.tied_with) > 1 else ""
         text = f"{origin.tied_with[0]}{more} also failed by itself, too close in time to tell which came first."
-        origin.doubt(step("exit", text, second.at, second.pod, second.life, second.line))
+        origin.doubt(pointing_at(second, "exit", text))
     elif lead < UNCHECKED_SKEW or first.estimated or second.estimated:
         order = f"{duration(abs(lead))} {'later' if lead > 0 else 'earlier'}"
-        origin.doubt(
-            step(
-                "exit",
-                f"{name} also failed by itself, {order}: {second.message}",
-                second.at,
-                second.pod,
-                second.life,
-                second.line,
-            )
-        )
+        origin.doubt(pointing_at(second, "exit", f"{name} also failed by itself, {order}: {second.message}"))
 
 
 def _resolution(one: Failure, other: Failure) -> float:

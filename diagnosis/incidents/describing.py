@@ -142,7 +142,7 @@ def _consequences(origin: Origin, affected: list[Affected], torn_down: int) -> l
         first, title = victims[0], CATEGORIES[victims[0].category].title.lower()
         lag = (victims[-1].at.timestamp() if victims[-1].at else 0) - origin.failure.at
         timed = lag >= 0.05 and not (origin.failure.estimated or origin.by_elimination)
-        who = first.pod if len(victims) == 1 else f"{len(victims)} other pods"
+        who = first.pod if len(victims) == 1 else f"{len(victims):,} other pods"
         text = f"{who} showed only symptoms ({title}){f', within {duration(lag)}' if timed else ''}."
         steps.append(
             Step(
@@ -151,6 +151,6 @@ def _consequences(origin: Origin, affected: list[Affected], torn_down: int) -> l
             )
         )  # fmt: skip
     if torn_down:
-        were = "1 pod was" if torn_down == 1 else f"{torn_down} pods were"
-        steps.append(step("condition", f"{were} stopped afterwards, which is no failure of their own.", None, None))
+        were = "1 pod was" if torn_down == 1 else f"{torn_down:,} pods were"
+        steps.append(step("condition", f"{were} stopped afterwards, which is no failure of their own."))
     return steps

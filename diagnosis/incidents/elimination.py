@@ -7,7 +7,7 @@ from diagnosis import pods as about
 from diagnosis.categories import Category
 from diagnosis.facts import LogFact, PodFact
 from diagnosis.failures import starts
-from diagnosis.failures.failure import Failure, Life, step
+from diagnosis.failures.failure import Failure, Life, pointing_at, step
 from diagnosis.incidents.blame import Origin
 from diagnosis.incidents.grouping import Group
 from diagnosis.story import Story
@@ -123,7 +123,7 @@ class Search:
         if not self._log(pod) and quiet:
             return None  # it may be a victim whose complaint we lack
         text = f"{victim.pod.name if victim.pod else 'A peer'} names {pod.name} as the peer that it lost."
-        evidence = step("log", text, victim.at, victim.pod, victim.life, victim.line)
+        evidence = pointing_at(victim, "log", text)
         return self._odd_one(pod, "medium" if self._log(pod) else "low", evidence)
 
     def _silent(self) -> Origin | None:
@@ -177,14 +177,10 @@ class Search:
         failure, steps = self.lead, list(self.lead.steps[:1])
         failed = len({failure.pod.uid for failure in self.group.failures if failure.pod})
         if self.symptoms:
-            steps.append(
-                step("missing", "Every error that we have is a symptom: none shows a fault of its own.", None, None)
-            )
+            steps.append(step("missing", "Every error that we have is a symptom: none shows a fault of its own."))
             steps += self._unread([pod for pod in self.others if not self._log(pod)])
         elif failure.pod is None:
-            steps.append(
-                step("missing", "The cause is not in the input: no failed pod is among the evidence.", None, None)
-            )
+            steps.append(step("missing", "The cause is not in the input: no failed pod is among the evidence."))
             failure = replace(failure, message=f"{failure.message.rstrip('.: ')}. The cause is not in the input")
         elif failure.role == "unexplained":
             steps += self._unread([f.pod for f in self.unexplained if f.pod and f.unread])
@@ -201,7 +197,7 @@ class Search:
             why = f": {log.missing}" if log and log.missing else "."
             steps.append(step("missing", f"The log of {pod.name} was not obtained{why}", None, pod, self._life(pod)))
         if len(pods) > _NAMES_SHOWN:
-            steps.append(step("missing", f"Nor were those of {len(pods) - _NAMES_SHOWN} more pods.", None, None))
+            steps.append(step("missing", f"Nor were those of {len(pods) - _NAMES_SHOWN} more pods."))
         return steps
 
 

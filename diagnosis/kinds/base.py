@@ -13,7 +13,7 @@ from diagnosis.kinds.tally import CannotCount, Spend, Tally
 from diagnosis.times import earliest, seconds
 
 Shape = TypeVar("Shape")
-_OUT_OF_STEP = 3.0  # a pod's deletion may reach us this long before the change to its job that caused it
+OUT_OF_STEP = 3.0  # a pod's deletion may reach us this long before the change to its job that caused it
 _ROLE_AND_INDEX = re.compile(r"(?:^|-)((?:master|worker|chief|ps|evaluator|launcher|node)-\d+)$")
 
 
@@ -159,12 +159,12 @@ class Kind:
         """Whether a pod deleted then was deleted for no failure of any pod."""
         ending, started = self.ending, seconds(self.root.status.get("startTime"))
         if ending and (
-            at > ending.at or (at > ending.at - _OUT_OF_STEP and (ending.state != "failed" or ending.by_deadline))
+            at > ending.at or (at > ending.at - OUT_OF_STEP and (ending.state != "failed" or ending.by_deadline))
         ):
             return True
         if self.deadline and started and at >= started + self.deadline - 1:
             return True
-        return any(start - _OUT_OF_STEP <= at and (end is None or at < end + 1) for start, end in self.suspensions)
+        return any(start - OUT_OF_STEP <= at and (end is None or at < end + 1) for start, end in self.suspensions)
 
     def growth(self, key: str) -> Iterator[Spend]:
         """Each time that a number in the object's status grew."""

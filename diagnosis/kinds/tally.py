@@ -1,6 +1,7 @@
 """What a controller's retry rule makes of a job's history."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 
@@ -62,6 +63,10 @@ class Tally:
     free_restarts: list[Spend] = field(default_factory=list)
     torn_down: set[str] = field(default_factory=set)  # pods that the controller deleted on giving up
     abandoned: set[str] = field(default_factory=set)  # failed pods that will get no replacement
+
+    @cached_property
+    def counted_pods(self) -> set[str]:
+        return {spend.pod_uid for counter in self.counters for spend in counter.spends if spend.restart is None}
 
 
 def soonest_first(counters: list[Counter]) -> list[Counter]:

@@ -45,6 +45,10 @@ def signal(mark: Mark) -> int:
     return 256 - code if code > 240 and code != 255 else max(code - 128, 0)
 
 
+def signal_name(mark: Mark) -> str:
+    return next((name.upper() for name, number in _SIGNALS.items() if number == signal(mark)), "")
+
+
 def _until_stopped(marks: Sequence[Mark]) -> list[Mark]:
     """What follows a request to stop is teardown, unless the launcher made it because a process had died."""
     kept = []

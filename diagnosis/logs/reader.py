@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from diagnosis.logs import peers
-from diagnosis.logs.choice import choose
+from diagnosis.logs.choice import choose, signal_name
 from diagnosis.logs.lines import LONGEST, read_line, split_stamp, strip_colour
 from diagnosis.logs.marks import Mark
 from diagnosis.logs.rounds import Life, lives
@@ -77,6 +77,8 @@ def _clue(mark: Mark, marks: Sequence[Mark], lines: Sequence[str]) -> Clue:
     goes_on = mark.text.endswith(":")
     after = _said(mark, lines[number : number + _CONTINUATION]) if goes_on or mark.role == "victim" else []
     text = f"{mark.text} {after[0]}" if goes_on and after and after[0][0] not in "=-" else mark.text
+    if "status" in mark.values and (name := signal_name(mark)) and name not in text:
+        text = f"{name}: {text}"
     peer = None
     if mark.phrase == "worker unexpectedly exits":  # Ray says where in the same line, or just above it
         peer = peers.lost(mark.text) or peers.lost("\n".join(_said(mark, lines[max(number - 4, 0) : number])))

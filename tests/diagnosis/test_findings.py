@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from diagnosis.documents import read_document, write_document
 from diagnosis.facts import DocumentFact
 from tests.diagnosis.log_parts import BUG, CLOSED, OOM, steps, traceback
 from tests.diagnosis.scenes import template
@@ -150,6 +151,8 @@ def test_a_shared_error_document_is_reported_with_the_setting(scene):
         pod.end(0)
     job.condition("Succeeded")
     assert (scene.verdict.state, scene.finding("errors_overwritten").severity) == ("succeeded", "info")
-    scene.documents = [DocumentFact(name="error.pb", format="flyte", message=BUG, origin="USER", at=scene.now - 1)]
+    scene.documents = [
+        read_document("error.pb", write_document(DocumentFact(name="error.pb", format="flyte", message=BUG)))
+    ]
     assert (scene.verdict.state, scene.finding("failed_but_reported_succeeded").severity) == ("failed", "critical")
     assert fix(scene, "errors_overwritten") == {"plugins": {"k8s": {"enable-distributed-error-aggregation": True}}}

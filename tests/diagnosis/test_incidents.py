@@ -84,7 +84,31 @@ def test_a_cause_that_prints_its_error_and_hangs_is_found_when_its_peers_time_ou
     assert scene.verdict.incidents == []
     scene.wait(600)
     peer.end(134, TIMEOUT)
-    assert scene.blamed == ("worker-0", "user_error", "high")
+    assert scene.blamed == ("worker-0", "user_error", "medium")
+
+
+def test_an_error_that_a_quiet_pod_handled_long_ago_does_not_explain_its_death(scene):
+    (pod,) = scene.job().start()
+    pod.log(traceback(BUG))
+    scene.wait(3000)
+    pod.end(137)
+    assert (scene.blamed[1], scene.verdict.first_failure.at.timestamp()) == ("killed", int(scene.now))
+
+
+def test_a_pod_that_is_killed_only_after_its_peers_timed_out_had_hung(scene):
+    hung, peer = scene.job(2).start()
+    peer.end(134, TIMEOUT)
+    scene.wait(30)
+    hung.end(137, steps(2))
+    assert scene.blamed == ("worker-0", "hang", "medium")
+
+
+def test_deleting_a_pod_that_has_not_started_is_named_if_it_costs_a_retry(scene):
+    job = scene.job(backoffLimit=0)
+    job.worker(0).delete()
+    scene.wait(1)
+    job.give_up()
+    assert scene.blamed[:2] == ("worker-0", "terminated")
 
 
 def test_a_victim_that_exits_after_its_peers_have_restarted_is_of_the_same_incident(scene):

@@ -81,7 +81,7 @@ class TestLines:
 
     def test_a_long_message_is_masked_and_keeps_both_ends(self):
         message = clue("['train.py', '--token', 'abc'" + ", '--flag'" * 200 + "] exits with return code = -9").message
-        assert message.startswith("['train.py', '--token', '[masked]'")
+        assert message.startswith("SIGKILL: ['train.py', '--token', '[masked]'")
         assert message.endswith("return code = -9")
         assert len(message) <= 400
 

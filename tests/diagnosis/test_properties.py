@@ -15,7 +15,6 @@ from diagnosis.logs.lines import split_stamp
 from diagnosis.logs.reader import summarize
 from tests.diagnosis.recorded import BUNDLES, RECORDINGS, paired, recording, verdicts
 
-
 CUTS = 12  # for each recording
 
 
