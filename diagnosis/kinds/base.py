@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import msgspec
 
+from diagnosis import pods as about
 from diagnosis.clocks import when
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds.tally import CannotCount, Spend, Tally
@@ -134,9 +135,20 @@ class Kind:
     def ending(self) -> Ending | None:
         root, outcome = self.root, self.outcome()
         deleted = earliest(root.deleting_seen and when(root.deleting, root.deleting_seen), root.gone_seen)
+        if deleted is not None and outcome is None and root.deleting_seen is None:
+            return Ending("deleted", self._swept_at(deleted))
         if deleted is not None and (outcome is None or outcome.at > deleted):
             return Ending("deleted", deleted)
         return outcome
+
+    def _swept_at(self, gone: float) -> float:
+        """A job's deletion has no stamp, and after an outage only that of its pods tells when it was."""
+        newest = max(map(about.created_at, self.pods), default=0.0)
+        unclaimed = [pod for pod in self.pods if pod.deleting_seen is not None and not about.disruption(pod)]
+        if self.root.vanished:  # then `gone` is the latest that it can have been, and otherwise the earliest
+            return earliest(gone, *(at for at in map(about.deleted_at, unclaimed) if at and at >= newest)) or gone
+        deletions = (when(pod.deleting, pod.deleting_seen or 0) for pod in unclaimed)
+        return max(gone, earliest(*(at for at in deletions if at >= max(newest, gone - OUT_OF_STEP))) or gone)
 
     @cached_property
     def suspensions(self) -> list[tuple[float, float | None]]:

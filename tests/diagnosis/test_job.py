@@ -126,6 +126,29 @@ def test_pods_deleted_at_the_deadline_are_not_blamed_even_before_the_job_says_wh
     assert (scene.blamed, scene.count[0]) == ((None, "deadline", "high"), 0)
 
 
+def test_a_crash_before_a_replayed_deletion_of_the_job_is_kept(scene):
+    job = scene.job(2, "OnFailure")
+    pods = job.start()
+    job.gone()  # a replay dates it no later than the outage's start
+    scene.wait(10)
+    pods[0].crash(traceback(BUG))
+    scene.wait(10)
+    for pod in pods:
+        pod.delete()
+    assert (scene.verdict.state, len(scene.verdict.incidents)) == ("deleted", 1)
+    assert scene.blamed == ("worker-0", "user_error", "high")
+
+
+def test_the_pods_of_a_job_that_vanished_are_not_blamed_for_going_with_it(scene):
+    job = scene.job(2)
+    for pod in job.start():
+        pod.delete()
+    scene.wait(20)
+    job.gone()
+    scene.facts[-1].vanished = True
+    assert (scene.verdict.state, scene.verdict.incidents, scene.count[0]) == ("deleted", [], 0)
+
+
 def test_failures_that_we_missed_are_taken_from_the_controller(scene):
     scene.job(backoffLimit=5).status(failed=3).start()
     assert (scene.count, scene.verdict.retries.exact) == ((3, 6), False)
