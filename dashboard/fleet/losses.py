@@ -8,6 +8,7 @@ from msgspec import Struct
 from diagnosis.fleet.losses import Kind
 from history.fleet.models import Loss
 from history.fleet.window import Window
+from history.models import Job
 
 Order = Literal["certain", "at_most"]
 
@@ -59,9 +60,14 @@ def by_namespace(window: Window, part: slice, order: Order = "certain") -> list[
 
 
 def by_job(window: Window, part: slice, order: Order = "certain") -> list[LostByJob]:
-    columns = {name: F(f"job__{name}") for name in ("cluster", "uid", "namespace", "name")}
-    rows = window.stretches(Loss).values(**columns)
-    return [LostByJob(**_rounded(row)) for row in _summed(window, rows, ["cluster", "uid"], order)[part]]
+    rows = list(_summed(window, window.stretches(Loss).values("job"), ["job"], order)[part])
+    # Named afterwards, as grouping by a job's text is much slower than by its id.
+    jobs = Job.objects.only("cluster", "namespace", "name", "uid").in_bulk([row["job"] for row in rows])
+    return [
+        LostByJob(cluster=job.cluster, namespace=job.namespace, name=job.name, uid=job.uid, **_rounded(row))
+        for row in rows
+        if (job := jobs.get(row.pop("job")))
+    ]
 
 
 def total(rows: list[LostToCause]) -> Hours:

@@ -75,8 +75,9 @@ def incidents(window: Window, node: NodeDetail) -> QuerySet[Incident]:
 def _last_job(window: Window, name: str) -> Job:
     if labels.is_node_name(name):
         for model, newest in ((Stay, "-end"), (Strike, "-at")):
-            if row := model.objects.filter(node=name, job__in=window.jobs).order_by(newest).first():
-                return row.job
+            if row := window.few(model).filter(node=name).order_by(newest).first():
+                job: Job = row.job
+                return job
     raise Http404("No job that you may see has run on a node of this name.")
 
 

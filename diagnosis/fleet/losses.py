@@ -93,21 +93,25 @@ def _outage(incident: Incident, verdict: Verdict) -> _Outage | None:
     return _Outage(incident.began_at.timestamp(), end.timestamp() if end else inf, cause, bool(end) or still_down)
 
 
-def _of_gang(lanes: Lanes, gpus: Mapping[str, int], outages: list[_Outage], stalls: list[Stretch]) -> Iterator[Loss]:
+def _of_gang(lanes: Lanes, gpus: Mapping[str, int], outages: list[_Outage], stalls: list[Stretch]) -> list[Loss]:
+    """A loss for each unbroken stretch, so that a part of it can be taken pro rata."""
     outages, stalls = sorted(outages), joined(stalls, 0)
     slices = list(_slices(lanes, gpus, [at for each in (*outages, *stalls) for at in (each.start, each.end)]))
     waits = joined(((each.start, each.end) for each in slices if each.partial and each.running + each.idle), 0)
     waits = [each for each in waits if each.end - each.start > ORDINARY_START]
-    accounts: dict[_Account, list[tuple[_Slice, int]]] = defaultdict(list)
+    found: list[Loss] = []
+    latest: dict[_Account, int] = {}
     for each in slices:
         for account, held in _charges(each, outages, stalls, waits):
-            if held and each.end == inf:
-                yield Loss(account[0], account[1], each.start, inf, held)
-            elif held:
-                accounts[account].append((each, held))
-    for (kind, cause, _), charges in accounts.items():
-        start, end = charges[0][0].start, charges[-1][0].end
-        yield Loss(kind, cause, start, end, sum((each.end - each.start) * n for each, n in charges) / (end - start))
+            if not held:
+                continue
+            if account in latest and (so_far := found[latest[account]]).end == each.start and each.end < inf:
+                seconds = so_far.gpus * (so_far.end - so_far.start) + held * (each.end - each.start)
+                found[latest[account]] = so_far._replace(end=each.end, gpus=seconds / (each.end - so_far.start))
+            else:
+                latest[account] = len(found)
+                found.append(Loss(account[0], account[1], each.start, each.end, held))
+    return found
 
 
 def _charges(

@@ -14,12 +14,9 @@ class Stay(models.Model):
     """A job had a pod on a node."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")
-    node = models.TextField()
+    node = models.TextField(db_index=True)
     start = models.FloatField()
     end = models.FloatField()
-
-    class Meta:
-        indexes = [models.Index(fields=["node", "end", "start", "job"], name="stay_by_node")]
 
 
 class Stint(models.Model):
@@ -27,7 +24,7 @@ class Stint(models.Model):
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")
     start = models.FloatField()
-    end = models.FloatField(db_index=True)
+    end = models.FloatField()
 
 
 class Loss(models.Model):
@@ -35,7 +32,7 @@ class Loss(models.Model):
     kind = models.TextField()
     cause = models.TextField()
     start = models.FloatField()
-    end = models.FloatField(db_index=True)
+    end = models.FloatField()
     gpus = models.FloatField()
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Expression, QuerySet
+from django.db.models import Exists, Expression, OuterRef, QuerySet
 from django.db.models.functions import Greatest, Least
 
 from history.models import Incident, Job
@@ -16,12 +16,16 @@ class Window(NamedTuple):
     since: datetime
     until: datetime  # never after now, as open stretches are clipped to it
 
+    def few(self, model: Any) -> Any:
+        """The rows of all time, of which few are wanted. With `job__in`, SQLite visits every job."""
+        return model.objects.filter(Exists(self.jobs.filter(id=OuterRef("job"))))
+
     def incidents(self) -> QuerySet[Incident]:
-        return Incident.objects.filter(job__in=self.jobs, at__gte=self.since, at__lte=self.until)
+        return Incident.objects.filter(job__in=self.jobs, at__range=(self.since, self.until))
 
     def moments(self, model: Any) -> Any:
         """The rows with an `at` in the period."""
-        return model.objects.filter(job__in=self.jobs, at__range=(self.since.timestamp(), self.until.timestamp()))
+        return self.few(model).filter(at__range=(self.since.timestamp(), self.until.timestamp()))
 
     def stretches(self, model: Any) -> Any:
         """The rows with a `start` and an `end` that touch the period."""

@@ -7,11 +7,12 @@ from collections.abc import Iterable
 from math import inf
 from typing import Any
 
+import msgspec
 from django.db import InterfaceError, OperationalError, transaction
 
 from diagnosis.diagnose import last_evidence
-from diagnosis.facts import PodFact
-from diagnosis.fleet import evictions, exposure, losses, stalls, strikes
+from diagnosis.facts import Folded, PodFact
+from diagnosis.fleet import evictions, exposure, folds, losses, stalls, strikes
 from diagnosis.verdict import FINISHED, Timeline, Verdict
 from history import reading
 from history.fleet import models
@@ -42,10 +43,19 @@ def _write(job: Job, verdict: Verdict, previous: Verdict | None, timeline: Timel
         removals = (each._replace(pool=storable(each.pool)) for each in evictions.evictions(verdict))
         _mirror(job, models.Eviction, evictions.Eviction, removals)
     if verdict.gpus or (previous and previous.gpus):
-        known = models.Loss.objects.filter(job=job, kind="stalled").values_list("start", "end")
-        standing_still = stalls.stalls(verdict, previous, (exposure.Stretch(*each) for each in known))
-        lost = losses.losses(verdict, lanes, _gpus(job, verdict, timeline), standing_still)
-        _mirror(job, models.Loss, losses.Loss, lost)
+        _mirror(job, models.Loss, losses.Loss, _losses(job, verdict, previous, lanes, _gpus(job, verdict, timeline)))
+
+
+def _losses(
+    job: Job, verdict: Verdict, previous: Verdict | None, lanes: exposure.Lanes, gpus: dict[str, int]
+) -> list[losses.Loss]:
+    known = [losses.Loss(*row) for row in models.Loss.objects.filter(job=job).values_list(*losses.Loss._fields)]
+    stood = (exposure.Stretch(each.start, each.end) for each in known if each.kind == "stalled")
+    fold = msgspec.json.decode(job.folded_data, type=Folded | None)
+    seen = losses.losses(
+        verdict, folds.outside(lanes, fold) if fold else lanes, gpus, stalls.stalls(verdict, previous, stood)
+    )
+    return [*seen, *(folds.carried(known, fold) if fold else [])]
 
 
 def _horizon(job: Job, verdict: Verdict) -> float:
