@@ -156,7 +156,6 @@ class Fleet:
         struck = Counter(each.first_failure.node for each in incidents if strikes.counts(each))
         return {
             "suspect": {node for node, score in scores.items() if score.standing == "suspect"},
-            "suspect or unusual": {node for node, score in scores.items() if score.standing != "ordinary"},
             "our first 8": set(sorted(scores, key=lambda node: scores[node].chance)[:BAD]),
             "most strikes": {node for node, _ in struck.most_common(BAD)},
             "most first failures": {node for node, _ in began.most_common(BAD)},
