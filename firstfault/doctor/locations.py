@@ -24,7 +24,7 @@ def check(entry: str) -> Result:
     try:
         return _read(name, Folder(location, location) if location.store == "file" else Bucket(location))
     except Unavailable as error:
-        remedy = "Check the endpoint, and that the credentials may list and read it."
+        remedy = "Check its name, the region and the endpoint, and that the credentials may list and read it."
         return fault(f"{name}: {error}", *([remedy] if str(error).startswith("The store") else []))
     except FileNotFoundError:
         return fault(f"{name}: The store has no such bucket.", "Check its name, the region and the endpoint.")

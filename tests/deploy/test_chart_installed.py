@@ -28,8 +28,9 @@ class Release:
         self._where = ("--namespace", kube.namespace, "--kubeconfig", kube.cluster.kubeconfig)
 
     def install(self, secret, **values):
+        """Or upgrades it."""
         values |= {"url": URL, "ingress": {"enabled": True, "tlsSecretName": "tls"}}
-        done = helm(self.app.folder, "install", "firstfault", CHART, *self._where, values=values)
+        done = helm(self.app.folder, "upgrade", "--install", "firstfault", CHART, *self._where, values=values)
         assert (done.returncode, done.stderr) == (0, "")  # Pod Security's warnings would be there
         self._secret = secret
         listed = self.kube.request("GET", self.kube.path("Deployment", "apps/v1"))["items"]
@@ -47,15 +48,13 @@ class Release:
         for variable in spec["containers"][0]["env"]:
             source = variable.get("valueFrom")
             env[variable["name"]] = self._secret[source["secretKeyRef"]["key"]] if source else variable.get("value", "")
-        mount = self.app.folder / f"{name}-account"
-        mount.mkdir()
-        paths = {"token": str(mount / "token"), "certificate": str(cluster.certificate)}
-        (mount / "sitecustomize.py").write_text(MOUNT.format(**paths))
+        token = self.app.folder / f"{name}-token"
         if spec["automountServiceAccountToken"]:
             account = f"{self.kube.path('ServiceAccount')}/{spec['serviceAccountName']}/token"
-            (mount / "token").write_text(self.kube.request("POST", account, {"spec": {}})["status"]["token"])
+            token.write_text(self.kube.request("POST", account, {"spec": {}})["status"]["token"])
         moves = {"0.0.0.0": "127.0.0.1", "8000": self.app.port, "/var/lib/firstfault": self.app.folder / f"{name}-data"}
-        return Container(self.app, name, env | {"PYTHONPATH": str(mount)}, moves)
+        mount = MOUNT.format(token=str(token), certificate=str(cluster.certificate))
+        return Container(self.app, name, env, moves, mount)
 
     def spec(self, name):
         return self.pods[name]["containers"][0]
@@ -124,6 +123,7 @@ def test_workers_watch_the_whole_cluster_on_the_service_account_alone(release, k
 
 
 def test_one_embedded_pod_watches_its_namespaces_and_can_read_no_other(release, kube, kubelet):
+    release.install({})
     release.install({}, embedded={"enabled": True}, namespaces=[kube.namespace])
     assert list(release.pods) == ["web"]
     claim = next(volume for volume in release.pods["web"]["volumes"] if volume["name"] == "data")

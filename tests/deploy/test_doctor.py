@@ -101,6 +101,7 @@ def test_each_fault_is_told_when_nothing_answers_and_no_password_is(product, clu
     faults = re.findall(r"FAULT +(.*)", done.stdout)
     expected = ["FIRSTFAULT_LINKS", "SLACK_WEBHOOK_URL", "database cannot be read", "Redis cannot be used"]
     expected += ["Cannot reach the cluster", "bucket/path is not a location", "Is it mounted?"]
+    assert len(faults) == len(expected), done.stdout + done.stderr
     assert [words for words, text in zip(expected, faults, strict=True) if words not in text] == []
     assert f"{cluster.url} answers." in done.stdout
     assert "FIRSTFAULT_SECRET_KEY is not set" in done.stdout

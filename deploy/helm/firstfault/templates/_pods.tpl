@@ -13,6 +13,8 @@ spec:
   replicas: {{ .replicas }}
   {{- if $values.embedded.enabled }}
   strategy: {type: Recreate}  # the volume has one writer
+  {{- else }}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
   {{- end }}
   selector:
     matchLabels:
