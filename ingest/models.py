@@ -37,6 +37,7 @@ class Stream(models.Model):
     detail = models.TextField(default="")
     resource_version = models.TextField(default="")
     heard_at = models.DateTimeField(null=True)  # when it was last known to be up to date
+    reached_at = models.DateTimeField(null=True)  # no change after `resource_version` is older than this
     malformed = models.BigIntegerField(default=0)
 
     class Meta:

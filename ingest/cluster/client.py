@@ -1,6 +1,7 @@
 """GET requests as raw bytes. The `kubernetes` client supplies the configuration, credentials and connections."""
 
 import contextlib
+import ssl
 import threading
 import time
 from collections.abc import Iterator
@@ -211,7 +212,7 @@ def _unreachable(server: str, error: Exception) -> Unreachable:
     errors, remedy = urllib3.exceptions, "check the network or VPN, and that `kubectl get pods` works"
     if isinstance(error, errors.ReadTimeoutError):
         return Silent(f"The cluster at {server} has stopped answering: {remedy}.")
-    if isinstance(error, errors.SSLError):
+    if isinstance(error, errors.SSLError) and not isinstance(error.args[0], ssl.SSLEOFError):
         why = getattr(error.args[0], "verify_message", None) or getattr(error.args[0], "reason", None) or "TLS failed"
         return Unreachable(f"No secure connection to {server} ({why}): check the kubeconfig's certificates.")
     causes = (

@@ -50,6 +50,7 @@ class Migration(migrations.Migration):
                 ("detail", models.TextField(default="")),
                 ("resource_version", models.TextField(default="")),
                 ("heard_at", models.DateTimeField(null=True)),
+                ("reached_at", models.DateTimeField(null=True)),
                 ("malformed", models.BigIntegerField(default=0)),
                 (
                     "shard",

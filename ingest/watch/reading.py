@@ -3,6 +3,7 @@
 import logging
 import random
 import time
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from ingest.cluster.client import Body, Client, Status
 from ingest.cluster.discovery import EVENTS, PODS, Endpoint
 from ingest.cluster.errors import ClusterError, Refused, Silent, Unreachable
 from ingest.models import Stream
+from ingest.watch.dating import Dates, Pulse
 from ingest.watch.plan import Scope
 from ingest.watch.reports import Blind, Inbox, Report, Stopped
 
@@ -42,12 +44,13 @@ class _Line(msgspec.Struct):
 class Reader:
     """`run` ends when the kind is absent or forbidden, and may be called again later."""
 
-    def __init__(self, client: Client, inbox: Inbox, scope: Scope, stream: Stream) -> None:
+    def __init__(self, client: Client, inbox: Inbox, pulse: Pulse, scope: Scope, stream: Stream) -> None:
         self._client, self._inbox, self.scope = client, inbox, scope
         self._selector: dict[str, Any] = {"fieldSelector": scope.selector} if scope.selector else {}
         self._version = stream.resource_version
         self._checked = False
         self._heard = stream.heard_at.timestamp() if stream.heard_at else None
+        self._dates = Dates(stream.reached_at.timestamp() if stream.reached_at else None, pulse)
         self._body: Body | None = None
         self._failures = 0
         self.state, self._detail = stream.state, stream.detail
@@ -131,16 +134,17 @@ class Reader:
         began, version, present = time.time(), "", set()
         for page in self._client.pages(self._path, **self._selector):
             self.become(Stream.State.LISTING)
-            version, at = page.metadata.resource_version, time.time()
+            version, date = page.metadata.resource_version, self._dates.of_listed if self._dates.reached else None
             for raw in page.items or ():
                 present.add(_metadata(raw).uid)
-                self._inbox.put(self._sighting("ADDED", raw, at))
+                self._inbox.put(self._sighting("ADDED", raw, date))
         if not version:
             raise ClusterError(f"{self._client.server} gives lists no resourceVersion: check any proxy.")
         blind = Blind(self._heard, began, lost=True) if self._heard else None
         self._version, self._heard, self._checked = version, time.time(), True
+        self._dates.reached = began
         complete = None if self.scope.resource == EVENTS else frozenset(present)  # events only expire
-        self.become(Stream.State.WATCHING, version=version, present=complete, blind=blind)
+        self.become(Stream.State.WATCHING, version=version, reached=began, present=complete, blind=blind)
 
     def _watch(self) -> None:
         usual = POD_WATCH_SECONDS if self.scope.resource == PODS else WATCH_SECONDS
@@ -151,6 +155,7 @@ class Reader:
         with self._client.open(
             self._path, patience=length + GRACE_SECONDS, watch="true", allowWatchBookmarks="true", **query
         ) as self._body:
+            self._dates.resume()
             try:
                 if self._inbox.closed.is_set():
                     raise Stopped
@@ -161,7 +166,7 @@ class Reader:
                 if self.state == Stream.State.WATCHING and in_time and not isinstance(error, Silent):
                     self._heard = time.time()
                 raise
-        self._inbox.put(Report(self.scope, heard=self._hear(opened)))
+        self._inbox.put(Report(self.scope, heard=self._hear(opened), reached=self._dates.reached))
         self._inbox.closed.wait(opened + FIRST_PAUSE - time.time())  # in case the server ends every watch at once
 
     def _read(self, data: bytes, opened: float) -> None:
@@ -176,20 +181,27 @@ class Reader:
             raise Refused(status.code, status.message[:500])
         at = self._hear(opened)
         self._version = _metadata(line.object).resource_version or self._version
-        report = Report(self.scope) if line.type == "BOOKMARK" else self._sighting(line.type, line.object, at)
-        self._inbox.put(report._replace(version=self._version, heard=at))
+        date = self._dates.of_replayed if self._dates.is_late else None
+        report = Report(self.scope) if line.type == "BOOKMARK" else self._sighting(line.type, line.object, date)
+        self._inbox.put(report._replace(version=self._version, heard=at, reached=self._dates.reached))
+        self._dates.resume(since=at)  # the inbox may have been full
 
     def _hear(self, opened: float) -> float:
         if self.state != Stream.State.WATCHING:
             blind, self._heard = Blind(self._heard or opened, opened, lost=False), opened
             self.become(Stream.State.WATCHING, blind=blind)
         self._failures, self._heard = 0, time.time()
+        self._dates.hear()
         return self._heard
 
-    def _sighting(self, type: str, raw: msgspec.Raw, at: float) -> Report:
-        kind, api_version = self.scope.resource.kind, self._endpoint.api_version
+    def _sighting(self, type: str, raw: msgspec.Raw, date: Callable[[float], float] | None) -> Report:
+        """`date` makes a time of the object's newest stamp. Without it, the change is taken to be of now."""
+        names = {"kind": self.scope.resource.kind, "api_version": self._endpoint.api_version}
         try:
-            return Report(self.scope, observe(type, raw, at, kind=kind, api_version=api_version))
+            at = time.time()
+            if date and (undated := observe(type, raw, None, **names)):
+                at = date(undated.fact.seen)
+            return Report(self.scope, observe(type, raw, at, **names))
         except Exception as error:  # even a bug of ours must not hold the stream at this object for ever
             expected = isinstance(error, Malformed)
             logger.warning("Skipped %r of %s: %s", _metadata(raw).name, self.scope, error, exc_info=not expected)

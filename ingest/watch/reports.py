@@ -27,6 +27,7 @@ class Report(NamedTuple):
     observation: Observation | None = None
     version: str | None = None
     heard: float | None = None
+    reached: float | None = None
     state: str | None = None
     detail: str = ""  # of the state
     malformed: int = 0

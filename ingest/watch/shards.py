@@ -21,6 +21,7 @@ from ingest.cluster.discovery import PODS
 from ingest.cluster.errors import ClusterError
 from ingest.models import Stream
 from ingest.watch import leases, plan, writing
+from ingest.watch.dating import Pulse
 from ingest.watch.reading import Reader
 from ingest.watch.reports import Inbox, Stopped
 from ingest.watch.supervising import Supervisor
@@ -82,7 +83,8 @@ class _Term:
         self._share, self._lease, self._stop = share, lease, stop
         streams = writing.open_streams(lease, share, plan.scopes(share), client.server)
         self._inbox = Inbox()
-        self._readers = [Reader(client, self._inbox, scope, stream) for scope, stream in streams.items()]
+        pulse = Pulse(self._inbox.closed)
+        self._readers = [Reader(client, self._inbox, pulse, scope, stream) for scope, stream in streams.items()]
         self._supervisor = Supervisor(client, self._inbox, self._readers)
         self._writer = writing.Writer(lease, share.cluster.name, streams)
         self._capture = Capture(client, share.cluster.name, share.namespaces)

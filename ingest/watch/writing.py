@@ -133,6 +133,8 @@ class Writer:
                 fields["resource_version"] = storable(report.version)
             if report.heard is not None:
                 fields["heard_at"] = moment(report.heard)
+            if report.reached is not None:
+                fields["reached_at"] = moment(report.reached)
             if report.state is not None:
                 fields |= {"state": report.state, "detail": storable(report.detail)}
             if report.malformed:

@@ -1,0 +1,59 @@
+"""When a change happened. Its receipt tells only while we keep up: after an outage, streams replay out of step."""
+
+import threading
+import time
+
+CATCH_UP_SECONDS = 2
+STALL_SECONDS = 2
+STEP = 0.0001  # keeps the order of a stream's changes within one second
+
+
+class Pulse:
+    """Notices that this process was frozen, or its machine asleep."""
+
+    def __init__(self, stop: threading.Event) -> None:
+        self._beat, self._woke = time.time(), 0.0
+        threading.Thread(target=self._run, args=[stop], name="pulse", daemon=True).start()
+
+    @property
+    def woke(self) -> float:
+        now = time.time()
+        return now if now - self._beat > STALL_SECONDS else self._woke
+
+    def _run(self, stop: threading.Event) -> None:
+        while not stop.wait(STALL_SECONDS / 4):
+            self._woke, self._beat = self.woke, time.time()
+
+
+class Dates:
+    """Of one stream. A change that reaches us late is dated by its own stamp, and no earlier than the one before."""
+
+    def __init__(self, reached: float | None, pulse: Pulse) -> None:
+        self.reached = reached  # every change up to this time has been received
+        self.is_late = False  # whether what was last heard may be old
+        self._pulse = pulse
+        self._resumed = self._late_until = 0.0
+
+    def resume(self, since: float | None = None) -> None:
+        """We have not been reading, by default ever since `reached`."""
+        now = time.time()
+        if now - (since or self.reached or now) > STALL_SECONDS:
+            self._resumed, self._late_until = now, now + CATCH_UP_SECONDS
+
+    def hear(self) -> None:
+        now = time.time()
+        if (woke := self._pulse.woke) > self._resumed:
+            self._resumed, self._late_until = woke, woke + CATCH_UP_SECONDS
+        self.is_late = now < self._late_until
+        if not self.is_late:
+            self.reached = now
+
+    def of_listed(self, stamp: float) -> float:
+        """A list is in no order of time."""
+        return min(max(stamp, self.reached or 0), time.time())
+
+    def of_replayed(self, stamp: float) -> float:
+        if (self.reached or 0) - 1 < stamp < self._resumed:  # the backlog goes on
+            self._late_until = time.time() + CATCH_UP_SECONDS
+        self.reached = self.of_listed(stamp) + STEP
+        return self.reached
