@@ -11,7 +11,6 @@ from django.core.exceptions import ImproperlyConfigured
 
 import firstfault.settings
 from alerts import webhooks
-from dashboard.pages import links
 from firstfault import environment
 from firstfault.doctor.results import Result, fault, ok, warning
 from ingest.watch import plan
@@ -21,17 +20,16 @@ _SERVICE_LINK = re.compile(r"_(PORT|SERVICE)(_|$)")  # Kubernetes sets these for
 
 
 def check() -> list[Result]:
-    problems = [*_lists(), *_secret_key(), *_slack(), *_unknown()]
+    problems = [*_clusters(), *_secret_key(), *_slack(), *_unknown()]
     way = "as one process on SQLite" if settings.EMBEDDED else "on Postgres, Redis and Celery"
     return problems or [ok(f"They are valid, and firstfault runs {way}.")]
 
 
-def _lists() -> Iterator[Result]:
-    for read in (plan.shares, lambda: links.parse(settings.LINKS)):
-        try:
-            read()
-        except ImproperlyConfigured as error:
-            yield fault(str(error))
+def _clusters() -> Iterator[Result]:
+    try:
+        plan.shares()
+    except ImproperlyConfigured as error:
+        yield fault(str(error))
 
 
 def _secret_key() -> Iterator[Result]:

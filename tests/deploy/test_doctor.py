@@ -9,7 +9,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from alerts import webhooks
 from alerts.models import Route
-from firstfault.doctor import clusters, database, locations
+from firstfault.doctor import clusters, configuration, database, locations
 from firstfault.doctor.results import Level
 from ingest.cluster.config import Cluster
 from ingest.documents import buckets
@@ -76,6 +76,12 @@ def test_a_setting_that_stops_the_start_is_a_fault_with_no_traceback(product):
     assert "FAULT    FIRSTFAULT_KEEP_LOGS_DAYS must be a whole number" in done.stdout
 
 
+def test_a_list_of_clusters_that_cannot_be_read_is_a_fault(settings):
+    settings.CLUSTERS = "[{context: prod}]"
+    (found,) = configuration.check()
+    assert (found.level, found.text.split()[0]) == (Level.FAULT, "FIRSTFAULT_CLUSTERS")
+
+
 def test_a_new_embedded_installation_is_sound_and_is_left_without_a_database(product, cluster):
     app = product(FIRSTFAULT_NAMESPACE="research")
     report = app.run("doctor", "--kubeconfig", cluster.kubeconfig).stdout
@@ -94,12 +100,11 @@ def test_each_fault_is_told_when_nothing_answers_and_no_password_is(product, clu
         DATABASE_URL=f"postgres://me:hunter2@{closed}/db",
         REDIS_URL=f"redis://:hunter2@{closed}/0",
         SLACK_WEBHOOK_URL="hunter2",
-        FIRSTFAULT_LINKS="[{name: logs}]",
         FIRSTFAULT_CLUSTERS=json.dumps(listed),
         FIRSTFAULT_ERROR_LOCATIONS=f"bucket/path {tmp_path}/unmounted",
     ).run("doctor", check=False)
     faults = re.findall(r"FAULT +(.*)", done.stdout)
-    expected = ["FIRSTFAULT_LINKS", "SLACK_WEBHOOK_URL", "database cannot be read", "Redis cannot be used"]
+    expected = ["SLACK_WEBHOOK_URL", "database cannot be read", "Redis cannot be used"]
     expected += ["Cannot reach the cluster", "bucket/path is not a location", "Is it mounted?"]
     assert len(faults) == len(expected), done.stdout + done.stderr
     assert [words for words, text in zip(expected, faults, strict=True) if words not in text] == []
@@ -135,7 +140,8 @@ def test_a_restore_without_the_secret_key_is_noticed(settings):
 
 def test_a_folder_is_read_and_a_bucket_that_does_not_answer_is_a_fault(tmp_path, monkeypatch):
     (tmp_path / "error.pb").write_bytes(b"x")
-    assert locations.check(str(tmp_path)).text.endswith("can be listed and read.")
+    for entry in (str(tmp_path), f"research={tmp_path}"):
+        assert locations.check(entry).text.endswith("can be listed and read.")
 
     buckets.client.cache_clear()
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
