@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 from math import ceil, floor, log10
 from typing import NamedTuple
 
+from alerts.words import count
 from dashboard.fleet.trends import FailureCount
-from dashboard.pages.words import BLAMES, count
+from dashboard.pages.words import BLAMES
 from diagnosis.categories import CATEGORIES, Category
 
 MOST_CAUSES = 8

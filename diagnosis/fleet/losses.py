@@ -96,7 +96,8 @@ def _outage(incident: Incident, verdict: Verdict) -> _Outage | None:
 def _of_gang(lanes: Lanes, gpus: Mapping[str, int], outages: list[_Outage], stalls: list[Stretch]) -> list[Loss]:
     """A loss for each unbroken stretch, so that a part of it can be taken pro rata."""
     outages, stalls = sorted(outages), joined(stalls, 0)
-    slices = list(_slices(lanes, gpus, [at for each in (*outages, *stalls) for at in (each.start, each.end)]))
+    cuts = [at for each in outages for at in (each.start, each.end)] + [at for each in stalls for at in each]
+    slices = list(_slices(lanes, gpus, cuts))
     waits = joined(((each.start, each.end) for each in slices if each.partial and each.running + each.idle), 0)
     waits = [each for each in waits if each.end - each.start > ORDINARY_START]
     found: list[Loss] = []

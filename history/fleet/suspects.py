@@ -25,7 +25,7 @@ def review(announce: Callable[[Suspect], None]) -> None:
     if not flagged and not candidates.filter(jobs__gte=FEWEST_STRIKES).exists():
         return
     for node in rank(window):
-        known = node.standing != "ordinary" and flagged.pop((node.cluster, node.name), None)
+        known = flagged.pop((node.cluster, node.name), None) if node.standing != "ordinary" else None
         if node.standing == "suspect" and not known:
             with transaction.atomic():
                 figures = {"strikes": node.strikes, "expected": node.expected_strikes}
