@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.urls import reverse
-from django.utils.http import urlencode
 
 from alerts import blocks, rules
 from alerts.blocks import Block
 from alerts.models import Kind, Route
 from alerts.triage import News
+from alerts.words import claim, count
 from diagnosis.categories import BLAMES, CATEGORIES
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Finding, FirstFailure, Verdict
@@ -22,7 +22,6 @@ from history.models import Job
 LISTED = 10  # jobs in a digest
 LATE = timedelta(minutes=5)
 
-_HEDGES = {"high": "failed first", "medium": "probably failed first", "low": "may have failed first"}
 _HEADLINES = {
     Kind.FAILED: "🔴 {} failed",
     Kind.LOOP: "🔁 {} is in an endless loop",
@@ -81,7 +80,7 @@ def digest(several: list[News]) -> Message:
         headline = f"{opening} {len(several)} jobs hit: {_cause(first)}"
         body.append(blocks.prose(f"{BLAMES[first.blame].capitalize()}. {first.advice}"))
     elif causes:
-        body.append(blocks.prose("\n".join(f"{count} × {cause}" for cause, count in causes.most_common(5))))
+        body.append(blocks.prose("\n".join(f"{jobs} × {cause}" for cause, jobs in causes.most_common(5))))
     for news in sorted(several, key=lambda news: list(Kind).index(news.kind))[:LISTED]:
         if (job := news.alerts[0].job) and news.verdict:
             failure = news.incident and news.incident.first_failure
@@ -167,8 +166,7 @@ def _who(failure: FirstFailure) -> str:
     if not failure.pod:
         who = "No pod can be named." if failure.blame == "open" else "No one pod is at fault."
     else:
-        how = "tied for first" if failure.tied_with else _HEDGES[failure.confidence]
-        who = f"{failure.pod} {how}{f', on {failure.node}' if failure.node else ''}."
+        who = f"{failure.pod} {claim(failure)}{f', on {failure.node}' if failure.node else ''}."
     if failure.same_error_pods > 1:
         who += f" The same error hit {failure.same_error_pods:,} pods."
     return f"{who}\n{CATEGORIES[failure.category].title}: {BLAMES[failure.blame]}."
@@ -178,7 +176,7 @@ def _standing(news: News, verdict: Verdict, now: datetime) -> Iterator[str]:
     incident, retries = news.incident, verdict.retries
     assert incident
     if followers := len({each.replica for each in incident.victims}):
-        yield f"{followers:,} other replica{'s' * (followers > 1)} failed with it."
+        yield f"{count(followers, 'other replica')} failed with it."
     if verdict.incident_count > 1:
         yield f"Incident {incident.number} of {verdict.incident_count}."
     if (at := verdict.ended_at or incident.began_at) and now - at > LATE:
@@ -203,15 +201,14 @@ def _retries_left(verdict: Verdict) -> str:
     spent = f"Backoff: {'' if retries.exact else 'at least '}{retries.counted} of {retries.fails_at} spent"
     if not (left := retries.incidents_left):
         return f"{spent}; the next incident ends it."
-    return f"{spent}; it can survive {'' if retries.exact else 'at most '}{left} more incident{'s' * (left > 1)}."
+    return f"{spent}; it can survive {'' if retries.exact else 'at most '}{count(left, 'more incident')}."
 
 
 def _recovery(verdict: Verdict, now: datetime) -> str:
-    count = verdict.incident_count
-    after = f", after {count} incident{'s' * (count > 1)}" if count else ""
+    after = f", after {count(verdict.incident_count, 'incident')}" if verdict.incidents else ""
     if verdict.state == "succeeded":
         return f"It has succeeded{after}."
-    since = verdict.incidents[-1].recovered_at if count else None
+    since = verdict.incidents[-1].recovered_at if verdict.incidents else None
     return (
         f"It is running{after}{f', the last over {_since(since, now)} ago' if since else ''}. {_retries_left(verdict)}"
     )
@@ -229,8 +226,8 @@ def _since(at: datetime, now: datetime) -> str:
 def _job_url(news: News) -> str:
     if not (settings.PUBLIC_URL and news.verdict):
         return ""
-    query = f"?{urlencode({'incident': news.incident.id})}" if news.incident else ""
-    return f"{settings.PUBLIC_ORIGIN}{reverse('job', kwargs={'uid': news.verdict.uid})}{query}"
+    query = {"incident": news.incident.id} if news.incident else None
+    return settings.PUBLIC_ORIGIN + reverse("job", args=[news.verdict.uid], query=query)
 
 
 def _link(page: str, label: str) -> list[Block]:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import QueryDict
 
@@ -46,7 +45,7 @@ def context(job: Job, verdict: Verdict, incident: Incident | None, query: QueryD
         Tab("events", "Events"),
         Tab("pod", "Pod"),
         Tab("node", "Node"),
-        *([Tab("incidents", "Incidents", len(verdict.incidents))] if len(verdict.incidents) > 1 else []),
+        *([Tab("incidents", "Incidents", verdict.incident_count)] if len(verdict.incidents) > 1 else []),
     ]
     tab = next((each.key for each in tabs if each.key == query.get("tab")), "log")
     return {
@@ -70,9 +69,7 @@ def why_no_log(job: Job, chosen: Focus | None) -> str:
         return "The imported files had no log of this container run."
     if chosen.pod and chosen.pod.alive and job.state not in FINISHED:
         return "No log has been fetched yet. It is saved the moment that the container fails or is told to stop."
-    return (
-        f"None was saved for this container run, or it has expired: logs are kept for {settings.KEEP_LOGS_DAYS} days."
-    )
+    return "None was saved for this container run."
 
 
 def _log(scene: Scene) -> Context:

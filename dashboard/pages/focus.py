@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from dashboard.pages.words import ROLES, claim
+from alerts.words import claim
+from dashboard.pages.words import ROLES
 from diagnosis.facts import PodFact
 from diagnosis.verdict import Incident
 from history.models import Fact, Job, Log

@@ -6,7 +6,8 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from dashboard.pages.words import ROLES, claim, count
+from alerts.words import claim, count
+from dashboard.pages.words import ROLES
 from diagnosis.categories import CATEGORIES
 from diagnosis.verdict import Incident, Lane, Mark, Span, Timeline
 

@@ -3,7 +3,6 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.http import content_disposition_header, urlencode
-from django.utils.text import slugify
 from django.views.decorators.http import require_safe
 
 from dashboard.access import scope
@@ -47,7 +46,7 @@ def page(request: HttpRequest, uid: str) -> HttpResponse:
 @require_safe
 def export(request: HttpRequest, uid: str) -> HttpResponse:
     job = scope.job_or_404(request.user, uid)
-    headers = {"Content-Disposition": content_disposition_header(True, f"{slugify(job.name) or 'job'}.tar.gz")}
+    headers = {"Content-Disposition": content_disposition_header(True, f"{exporting.name_of(job)}.tar.gz")}
     return HttpResponse(exporting.archive(job), content_type="application/gzip", headers=headers)
 
 

@@ -36,7 +36,8 @@ def parse(text: str) -> list[Pattern]:
     try:
         patterns = msgspec.yaml.decode(text, type=list[Pattern] | None) or []
     except msgspec.MsgspecError as error:
-        raise ImproperlyConfigured(f"FIRSTFAULT_LINKS must be a YAML list of name and url: {error}") from error
+        why = " ".join(str(error).split())[:300]
+        raise ImproperlyConfigured(f"FIRSTFAULT_LINKS must be a YAML list of name and url: {why}") from None
     for pattern in patterns:
         # A label is anyone's to set, so it must not choose where a link leads.
         if not re.match(r"https?://(?:[^/?#{}\s]|\{cluster\})+(?:[/?#]|$)", pattern.url):

@@ -41,7 +41,7 @@ def lines(request: HttpRequest, uid: str, log_id: int, other_id: int | None = No
 
 @require_safe
 def download(request: HttpRequest, uid: str, log_id: int) -> HttpResponse:
-    log = get_object_or_404(scope.job_or_404(request.user, uid).logs, id=log_id)
+    log = get_object_or_404(scope.job_or_404(request.user, uid).logs, id=log_id, missing="")
     name = slugify(f"{log.pod} {log.container} {log.restart}") + ".log"
     headers = {"Content-Disposition": content_disposition_header(True, name)}
     return HttpResponse(log.text, content_type="text/plain; charset=utf-8", headers=headers)

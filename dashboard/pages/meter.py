@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import NamedTuple
 
-from dashboard.pages.words import BLAMES, count
+from alerts.words import count
+from dashboard.pages.words import BLAMES
 from diagnosis.categories import CATEGORIES
 from diagnosis.verdict import Incident, Retries
 
@@ -36,15 +37,16 @@ def meter(retries: Retries, state: str, incidents: Sequence[Incident] = ()) -> M
     """Without the incidents, as in a list, retries are told apart by blame alone."""
     if not retries.countable:
         return Meter("", "Not countable")
-    if incidents:
-        spent = [_share(incident, incident.counted) for incident in incidents]
-    else:
-        spent = [Share(blame, BLAMES[blame], number) for blame, number in retries.by_blame.items()]
+    spent = [_share(incident, incident.counted) for incident in incidents]
+    # What no incident at hand accounts for: all of it in a list, and the middle of a long loop, which is not kept.
+    for blame, number in retries.by_blame.items():
+        if (rest := number - sum(share.retries for share in spent if share.blame == blame)) > 0:
+            spent.append(Share(blame, "In incidents not kept" if incidents else BLAMES[blame], rest))
     free = [_share(incident, incident.uncounted) for incident in incidents]
     result = _endless(retries, state) if retries.unlimited else _bounded(retries, state)
     allowed = 0 if retries.unlimited else _allowed(retries)
     if (dropped := retries.uncounted - sum(share.retries for share in free)) > 0 and incidents:
-        free.append(Share("open", "Other", dropped))  # as in the middle of a long loop, which is not kept
+        free.append(Share("open", "Other", dropped))
     result.cells, result.shares = _cells(spent, retries.counted, allowed), _totals(spent)
     result.free_cells, result.free_shares = _cells(free, retries.uncounted, 0), _totals(free)
     if not retries.unlimited and 0 < allowed < retries.counted <= MOST_CELLS:

@@ -1,5 +1,6 @@
 """How a verdict is put into words, the same on a page and in a copied summary."""
 
+from alerts.words import claim, count
 from diagnosis import categories
 from diagnosis.categories import CATEGORIES
 from diagnosis.times import duration
@@ -12,11 +13,6 @@ ROLES = {
     "unexplained": "unexplained",
     "torn_down": "torn down",
 }
-_HEDGES = {"high": "", "medium": "probably ", "low": "may have "}
-
-
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def headline(failure: FirstFailure, replicas: int) -> tuple[str, str]:
@@ -27,10 +23,6 @@ def headline(failure: FirstFailure, replicas: int) -> tuple[str, str]:
     if replicas == 1:
         return f"{name} failed", cause
     return f"{name} {claim(failure)}", cause
-
-
-def claim(failure: FirstFailure) -> str:
-    return "tied for first" if failure.tied_with else f"{_HEDGES[failure.confidence]}failed first"
 
 
 def aftermath(incident: Incident) -> list[str]:

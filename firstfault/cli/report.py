@@ -6,8 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
+from alerts.words import claim, count
 from diagnosis.categories import BLAMES, CATEGORIES
 from diagnosis.logs.lines import read_line
+from diagnosis.masking import mask
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Affected, Finding, FirstFailure, Incident, Retries, Step, Verdict
 from firstfault.cli.terminal import clean, paint
@@ -31,7 +33,7 @@ def render(verdict: Verdict, texts: Texts) -> str:
     if not verdict.incidents:
         so_far = "" if verdict.state in FINISHED else " so far"
         sections.append(_wrapped(f"No failure is in sight{so_far}.", "bold"))
-    sections += [_history(verdict.incidents), _meter(verdict.retries), *map(_finding, verdict.findings)]
+    sections += [_history(verdict), _meter(verdict.retries), *map(_finding, verdict.findings)]
     return "\n\n".join(filter(None, ("\n".join(section) for section in sections)))
 
 
@@ -62,7 +64,7 @@ def _answer(incident: Incident, incidents: int) -> Iterator[str]:
     if incidents > 1:
         yield paint(f"Incident {incident.number} of {incidents}", "dim")
     title = CATEGORIES[failure.category].title
-    who = f"{failure.pod} failed first: {title}" if failure.pod else title
+    who = f"{failure.pod} {claim(failure)}: {title}" if failure.pod else title
     yield from _wrapped(who, "bold red", "✖ ")
     yield from _wrapped(failure.message, "bold", "  ")
     details = _joined(
@@ -108,7 +110,8 @@ def _excerpt(failure: FirstFailure, texts: Texts) -> Iterator[str]:
     yield paint("Log", "bold") + "  " + paint(_joined(step.pod, step.container, _count(step.restart, "restart")), "dim")
     for number in shown:
         gutter = f"{'>' if number == step.line else ' '} {number:>{len(str(shown[-1]))}} │ "
-        text = _cut(clean(_without_prefixes(lines[number - 1])), _width() - len(gutter))
+        # Masked again: taking off colour codes and JSON quoting can bring a name and its secret together.
+        text = _cut(clean(mask(_without_prefixes(lines[number - 1]))), _width() - len(gutter))
         yield paint(gutter, "dim") + paint(text, "red" if number == step.line else "")
 
 
@@ -135,13 +138,14 @@ def _others(incident: Incident) -> Iterator[str]:
             yield "    " + paint(_cut(clean(group[0].message), _width() - 4), "dim")
 
 
-def _history(incidents: list[Incident]) -> Iterator[str]:
+def _history(verdict: Verdict) -> Iterator[str]:
+    incidents = verdict.incidents[-MOST_LISTED:]
     if len(incidents) < 2:
         return
-    yield paint(f"All {len(incidents)} incidents", "bold")
-    if len(incidents) > MOST_LISTED:
-        yield paint(f"  … and {len(incidents) - MOST_LISTED} before these", "dim")
-    for incident in incidents[-MOST_LISTED:]:
+    yield paint(f"All {verdict.incident_count:,} incidents", "bold")
+    if rest := verdict.incident_count - len(incidents):
+        yield paint(f"  … and {rest:,} earlier", "dim")
+    for incident in incidents:
         failure = incident.first_failure
         line = _joined(_clock(incident.began_at), failure.replica or failure.pod, failure.message)
         yield _cut(clean(f"  {incident.number}. {line}"), _width())
@@ -151,21 +155,21 @@ def _meter(retries: Retries) -> Iterator[str]:
     if not retries.rule:
         return
     counted, fails_at = retries.counted, retries.fails_at
-    count = f"{'' if retries.exact else 'at least '}{counted} counted"
+    tally = f"{'' if retries.exact else 'at least '}{counted} counted"
     if not retries.countable:
-        meter, count = "", ""
+        meter, tally = "", ""
     elif fails_at:
         cells = min(fails_at, MOST_CELLS)
         spent = min(-(-counted * cells // fails_at), cells if counted >= fails_at else cells - 1)
         colour = "red" if counted >= fails_at else "yellow"
-        meter, count = (
+        meter, tally = (
             f"{paint('■' * spent, colour)}{paint('□' * (cells - spent), 'dim')}  ",
-            f"{count}, fails at {fails_at}",
+            f"{tally}, fails at {fails_at}",
         )
     else:
-        meter, count = "", f"{count}, no limit" if retries.unlimited else count
+        meter, tally = "", f"{tally}, no limit" if retries.unlimited else tally
     free = retries.uncounted and f"{retries.uncounted} more not counted"
-    yield f"{paint('Backoff', 'bold')}  {meter}{_joined(count, free)}".rstrip()
+    yield f"{paint('Backoff', 'bold')}  {meter}{_joined(tally, free)}".rstrip()
     yield from _wrapped(retries.rule, "dim", "  ")
 
 
@@ -198,7 +202,7 @@ def _joined(*parts: object) -> str:
 
 
 def _count(number: int | None, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number > 1)}" if number else ""
+    return count(number, noun) if number else ""
 
 
 def _names(names: list[str]) -> str:

@@ -62,3 +62,13 @@ def test_no_control_character_of_the_input_is_printed(flags, report, tmp_path):
     assert "title" in text
     assert "title" in report.warnings
     assert not set(text + report.warnings) & set("\x1b\x07\x9b\u202e\x08")
+
+
+def test_the_headline_is_hedged_as_the_verdict_is(report):
+    assert "probably failed first: Hang" in report(DATA / "recordings" / "job-rank-hangs")
+
+
+def test_a_secret_that_colour_codes_hid_from_masking_is_not_printed(report, tmp_path):
+    text = report(write(tmp_path, {"w.log": "\x1b[36mpassword\x1b[0m=\x1b[35mhunter2hunter2\x1b[0m\n" + TRACEBACK}))
+    assert "password=[masked]" in text
+    assert "hunter2" not in text

@@ -1,12 +1,14 @@
 import io
 import json
 import tarfile
+from datetime import timedelta
 
 import pytest
-from django.test import RequestFactory
+from django.test import Client, RequestFactory
 from django.views.defaults import server_error
 
-from history.models import Log
+from history import retention
+from history.models import Job, Log
 from ingest.files.importing import import_paths
 from tests.pages import scenes
 from tests.pages.helpers import imported, recorded, text_of
@@ -126,3 +128,16 @@ def test_of_a_very_long_log_the_page_gets_the_error_and_the_end(admin, tmp_path)
     assert [said for *_, said, role in lines if role] == ["ValueError: bad shard"]
     assert [said for *_, said, _ in lines if "download" in said] == ["… 39,501 lines are only in the download …"]
     assert lines[-1][1] == 50_007
+
+
+def test_a_log_that_retention_removed_says_so_and_is_no_empty_download(admin, tmp_path):
+    job = imported(scenes.crash(tmp_path, "train"))
+    Job.objects.update(noticed_at=job.noticed_at - timedelta(days=40))
+    retention.trim()
+    assert "It was removed 30 days after the job ended" in text_of(admin.get("/jobs/train/"))
+    assert admin.get(f"/jobs/train/logs/{job.logs.first().id}/").status_code == 404
+
+
+def test_an_expired_form_says_what_to_do(db):
+    response = Client(enforce_csrf_checks=True).post("/sign-in/")
+    assert (response.status_code, "reload the page and try again" in response.text) == (403, True)

@@ -32,8 +32,9 @@ def test_a_link_is_filled_in_escaped_and_left_out_where_it_does_not_apply(admin,
     ],
 )
 def test_a_mistake_is_named(text, complaint):
-    with pytest.raises(ImproperlyConfigured, match=complaint):
+    with pytest.raises(ImproperlyConfigured, match=complaint) as raised:
         links.parse(text)
+    assert "\n" not in str(raised.value)
 
 
 def test_a_mistake_stops_the_server_as_it_starts(product):

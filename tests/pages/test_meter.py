@@ -1,7 +1,8 @@
 import pytest
 
 from dashboard.pages.meter import meter
-from diagnosis.verdict import Retries
+from diagnosis.verdict import Incident, Retries
+from tests.alerts.scenes import failure
 
 
 def read(state="running", **retries):
@@ -35,3 +36,11 @@ def test_cells_show_whose_fault_each_retry_was_and_where_the_limit_was_crossed()
 def test_a_huge_budget_looks_neither_empty_nor_full_until_it_is(counted):
     cells = read(limit=2**31 - 1, fails_at=2**31, counted=counted, by_blame={"job": counted}).cells
     assert (cells[0], cells[-1], len(cells)) == ("job", "left", 16)
+
+
+def test_retries_of_incidents_that_were_folded_away_keep_their_blame():
+    kept = Incident(id="i", number=1, began_at=None, recovered_at=None, victims=[], torn_down=[], counted=1,
+                    first_failure=failure(category="drain"))  # fmt: skip
+    shown = meter(Retries(rule="", limit=4, fails_at=5, counted=3, by_blame={"cluster": 3}), "running", [kept])
+    assert shown.cells == ["cluster", "cluster", "cluster", "left"]
+    assert [share.retries for share in shown.shares] == [1, 2]
