@@ -26,7 +26,7 @@ def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, **_: Any) -
     if job.imported or settings.DEMO:
         return
     try:
-        if reasons := list(rules.reasons(verdict, previous, timezone.now())):
+        if reasons := rules.reasons(verdict, previous, timezone.now()):
             with transaction.atomic():
                 _write(job, verdict, reasons, is_first=previous is None)
     except (OperationalError, InterfaceError):

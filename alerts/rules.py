@@ -1,5 +1,6 @@
 """What in a verdict is worth an alert. It reads no database, as it runs on every change of every job."""
 
+import logging
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from django.conf import settings
 from alerts.models import Kind
 from diagnosis.categories import CATEGORIES
 from diagnosis.verdict import FINISHED, Finding, FirstFailure, Incident, Verdict
+
+logger = logging.getLogger(__name__)
 
 SETTLE = timedelta(seconds=10)  # for logs, and for the cause that is reported after its victims
 STEADY, STEADY_AT_MOST = timedelta(minutes=5), timedelta(hours=1)
@@ -29,23 +32,15 @@ class Reason(NamedTuple):
     wait: timedelta = SETTLE
 
 
-def reasons(verdict: Verdict, previous: Verdict | None, now: datetime) -> Iterator[Reason]:
+def reasons(verdict: Verdict, previous: Verdict | None, now: datetime) -> list[Reason]:
     """What holds of `verdict`, and did not of `previous`."""
-    last = verdict.incidents[-1] if verdict.incidents else None
-    began = (last and last.began_at) or verdict.created_at or now
-    if verdict.state == "failed" and not (previous and previous.state == "failed"):
-        yield Reason(Kind.FAILED, verdict.ended_at or began)
-    if verdict.state not in FINISHED and _has_a_new_incident(verdict, previous):
-        yield Reason(Kind.INCIDENT, began)
-    known = {finding.code for _, finding in findings(previous)} if previous else set()
-    for kind, finding in findings(verdict):
-        if finding.code not in known:
-            at = _stuck_at(finding, verdict, previous, now) if kind == Kind.STUCK else began
-            yield Reason(kind, at, max(SETTLE, at - now) if kind == Kind.STUCK else SETTLE)
-    if previous and _has_another_culprit(verdict, previous):
-        yield Reason(Kind.CORRECTION, now)
-    if is_well(verdict) and not (previous and is_well(previous) and _progress(previous) == _progress(verdict)):
-        yield Reason(Kind.RECOVERED, now, _time_to_prove_itself(verdict))
+    found: list[Reason] = []
+    for rule in (_failed, _new_incident, _new_findings, _correction, _recovery):
+        try:
+            found += rule(verdict, previous, now)
+        except Exception:  # a bug in one rule must not silence the others
+            logger.exception("Cannot apply an alert rule to %s/%s (%s)", verdict.namespace, verdict.name, verdict.uid)
+    return found
 
 
 def findings(verdict: Verdict) -> list[tuple[Kind, Finding]]:
@@ -72,16 +67,40 @@ def culprit(incident: Incident | None) -> str:
     return f"{failure.pod or 'no pod'} ({CATEGORIES[failure.category].title})"
 
 
-def _has_a_new_incident(verdict: Verdict, previous: Verdict | None) -> bool:
+def _failed(verdict: Verdict, previous: Verdict | None, now: datetime) -> Iterator[Reason]:
+    if verdict.state == "failed" and not (previous and previous.state == "failed"):
+        yield Reason(Kind.FAILED, verdict.ended_at or _began(verdict, now))
+
+
+def _new_incident(verdict: Verdict, previous: Verdict | None, now: datetime) -> Iterator[Reason]:
     """One that only has a new id, or was split off before the latest, is no news."""
     before = previous.incidents if previous else []
     grew = verdict.incident_count > (previous.incident_count if previous else 0)
-    return grew and all(verdict.incidents[-1].id != each.id for each in before)
+    if verdict.state not in FINISHED and grew and all(verdict.incidents[-1].id != each.id for each in before):
+        yield Reason(Kind.INCIDENT, _began(verdict, now))
 
 
-def _has_another_culprit(verdict: Verdict, previous: Verdict) -> bool:
-    now = {incident.id: culprit(incident) for incident in verdict.incidents}
-    return any(now.get(incident.id) != culprit(incident) for incident in previous.incidents)
+def _new_findings(verdict: Verdict, previous: Verdict | None, now: datetime) -> Iterator[Reason]:
+    known = {finding.code for _, finding in findings(previous)} if previous else set()
+    for kind, finding in findings(verdict):
+        if finding.code not in known:
+            at = _stuck_at(finding, verdict, previous, now) if kind == Kind.STUCK else _began(verdict, now)
+            yield Reason(kind, at, max(SETTLE, at - now) if kind == Kind.STUCK else SETTLE)
+
+
+def _correction(verdict: Verdict, previous: Verdict | None, now: datetime) -> Iterator[Reason]:
+    culprits = {incident.id: culprit(incident) for incident in verdict.incidents}
+    if previous and any(culprits.get(incident.id) != culprit(incident) for incident in previous.incidents):
+        yield Reason(Kind.CORRECTION, now)
+
+
+def _recovery(verdict: Verdict, previous: Verdict | None, now: datetime) -> Iterator[Reason]:
+    if is_well(verdict) and not (previous and is_well(previous) and _progress(previous) == _progress(verdict)):
+        yield Reason(Kind.RECOVERED, now, _time_to_prove_itself(verdict))
+
+
+def _began(verdict: Verdict, now: datetime) -> datetime:
+    return (verdict.incidents[-1].began_at if verdict.incidents else None) or verdict.created_at or now
 
 
 def _stuck_at(finding: Finding, verdict: Verdict, previous: Verdict | None, now: datetime) -> datetime:

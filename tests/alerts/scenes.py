@@ -27,9 +27,12 @@ def add_route(url, name="#ml", **filters):
     return Route.objects.create(name=name, encrypted_webhook=webhooks.encrypt(url), **filters)
 
 
+def happening(name, begins):
+    return disguised(read([RECORDINGS / name]), begins=begins, namespace="research", name="pretrain", number=0)
+
+
 def player(name, begins):
-    recording = disguised(read([RECORDINGS / name]), begins=begins, namespace="research", name="pretrain", number=0)
-    return Player("prod", recording)
+    return Player("prod", happening(name, begins))
 
 
 def replay(name, clock):

@@ -3,9 +3,11 @@
 import pytest
 
 from alerts.models import Alert
-from history import verdicts
+from history import evidence, verdicts
+from history.models import Job
+from ingest.demo.player import Player
 from ingest.files.importing import import_paths
-from tests.alerts.scenes import RECORDINGS, headlines, player, replay
+from tests.alerts.scenes import RECORDINGS, happening, headlines, player, replay
 
 RUN = "TrainFlow/412/train/3301"
 
@@ -14,6 +16,7 @@ RUN = "TrainFlow/412/train/3301"
     ("name", "told", "naming"),
     [
         ("pytorch-healthy", [], ""),
+        ("pytorch-restart-inside-container", [], ""),  # only its final logs show it, and it has succeeded by then
         ("pytorch-one-crash-spends-backoff", ["pretrain failed"], "pretrain-worker-2 failed first, on gpu-node-"),
         ("job-node-lost", ["pretrain failed"], "Node lost: the cluster’s fault"),
         ("pytorch-recovers", ["pretrain had an incident", "pretrain has recovered"], "pretrain-worker-1"),
@@ -31,6 +34,24 @@ def test_a_recorded_failure_is_told_once_and_by_its_cause(name, told, naming, ro
 
     assert headlines(slack) == told
     assert all(naming in message.text for message in slack.messages[:1])
+
+
+def test_a_restart_inside_a_container_is_told_if_a_sampled_log_shows_it_while_the_job_runs(route, slack, clock):
+    recording = happening("pytorch-restart-inside-container", clock.now.timestamp() + 1)
+    playing = Player("prod", recording)
+    [job] = recording.jobs()
+    clock.run(min(run.finished for pod in job.pods for run in pod.runs) - 3 - clock.now.timestamp())
+    playing.play(clock.now.timestamp())
+    verdicts.refresh_due()
+    for (uid, container, restart), text in recording.texts(job).items():
+        name = next(pod.name for pod in job.pods if pod.uid == uid)
+        key = evidence.LogKey(Job.objects.get().id, name, uid, container, restart)
+        evidence.save_logs([evidence.log_of(key, text, checked=clock.now.timestamp())])
+    verdicts.refresh_due()
+    clock.run(15)
+
+    assert headlines(slack) == ["pretrain had an incident"]
+    assert "pretrain-worker-2 failed first" in slack.messages[0].text
 
 
 def test_a_finding_does_not_repeat_the_error_or_the_advice(route, slack, clock):

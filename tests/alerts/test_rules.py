@@ -310,8 +310,17 @@ def test_a_change_that_is_no_news_costs_no_query(django_assert_num_queries):
         outbox.on_verdict(scene.job, scene.verdict, scene.verdict)
 
 
-def test_a_bug_in_the_rules_does_not_cost_the_verdict(monkeypatch, caplog):
-    monkeypatch.setattr(rules, "is_well", lambda verdict: 1 / 0)
+def test_a_bug_in_one_rule_does_not_silence_the_others(monkeypatch, caplog, slack, clock):
+    monkeypatch.setattr(rules, "_stuck_at", lambda *_: 1 / 0)
+    Scene().crash(findings=[finding("stalled")])
+    clock.run(MINUTE)
+
+    assert headlines(slack) == ["train had an incident"]
+    assert "Cannot apply an alert rule to research/train" in caplog.text
+
+
+def test_a_bug_in_writing_alerts_does_not_cost_the_verdict(monkeypatch, caplog):
+    monkeypatch.setattr(outbox, "add", lambda alert: 1 / 0)
 
     assert Scene().fail().job.saved.verdict.state == "failed"
     assert "Cannot write the alerts of research/train" in caplog.text
