@@ -36,7 +36,7 @@ class MomentFilter(filters.IsoDateTimeFilter):  # type: ignore[misc]
     field_class = MomentField
 
 
-def _any_of(values: Any, help_text: str) -> Any:
+def any_of(values: Any, help_text: str = "Repeat it for any of several.") -> Any:
     return filters.MultipleChoiceFilter(choices=[(v, v) for v in values], distinct=False, help_text=help_text)
 
 
@@ -55,9 +55,9 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         method="needing_attention", help_text="Jobs that are in trouble now, or failed within a day."
     )
     kind = filters.CharFilter()
-    state = _any_of(get_args(State), "Repeat it for any of several.")
-    category = _any_of(CATEGORIES, "The category of the latest incident.")
-    blame = _any_of(get_args(Blame), "Whose fault the latest incident was.")
+    state = any_of(get_args(State))
+    category = any_of(CATEGORIES, "The category of the latest incident.")
+    blame = any_of(get_args(Blame), "Whose fault the latest incident was.")
     since = MomentFilter(method="alive_since", help_text="Jobs not ended before this time, or an age such as 24h.")
     until = MomentFilter(field_name="created_at", lookup_expr="lte", help_text="Jobs created by this time or age.")
 

@@ -71,7 +71,7 @@ def _backoff(jobs: QuerySet[Job]) -> Iterator[Metric]:
 
 def _evidence(jobs: QuerySet[Job]) -> Iterator[Metric]:
     logs = Log.objects.filter(job__in=jobs).values_list("job__cluster")
-    counts = list(logs.annotate(asked=Count("id"), captured=Count("id", filter=Q(missing=""))))
+    counts = list(logs.annotate(asked=Count("id"), captured=Count("id", filter=Q(missing="") | Q(expired=True))))
     outcomes = [(cluster, "captured", captured) for cluster, _, captured in counts]
     outcomes += [(cluster, "missed", asked - captured) for cluster, asked, captured in counts]
     yield _gauge("logs", "Container runs whose log we asked for.", outcomes, "outcome")

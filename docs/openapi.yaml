@@ -5,6 +5,131 @@ info:
   description: Which pod of a training job on Kubernetes failed first, why, and how
     much backoff is spent.
 paths:
+  /api/v1/alerts/:
+    get:
+      operationId: get_alerts
+      summary: List the alerts of the last 30 days, the newest first
+      description: For administrators.
+      tags:
+      - alerts
+      parameters:
+      - in: query
+        name: kind
+        description: Repeat it for any of several.
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - failed
+            - loop
+            - stuck
+            - backoff
+            - incident
+            - correction
+            - recovered
+            - suspect_node
+            - cluster_lost
+            - cluster_back
+            - test
+      - in: query
+        name: status
+        description: Repeat it for any of several.
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - pending
+            - sent
+            - merged
+            - dropped
+            - failed
+      - in: query
+        name: limit
+        description: Results a page; 50 by default.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      - in: query
+        name: cursor
+        description: As in `next` of the page before.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Delivery'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
+  /api/v1/alerts/routes/:
+    get:
+      operationId: get_alerts_routes
+      summary: List the Slack routes, and whether each works
+      description: For administrators.
+      tags:
+      - alerts
+      security:
+      - token: []
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  results:
+                    type: array
+                    items:
+                      $ref: '#/components/schemas/Route'
+                  next:
+                    type:
+                    - string
+                    - 'null'
+                    description: The URL of the next page; null on the last.
+                required:
+                - results
+                - next
+        '400':
+          $ref: '#/components/responses/invalid'
+        '401':
+          $ref: '#/components/responses/not_authenticated'
+        '404':
+          $ref: '#/components/responses/not_found'
+        '429':
+          $ref: '#/components/responses/too_many_requests'
+        '503':
+          $ref: '#/components/responses/unavailable'
   /api/v1/clusters/:
     get:
       operationId: get_clusters
@@ -2405,6 +2530,57 @@ components:
       required:
       - at
       - counted
+    Delivery:
+      title: Delivery
+      description: An alert, with the id of its route and the UID of its job. `headline`
+        is empty until it has been tried.
+      type: object
+      properties:
+        id:
+          type: integer
+        kind:
+          type: string
+        status:
+          type: string
+        incident:
+          anyOf:
+          - type: string
+          - type: 'null'
+        raised_at:
+          type: string
+          format: date-time
+        closed_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+        attempts:
+          type: integer
+        note:
+          type: string
+        route:
+          type: integer
+        cluster:
+          type: string
+        job:
+          anyOf:
+          - type: string
+          - type: 'null'
+        headline:
+          type: string
+      required:
+      - id
+      - kind
+      - status
+      - incident
+      - raised_at
+      - closed_at
+      - attempts
+      - note
+      - route
+      - cluster
+      - job
+      - headline
     Document:
       title: Document
       description: Flyte's error.pb or torchelastic's error.json. If it could not
@@ -3819,6 +3995,47 @@ components:
       - budgets
       - history
       - by_blame
+    Route:
+      title: Route
+      description: An empty filter matches all. `problem` says why it is disabled,
+        or why its last try failed.
+      type: object
+      properties:
+        id:
+          type: integer
+        name:
+          type: string
+        clusters:
+          type: array
+          items:
+            type: string
+        namespaces:
+          type: array
+          items:
+            type: string
+        labels:
+          type: object
+          additionalProperties:
+            type: string
+        kinds:
+          type: array
+          items:
+            type: string
+        disabled:
+          type: boolean
+        problem:
+          anyOf:
+          - type: string
+          - type: 'null'
+      required:
+      - id
+      - name
+      - clusters
+      - namespaces
+      - labels
+      - kinds
+      - disabled
+      - problem
     Run:
       title: Run
       description: The task that this job is one attempt at.

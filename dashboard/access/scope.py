@@ -66,6 +66,13 @@ def is_admin(principal: Principal) -> bool:
     return User.objects.filter(id=principal.pk, is_active=True, is_superuser=True).exists()
 
 
+def reads_as_admin(principal: Principal) -> bool:
+    """Also a token that reads everything, if it is an administrator's or was made on the server for no one."""
+    if not isinstance(principal, Token):
+        return is_admin(principal)
+    return EVERYWHERE in places(principal) and (principal.owner is None or is_admin(principal.owner))
+
+
 def places(principal: Principal) -> set[Place]:
     if not isinstance(principal, Token):
         return _of_user(principal.pk) if isinstance(principal, User) else set()

@@ -1,6 +1,7 @@
 """What was told to Slack of a job, and whether it is muted. Routes are for administrators, so none is named."""
 
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct
 from rest_framework.request import Request
@@ -37,6 +38,11 @@ class Alerts(Struct):
     alerts: list[Alert]
 
 
+def fields(row: models.Alert) -> dict[str, Any]:
+    columns = ("id", "kind", "status", "raised_at", "closed_at", "attempts", "note")
+    return {name: getattr(row, name) for name in columns} | {"incident": row.incident_id or None}
+
+
 class JobAlerts(Endpoint):
     returns = Alerts
 
@@ -44,11 +50,5 @@ class JobAlerts(Endpoint):
         """Get a job's Slack alerts, and its mute."""
         job = self.job()
         mute = models.Mute.objects.filter(subject=models.subject_of(job)).first()
-        alerts = [
-            Alert(
-                id=row.id, kind=row.kind, status=row.status, incident=row.incident_id or None, raised_at=row.raised_at,
-                closed_at=row.closed_at, attempts=row.attempts, note=row.note,
-            )
-            for row in outbox.log().filter(job=job).order_by("-id")[:MOST]
-        ]  # fmt: skip
+        alerts = [Alert(**fields(row)) for row in outbox.log().filter(job=job).order_by("-id")[:MOST]]
         return Response(Alerts(Mute(mute.by, mute.at) if mute else None, alerts))

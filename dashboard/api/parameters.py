@@ -6,16 +6,12 @@ import django_filters as filters
 from django import forms
 from django.http import QueryDict
 
+from alerts.models import Alert, Kind
 from dashboard.api.errors import bad_parameter
-from dashboard.filters import JobFilter, MomentFilter
+from dashboard.filters import JobFilter, MomentFilter, any_of
 from diagnosis.categories import CATEGORIES, Blame
 
 PAGE_SIZE, LARGEST_PAGE = 50, 200
-
-
-def any_of(values: Any) -> Any:
-    choices = [(value, value) for value in values]
-    return filters.MultipleChoiceFilter(choices=choices, distinct=False, help_text="Repeat it for any of several.")
 
 
 class Paging(forms.Form):
@@ -53,6 +49,11 @@ class Logs(filters.FilterSet):  # type: ignore[misc]
     pod = filters.CharFilter()
     pod_uid = filters.CharFilter()
     container = filters.CharFilter()
+
+
+class Deliveries(filters.FilterSet):  # type: ignore[misc]
+    kind = any_of(Kind.values)
+    status = any_of(Alert.Status.values)
 
 
 class NewDocument(forms.Form):

@@ -1,7 +1,7 @@
 from django.urls import include, path, re_path
 from django.views.generic import TemplateView
 
-from dashboard.api import alerts, clusters, evidence, incidents, jobs, objects, reference, runs
+from dashboard.api import alerts, clusters, deliveries, evidence, incidents, jobs, objects, reference, runs
 
 urlpatterns = [
     path("docs/", TemplateView.as_view(template_name="access/api_docs.html"), name="api-docs"),
@@ -25,6 +25,8 @@ urlpatterns = [
     path("v1/runs/<str:run_id>/", runs.OneRun.as_view(), name="api-run"),
     path("v1/incidents/", incidents.IncidentList.as_view(), name="api-incidents"),
     path("v1/evictions/", incidents.EvictionList.as_view(), name="api-evictions"),
+    path("v1/alerts/", deliveries.DeliveryList.as_view(), name="api-alerts"),
+    path("v1/alerts/routes/", deliveries.RouteList.as_view(), name="api-alert-routes"),
     path("v1/clusters/", clusters.ClusterList.as_view(), name="api-clusters"),
     path("v1/", include("dashboard.fleet.api")),
     re_path("^v1/", reference.NoSuchRoute.as_view(), name="api-unknown"),

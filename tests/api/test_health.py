@@ -42,6 +42,7 @@ def test_a_cluster_says_whether_it_is_current(api, shard):
 def test_metrics_count_causes_backoff_and_evidence(api, shard):
     failed, looping = recorded("job-spot-reclaim"), recorded("pytorch-exitcode-loop")
     failed.logs.filter(id=failed.logs.first().id).update(missing="The node was gone.")
+    looping.logs.update(missing="Retention has removed it.", expired=True)
     scraped = scrape(api)
     assert scraped["incidents cluster spot_reclaim"] == 1
     assert scraped["backoff_spent uncounted"] == looping.digest.retries.uncounted > 0

@@ -1,0 +1,72 @@
+"""Alert routes and the delivery log, for administrators. No webhook is ever given."""
+
+from typing import Any
+
+from django.http import Http404
+from msgspec import Struct
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from alerts import models, outbox, routes
+from dashboard.access import scope
+from dashboard.api import alerts, paging, parameters
+from dashboard.api.authentication import principal
+from dashboard.api.endpoint import Endpoint
+
+
+class Route(Struct, kw_only=True):
+    """An empty filter matches all. `problem` says why it is disabled, or why its last try failed."""
+
+    id: int
+    name: str
+    clusters: list[str]
+    namespaces: list[str]
+    labels: dict[str, str]
+    kinds: list[str]
+    disabled: bool
+    problem: str | None
+
+
+class Delivery(alerts.Alert, kw_only=True):
+    """An alert, with the id of its route and the UID of its job. `headline` is empty until it has been tried."""
+
+    route: int
+    cluster: str
+    job: str | None
+    headline: str
+
+
+def _route(route: models.Route) -> Route:
+    why = routes.why_disabled(route)
+    return Route(
+        id=route.id, name=route.name, clusters=route.clusters, namespaces=route.namespaces, labels=route.labels,
+        kinds=route.kinds, disabled=bool(why), problem=why or route.problem or None,
+    )  # fmt: skip
+
+
+def _delivery(row: models.Alert) -> Delivery:
+    job = row.job.uid if row.job else None
+    return Delivery(**alerts.fields(row), route=row.route_id, cluster=row.cluster, job=job, headline=row.headline)
+
+
+class _ForAdministrators(Endpoint):
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if not scope.reads_as_admin(principal(request)):
+            raise Http404("This is for administrators, and for their tokens that read everything.")
+
+
+class RouteList(_ForAdministrators):
+    returns, many = Route, True
+
+    def get(self, request: Request) -> Response:
+        """List the Slack routes, and whether each works. For administrators."""
+        return self.listed(map(_route, routes.current()))
+
+
+class DeliveryList(_ForAdministrators):
+    returns, many, key, filters = Delivery, True, {"-id": paging.Id}, parameters.Deliveries
+
+    def get(self, request: Request) -> Response:
+        """List the alerts of the last 30 days, the newest first. For administrators."""
+        return self.paged(self.filtered(outbox.log()).select_related("job"), lambda found: map(_delivery, found))
