@@ -25,11 +25,11 @@ def run(arguments: argparse.Namespace) -> int:
     for recording in recordings:
         terminal.warn(recording.warnings + recording.left_out(recording.jobs()))
     open_database()
-    from ingest.files.importing import Conflict, import_recordings
+    from ingest.files.importing import Refused, import_recordings
 
     try:
         jobs = import_recordings(recordings, arguments.cluster)
-    except Conflict as error:
+    except Refused as error:
         raise CommandError(terminal.clean(str(error))) from None
     if not jobs:
         raise CommandError("The input holds no job, so nothing was imported.")

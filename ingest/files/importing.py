@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.db import transaction
 
-from diagnosis import facts
+from diagnosis import facts, tracking
 from diagnosis.objects.merging import differs, merge
 from diagnosis.objects.observing import Observation
 from diagnosis.times import moment
@@ -18,10 +18,12 @@ from ingest.files.reading import read_each
 from ingest.files.recording import Recording
 
 CLUSTER = "imported"
+LONGEST_NAME = 253  # as in Kubernetes
+MOST_RESTARTS = 2**31 - 1
 
 
-class Conflict(Exception):
-    """The cluster's history already holds some of these objects, and not from an import of this job."""
+class Refused(Exception):
+    """Says why a job cannot be stored."""
 
 
 def import_paths(paths: Sequence[str | Path], cluster: str = CLUSTER) -> list[Job]:
@@ -39,12 +41,13 @@ def import_recordings(recordings: Sequence[Recording], cluster: str) -> list[Job
 
 
 def _store(cluster: str, recording: Recording, found: facts.JobFacts) -> int:
-    job = placing.create_job(cluster, found.root, imported=True)
     parts: list[facts.Fact] = [found.root, *found.controllers, *found.pods, *found.events, *found.nodes]
+    _check(found, parts)
+    job = placing.create_job(cluster, found.root, imported=True)
     rows = {fact.uid: _row(job, fact) for fact in parts}
     known = {row.uid: row for row in Fact.objects.filter(cluster=cluster, uid__in=[r.uid for r in rows.values()])}
     if not job.imported or any(row.job_id != job.id for row in known.values()):
-        raise Conflict(
+        raise Refused(
             f"Cluster {cluster} already holds {job.name}, or a part of it, from elsewhere. Choose another --cluster."
         )
     for fact in parts:
@@ -64,6 +67,20 @@ def _store(cluster: str, recording: Recording, found: facts.JobFacts) -> int:
         Job.objects.filter(id=job.id).update(folded_data=encode(found.folded))
     marks.mark([job.id])
     return job.id
+
+
+def _check(found: facts.JobFacts, parts: list[facts.Fact]) -> None:
+    """A file may hold what no API server would let through, and what an index or a URL cannot hold."""
+    names = [name for fact in parts for name in (fact.uid, fact.namespace, fact.name, tracking.parent_uid(fact))]
+    names += [name for event in found.events for name in (event.about.name, event.about.uid)]
+    names += [name for log in found.logs for name in (log.pod_uid, log.container)]
+    in_urls = [found.root.uid, *(pod.node for pod in found.pods), *(node.name for node in found.nodes)]
+    wrong = [name for name in names + in_urls if len(name) > LONGEST_NAME or "\0" in name]
+    wrong += [name for name in in_urls if "/" in name or name in (".", "..")]
+    if wrong:
+        raise Refused(f"Cannot import {found.root.name[:80]}: {wrong[0][:80]!r} cannot be a Kubernetes name or UID.")
+    if not all(0 <= (log.restart or 0) <= MOST_RESTARTS for log in found.logs):
+        raise Refused(f"Cannot import {found.root.name}: a container's restart count is out of range.")
 
 
 def _row(job: Job, fact: facts.Fact) -> Fact:

@@ -14,7 +14,7 @@ from history.models import Document, Fact, Gap, Job, Log, Snapshot
 from history.recording import close_missing, record
 from ingest.demo.player import Player
 from ingest.files import exporting
-from ingest.files.importing import Conflict, import_paths
+from ingest.files.importing import Refused, import_paths
 from ingest.files.reading import read
 from tests.files.samples import BUNDLE, BUNDLES, DATA, RAISES, RECORDINGS, TRACEBACK, culprit, last_objects, write
 
@@ -86,7 +86,7 @@ def test_the_nodes_of_one_import_are_not_seen_by_another():
 def test_an_import_never_touches_a_watched_job():
     record("prod", read([RAISES]).observations)
     before = rows()
-    with pytest.raises(Conflict, match="another --cluster"):
+    with pytest.raises(Refused, match="another --cluster"):
         import_paths([BUNDLE, RAISES], "prod")
     assert rows() == before
 
@@ -112,7 +112,7 @@ def test_what_the_watcher_missed_survives_export_and_import(explain, tmp_path):
 
 @pytest.mark.parametrize("name", ["../../escape", "..", "a_b/c%2F", "é" * 200])
 def test_names_from_the_cluster_cannot_lead_out_of_the_export(name, tmp_path):
-    metadata = {"name": name, "namespace": name, "uid": "../u"}
+    metadata = {"name": name, "namespace": name, "uid": "..\\u"}
     pod = {"kind": "Pod", "metadata": metadata, "spec": {"containers": [{"name": name[:30]}]}}
     [job] = import_paths([write(tmp_path / "in", {"pod.json": json.dumps(pod), "crash.log": TRACEBACK})])
     exporting.write_folder(job, tmp_path / "a" / "b" / "out")
@@ -139,3 +139,23 @@ def test_the_commands_take_a_job_from_one_installation_to_explain(product):
     assert f"{culprit(RAISES)} failed first" in app.run("explain", "pretrain.tar.gz").stdout
     assert "file exists" in app.run("export", "pretrain", check=False).stderr
     assert "No job other is stored" in app.run("export", "other", check=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("metadata", "node", "restarts"),
+    [
+        ({"uid": "a/b"}, "", 0),
+        ({"uid": "a\0"}, "", 0),
+        ({"namespace": "a\0"}, "", 0),
+        ({"name": "n" * 3000}, "", 0),
+        ({}, "a/b", 0),
+        ({}, "", 2**31),
+    ],
+)
+def test_what_no_page_or_index_could_hold_is_refused_and_nothing_is_stored(metadata, node, restarts, tmp_path):
+    status = {"name": "main", "restartCount": restarts, "state": {"terminated": {"exitCode": 1}}}
+    spec = {"nodeName": node, "containers": [{"name": "main"}]}
+    pod = {"kind": "Pod", "metadata": {"name": "p"} | metadata, "spec": spec, "status": {"containerStatuses": [status]}}
+    with pytest.raises(Refused, match="Cannot import"):
+        import_paths([write(tmp_path, {"pod.json": json.dumps(pod), "p.log": TRACEBACK})])
+    assert not Job.objects.exists()
