@@ -5,6 +5,12 @@ from collections.abc import Iterable
 
 from diagnosis.facts import PodFact
 
+# Kubernetes cuts its stamps to whole seconds.
+STAMP = 1.0
+# Between two such stamps, or two clocks, a smaller lead may be none.
+CLEAR_LEAD = 2.0
+# A change of one kind of object may reach us this long before the change of another that caused it.
+OUT_OF_STEP = 3.0
 # A change that reached us within this long of its own stamp was seen live.
 PROMPT = 12.0
 # A kubelet reports a start or an exit this long after its stamp, which is cut to whole seconds.

@@ -5,6 +5,7 @@ from collections import Counter as Sum
 from collections.abc import Callable
 
 from diagnosis.categories import Blame
+from diagnosis.clocks import STAMP
 from diagnosis.facts import Folded
 from diagnosis.incidents.describing import Case
 from diagnosis.kinds.tally import Counter, Spend
@@ -88,7 +89,7 @@ def _charger(cases: list[Case], folded: Folded) -> Callable[[Spend], Incident | 
     def incident_of(spend: Spend) -> Incident | None:
         if spend.pod_uid:
             return by_run.get((spend.pod_uid, spend.container, spend.restart))
-        index = bisect_right(cases, spend.at + 1, key=lambda case: case.group.began)
+        index = bisect_right(cases, spend.at + STAMP, key=lambda case: case.group.began)
         return cases[index - 1].incident if index and not folded.covers(spend.at) else None
 
     return incident_of

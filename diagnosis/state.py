@@ -15,7 +15,7 @@ def state(story: Story, cases: list[Case]) -> State:
         return "failed" if hidden_failure(story, cases) else story.ending.state
     if story.kind.suspensions and story.kind.suspensions[-1][1] is None:
         return "suspended"
-    current = [pods[-1] for pods in story.replicas.values()]
+    current = story.current
     if story.kind.root.kind == LOOSE or not story.kind.root.changes:
         return _without_a_controller(story, current, cases)
     if not any(about.main_runs(pod) for pod in story.pods):

@@ -25,6 +25,7 @@ class Story:
         self.replicas: dict[str, list[PodFact]] = defaultdict(list)
         for pod in self.pods:
             self.replicas[self.replica_of[pod.uid]].append(pod)
+        self.size = max(sum(role.replicas for role in self.kind.roles), len(self.replicas))
         self._named: dict[str, list[PodFact]] = defaultdict(list)
         for pod in self.pods:
             for name in {pod.name, pod.hostname, pod.ip} - {""}:
@@ -47,6 +48,16 @@ class Story:
         pod = None if event.about.uid else self.pod_named(event.about.name, event.at)
         return self._events[pod.uid if pod else event.about.uid]
 
+    @cached_property
+    def current(self) -> list[PodFact]:
+        """The newest pod of each replica."""
+        return [pods[-1] for pods in self.replicas.values()]
+
+    @cached_property
+    def training(self) -> list[PodFact]:
+        runs = ((pod, about.main_runs(pod)) for pod in self.current if pod.alive and not pod.deleting)
+        return [pod for pod, own in runs if own and own[-1].exit_code is None]
+
     def events(self, pod: PodFact) -> list[EventFact]:
         return self._events.get(pod.uid, [])
 
@@ -57,7 +68,9 @@ class Story:
         """Node names are reused too."""
         nodes = self._nodes.get(pod.node, [])
         scheduled = about.scheduled_at(pod) or pod.seen
-        return next((n for n in reversed(nodes) if (n.created or 0) <= scheduled + 1), nodes[0] if nodes else None)
+        return next(
+            (n for n in reversed(nodes) if (n.created or 0) <= scheduled + clocks.STAMP), nodes[0] if nodes else None
+        )
 
     def true_time(self, pod: PodFact, at: float) -> float:
         """Corrects a time from the pod's node."""
@@ -75,6 +88,10 @@ class Story:
 
     def pod_of(self, replica: str, at: float | None) -> PodFact | None:
         return _at(self.replicas.get(replica, []), at)
+
+    def speaks_for_workers(self, pod: PodFact) -> bool:
+        """Whether it is a launcher, whose errors are mostly those of processes in other pods."""
+        return self.size > 1 and self.kind.is_launcher(pod)
 
     def successor(self, pod: PodFact) -> PodFact | None:
         return self._next.get(pod.uid)

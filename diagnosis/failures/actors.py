@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from diagnosis.categories import Category
+from diagnosis.clocks import OUT_OF_STEP
 from diagnosis.facts import EventFact, NodeState, PodFact
 from diagnosis.failures.failure import step
 from diagnosis.story import Story
@@ -16,6 +17,8 @@ _HANDLER = "the AWS node termination handler"
 _PROVIDER = "the cloud provider"
 # A drain may wait this long on disruption budgets and grace periods after it is announced.
 _NOTICE = 20 * 60
+# An announcement may be stamped this long after the eviction that it announces.
+_BELATED = 60
 _SPOT_LABELS = {
     "karpenter.sh/capacity-type": "spot",
     "eks.amazonaws.com/capacityType": "spot",
@@ -104,23 +107,23 @@ def identify(story: Story, pod: PodFact, at: float) -> tuple[Actor, list[Step]] 
 def _signs(story: Story, pod: PodFact, at: float) -> Iterator[tuple[Actor, Step]]:
     node = story.node(pod)
     # A removal that is called off leaves the node open to work again.
-    pairs = pairwise(node.states if node else [])
-    reopened = max((b.seen for a, b in pairs if _is_closed(a) and not _is_closed(b) and b.seen < at - 3), default=0)
+    openings = (b.seen for a, b in pairwise(node.states if node else []) if _is_closed(a) and not _is_closed(b))
+    reopened = max((opened for opened in openings if opened < at - OUT_OF_STEP), default=0)
     for event in story.node_events(pod):
-        if (
-            event.reason in _NODE_EVENTS
-            and event.at - 60 <= at <= event.last_at + _NOTICE
-            and event.last_at >= reopened
-        ):
+        if event.reason in _NODE_EVENTS and _announces(event, at) and event.last_at >= reopened:
             yield _NODE_EVENTS[event.reason], _reported(event, pod.node, pod)
     if node:
         # Streams arrive out of step, and a taint may be lifted again within seconds.
-        taints = {*node.state_at(at).taints, *node.state_at(at + 3).taints}
+        taints = {*node.state_at(at).taints, *node.state_at(at + OUT_OF_STEP).taints}
         for taint in sorted(taints & _TAINTS.keys()):
             yield _TAINTS[taint], step("node", f"{pod.node} carried the taint {taint}.", None, pod)
     for event in story.events(pod):
-        if (actor := of_pod_event(event)) and event.at - 60 <= at <= event.last_at + _NOTICE:
+        if (actor := of_pod_event(event)) and _announces(event, at):
             yield actor, _reported(event, pod.name, pod)
+
+
+def _announces(event: EventFact, at: float) -> bool:
+    return event.at - _BELATED <= at <= event.last_at + _NOTICE
 
 
 def _is_closed(state: NodeState) -> bool:

@@ -5,7 +5,7 @@ from math import inf
 
 from diagnosis import pods as about
 from diagnosis.categories import Category
-from diagnosis.clocks import when
+from diagnosis.clocks import OUT_OF_STEP, when
 from diagnosis.facts import Condition, EventFact, PodFact
 from diagnosis.failures import actors, lost_nodes
 from diagnosis.failures.failure import BEFORE_START, Failure, Life, step
@@ -13,6 +13,9 @@ from diagnosis.story import Story
 from diagnosis.times import earliest
 
 _KUBELET = "the kubelet"
+_LONG_BEFORE = 8.0  # more than a node's clock can be out without our noticing
+_SPOT_NOTICE = 5 * 60.0  # a reclaimed node has left the cluster this long after its drain
+_NOT_READY = {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}
 _OWN_STORAGE = re.compile(r"exceeded its local ephemeral storage|storage usage exceeds the total limit|EmptyDir volume")
 _BROKEN_GPU = re.compile(r"GPU is lost|no healthy devices|unhealthy devices|nvml", re.IGNORECASE)
 _REFUSALS = (
@@ -46,7 +49,9 @@ def removal(story: Story, pod: PodFact) -> Failure | None:
 
 def _ended_before(story: Story, pod: PodFact, failure: Failure) -> bool:
     last = about.main_runs(pod)[-1]
-    return (last.finished_seen or inf) < failure.seen or (story.finished_at(pod, last) or inf) < failure.at - 8
+    return (last.finished_seen or inf) < failure.seen or (
+        story.finished_at(pod, last) or inf
+    ) < failure.at - _LONG_BEFORE
 
 
 def _cause(category: Category, message: str, actor: str | None, at: float, seen: float) -> Failure:
@@ -133,18 +138,30 @@ def _preemption(pod: PodFact, condition: Condition | None, event: EventFact | No
 
 
 def _eviction(story: Story, pod: PodFact, condition: Condition | None, at: float, seen: float) -> Failure:
+    node = story.node(pod)
+    on_spot = node is not None and actors.is_spot(node.state_at(at).labels)
     if found := actors.identify(story, pod, at):
         actor, steps = found
         failure = _cause(actor.category, f"Evicted because {actor.name} {actor.did}", actor.name, at, seen)
         failure.advice, failure.steps = actor.advice, steps
+        if on_spot and actor.name == actors.KARPENTER and all(sign.source == "node" for sign in steps):
+            failure.doubtful = True
+            failure.steps.append(step("missing", "With no event, a spot interruption would look the same.", None, pod))
         return failure
     if condition and condition.reason == "DeletionByTaintManager":
+        if node and _NOT_READY.intersection(node.state_at(at).taints):
+            return _cause("node_lost", f"Deleted because {pod.node} stayed not ready", "the taint manager", at, seen)
         message = "Deleted because its node got a NoExecute taint that it does not tolerate"
         failure = _cause("drain", message, "the taint manager", at, seen)
         failure.advice = "Find out who tainted the node, or tolerate that taint."
         return failure
-    node = story.node(pod)
-    if node and (node.state_at(at).cordoned or node.state_at(at + 3).cordoned):
+    if node and on_spot and (node.gone_seen or inf) <= at + _SPOT_NOTICE:
+        # By default the AWS termination handler leaves neither an event nor a taint.
+        failure = _cause("spot_reclaim", f"Evicted from spot node {pod.node}, which then went away", None, at, seen)
+        failure.doubtful = True
+        failure.steps = [step("node", f"{pod.node} was removed from the cluster.", node.gone_seen, pod)]
+        return failure
+    if node and (node.state_at(at).cordoned or node.state_at(at + OUT_OF_STEP).cordoned):
         failure = _cause("drain", f"Evicted by a drain of {pod.node}", "a drain", at, seen)
         failure.steps = [step("node", f"{pod.node} was cordoned, and no autoscaler claimed it.", None, pod)]
         return failure

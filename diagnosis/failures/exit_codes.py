@@ -1,19 +1,22 @@
 """What an exit status proves by itself."""
 
 import re
-import signal
 
 from diagnosis import pods as about
 from diagnosis.categories import Category
+from diagnosis.clocks import CLEAR_LEAD
 from diagnosis.facts import ContainerRun, EventFact, LogFact, PodFact
 from diagnosis.failures.failure import Failure, Life, Role, step
 from diagnosis.objects.merging import MADE_UP_EXIT
 from diagnosis.story import Story
 
 _CRASHES = {128 + 4: "SIGILL", 128 + 6: "SIGABRT", 128 + 7: "SIGBUS", 128 + 8: "SIGFPE", 128 + 11: "SIGSEGV"}
-_ABORTED, _KILLED, _TERMINATED = 128 + signal.SIGABRT, 137, 143
+_ABORTED, KILLED, SEGFAULT, _TERMINATED = 134, 137, 139, 143
+_CANNOT_RUN = (126, 127)  # as shells say it
 _PROBE = re.compile(r"failed (liveness|startup) probe|^(Liveness|Startup) probe failed")
 _GRACE = 120.0  # the longest usual wait between SIGTERM and the exit
+_NODE_OOMS = ("SystemOOM", "OOMKilling")
+_OOM_EXIT = 5.0  # a container has exited this long after the kernel killed its process
 _GPU_RUNTIME = re.compile(r"nvidia-container-cli: (device|detection|initialization) error|nvml error", re.IGNORECASE)
 
 
@@ -37,7 +40,7 @@ def failure(story: Story, pod: PodFact, run: ContainerRun, life: Life, log: LogF
         result.message = probe.message.strip(": \n")[:400]
         result.actor, result.advice = "the kubelet", "Find out why the probe failed, or give it more time."
         result.steps.append(step("event", f"The kubelet stopped it: {probe.message}", probe.last_at, pod))
-    elif category == "killed" and (oom := _event_near(story.node_events(pod), at, ("SystemOOM", "OOMKilling"), 5)):
+    elif category == "killed" and (oom := _event_near(story.node_events(pod), at, _NODE_OOMS, _OOM_EXIT)):
         result.category, result.doubtful = "host_oom", True  # the kernel's report names no pod
         result.steps.append(step("node", f"{pod.node} reported: {oom.message}", oom.last_at, pod))
     elif role == "unexplained":
@@ -58,9 +61,9 @@ def _meaning(pod: PodFact, run: ContainerRun, *, unread: bool, last_line: str) -
     if run.reason in ("StartError", "ContainerCannotRun"):
         said = said.rpartition("error during container init: ")[2].rpartition("container process: ")[2]
         return "cause", "gpu_hardware" if _GPU_RUNTIME.search(said) else "config_error", said or run.reason, False
-    if code in (126, 127):
+    if code in _CANNOT_RUN:
         return "cause", "config_error", said or f"Exit code {code}: the command cannot be found or run", False
-    if code == _KILLED:
+    if code == KILLED:
         return "cause", "killed", "Killed by SIGKILL (exit code 137), with no sign of an out-of-memory kill", False
     if code == _TERMINATED:
         return "stopped", "terminated", "Stopped by SIGTERM (exit code 143)", False
@@ -78,8 +81,10 @@ def _fatal_probe(events: list[EventFact], exited: float) -> EventFact | None:
     if kill is None:
         return None
     probes = [event for event in events if _PROBE.search(event.message)]
-    return _event_near(probes, min(kill.last_at, exited), ("Killing", "Unhealthy"), _GRACE if kill.count > 1 else 2)
+    return _event_near(
+        probes, min(kill.last_at, exited), ("Killing", "Unhealthy"), _GRACE if kill.count > 1 else CLEAR_LEAD
+    )
 
 
 def _event_near(events: list[EventFact], at: float, reasons: tuple[str, ...], lead: float) -> EventFact | None:
-    return next((e for e in events if e.reason in reasons and e.at - 2 <= at <= e.last_at + lead), None)
+    return next((e for e in events if e.reason in reasons and e.at - CLEAR_LEAD <= at <= e.last_at + lead), None)

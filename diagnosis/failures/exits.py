@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import inf
 
 from diagnosis import pods as about
+from diagnosis.clocks import CLEAR_LEAD
 from diagnosis.facts import PodFact
 from diagnosis.failures import exit_codes
 from diagnosis.failures.accounts import Witness, witnesses
@@ -13,9 +14,6 @@ from diagnosis.story import Story
 
 # A process that outlives its error by this long may have handled it.
 _LINGERING = 120.0
-# Stamps are whole seconds from two clocks, so a smaller lead may be none.
-_CLEAR_LEAD = 2.0
-_SEGFAULT = 139
 
 
 def failures(story: Story, pod: PodFact, removal: Failure | None) -> Iterator[Failure]:
@@ -26,8 +24,7 @@ def failures(story: Story, pod: PodFact, removal: Failure | None) -> Iterator[Fa
         if removal and not removal.dormant and _was_cut_short(witness, removal):
             if removal.life.container == life.container:
                 removal.life, removal.since, removal.exit_code = life, witness.since, witness.run.exit_code
-            earlier = told and told.role != "stopped" and told.at < removal.at - _CLEAR_LEAD and not removal.estimated
-            found = [replace(told, dormant=_lingered(told, removal.at))] if told and earlier else []
+            found = _before_removal(told, removal)
         else:
             found = list(_ending(witness, told))
         for failure in found:
@@ -40,6 +37,12 @@ def failures(story: Story, pod: PodFact, removal: Failure | None) -> Iterator[Fa
 def _was_cut_short(witness: Witness, removal: Failure) -> bool:
     finished = witness.story.finished_at(witness.pod, witness.run)
     return removal.life.restart == witness.life.restart or (witness.has_status and (finished or inf) >= removal.at)
+
+
+def _before_removal(told: Failure | None, removal: Failure) -> list[Failure]:
+    if told is None or told.role == "stopped" or removal.estimated or told.at >= removal.at - CLEAR_LEAD:
+        return []
+    return [replace(told, dormant=_lingered(told, removal.at))]
 
 
 def _lingered(told: Failure, until: float) -> bool:
@@ -64,7 +67,7 @@ def _ending(witness: Witness, told: Failure | None) -> Iterator[Failure]:
 def _ended_before(witness: Witness, deleted: float) -> bool:
     finished = witness.story.finished_at(witness.pod, witness.run)
     reported_first = (witness.run.finished_seen or inf) < (witness.pod.deleting_seen or deleted)
-    return finished is not None and (reported_first or finished < deleted - _CLEAR_LEAD)
+    return finished is not None and (reported_first or finished < deleted - CLEAR_LEAD)
 
 
 def _sidecar_outlived_trainer(witness: Witness) -> bool:
@@ -83,7 +86,10 @@ def _failed(witness: Witness, told: Failure | None) -> Failure:
     if exit.category in ("host_oom", "hang"):  # Kubernetes knows who killed it, which the log cannot
         agrees = told.role != "cause" or told.doubtful or told.category in ("killed", "host_oom")
         exit.steps += told.steps
-        exit.line, exit.doubtful = told.line, exit.doubtful or not (agrees or witness.run.exit_code == 137)
+        exit.line, exit.doubtful = (
+            told.line,
+            exit.doubtful or not (agrees or witness.run.exit_code == exit_codes.KILLED),
+        )
         exit.at = min(exit.at, told.at) if told.role == "cause" else exit.at
         return exit
     if told.role == "bystander" and by_signal and exit.category not in ("killed", "terminated"):
@@ -98,15 +104,14 @@ def _failed(witness: Witness, told: Failure | None) -> Failure:
 def _deleted(witness: Witness, told: Failure | None, deleted: float) -> Iterator[Failure]:
     """A cause may be deleted like any victim, and print its error only then."""
     story, pod, run = witness.story, witness.pod, witness.run
-    if run.reason == "OOMKilled" or run.exit_code == _SEGFAULT:
+    if run.reason == "OOMKilled" or run.exit_code == exit_codes.SEGFAULT:
         told = _failed(witness, None)
     if told and told.role != "stopped":
         told.exit_code = run.exit_code
         if told.at < deleted:
             # An error that nobody declared fatal is not made so by a deletion that came for another reason.
-            unprovoked = story.kind.stopped_on_purpose(deleted) and not (
-                story.ending and story.ending.state == "failed"
-            )
+            job_failed = story.ending is not None and story.ending.state == "failed"
+            unprovoked = story.kind.stopped_on_purpose(deleted) and not job_failed
             dormant = _lingered(told, deleted) or (unprovoked and not told.declared)
             yield replace(told, seen=pod.deleting_seen or deleted, dormant=dormant)
         elif told.role == "victim" or (told.role == "cause" and told.category != "killed"):

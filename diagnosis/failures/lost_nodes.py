@@ -13,6 +13,10 @@ from diagnosis.verdict import Step
 
 # A node is marked this long after its last heartbeat.
 GRACE = 45.0
+_LONGEST_GRACE = 60.0
+_SETTLED = 30.0  # a pod that lives this long after its node is back was not harmed
+_TOLERATION = 360.0  # by then the taint manager has deleted the pods of a node that is still away
+_NOTICE_LAG = 5.0
 _DELIBERATE = ("EvictionByEvictionAPI", "PreemptionByScheduler")
 
 
@@ -27,7 +31,7 @@ def loss(story: Story, pod: PodFact) -> Failure | None:
     since = story.started_at(pod, runs[-1]) if runs else about.scheduled_at(pod) or 0.0
     reported = runs[-1].finished_seen if runs and runs[-1].reason != MADE_UP_EXIT else None
     # An exit that reached us shows that the node was alive until then.
-    until = min(reported or inf, (pod.gone_seen or inf) + GRACE + 15, inf if runs else pod.ended_seen or inf)
+    until = min(reported or inf, (pod.gone_seen or inf) + _LONGEST_GRACE, inf if runs else pod.ended_seen or inf)
     signs = [sign for sign in _signs(story, pod) if since <= sign.marked < until or not about.has_status(pod)]
     condition = about.disruption(pod)
     if condition and condition.reason == "DeletionByPodGC":
@@ -53,7 +57,11 @@ def _survived(story: Story, pod: PodFact, sign: _Sign) -> bool:
     """A node that came back with the pod still at work on it was out of touch, no more."""
     runs = about.main_runs(pod)
     finished = story.finished_at(pod, runs[-1]) if runs else None
-    return sign.back is not None and (finished or inf) > sign.back + 30 and (about.deleted_at(pod) or inf) > sign.back
+    return (
+        sign.back is not None
+        and (finished or inf) > sign.back + _SETTLED
+        and (about.deleted_at(pod) or inf) > sign.back
+    )
 
 
 def _name(pod: PodFact) -> str:
@@ -73,7 +81,7 @@ def explain_shutdown(story: Story, pod: PodFact, failure: Failure) -> None:
 
 
 def _find_reason(story: Story, pod: PodFact, failure: Failure, at: float) -> None:
-    node, found = story.node(pod), actors.identify(story, pod, min(at, failure.at + 5))
+    node, found = story.node(pod), actors.identify(story, pod, min(at, failure.at + _NOTICE_LAG))
     # An autoscaler also removes nodes that are already dead, so only the provider's own notice explains a loss.
     if found and found[0].category == "spot_reclaim":
         failure.category, failure.actor, failure.doubtful = "spot_reclaim", found[0].name, False
@@ -103,8 +111,7 @@ def _signs(story: Story, pod: PodFact) -> list[_Sign]:
     if not ready:  # nodes may be hidden from us
         for event in story.events(pod):
             if event.reason == "NodeNotReady":
-                back = (
-                    event.last_at + 360 if pod.alive and not pod.deleting and story.now > event.last_at + 360 else None
-                )
+                due = event.last_at + _TOLERATION
+                back = due if pod.alive and not pod.deleting and story.now > due else None
                 signs.append(_Sign(event.at, back, step("event", f"On {pod.name}: {event.message}", event.at, pod)))
     return sorted(signs, key=lambda sign: sign.marked)

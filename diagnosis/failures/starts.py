@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from diagnosis import pods as about
 from diagnosis.categories import Category
+from diagnosis.clocks import CLEAR_LEAD, OUT_OF_STEP
 from diagnosis.facts import EventFact, PodFact
 from diagnosis.failures.failure import BEFORE_START, Failure, Life, step
 from diagnosis.story import Story
@@ -44,7 +45,8 @@ def obstacle(story: Story, pod: PodFact) -> Obstacle | None:
     if refusal and refusal.reason != "SchedulingGated":
         return _unschedulable(refusal.message or refusal.reason, refusal.time, "condition")
     scheduling = next((event for event in story.events(pod) if event.reason == "FailedScheduling"), None)
-    return _unschedulable(scheduling.message, scheduling.at, "event") if scheduling else None
+    placed_after_all = not about.has_status(pod) and any(event.source == "kubelet" for event in story.events(pod))
+    return _unschedulable(scheduling.message, scheduling.at, "event") if scheduling and not placed_after_all else None
 
 
 def cleared_at(story: Story, pod: PodFact, found: Obstacle) -> float | None:
@@ -60,6 +62,8 @@ def failures(story: Story, pod: PodFact) -> Iterator[Failure]:
     cleared = cleared_at(story, pod, found)
     until = earliest(cleared, about.over_at(pod), story.ending and story.ending.at, story.now) or 0.0
     lasted = until - found.since >= story.patience.pending or not about.has_status(pod)
+    if story.ending and story.ending.by_deadline and until >= story.ending.at - OUT_OF_STEP:
+        lasted = lasted or _was_first_of_its_replica(story, pod)  # the wait is what used the time up
     # A mount that failed and then worked is no incident. A pull that did is one, since nothing says that it will.
     if lasted or (found.at_once and (cleared is None or found.source == "condition")):
         failure = as_failure(story, pod, found)
@@ -67,9 +71,13 @@ def failures(story: Story, pod: PodFact) -> Iterator[Failure]:
         yield failure
 
 
+def _was_first_of_its_replica(story: Story, pod: PodFact) -> bool:
+    return story.replicas[story.replica_of[pod.uid]][0] is pod
+
+
 def as_failure(story: Story, pod: PodFact, found: Obstacle) -> Failure:
     main = about.main_container(pod)
-    restart = sum(story.started_at(pod, run) < found.since - 2 for run in about.main_runs(pod))
+    restart = sum(story.started_at(pod, run) < found.since - CLEAR_LEAD for run in about.main_runs(pod))
     return Failure(
         role="cause", category=found.category, message=found.message, at=found.since, pod=pod,
         life=Life(main, restart, BEFORE_START), since=about.created_at(pod),

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from diagnosis import pods as about
 from diagnosis.categories import Category
-from diagnosis.clocks import when
-from diagnosis.facts import EventFact
+from diagnosis.clocks import OUT_OF_STEP, STAMP, when
+from diagnosis.facts import Condition, ControllerFact, EventFact
 from diagnosis.failures.accounts import clue_of
 from diagnosis.failures.failure import Failure, step
-from diagnosis.kinds.base import OUT_OF_STEP, Ending
+from diagnosis.kinds.base import Ending
 from diagnosis.logs.reader import summarize
 from diagnosis.story import Story
 from diagnosis.times import earliest
@@ -18,6 +18,7 @@ from diagnosis.verdict import Source
 _KUEUE: dict[str, Category] = {"PodsReadyTimeout": "unschedulable", "NodeFailures": "node_lost"}
 _REFUSED = re.compile(r"forbidden|denied|exceeded quota|failed quota|failed calling webhook|is invalid", re.IGNORECASE)
 _BAD_MANIFEST = re.compile(r"is invalid|serviceaccount \S+ not found|no PriorityClass|RuntimeClass \S+ not found")
+_JUST_BEFORE = 0.001
 _INVALID = ("Validation", "NotSupported")
 
 
@@ -26,7 +27,7 @@ def failures(story: Story) -> Iterator[Failure]:
         # The controller deletes the pods first, and then says why.
         deletions = (about.deleted_at(pod) for pod in story.pods)
         began = earliest(story.ending.at, *(at for at in deletions if at and at > story.ending.at - OUT_OF_STEP))
-        yield from_ending(story.ending._replace(at=(began or story.ending.at) - 0.001))
+        yield from_ending(story.ending._replace(at=(began or story.ending.at) - _JUST_BEFORE))
     yield from _queue_evictions(story)
     yield from _refusals(story)
     yield from _unplaced_gang(story)
@@ -83,7 +84,7 @@ def _queue_evictions(story: Story) -> Iterator[Failure]:
         stops = (e for e in story.job_events if e.reason == "Stopped" and e.message.startswith("Preempted"))
         evictions = [(event.at, "Preempted", event.message) for event in stops]
     for at, reason, message in evictions:
-        held_pods = any(about.created_at(pod) <= at <= (about.over_at(pod) or at) + 3 for pod in story.pods)
+        held_pods = any(about.created_at(pod) <= at <= (about.over_at(pod) or at) + OUT_OF_STEP for pod in story.pods)
         if reason != "Deactivated" and (held_pods or not story.pods):  # only its owner deactivates with no cause
             summary = re.sub(r" \(UID: [^)]*\)", "", message).partition(";")[0]
             failure = _failure(
@@ -106,7 +107,7 @@ def refusals(story: Story) -> list[EventFact]:
         if event.reason.startswith("FailedCreate")
         and _REFUSED.search(event.message)
         and "being terminated" not in event.message
-        and (len(story.replicas) < wanted or (lacking < wanted and event.last_at >= newest - 1) or not story.pods)
+        and (len(story.replicas) < wanted or (lacking < wanted and event.last_at >= newest - STAMP) or not story.pods)
     ]
 
 
@@ -117,13 +118,20 @@ def _refusals(story: Story) -> Iterator[Failure]:
         yield _failure(category, message, event.at, "event", "A pod could not be created: ")
 
 
-def _unplaced_gang(story: Story) -> Iterator[Failure]:
-    """Every start passes through Unschedulable. `Unknown` is Volcano's word for a gang that runs only in part."""
+def waiting_gang(story: Story) -> tuple[ControllerFact, Condition] | None:
+    """A PodGroup that Volcano has not placed, unless its pods tell it better."""
     if any(pod.conditions for pod in story.pods):
-        return  # the pods tell it better
+        return None
     for group in story.facts.controllers:
         condition = group.current("Unschedulable") if group.kind == "PodGroup" else None
         if condition and condition.status == "True" and group.status.get("phase") != "Running":
-            lasted = story.now - condition.time >= story.patience.pending
-            if lasted or group.status.get("phase") == "Unknown":
-                yield _failure("unschedulable", condition.message, condition.time, "condition", "Volcano reported: ")
+            return group, condition
+    return None
+
+
+def _unplaced_gang(story: Story) -> Iterator[Failure]:
+    """Every start passes through Unschedulable. `Unknown` is Volcano's word for a gang that runs only in part."""
+    if waiting := waiting_gang(story):
+        group, condition = waiting
+        if story.now - condition.time >= story.patience.pending or group.status.get("phase") == "Unknown":
+            yield _failure("unschedulable", condition.message, condition.time, "condition", "Volcano reported: ")

@@ -1,6 +1,6 @@
 """What a person should act on, each with a fix computed from the job's own spec."""
 
-from diagnosis.findings import backoff, flyte, protection, repeats, standstill
+from diagnosis.findings import backoff, flyte, protection, repeats, standstill, waiting
 from diagnosis.findings.situation import Situation
 from diagnosis.verdict import Finding
 
@@ -8,8 +8,8 @@ _CHECKS = (
     flyte.failed_but_reported_succeeded,
     standstill.replica_dead_job_running,
     standstill.stalled,
-    standstill.stuck_pending,
-    standstill.never_started,
+    waiting.stuck_pending,
+    waiting.never_started,
     backoff.unbounded_retries,
     repeats.repeated_failure,
     backoff.backoff_nearly_spent,

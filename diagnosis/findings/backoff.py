@@ -1,12 +1,12 @@
 """Findings about the retry budget."""
 
 from diagnosis import retries
-from diagnosis.findings.situation import Situation, incident_steps, plural
+from diagnosis.findings.situation import EVICTIONS, Situation, incident_steps, plural
+from diagnosis.incidents.describing import Case
 from diagnosis.kinds.tally import Counter
-from diagnosis.verdict import Finding, Severity, Step
+from diagnosis.verdict import Finding, Incident, Severity, Step
 
 _CRASHES_TO_ALLOW = 2
-_EVICTIONS = ("preemption", "spot_reclaim", "autoscaler", "drain", "node_pressure", "node_lost")
 
 
 def _rule(counter: Counter) -> list[Step]:
@@ -19,16 +19,18 @@ def _limit_for(counter: Counter, cost: int) -> int:
     return cost * (_CRASHES_TO_ALLOW + in_place)
 
 
+def _was_retried_by_kubernetes(case: Case) -> bool:
+    failure, incident = case.origin.failure, case.incident
+    own_fault = failure.basis != "cluster" and not failure.restarted
+    return own_fault and not incident.ended_job and bool(incident.counted or incident.uncounted)
+
+
 def unbounded_retries(situation: Situation) -> Finding | None:
     story, verdict = situation.story, situation.verdict
     counter = next((counter for counter in story.tally.counters if counter.unlimited), None)
     if counter is None or story.kind.deadline:
         return None
-    retried = [
-        case for case in situation.cases if case.origin.failure.basis != "cluster" and not case.incident.ended_job
-    ]
-    retried = [case for case in retried if case.incident.counted or case.incident.uncounted]
-    retried = [case for case in retried if not case.origin.failure.restarted]
+    retried = [case for case in situation.cases if _was_retried_by_kubernetes(case)]
     if not retried and not situation.is_live:
         return None
     why = f"no {counter.field} is set" if counter.limit is None else f"its policy ignores the limit of {counter.limit}"
@@ -59,22 +61,29 @@ def _higher_limit(situation: Situation, top: Counter) -> tuple[int, str]:
     return (top.limit or 0) + cost, "one more crash"
 
 
+def _spent_the_limit(top: Counter, spenders: list[Case]) -> Incident | None:
+    """The incident that did so by itself. Any failure spends a limit of 1, which is news only if that ended the job."""
+    if not top.limit or top.fails_at is None:
+        return None
+    if top.left <= 0 and len(spenders) == 1:
+        return spenders[0].incident
+    return next((case.incident for case in spenders if case.incident.counted >= top.limit > 1), None)
+
+
 def backoff_nearly_spent(situation: Situation) -> Finding | None:
     story, verdict = situation.story, situation.verdict
-    if verdict.retries.incidents_left != 0 or not story.tally.counters or verdict.kind == "Pod":
+    if not story.tally.counters or verdict.kind == "Pod":
         return None
     top = story.tally.counters[0]
     spenders = [case for case in situation.cases if case.incident.counted]
-    at_one_blow = verdict.state == "failed" and top.left <= 0 and len(spenders) == 1 and bool(top.limit)
-    if not (at_one_blow or (situation.is_live and top.left > 0)):
+    at_one_blow = None if situation.is_live else _spent_the_limit(top, spenders)
+    if not (at_one_blow or (situation.is_live and verdict.retries.incidents_left == 0 and top.left > 0)):
         return None
     never, setting, cost = top.field == "restartPolicy", f"{top.field} {top.limit}", retries.cost(top, situation.cases)
     if never:
         message = top.rule
     elif at_one_blow:
-        message = (
-            f"One incident spent all of {setting}: it counted as {plural(spenders[0].incident.counted, 'failure')}."
-        )
+        message = f"One incident spent all of {setting}: it counted as {plural(at_one_blow.counted, 'failure')}."
     elif top.counted and top.left > 1:
         message = f"{top.left:.0f} more failures end the job, and one crash of all its replicas counts as {cost}."
     elif top.counted:
@@ -96,7 +105,7 @@ def backoff_nearly_spent(situation: Situation) -> Finding | None:
 
 def disruptions_consume_backoff(situation: Situation) -> Finding | None:
     story = situation.story
-    evictions = [c for c in situation.cases if c.incident.first_failure.category in _EVICTIONS and c.incident.counted]
+    evictions = [c for c in situation.cases if c.incident.first_failure.category in EVICTIONS and c.incident.counted]
     if not evictions or situation.verdict.kind == "Pod" or story.tally.counters[0].fails_at is None:
         return None
     top, spent = story.tally.counters[0], sum(case.incident.counted for case in evictions)

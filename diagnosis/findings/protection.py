@@ -1,5 +1,7 @@
 """Evictions that an annotation would have prevented."""
 
+from itertools import pairwise
+
 from diagnosis.failures import actors
 from diagnosis.findings.situation import Situation, incident_steps, plural
 from diagnosis.kinds.base import nest
@@ -15,7 +17,8 @@ def unprotected_from_scale_down(situation: Situation) -> Finding | None:
     cases, needed = [], {}
     for case in situation.cases:
         failure, pod = case.origin.failure, case.origin.pod
-        if failure.category == "autoscaler" and failure.advice != actors.FORCED.advice and pod:
+        preventable = failure.advice != actors.FORCED.advice and not failure.doubtful
+        if failure.category == "autoscaler" and preventable and pod:
             key, value = ANNOTATIONS[failure.actor or ""]
             if pod.annotations.get(key) != value:
                 cases.append(case)
@@ -38,8 +41,7 @@ def unprotected_from_scale_down(situation: Situation) -> Finding | None:
 def _joined(documents: list[str]) -> str:
     """One YAML document of several that begin alike."""
     lines = documents[0].split("\n")
-    for document in documents[1:]:
-        more = document.split("\n")
-        shared = next((i for i, (a, b) in enumerate(zip(lines, more, strict=False)) if a != b), len(more))
+    for before, more in pairwise(document.split("\n") for document in documents):
+        shared = next((i for i, (a, b) in enumerate(zip(before, more, strict=False)) if a != b), len(more))
         lines += more[shared:]
     return "\n".join(lines)

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from diagnosis.findings.situation import Situation, incident_steps
+from diagnosis.findings.situation import EVICTIONS, Situation, incident_steps
 from diagnosis.incidents.describing import Case
 from diagnosis.kinds.base import nest
 from diagnosis.verdict import Finding
@@ -13,11 +13,7 @@ _QUANTITY = re.compile(r"(\d{1,15})([A-Za-z]*)")
 
 def repeated_failure(situation: Situation) -> Finding | None:
     """Only of the latest error: one that has given way to another no longer says what a retry will do."""
-    own = [
-        case
-        for case in situation.cases
-        if case.origin.failure.basis != "cluster" or case.incident.first_failure.blame == "job"
-    ]
+    own = [case for case in situation.cases if not _is_bad_luck(case)]
     if not own or situation.verdict.state == "succeeded":
         return None
     last = own[-1].incident.first_failure
@@ -35,6 +31,11 @@ def repeated_failure(situation: Situation) -> Finding | None:
         fix=fix,
         evidence=incident_steps(alike),
     )
+
+
+def _is_bad_luck(case: Case) -> bool:
+    """One eviction says nothing of the next attempt. A kubelet that refuses a pod will refuse it again."""
+    return case.incident.first_failure.category in EVICTIONS or case.origin.failure.actor == "Kueue"
 
 
 def _remedy(situation: Situation, alike: list[Case]) -> tuple[str, str]:

@@ -9,6 +9,8 @@ from diagnosis.incidents.describing import Case
 from diagnosis.story import Story
 from diagnosis.verdict import FINISHED, Step, Verdict
 
+EVICTIONS = ("preemption", "spot_reclaim", "autoscaler", "drain", "node_pressure", "node_lost")
+
 
 @dataclass
 class Situation:
@@ -30,7 +32,8 @@ class Situation:
     def template_path(self, pod: PodFact) -> tuple[str, ...]:
         """Where the pod's template is in the job's manifest."""
         replica = self.story.replica_of[pod.uid]
-        return next((role.path for role in self.story.kind.roles if replica.startswith(role.name)), ())
+        roles = [role for role in self.story.kind.roles if replica.startswith(role.name)]
+        return max(roles, key=lambda role: len(role.name)).path if roles else ()
 
     def kubectl(self, verb: str, *words: str) -> str:
         namespace = ["-n", self.verdict.namespace] if self.verdict.namespace else []

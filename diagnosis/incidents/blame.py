@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from diagnosis import pods as about
+from diagnosis.clocks import CLEAR_LEAD
 from diagnosis.facts import PodFact
 from diagnosis.failures.failure import Failure, pointing_at, step
 from diagnosis.incidents.fingerprint import fingerprint
@@ -14,6 +15,7 @@ from diagnosis.verdict import Confidence, Step
 
 # Closer than this, times from two nodes do not tell the order.
 TIE = 1.0
+_SAME_CLOCK_TIE = 0.001
 # Clocks that we could not check may differ by this much.
 UNCHECKED_SKEW = 5.0
 # A controller takes a second to react to a deletion, so deletions closer than this are one act.
@@ -39,7 +41,7 @@ def by_cause(story: Story, group: Group) -> Origin | None:
     timeouts = (failure.at for failure in group.failures if failure.is_symptom and "timeout" in failure.category)
     timed_out = min(timeouts, default=inf)
     causes = [f for f in group.failures if f.role == "cause" and _came_in_time(f, group, timed_out)]
-    causes += _deleted_first(group) + _stopped_first(story, group, timed_out)
+    causes += _deleted_first(story, group) + _stopped_first(story, group, timed_out)
     if not causes:
         return None
     first = min(causes, key=lambda failure: (_weakness(failure), failure.at))
@@ -72,8 +74,10 @@ def _came_in_time(cause: Failure, group: Group, timed_out: float) -> bool:
     return cause.category != "killed" or cause.at <= min(group.began + CASCADE, timed_out + UNCHECKED_SKEW)
 
 
-def _deleted_first(group: Group) -> list[Failure]:
+def _deleted_first(story: Story, group: Group) -> list[Failure]:
     """A controller deletes pods only after it has seen a failure, and then several at once."""
+    if len(story.replicas) < story.size and story.ending:
+        return []  # as in a snapshot of a teardown: the pod that failed may be gone already
     first, *rest = sorted(group.failures, key=lambda failure: (failure.seen, failure.role == "deleted"))
     rest = [other for other in rest if other.role != "torn_down" and not other.dormant]
     together = any(other.role == "deleted" and other.seen < first.seen + TOGETHER for other in rest)
@@ -99,7 +103,7 @@ def _where(story: Story, failure: Failure) -> tuple[PodFact | None, list[Step]]:
     if named and named is not pod:
         text = f"That line is from a process in {named.name}; {pod.name} only passes its output on."
         return named, [step("log", text, None, pod, failure.life, failure.line)]
-    if not named and story.kind.is_launcher(pod) and len(story.replicas) > 1 and (failure.declared or failure.peer):
+    if not named and story.speaks_for_workers(pod) and (failure.declared or failure.peer):
         return None, [step("missing", f"The log of {pod.name} does not say on which worker that happened.", None, pod)]
     return pod, []
 
@@ -133,7 +137,7 @@ def _weigh_rivals(story: Story, origin: Origin, rivals: list[Failure]) -> None:
 
 def _resolution(one: Failure, other: Failure) -> float:
     same_clock = one.pod and other.pod and one.pod.node and one.pod.node == other.pod.node
-    return 0.001 if same_clock and one.line and other.line else TIE
+    return _SAME_CLOCK_TIE if same_clock and one.line and other.line else TIE
 
 
 def _weigh_the_unread(story: Story, origin: Origin, group: Group) -> None:
@@ -142,7 +146,7 @@ def _weigh_the_unread(story: Story, origin: Origin, group: Group) -> None:
     if first.estimated or first.pod is None:
         return
     # An exit is stamped in whole seconds, and some time after the error that led to it.
-    margin = TIE if first.basis == "log" or first.category == "killed" else -2.0
+    margin = TIE if first.basis == "log" or first.category == "killed" else -CLEAR_LEAD
     for other in group.failures:
         if other.role == "unexplained" and other.pod and other.pod is not first.pod and other.at < first.at + margin:
             if story.kind.is_launcher(other.pod):

@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 from diagnosis import pods as about
 from diagnosis.categories import CATEGORIES
+from diagnosis.clocks import CLEAR_LEAD
 from diagnosis.failures.failure import Failure, step
 from diagnosis.incidents.blame import Origin, by_cause
-from diagnosis.incidents.elimination import Search
+from diagnosis.incidents.elimination import by_elimination
 from diagnosis.incidents.fingerprint import fingerprint
 from diagnosis.incidents.grouping import Group
 from diagnosis.story import Story
 from diagnosis.times import duration, moment
 from diagnosis.verdict import Affected, AffectedRole, FirstFailure, Incident, Step
 
+_SHORTEST_SHOWN = 0.05  # a shorter lag would read as 0 s
+_DOCUMENTS_SHOWN = 3
 _ROLES: dict[str, AffectedRole] = {
     "cause": "cause", "victim": "victim", "bystander": "victim", "unexplained": "unexplained",
 }  # fmt: skip
@@ -34,7 +37,7 @@ def describe(story: Story, groups: list[Group]) -> list[Case]:
     taken: Counter[str] = Counter()
     folded = story.facts.folded
     for number, group in enumerate(groups, 1):
-        origin = by_cause(story, group) or Search(story, group).origin()
+        origin = by_cause(story, group) or by_elimination(story, group)
         affected = _affected(story, group, origin)
         victims = [one for one in affected if one.role != "torn_down"]
         key = _key(group)
@@ -77,7 +80,7 @@ def _key(group: Group) -> str:
 def _first_failure(story: Story, origin: Origin, consequences: list[Step]) -> FirstFailure:
     failure, pod = origin.failure, origin.pod
     meaning, node = CATEGORIES[failure.category], story.node(pod) if pod else None
-    placed = pod and (about.scheduled_at(pod) or 0) <= failure.at + 2 and failure.category != "unschedulable"
+    placed = pod and (about.scheduled_at(pod) or 0) <= failure.at + CLEAR_LEAD and failure.category != "unschedulable"
     unreadable = [
         Step(source="document", text=f"{document.name} cannot be read: {document.problem}", document=document.name)
         for document in story.facts.documents
@@ -92,7 +95,7 @@ def _first_failure(story: Story, origin: Origin, consequences: list[Step]) -> Fi
         blame=meaning.blame,
         message=failure.message,
         confidence=origin.confidence,
-        evidence=origin.steps + consequences + unreadable[:3],
+        evidence=origin.steps + consequences + unreadable[:_DOCUMENTS_SHOWN],
         at=moment(failure.at or None),
         exit_code=failure.exit_code if pod is failure.pod else None,
         actor=failure.actor,
@@ -141,7 +144,7 @@ def _consequences(origin: Origin, affected: list[Affected], torn_down: int) -> l
     if victims and origin.pod:
         first, title = victims[0], CATEGORIES[victims[0].category].title.lower()
         lag = (victims[-1].at.timestamp() if victims[-1].at else 0) - origin.failure.at
-        timed = lag >= 0.05 and not (origin.failure.estimated or origin.by_elimination)
+        timed = lag >= _SHORTEST_SHOWN and not (origin.failure.estimated or origin.by_elimination)
         who = first.pod if len(victims) == 1 else f"{len(victims):,} other pods"
         text = f"{who} showed only symptoms ({title}){f', within {duration(lag)}' if timed else ''}."
         steps.append(

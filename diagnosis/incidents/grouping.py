@@ -4,6 +4,7 @@ from bisect import bisect_left
 from math import inf
 
 from diagnosis import pods as about
+from diagnosis.clocks import CLEAR_LEAD
 from diagnosis.failures import whole_job
 from diagnosis.failures.failure import Failure
 from diagnosis.story import Story
@@ -16,6 +17,7 @@ SLACK = 10.0
 LONGEST_TIMEOUT = 45 * 60.0
 # Time to fail at a rendezvous, or for Kubernetes to give up on a node.
 REGROUPING = 20 * 60.0
+_LOOK_AHEAD = 50  # failures, which keeps grouping linear
 
 
 class Group:
@@ -38,6 +40,9 @@ class Group:
             self.cause_resumed = failure.resumed or inf
         if failure.pod:
             self._lives.setdefault(self._slot(failure), set()).add(_life(failure))
+
+    def cause_is_down(self, at: float) -> bool:
+        return self.cause_resumed is not None and at < self.cause_resumed
 
     def is_repeat(self, failure: Failure) -> bool:
         """Whether its replica has started again since failing in this incident."""
@@ -65,7 +70,7 @@ def group(story: Story, failures: list[Failure]) -> list[Group]:
                 current.add(failure)
         elif failure.role == "torn_down" or _is_after_a_good_end(story, failure):
             continue
-        elif current and _belongs(current, failure, active[index + 1 : index + 50]):
+        elif current and _belongs(current, failure, active[index + 1 : index + _LOOK_AHEAD]):
             current.add(failure)
         else:
             groups.append(Group(story, failure))
@@ -96,8 +101,10 @@ def _is_after_a_good_end(story: Story, failure: Failure) -> bool:
 
 def _belongs(current: Group, failure: Failure, following: list[Failure]) -> bool:
     is_open, gap = failure.at < current.resumed, failure.at - current.last
-    if failure.pod is None:  # the cluster's word on the whole job is news; a report of its failure is not
-        return failure.basis != "cluster" and (is_open or gap <= CASCADE)
+    if failure.pod is None and failure.basis == "cluster":  # news, unless time ran out while a cause was down
+        return failure.category in ("deadline", "unschedulable") and current.cause_is_down(failure.at)
+    if failure.pod is None:
+        return is_open or gap <= CASCADE
     if failure.role == "deleted":
         return is_open or (gap <= SLACK and not current.is_repeat(failure))
     if failure.role == "stopped" and not about.has_status(failure.pod):
@@ -108,23 +115,23 @@ def _belongs(current: Group, failure: Failure, following: list[Failure]) -> bool
     if failure.is_symptom or failure.role == "unexplained":
         if gap <= CASCADE:
             return is_open or alive_then
-        waiting = failure.is_symptom and failure.at < (current.cause_resumed or 0)
+        waiting = failure.is_symptom and current.cause_is_down(failure.at)
         return (waiting or (alive_then and gap <= LONGEST_TIMEOUT)) and not _starts_afresh(current, failure, following)
     if failure.at - current.began <= (CASCADE if is_open else SLACK):
         return is_open or alive_then
     # The cause may be seen last.
-    return (
-        current.cause_resumed is None and failure.since <= current.began and gap <= (REGROUPING if is_open else CASCADE)
-    )
+    wants_a_cause = current.cause_resumed is None
+    return wants_a_cause and failure.since <= current.began and gap <= (REGROUPING if is_open else CASCADE)
 
 
 def _never_regrouped(current: Group, failure: Failure) -> bool:
     """Restarted replicas that fail for want of a peer have not really started again."""
     if not failure.is_symptom:
-        return False
-    cause_is_still_down = failure.at < (current.cause_resumed or 0)
-    at_rendezvous = failure.category == "rendezvous_timeout" and failure.at - current.last <= REGROUPING
-    return cause_is_still_down or (at_rendezvous and current.cause_resumed is not None)
+        return failure.role == "unexplained" and current.cause_is_down(failure.at)
+    gap = failure.at - current.last
+    joined_the_dying = failure.since + CLEAR_LEAD < current.last and gap <= SLACK
+    at_rendezvous = failure.category == "rendezvous_timeout" and gap <= REGROUPING and current.cause_resumed is not None
+    return current.cause_is_down(failure.at) or joined_the_dying or at_rendezvous
 
 
 def _starts_afresh(current: Group, failure: Failure, following: list[Failure]) -> bool:

@@ -8,13 +8,12 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 import msgspec
 
 from diagnosis import pods as about
-from diagnosis.clocks import when
+from diagnosis.clocks import OUT_OF_STEP, STAMP, when
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds.tally import CannotCount, Spend, Tally
 from diagnosis.times import earliest, seconds
 
 Shape = TypeVar("Shape")
-OUT_OF_STEP = 3.0  # a pod's deletion may reach us this long before the change to its job that caused it
 _ROLE_AND_INDEX = re.compile(r"(?:^|-)((?:master|worker|chief|ps|evaluator|launcher|node)-\d+)$")
 
 
@@ -59,6 +58,12 @@ def parse(value: object, shape: type[Shape]) -> Shape:
         return msgspec.convert(value, shape, strict=False)
     except msgspec.ValidationError as error:
         raise CannotCount(f"its manifest has a value that we do not know ({error})") from None
+
+
+def restart_policy_of(template: dict[str, Any]) -> str:
+    """As a pod made from it gets."""
+    spec = template.get("spec")
+    return str(spec.get("restartPolicy") or "Always") if isinstance(spec, dict) else ""
 
 
 def nest(path: Sequence[str], *lines: str) -> str:
@@ -170,13 +175,13 @@ class Kind:
     def stopped_on_purpose(self, at: float) -> bool:
         """Whether a pod deleted then was deleted for no failure of any pod."""
         ending, started = self.ending, seconds(self.root.status.get("startTime"))
-        if ending and (
-            at > ending.at or (at > ending.at - OUT_OF_STEP and (ending.state != "failed" or ending.by_deadline))
-        ):
+        if ending:
+            by_a_pod = ending.state == "failed" and not ending.by_deadline  # whose deletion may be what failed it
+            if at > ending.at - (0 if by_a_pod else OUT_OF_STEP):
+                return True
+        if self.deadline and started and at >= started + self.deadline - STAMP:
             return True
-        if self.deadline and started and at >= started + self.deadline - 1:
-            return True
-        return any(start - OUT_OF_STEP <= at and (end is None or at < end + 1) for start, end in self.suspensions)
+        return any(start - OUT_OF_STEP <= at and (end is None or at < end + STAMP) for start, end in self.suspensions)
 
     def growth(self, key: str) -> Iterator[Spend]:
         """Each time that a number in the object's status grew."""

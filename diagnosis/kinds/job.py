@@ -6,12 +6,13 @@ from typing import Any, Literal
 from diagnosis import pods as about
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import job_indexes, restarts
-from diagnosis.kinds.base import Ending, Kind, Resource, Role, Spec, nest, parse
+from diagnosis.kinds.base import Ending, Kind, Resource, Role, Spec, nest, parse, restart_policy_of
 from diagnosis.kinds.job_policy import Action, Policy
 from diagnosis.kinds.slots import slots
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally, soonest_first
 from diagnosis.times import earliest
 
+DEFAULT_LIMIT = 6
 NO_LIMIT = 2**31 - 1
 _INDEX = "batch.kubernetes.io/job-completion-index"
 _SYNC_DELAY = 1.0  # the controller acts on a pod's change this much later
@@ -61,7 +62,8 @@ def _is_plain_deletion(pod: PodFact) -> bool:
 def ignore_evictions(path: Sequence[str], spec: JobSpec) -> str:
     lines = ["podFailurePolicy:", "  rules:", "    - action: Ignore", "      onPodConditions:"]
     lines += ["        - type: DisruptionTarget"]
-    if spec.template.get("spec", {}).get("restartPolicy") != "Never":
+    lines += ["podReplacementPolicy: Failed  # podFailurePolicy needs it"]
+    if restart_policy_of(spec.template) != "Never":
         lines += ["template:", "  spec:", "    restartPolicy: Never  # podFailurePolicy needs it"]
     return nest(path, *lines)
 
@@ -79,7 +81,7 @@ class BatchJob(Kind):
     def __init__(self, root: ControllerFact, below: Sequence[ControllerFact], pods: Sequence[PodFact]) -> None:
         super().__init__(root, below, pods)
         self.spec = parse(root.spec, JobSpec)
-        default = 6 if self.spec.backoff_limit_per_index is None else NO_LIMIT
+        default = DEFAULT_LIMIT if self.spec.backoff_limit_per_index is None else NO_LIMIT
         self.limit = default if self.spec.backoff_limit is None else self.spec.backoff_limit
 
     @property
@@ -172,11 +174,8 @@ class BatchJob(Kind):
             return False
         if self.stopped_on_purpose(deleted) or (doomed is not None and deleted >= doomed):
             return True
-        return (
-            self.ending is not None
-            and "FailedIndexes" in self.ending.reason
-            and deleted > self.ending.at - _TEARDOWN_LEAD
-        )
+        ending = self.ending
+        return ending is not None and "FailedIndexes" in ending.reason and deleted > ending.at - _TEARDOWN_LEAD
 
     def _failed_pods(self, spends: list[Spend]) -> Counter:
         status = parse(self.root.status, _Status)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import field
 
 from diagnosis import pods as about
+from diagnosis.clocks import CLEAR_LEAD
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import restarts
 from diagnosis.kinds.base import Kind, Resource, Role, Spec, nest, parse
@@ -24,6 +25,7 @@ _FRAMEWORKS: dict[str, tuple[str, RestartPolicy]] = {
     "PaddleJob": ("paddleReplicaSpecs", "OnFailure"),
     "JAXJob": ("jaxReplicaSpecs", "Never"),
 }
+_FIRST_RETRYABLE_EXIT = 128
 _LABEL_PREFIXES = ("training.kubeflow.org/", "", "tf-", "pytorch-")  # from the newest operator to the oldest
 
 
@@ -124,6 +126,8 @@ class KubeflowJob(Kind):
         if policies & {"Always", "OnFailure"}:
             counters.append(self._restarts(limit))
         doomed = counters[0].spent_at if counters else None
+        if counters and doomed is None and self.ending and self.ending.by_backoff:
+            doomed = self.ending.at - CLEAR_LEAD  # we missed restarts, and it deletes the pods before it says why
         # With a limit of 0, a failed pod fails the job under ExitCode too.
         fatal = {"Never", "ExitCode"} if limit == 0 else {"Never"}
         spends = self._fatal_failures([pod for pod in self.pods if self._policy_of(pod) in fatal], doomed)
@@ -159,7 +163,9 @@ class KubeflowJob(Kind):
         if pod.phase != "Failed" or pod.deleted_alive:
             return False
         runs = about.main_runs(pod)
-        permanent = self._policy_of(pod) == "ExitCode" and bool(runs) and 0 < (runs[-1].exit_code or 0) < 128
+        permanent = (
+            self._policy_of(pod) == "ExitCode" and bool(runs) and 0 < (runs[-1].exit_code or 0) < _FIRST_RETRYABLE_EXIT
+        )
         return permanent or self.root.kind == "MPIJob"
 
     def _restarts(self, limit: int | None) -> Counter:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from diagnosis.kinds.base import Resource, nest
-from diagnosis.kinds.job import BatchJob
+from diagnosis.kinds.job import DEFAULT_LIMIT, BatchJob
 from diagnosis.kinds.kubeflow import KubeflowJob
 from diagnosis.kinds.tally import Counter, Tally
 
@@ -33,7 +33,7 @@ class MPIJob(KubeflowJob):
         return tally
 
     def _before_the_launcher(self) -> Counter:
-        limit = 6 if self.policy.backoff_limit is None else self.policy.backoff_limit
+        limit = DEFAULT_LIMIT if self.policy.backoff_limit is None else self.policy.backoff_limit
         never = any(
             role.lower() == "launcher" and s.restart_policy == "Never" for role, s in self.replica_specs.items()
         )

@@ -1,16 +1,19 @@
 """Volcano Job."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 from diagnosis.clocks import when
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import restarts
-from diagnosis.kinds.base import Ending, Kind, Resource, Role, Spec, nest, parse
+from diagnosis.kinds.base import Ending, Kind, Resource, Role, Spec, nest, parse, restart_policy_of
 from diagnosis.kinds.tally import Counter, Tally, soonest_first
 from diagnosis.times import seconds
 
 _DEFAULT_MAX_RETRY = 3
+_ABORTED = ("Aborting", "Aborted")
+_LAST_PHASES = ("Completing", "Completed", "Failed", "Terminating", "Terminated", *_ABORTED)
 
 
 class _Policy(Spec):
@@ -25,6 +28,10 @@ class _Task(Spec):
     max_retry: int = 0
     policies: list[_Policy] = []
     template: dict[str, Any] = {}
+
+    @property
+    def in_place(self) -> bool:
+        return restart_policy_of(self.template) in ("OnFailure", "Always")
 
 
 class _JobSpec(Spec):
@@ -73,7 +80,7 @@ class VolcanoJob(Kind):
     def outcome(self) -> Ending | None:
         """An aborted job can be resumed, so only the present phase tells."""
         phase = self.state.phase
-        if phase not in ("Completing", "Completed", "Failed", "Aborting", "Aborted", "Terminating", "Terminated"):
+        if phase not in _LAST_PHASES or (phase in _ABORTED and not self._aborts_itself):
             return None
         condition = self.root.current(phase)
         stamp = seconds(self.state.last_transition_time)
@@ -84,8 +91,26 @@ class VolcanoJob(Kind):
         message = f"The job reached maxRetry {self.limit}" if spent else f"The job is {phase.lower()}"
         return Ending("failed", at, self.state.reason or phase, self.state.message or message)
 
+    @property
+    def _aborts_itself(self) -> bool:
+        return any(policy.action == "AbortJob" for policy in self.policies)
+
+    @cached_property
+    def suspensions(self) -> list[tuple[float, float | None]]:
+        """`vcctl job suspend` aborts the job. Resuming it passes through Restarting."""
+        stretches: list[tuple[float, float | None]] = []
+        for phase in () if self._aborts_itself else self.root.conditions:
+            at, suspended = when(phase.at, phase.seen), bool(stretches) and stretches[-1][1] is None
+            if phase.type in _ABORTED and not suspended:
+                stretches.append((at, None))
+            elif suspended and phase.type not in _ABORTED and self.state.phase not in _ABORTED:
+                stretches[-1] = (stretches[-1][0], at)
+        return stretches
+
     def limit_fix(self, limit: int) -> str:
-        policy = [] if self.retries else ["policies:", "  - event: PodFailed", "    action: RestartJob"]
+        events = "[PodFailed, TaskFailed]" if any(task.in_place for task in self.spec.tasks) else "[PodFailed]"
+        obeyed = self.retries and all(self._acts_on_restarts(task) for task in self.spec.tasks if task.in_place)
+        policy = [] if obeyed else ["policies:", f"  - events: {events}", "    action: RestartJob"]
         return nest(["spec"], f"maxRetry: {limit}", *policy)
 
     def count(self) -> Tally:
@@ -101,6 +126,13 @@ class VolcanoJob(Kind):
         )  # fmt: skip
         tasks = [self._task(task) for task in self.spec.tasks if self._acts_on_restarts(task)]
         tally = Tally(counters=[own, *tasks] if self.retries else soonest_first([own, *tasks]))
+        if endless := [task for task in self.spec.tasks if task.in_place and not self._acts_on_restarts(task)]:
+            tally.counters.append(self._endless())
+            pods = [pod for task in endless for pod in self._pods_of(task)]
+            moves = restarts.summed(pods, pending_too=True, fails_at=None, ending=self.ending).spends
+            tally.free_restarts = [spend for spend in moves if spend.amount > 0]
+            if len(endless) == len(self.spec.tasks) and not self.retries:
+                tally.counters.reverse()
         if not self.retries:
             tally.abandoned = {pod.uid for pod in self.pods if pod.phase == "Failed" and not pod.deleted_alive}
         if not any({"PodEvicted", "*"} & {policy.event, *policy.events} for policy in self.policies):
@@ -108,14 +140,21 @@ class VolcanoJob(Kind):
         return tally
 
     def _acts_on_restarts(self, task: _Task) -> bool:
-        in_place = task.template.get("spec", {}).get("restartPolicy") in ("OnFailure", "Always")
         policies = self.spec.policies + task.policies
-        return in_place and task.max_retry >= 0 and any("TaskFailed" in (p.event, *p.events) for p in policies)
+        return task.in_place and task.max_retry >= 0 and any("TaskFailed" in (p.event, *p.events) for p in policies)
+
+    def _pods_of(self, task: _Task) -> list[PodFact]:
+        return [pod for pod in self.pods if pod.labels.get("volcano.sh/task-spec") == task.name]
+
+    def _endless(self) -> Counter:
+        return Counter(
+            name="container restarts", field="restartPolicy", limit=self.limit, fails_at=None, unlimited=True,
+            spends=[], rule="The kubelet restarts containers without end, as no policy acts on TaskFailed.",
+        )  # fmt: skip
 
     def _task(self, task: _Task) -> Counter:
         limit = task.max_retry or _DEFAULT_MAX_RETRY
-        pods = [pod for pod in self.pods if pod.labels.get("volcano.sh/task-spec") == task.name]
-        spends, slack = restarts.summed(pods, pending_too=True, fails_at=None, ending=self.ending)
+        spends, slack = restarts.summed(self._pods_of(task), pending_too=True, fails_at=None, ending=self.ending)
         return Counter(
             name=f"{task.name}: container restarts", field="maxRetry", limit=limit, fails_at=limit, spends=spends,
             slack=slack, cost=max(task.replicas, 1), ends_on_reaching=True,

@@ -201,3 +201,29 @@ def test_a_node_lost_after_its_pod_exited_is_not_to_blame(scene, stage):
     scene.wait(45)
     node.condition("Ready", status="Unknown")
     assert [incident.first_failure.category for incident in scene.verdict.incidents] == ["user_error"]
+
+
+def test_karpenters_taint_alone_does_not_tell_consolidation_from_an_interruption(scene, stage):
+    node, pod, _ = stage(SPOT)
+    node.spec(taints=[{"key": "karpenter.sh/disrupted"}])
+    pod.evict()
+    assert scene.blamed == ("worker-1", "autoscaler", "medium")
+    assert scene.finding("unprotected_from_scale_down") is None
+
+
+@pytest.mark.parametrize(("labels", "category"), [(SPOT, "spot_reclaim"), (None, "drain")])
+def test_a_spot_node_that_goes_soon_after_an_unclaimed_drain_was_reclaimed(scene, stage, labels, category):
+    node, pod, _ = stage(labels)
+    node.spec(unschedulable=True)
+    pod.evict()
+    scene.wait(150)
+    node.gone()
+    assert blamed(scene)[0] == category
+
+
+def test_a_node_that_stays_not_ready_is_lost_and_not_drained(scene, stage):
+    node, pod, _ = stage()
+    node.condition("Ready", status="False").spec(taints=[{"key": "node.kubernetes.io/not-ready"}])
+    scene.wait(300)
+    pod.evict("DeletionByTaintManager")
+    assert blamed(scene) == ("node_lost", "the taint manager")

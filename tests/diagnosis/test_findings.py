@@ -68,7 +68,8 @@ def test_repeated_evictions_do_not_make_a_retry_pointless_but_they_spend_the_lim
         job.start()[0].evict()
     assert scene.finding("repeated_failure") is None
     rule = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
-    assert fix(scene, "disruptions_consume_backoff") == {"spec": {"podFailurePolicy": {"rules": [rule]}}}
+    spec = {"podFailurePolicy": {"rules": [rule]}, "podReplacementPolicy": "Failed"}
+    assert fix(scene, "disruptions_consume_backoff") == {"spec": spec}
 
 
 @pytest.mark.parametrize(
@@ -156,3 +157,45 @@ def test_a_shared_error_document_is_reported_with_the_setting(scene):
     ]
     assert (scene.verdict.state, scene.finding("failed_but_reported_succeeded").severity) == ("failed", "critical")
     assert fix(scene, "errors_overwritten") == {"plugins": {"k8s": {"enable-distributed-error-aggregation": True}}}
+
+
+@pytest.mark.parametrize(("limit", "stays"), [(3, True), (4, False)])
+def test_a_limit_that_one_incident_spent_is_reported_though_the_job_got_through(scene, limit, stays):
+    job = scene.job(3, backoffLimit=limit)
+    for pod in job.start():
+        pod.end(1)
+    for pod in job.start():
+        pod.end(0)
+    job.condition("Complete")
+    assert (scene.finding("backoff_nearly_spent") is not None) is stays
+
+
+def test_a_node_that_refuses_pod_after_pod_is_a_repeated_failure(scene):
+    job = scene.job()
+    for _ in range(2):
+        job.worker(0).status(phase="Failed", reason="UnexpectedAdmissionError", message="Pod was rejected: no devices")
+        scene.wait(10)
+    assert scene.finding("repeated_failure").fix == "kubectl cordon node-0"
+
+
+def test_an_init_container_that_fails_holds_its_pod_up_until_it_succeeds(scene):
+    pod = scene.kubeflow(1, "OnFailure", limit=2, init=[{"name": "fetch"}]).worker(0).run("fetch")
+    pod.exit(1, container="fetch").run("fetch")
+    assert scene.finding("stuck_pending").severity == "warning"
+    pod.exit(0, container="fetch")
+    assert scene.finding("stuck_pending") is None
+
+
+def test_a_dead_trainer_is_shown_at_once_and_is_critical_when_it_stays_so(scene):
+    scene.job(pod_template=template("Never", "shipper")).worker(0).run().run("shipper").exit(1)
+    assert scene.finding("replica_dead_job_running").severity == "info"
+    scene.wait(10)
+    assert scene.finding("replica_dead_job_running").severity == "critical"
+
+
+def test_the_annotation_is_offered_for_every_group_of_workers(scene):
+    groups = [{"groupName": name, "template": template()} for name in ("cpu", "gpu")]
+    job = scene.create("RayJob", {"rayClusterSpec": {"headGroupSpec": {}, "workerGroupSpecs": groups}})
+    job.pod("train-head").run().event("ScaleDown", source="cluster-autoscaler").evict()
+    cluster = fix(scene, "unprotected_from_scale_down")["spec"]["rayClusterSpec"]
+    assert [group["groupName"] for group in cluster["workerGroupSpecs"]] == ["cpu", "gpu"]

@@ -269,3 +269,60 @@ def test_a_corrupt_document_is_shown_and_hides_nothing(scene):
     scene.documents = [read_document("error-1.pb", b"\xff\xff\xff")]
     first = scene.verdict.first_failure
     assert (first.message, first.evidence[-1].document) == (BUG, "error-1.pb")
+
+
+def test_a_pod_that_runs_but_never_joins_the_rendezvous_is_the_odd_one_out(scene):
+    host, absent, guest = scene.job(3, backoffLimit=0).start()
+    absent.log("loading the index")
+    host.end(1, RENDEZVOUS)
+    guest.end(1, traceback("torch.distributed.elastic.rendezvous.api.RendezvousClosedError"))
+    scene.wait(2)
+    absent.delete().end(143)
+    assert scene.blamed == ("worker-1", "hang", "medium")
+
+
+def test_a_pod_that_is_stopped_before_its_own_rendezvous_could_time_out_is_not_odd(scene):
+    job = scene.job(3, backoffLimit=0)
+    early = [job.worker(index).run() for index in (0, 1)]
+    scene.wait(6)
+    late = job.worker(2).run().log("joining")
+    scene.wait(60)
+    for pod in early:
+        pod.end(1, RENDEZVOUS)
+    scene.wait(2)
+    late.delete().end(143)
+    assert scene.blamed == (None, "rendezvous_timeout", "low")
+
+
+def test_a_cause_that_restarts_and_joins_its_dying_peers_fails_in_the_same_incident(scene):
+    host, cause = scene.kubeflow(2, "OnFailure").start()
+    cause.crash(traceback(BUG))
+    scene.wait(12)
+    host.exit(1, traceback(CLOSED))
+    cause.crash(traceback(CLOSED))
+    host.run()
+    assert (scene.verdict.incident_count, scene.blamed) == (1, ("worker-1", "user_error", "high"))
+
+
+def test_a_deadline_that_passes_while_a_pod_cannot_start_is_of_that_incident(scene):
+    job = scene.job(activeDeadlineSeconds=60)
+    pod = job.worker(0, node=False).condition("PodScheduled", "Unschedulable", "0/3 nodes are available", "False")
+    scene.wait(60)
+    pod.delete().gone()
+    job.condition("Failed", "DeadlineExceeded", "Job was active longer than specified deadline")
+    assert (scene.verdict.incident_count, scene.blamed) == (1, ("worker-0", "unschedulable", "high"))
+
+
+def test_a_deadline_after_a_recovery_is_an_incident_of_its_own(scene):
+    job = scene.job(1, "OnFailure", activeDeadlineSeconds=200)
+    job.start()[0].crash(traceback(BUG))
+    scene.wait(100)
+    job.condition("Failed", "DeadlineExceeded", "Job was active longer than specified deadline")
+    assert (scene.verdict.incident_count, scene.blamed) == (2, (None, "deadline", "high"))
+
+
+def test_a_teardown_whose_cause_is_already_gone_names_no_pod(scene):
+    job = scene.job(2, backoffLimit=0)
+    job.worker(0).run().delete()
+    job.give_up()
+    assert scene.blamed[0] is None

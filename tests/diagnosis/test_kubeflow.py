@@ -170,3 +170,10 @@ def test_what_we_do_not_know_is_not_counted_but_still_diagnosed(scene, change):
     assert (retries.countable, retries.fails_at, retries.unlimited) == (False, None, False)
     assert retries.rule.startswith("Cannot count this")
     assert scene.blamed == ("worker-1", "host_oom", "high")
+
+
+def test_the_teardown_is_not_blamed_where_we_missed_the_restarts_that_led_to_it(scene):
+    job = scene.kubeflow(1, "OnFailure", limit=3)
+    job.start()[0].delete()
+    job.give_up()
+    assert scene.blamed == (None, "unknown", "low")

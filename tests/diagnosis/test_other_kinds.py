@@ -1,7 +1,8 @@
 import pytest
+import yaml
 
 from tests.diagnosis.log_parts import BUG, traceback
-from tests.diagnosis.scenes import Pod, template
+from tests.diagnosis.scenes import Pod, stamp, template
 
 VOLCANO = "batch.volcano.sh/v1alpha1"
 
@@ -59,6 +60,21 @@ def test_a_launcher_that_names_no_worker_is_not_blamed_in_its_place(scene):
     ending = "Primary job  terminated normally, but 1 process returned\na non-zero exit code."
     mpi(scene, "Never")[1].start()[0].end(1, f"{traceback(BUG)}\n{ending}")
     assert scene.blamed == (None, "user_error", "medium")
+
+
+def test_a_launcher_is_not_blamed_for_workers_that_are_no_longer_there(scene):
+    _, launchers, workers = mpi(scene, "Never")
+    launchers.start()[0].end(139, "[train-worker-1:00031] Signal: Segmentation fault (11)")
+    scene.facts = [fact for fact in scene.facts if fact.uid not in {worker.uid for worker in workers}]
+    assert scene.blamed == (None, "native_crash", "medium")
+
+
+def test_a_launcher_that_keeps_failing_while_a_worker_is_down_is_of_one_incident(scene):
+    _, launchers, workers = mpi(scene, "OnFailure")
+    (launcher,) = launchers.start()
+    workers[1].end(137, reason="OOMKilled")
+    launcher.crash().crash().crash()
+    assert (scene.verdict.incident_count, scene.blamed) == (1, ("worker-1", "host_oom", "high"))
 
 
 def jobset(scene, policy=None, owner=None, **child):
@@ -142,6 +158,33 @@ def test_volcano_fails_on_reaching_max_retry(scene, max_retry, fails_at):
 def test_volcano_without_a_policy_counts_nothing(scene):
     volcano(scene, maxRetry=3).pod("train-worker-0").run().end(1)
     assert (scene.count, scene.verdict.retries.unlimited) == ((0, None), False)
+
+
+def test_volcano_restarts_containers_without_end_unless_a_policy_acts_on_them(scene):
+    tasks = [{"name": "worker", "replicas": 1, "template": template("OnFailure")}]
+    job = volcano(scene, tasks=tasks)
+    job.pod("train-worker-0", template("OnFailure"), labels={"volcano.sh/task-spec": "worker"}).run().crash().crash()
+    finding = scene.finding("unbounded_retries")
+    assert (scene.verdict.retries.unlimited, scene.verdict.retries.uncounted, finding.severity) == (True, 2, "critical")
+    job.spec(**yaml.safe_load(finding.fix)["spec"])
+    assert scene.finding("unbounded_retries") is None
+
+
+@pytest.mark.parametrize(("policies", "state"), [([], "suspended"), ([{"action": "AbortJob"}], "failed")])
+def test_a_volcano_job_that_no_policy_aborts_was_suspended(scene, policies, state):
+    job = volcano(scene, policies=policies)
+    job.pod("train-worker-0").run().delete().end(143).gone()
+    job.status(state={"phase": "Aborted"}, conditions=[{"status": "Aborted", "lastTransitionTime": stamp(scene.now)}])
+    assert (scene.verdict.state, bool(scene.verdict.incidents)) == (state, state == "failed")
+
+
+def test_a_gang_that_volcano_makes_no_pods_for_is_stuck(scene):
+    job = volcano(scene)
+    group = scene.create("PodGroup", {}, owner=job, api_version="scheduling.volcano.sh/v1beta1")
+    group.condition("Unschedulable", message="queue resource quota insufficient")
+    assert scene.finding("stuck_pending").severity == "info"
+    scene.wait(601)
+    assert scene.finding("stuck_pending").severity == "warning"
 
 
 def rayjob(scene, **spec):

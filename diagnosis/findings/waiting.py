@@ -1,0 +1,119 @@
+"""Jobs and pods that have not started."""
+
+from diagnosis import pods as about
+from diagnosis.categories import CATEGORIES
+from diagnosis.facts import PodFact
+from diagnosis.failures import starts, whole_job
+from diagnosis.failures.failure import step
+from diagnosis.findings.situation import Situation, plural
+from diagnosis.kinds.base import nest
+from diagnosis.story import Story
+from diagnosis.times import duration
+from diagnosis.verdict import Finding, Severity
+
+_FLYTE_TIMEOUT = 60.0  # the default of plugins.kf-operator.timeout
+
+
+def never_started(situation: Situation) -> Finding | None:
+    story, verdict, root = situation.story, situation.verdict, situation.story.kind.root
+    if story.pods or situation.cases or not root.changes or verdict.state in ("succeeded", "failed", "running"):
+        return None
+    since, suspended = root.created or root.seen, bool(story.kind.suspensions) and story.kind.suspensions[-1][1] is None
+    if not suspended and (root.status.get("active") or root.status.get("replicaStatuses")):
+        return None  # it has pods that we were not given
+    since = since if suspended or not story.kind.suspensions else story.kind.suspensions[-1][1] or since
+    by_flyte = verdict.run is not None and verdict.run.system == "flyte" and root.api_version.startswith("kubeflow.org")
+    patience = _FLYTE_TIMEOUT if by_flyte else story.patience.suspended if suspended else story.patience.pending
+    if situation.is_live and not situation.has_lasted(since, patience):
+        return None
+    how = "suspended" if suspended else "untouched by its operator"
+    length = (
+        f"for {duration(story.ending.at - since)} and then deleted"
+        if story.ending
+        else f"for over {duration(patience)}"
+    )
+    message = f"The job never started: it {'was' if story.ending else 'has been'} {how} {length}."
+    queue = root.labels.get("kueue.x-k8s.io/queue-name")
+    advice = f"See why Kueue has not admitted it from queue {queue}." if queue else "Resume it, or see what holds it."
+    fix = situation.kubectl("describe", "workloads.kueue.x-k8s.io" if queue else situation.resource)
+    if not suspended:
+        advice = "Check that its operator is running and watches this namespace."
+    if by_flyte:
+        message += (
+            " Flyte gives up on a job with no start time after plugins.kf-operator.timeout, one minute by default, with"
+            ' "kubeflow operator hasn\'t updated the … custom resource since creation time".'
+        )
+        advice = "Raise the timeout above the longest wait in the queue. Flyte 1 spares suspended jobs from v1.15.2."
+        fix = nest(["plugins", "kf-operator"], "timeout: 24h")
+    evidence = [step("condition", "No pod was ever created for it.")]
+    return Finding(code="never_started", severity="warning", message=message, advice=advice, fix=fix, evidence=evidence)
+
+
+def stuck_pending(situation: Situation) -> Finding | None:
+    story = situation.story
+    if not situation.is_live or situation.verdict.state == "suspended":
+        return None
+    waiting = [pod for pod in story.current if pod.alive and not pod.deleting and not about.main_runs(pod)]
+    waiting = [pod for pod in waiting if pod.phase == "Pending"]
+    held = sum(pod.gpus for pod in story.current if pod.alive and pod.node)
+    holding = f" Meanwhile the job holds {plural(held, 'GPU')}." if held else ""
+    if refusals := whole_job.refusals(story):
+        event = refusals[-1]
+        return Finding(
+            code="stuck_pending", severity="warning", message=f"Pods cannot be created: {event.message}{holding}",
+            advice=CATEGORIES["admission"].advice, fix=situation.kubectl("describe", "resourcequota,limitrange"),
+            evidence=[step("event", event.message, event.last_at, None)],
+        )  # fmt: skip
+    if not waiting:
+        return _gang_not_placed(situation)
+    obstacles = [(pod, found) for pod in waiting if (found := _present_obstacle(story, pod))]
+    slowest = max(waiting, key=_init_has_failed)
+    pod, obstacle = min(obstacles, key=lambda pair: (not pair[1].at_once, pair[1].since), default=(slowest, None))
+    lasted = situation.has_lasted(obstacle.since if obstacle else about.created_at(pod), story.patience.pending)
+    in_error = obstacle.at_once if obstacle else _init_has_failed(pod)
+    if not (obstacle or lasted or in_error):
+        return None
+    severity: Severity = "warning" if lasted or in_error else "info"
+    if lasted and story.training and held:
+        severity = "critical"
+    why = obstacle.message.rstrip(".") if obstacle else _slow_start(pod)
+    who = pod.name if len(waiting) == 1 else f"{pod.name} and {plural(len(waiting) - 1, 'other pod')}"
+    return Finding(
+        code="stuck_pending", severity=severity, message=f"{who} cannot start: {why}.{holding}",
+        advice=CATEGORIES[obstacle.category].advice if obstacle else "See what the pod is waiting for.",
+        fix=situation.kubectl("describe", f"pod/{pod.name}"),
+        evidence=[step(obstacle.source if obstacle else "condition", why, obstacle and obstacle.since, pod)],
+    )  # fmt: skip
+
+
+def _gang_not_placed(situation: Situation) -> Finding | None:
+    """Volcano makes no pods for a gang that its queue has no room for."""
+    waiting = whole_job.waiting_gang(situation.story)
+    if waiting is None:
+        return None
+    group, condition = waiting
+    lasted = situation.has_lasted(condition.time, situation.story.patience.pending)
+    return Finding(
+        code="stuck_pending", severity="warning" if lasted else "info",
+        message=f"The gang cannot be placed: {condition.message}", advice="Free or add capacity, or ask for less.",
+        fix=situation.kubectl("describe", f"podgroups.scheduling.volcano.sh/{group.name}"),
+        evidence=[step("condition", condition.message, condition.time)],
+    )  # fmt: skip
+
+
+def _init_has_failed(pod: PodFact) -> bool:
+    """And has not succeeded since."""
+    passed = {run.container for run in pod.runs if run.exit_code == 0}
+    passed |= {container.name for container in pod.containers if container.role == "sidecar"}
+    return any(run.exit_code and run.container not in passed for run in pod.runs)
+
+
+def _present_obstacle(story: Story, pod: PodFact) -> starts.Obstacle | None:
+    found = starts.obstacle(story, pod)
+    return found if found and starts.cleared_at(story, pod, found) is None else None
+
+
+def _slow_start(pod: PodFact) -> str:
+    if pod.runs:
+        return f"init container {pod.runs[-1].container} has not succeeded"
+    return "its containers are still being created" if pod.node else "it has not been scheduled"
