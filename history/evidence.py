@@ -5,11 +5,12 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from django.db import transaction
+from django.utils import timezone
 
 from diagnosis.facts import DocumentFact
 from diagnosis.logs.reader import summarize
 from diagnosis.masking import mask
-from history import marks
+from history import bulk, marks
 from history.models import Document, Log, encode, storable
 
 
@@ -41,13 +42,12 @@ def save_logs(logs: Sequence[Log]) -> None:
     for log in logs:
         rival = best.get(_identity(log))
         if rival is None or _worth(log) >= _worth(rival):
+            log.saved_at = timezone.now()
             best[_identity(log)] = winners[_identity(log)] = log
-    Log.objects.bulk_create(
+    bulk.insert(
         winners.values(),
-        batch_size=100,
-        update_conflicts=True,
-        unique_fields=["job", "pod_uid", "container", "restart"],
-        update_fields=["text", "summary_data", "missing", "checked", "saved_at"],
+        unique=["job_id", "pod_uid", "container", "restart"],
+        update=["text", "summary_data", "missing", "checked", "saved_at"],
     )
 
 

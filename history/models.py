@@ -20,6 +20,10 @@ def decode_fact(data: str) -> facts.Fact:
     return fact
 
 
+def decode_facts(lines: str) -> list[facts.Fact]:
+    return _FACT.decode_lines(lines)
+
+
 def storable(text: str) -> str:
     """Postgres rejects NUL, which logs and messages contain."""
     return text.replace("\0", "\ufffd")
@@ -164,6 +168,8 @@ class Snapshot(models.Model):
 class Log(models.Model):
     """The masked tail of one container run's log, or the reason that we have none."""
 
+    FACT_COLUMNS = ("pod", "pod_uid", "container", "restart", "summary_data", "missing", "expired", "checked")
+
     job = models.ForeignKey(Job, models.CASCADE, related_name="logs")
     pod = models.TextField()
     pod_uid = models.TextField()
@@ -181,14 +187,22 @@ class Log(models.Model):
 
     @property
     def fact(self) -> facts.LogFact:
+        return self.fact_of(*(getattr(self, column) for column in self.FACT_COLUMNS))
+
+    @staticmethod
+    def fact_of(
+        pod: str, pod_uid: str, container: str, restart: int, summary: str, missing: str, expired: bool,
+        checked: float | None,
+    ) -> facts.LogFact:  # fmt: skip
+        """From the FACT_COLUMNS, which spares making a model of each of a large job's rows."""
         return facts.LogFact(
-            pod=self.pod,
-            pod_uid=self.pod_uid,
-            container=self.container,
-            restart=self.restart,
-            summary=msgspec.json.decode(self.summary_data, type=Summary),
-            missing="" if self.expired else self.missing,
-            checked=self.checked,
+            pod=pod,
+            pod_uid=pod_uid,
+            container=container,
+            restart=restart,
+            summary=msgspec.json.decode(summary, type=Summary),
+            missing="" if expired else missing,
+            checked=checked,
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -10,7 +11,7 @@ from django.utils import timezone
 
 from diagnosis import facts, tracking
 from diagnosis.times import moment
-from history import marks
+from history import bulk, marks
 from history.models import Fact, Job, storable
 
 PARKING_LASTS = timedelta(minutes=10)
@@ -25,9 +26,11 @@ def place(cluster: str, rows: Mapping[str, Fact], batch: Mapping[str, facts.Fact
         return []
     parents = Fact.objects.filter(cluster=cluster, uid__in={row.parent_uid for row in waiting}).exclude(job=None)
     jobs = dict(parents.values_list("uid", "job_id"))
+    tops = (batch[row.uid] for row in waiting if not row.parent_uid)
+    created = _create_jobs(cluster, [top for top in tops if tracking.is_tracked(top, settings.TRACK_JOBS)])
     for row in waiting:
-        if not row.parent_uid and tracking.is_tracked(batch[row.uid], settings.TRACK_JOBS):
-            row.job_id = jobs[row.uid] = create_job(cluster, batch[row.uid]).id
+        if row.uid in created:
+            row.job_id = jobs[row.uid] = created[row.uid]
         elif not row.parent_uid and row.type == Fact.Type.EVENT:
             row.job_id = _job_by_name(cluster, row)
 
@@ -47,17 +50,27 @@ def place(cluster: str, rows: Mapping[str, Fact], batch: Mapping[str, facts.Fact
 
 
 def create_job(cluster: str, root: facts.Fact, *, imported: bool = False) -> Job:
+    defaults = _described(root) | {"imported": imported}
+    return Job.objects.get_or_create(cluster=cluster, uid=root.uid, defaults=defaults)[0]
+
+
+def _create_jobs(cluster: str, roots: list[facts.Fact]) -> dict[str, int]:
+    """Returns their ids by UID. A job that exists is left as it is."""
+    jobs = [Job(cluster=cluster, uid=root.uid, noticed_at=timezone.now(), **_described(root)) for root in roots]
+    bulk.insert(jobs, unique=["cluster", "uid"], update=["uid"])
+    return {job.uid: job.id for job in jobs}
+
+
+def _described(root: facts.Fact) -> dict[str, Any]:
     created = moment(root.created or root.seen)
-    defaults = {
+    return {
         "kind": root.kind if isinstance(root, facts.ControllerFact) else "Pod",
         "namespace": root.namespace,
         "name": storable(root.name),
-        "imported": imported,
         "created_at": created,
         "active_at": created,
         "updated_at": timezone.now(),
     }
-    return Job.objects.get_or_create(cluster=cluster, uid=root.uid, defaults=defaults)[0]
 
 
 @transaction.atomic

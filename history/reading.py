@@ -6,24 +6,25 @@ import msgspec
 from django.db.models import QuerySet
 
 from diagnosis import facts
-from history.models import Fact, Gap, Job, decode_fact
+from history import bulk
+from history.models import Fact, Gap, Job, Log, decode_facts
 
 # A node's events this long before or after a job may still explain it.
 MARGIN = timedelta(minutes=15)
 
 
 def job_facts(job: Job) -> facts.JobFacts:
-    own = [decode_fact(data) for data in job.facts.order_by("id").values_list("data", flat=True)]
+    own = decode_facts(bulk.lines(job.facts.order_by("id"), "data"))
     root = next(fact for fact in own if fact.uid == job.uid)
     assert isinstance(root, facts.ControllerFact | facts.PodFact)
-    everything = own + [decode_fact(data) for data in node_rows(job).values_list("data", flat=True)]
+    everything = own + decode_facts(bulk.lines(node_rows(job), "data"))
     return facts.JobFacts(
         root=root,
         controllers=[fact for fact in own if isinstance(fact, facts.ControllerFact) and fact is not root],
         pods=[fact for fact in own if isinstance(fact, facts.PodFact)],
         events=[fact for fact in everything if isinstance(fact, facts.EventFact)],
         nodes=[fact for fact in everything if isinstance(fact, facts.NodeFact)],
-        logs=[log.fact for log in job.logs.defer("text")],
+        logs=[Log.fact_of(*row) for row in job.logs.values_list(*Log.FACT_COLUMNS)],
         documents=[document.fact for document in job.documents.order_by("id")],
         gaps=[facts.Gap(gap.start.timestamp(), gap.end.timestamp(), gap.lost) for gap in gaps(job)],
         folded=msgspec.json.decode(job.folded_data, type=facts.Folded | None),

@@ -12,12 +12,12 @@ from django.utils import timezone
 from diagnosis import facts, tracking
 from diagnosis.objects.merging import differs, merge
 from diagnosis.objects.observing import Observation
-from history import marks, placing
-from history.models import Fact, Snapshot, encode, storable
+from history import bulk, marks, placing
+from history.models import Fact, Snapshot, decode_fact, encode, storable
 
 # A lost node is marked, and its pods evicted, minutes after their job has failed.
 NODE_NEWS_LASTS = timedelta(minutes=15)
-_UPDATED = ["job", "parent_uid", "node", "gone", "parked_at", "updated_at", "data"]
+_UPDATED = ["job_id", "parent_uid", "node", "gone", "parked_at", "updated_at", "data"]
 
 
 class Update(NamedTuple):
@@ -39,8 +39,9 @@ def is_wanted(fact: facts.Fact) -> bool:
 def record(cluster: str, observations: Sequence[Observation]) -> list[Update]:
     """Merges, places and marks. An object that is not wanted and not already stored is passed over."""
     stored = Fact.objects.filter(cluster=cluster, uid__in={o.fact.uid for o in observations})
-    known = {row.uid: row for row in stored}
-    before = {uid: row.fact for uid, row in known.items()}
+    known = list(stored.values_list("uid", "job_id", "data"))
+    jobs = {uid: job_id for uid, job_id, _ in known}
+    before = {uid: decode_fact(data) for uid, _, data in known}
     after: dict[str, facts.Fact] = {}
     meaningful = []
     for observation in observations:
@@ -53,10 +54,10 @@ def record(cluster: str, observations: Sequence[Observation]) -> list[Update]:
     if not after:
         return []
 
-    rows = {uid: row_for(cluster, fact, known[uid].job_id if uid in known else None) for uid, fact in after.items()}
+    rows = {uid: row_for(cluster, fact, jobs.get(uid)) for uid, fact in after.items()}
     adopted = placing.place(cluster, rows, after)
     save(rows.values())
-    Snapshot.objects.bulk_create(
+    bulk.insert(
         Snapshot(fact_id=rows[o.fact.uid].id, type=o.type, at=o.at, object=o.object.decode()) for o in meaningful
     )
     updates = [Update(row.job_id, before.get(uid), after[uid]) for uid, row in rows.items() if row.job_id]
@@ -101,9 +102,7 @@ def row_for(cluster: str, fact: facts.Fact, job_id: int | None) -> Fact:
 
 
 def save(rows: Iterable[Fact]) -> None:
-    Fact.objects.bulk_create(
-        rows, batch_size=500, update_conflicts=True, unique_fields=["cluster", "uid"], update_fields=_UPDATED
-    )
+    bulk.insert(rows, unique=["cluster", "uid"], update=_UPDATED)
 
 
 def _of_kind(cluster: str, kind: str, namespace: str) -> QuerySet[Fact]:

@@ -13,7 +13,7 @@ from diagnosis.facts import JobFacts
 from diagnosis.patience import Patience
 from diagnosis.times import moment
 from diagnosis.verdict import Diagnosis, Verdict
-from history import digest, reading
+from history import bulk, digest, marks, reading
 from history.models import Incident, Job, SavedVerdict, encode, storable
 from history.signals import verdict_saved
 
@@ -21,14 +21,17 @@ logger = logging.getLogger(__name__)
 
 RECENT = timedelta(days=1)
 AFTER_A_BUG = timedelta(minutes=5)
+REST_FOR_500_PODS = timedelta(seconds=0.25)
 MAX_SEARCH_TEXT = 4000
 
 
 def refresh_due(limit: int = 50) -> int:
     """Returns how many jobs it took. Safe in several processes at once."""
-    due = list(Job.objects.filter(due_at__lte=timezone.now()).order_by("due_at")[:limit])
-    for job in due:
+    due = Job.objects.filter(due_at__lte=timezone.now())
+    queue = list(due.order_by("due_at").values_list("id", flat=True)[:limit])
+    for job_id in queue:
         try:
+            job = due.get(id=job_id)  # only now, or the facts that came while it queued would leave it marked
             refresh(job)
         except Job.DoesNotExist:
             continue
@@ -37,7 +40,7 @@ def refresh_due(limit: int = 50) -> int:
         except Exception:  # one job that we cannot read must not hold up the others
             logger.exception("Cannot diagnose %s/%s (%s)", job.namespace, job.name, job.uid)
             Job.objects.filter(id=job.id).update(due_at=timezone.now() + AFTER_A_BUG)
-    return len(due)
+    return len(queue)
 
 
 def refresh(job: Job) -> None:
@@ -56,23 +59,25 @@ def _save(job_id: int, facts_version: int, facts: JobFacts, diagnosis: Diagnosis
     verdict = diagnosis.verdict
     old = SavedVerdict.objects.filter(job=job).first()
     new = SavedVerdict(job=job, verdict_data=encode(verdict), timeline_data=encode(diagnosis.timeline))
-    was = job.attention
+    was = vars(job).copy()
     _copy_columns(job, facts, verdict)
     # Events and logs are shown too, so new facts are a new version even under the same verdict.
     changed = (
         job.diagnosed_version < facts_version
-        or job.attention != was
+        or job.attention != was["attention"]
         or old is None
         or (old.verdict_data, old.timeline_data) != (new.verdict_data, new.timeline_data)
     )
     job.diagnosed_version = facts_version
     if job.facts_version == facts_version:
         job.due_at = _next_look(job, diagnosis)
+    else:
+        job.due_at = timezone.now() + _rest(facts)
     if changed:
         job.version += 1
         job.updated_at = timezone.now()
         new.save(force_insert=old is None)
-    job.save()
+    job.save(update_fields=[name for name, value in was.items() if getattr(job, name) != value])
     if changed:
         previous = old.verdict if old else None
         _save_incidents(job, verdict, previous)
@@ -94,9 +99,12 @@ def _save_incidents(job: Job, verdict: Verdict, previous: Verdict | None) -> Non
         if first != before.get(id)
     ]  # fmt: skip
     revised = ["at", "category", "blame", "confidence", "actor", "pod", "node", "message", "fingerprint"]
-    Incident.objects.bulk_create(
-        rows, batch_size=500, update_conflicts=True, unique_fields=["job", "incident_id"], update_fields=revised
-    )
+    bulk.insert(rows, unique=["job_id", "incident_id"], update=revised)
+
+
+def _rest(facts: JobFacts) -> timedelta:
+    """A large job that keeps changing must leave time for its own logs to be read, and for other jobs."""
+    return min(len(facts.pods) // 500 * REST_FOR_500_PODS, marks.LONGEST_REST)
 
 
 def _next_look(job: Job, diagnosis: Diagnosis) -> datetime | None:

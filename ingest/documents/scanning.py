@@ -1,6 +1,7 @@
 """Notices the containers that have ended, and makes a look at their prefix due."""
 
 from collections import Counter
+from contextlib import suppress
 from datetime import timedelta
 
 from django.db import IntegrityError, transaction
@@ -22,30 +23,30 @@ def scan_changed() -> None:
     jobs = Job.objects.filter(imported=False).exclude(document_scan__facts_version=F("facts_version"))
     if reached := Scan.objects.aggregate(latest=Max("job_updated_at"))["latest"]:
         jobs = jobs.filter(updated_at__gte=min(reached, timezone.now()) - OVERLAP)
-    for job in jobs.order_by("updated_at").only("facts_version", "updated_at")[:MAX_JOBS]:
-        endings = _endings(job)
-        try:
-            _save(job, endings)
-        except IntegrityError:  # the job has just been removed
-            continue
+    changed = jobs.order_by("updated_at").values_list("id", "facts_version", "updated_at")[:MAX_JOBS]
+    if scans := [Scan(job_id=job, facts_version=version, job_updated_at=at) for job, version, at in changed]:
+        with suppress(IntegrityError):  # one of them has just been removed, and the next scan takes the others
+            _save(scans, _endings([scan.job_id for scan in scans]))
 
 
-def _endings(job: Job) -> Counter[str]:
+def _endings(job_ids: list[int]) -> Counter[tuple[int, str]]:
     """A failed Flyte task exits 0, so every ending counts."""
-    endings: Counter[str] = Counter()
-    pods = Fact.objects.filter(job=job, type=Fact.Type.POD, data__contains='"output_prefix":')
-    for pod in map(decode_fact, pods.values_list("data", flat=True)):
+    endings: Counter[tuple[int, str]] = Counter()
+    pods = Fact.objects.filter(job__in=job_ids, type=Fact.Type.POD, data__contains='"output_prefix":')
+    for job_id, data in pods.values_list("job_id", "data"):
+        pod = decode_fact(data)
         if isinstance(pod, PodFact) and pod.output_prefix and pod.runs:
             url = storable(pod.output_prefix[:LONGEST_URL])
-            endings[url] += sum(run.exit_code is not None for run in pod.runs) + (not pod.alive)
+            endings[job_id, url] += sum(run.exit_code is not None for run in pod.runs) + (not pod.alive)
     return +endings
 
 
 @transaction.atomic
-def _save(job: Job, endings: Counter[str]) -> None:
-    Scan.objects.update_or_create(
-        job=job, defaults={"facts_version": job.facts_version, "job_updated_at": job.updated_at}
+def _save(scans: list[Scan], endings: Counter[tuple[int, str]]) -> None:
+    scans.sort(key=lambda scan: scan.job_id)  # one order, so that two workers cannot deadlock
+    Scan.objects.bulk_create(
+        scans, update_conflicts=True, unique_fields=["job"], update_fields=["facts_version", "job_updated_at"]
     )
-    for url, count in endings.items():
-        prefix, _ = Prefix.objects.get_or_create(job=job, url=url)
+    for (job_id, url), count in endings.items():
+        prefix, _ = Prefix.objects.get_or_create(job_id=job_id, url=url)
         Prefix.objects.filter(id=prefix.id, endings__lt=count).update(endings=count, looks=0, due_at=timezone.now())
