@@ -3,6 +3,7 @@
 Every answer is read from the database afresh, so that a principal held by an open WebSocket loses what is withdrawn.
 """
 
+from collections.abc import Set
 from typing import NamedTuple
 
 from django.contrib.auth.models import AnonymousUser, User
@@ -25,8 +26,11 @@ EVERYWHERE = Place(ANY, ANY)
 
 
 def visible_jobs(principal: Principal) -> JobQuerySet:
+    return jobs_within(places(principal))
+
+
+def jobs_within(reach: Set[Place]) -> JobQuerySet:
     jobs = Job.objects.diagnosed()
-    reach = places(principal)
     if EVERYWHERE in reach:
         return jobs
     allowed = Q(cluster__in=[place.cluster for place in reach if place.namespace == ANY])

@@ -1,11 +1,12 @@
 """Sends a hint through the channel layer. A lost hint costs one heartbeat's delay, and nothing else."""
 
 import asyncio
+import atexit
 import logging
-from functools import partial
+import threading
+from functools import cache, partial
 from typing import Any
 
-from asgiref.sync import async_to_sync
 from channels.layers import InMemoryChannelLayer, get_channel_layer
 from django.db import transaction
 
@@ -13,15 +14,12 @@ from history.models import Job
 
 logger = logging.getLogger(__name__)
 
-LISTS = "jobs"
+GROUP = "jobs"
 SEND_SECONDS = 2
 
 # The in-memory layer wakes a waiting consumer only when it is called on that consumer's loop.
 _server_loop: asyncio.AbstractEventLoop | None = None
-
-
-def group_of(job_id: int) -> str:
-    return f"job.{job_id}"
+_sending = threading.Lock()
 
 
 def listen_on_this_loop() -> None:
@@ -37,14 +35,22 @@ def _announce(job_id: int) -> None:
     layer = get_channel_layer()
     try:
         if not isinstance(layer, InMemoryChannelLayer):
-            async_to_sync(_send)(layer, job_id)
+            with _sending:
+                _sender_loop().run_until_complete(_send(layer, job_id))
         elif _server_loop and _server_loop.is_running():
             asyncio.run_coroutine_threadsafe(_send(layer, job_id), _server_loop)
     except Exception as error:  # the verdict is saved, whatever has become of Redis
         logger.warning("Cannot tell open pages of a change: %r", error)
 
 
+@cache
+def _sender_loop() -> asyncio.AbstractEventLoop:
+    """One for the process: the connection to Redis lasts only as long as its loop."""
+    loop = asyncio.new_event_loop()
+    atexit.register(loop.close)
+    return loop
+
+
 async def _send(layer: Any, job_id: int) -> None:
     async with asyncio.timeout(SEND_SECONDS):
-        for group in (group_of(job_id), LISTS):
-            await layer.group_send(group, {"type": "changed"})
+        await layer.group_send(GROUP, {"type": "changed", "job": job_id})

@@ -7,6 +7,7 @@ from channels.layers import get_channel_layer
 from django.db import connection
 
 from dashboard.live import announcing
+from history.models import Job
 from tests.pages import scenes
 from tests.pages.helpers import imported
 from tests.support.processes import free_port
@@ -30,12 +31,12 @@ def test_a_verdict_saved_on_another_thread_reaches_a_listener(transactional_db, 
         channels = get_channel_layer()
         announcing.listen_on_this_loop()
         name = await channels.new_channel()
-        await channels.group_add(announcing.LISTS, name)
+        await channels.group_add(announcing.GROUP, name)
         heard, _ = await asyncio.gather(asyncio.wait_for(channels.receive(name), 60), asyncio.to_thread(save))
-        await channels.flush()
+        await channels.group_discard(announcing.GROUP, name)
         return heard
 
-    assert asyncio.run(listen()) == {"type": "changed"}
+    assert asyncio.run(listen()) == {"type": "changed", "job": Job.objects.get().id}
 
 
 def test_a_verdict_is_saved_while_redis_is_down(transactional_db, settings, tmp_path, caplog):
