@@ -61,13 +61,9 @@ def _save(job_id: int, facts_version: int, facts: JobFacts, diagnosis: Diagnosis
     new = SavedVerdict(job=job, verdict_data=encode(verdict), timeline_data=encode(diagnosis.timeline))
     was = vars(job).copy()
     _copy_columns(job, facts, verdict)
+    revised = old is None or (old.verdict_data, old.timeline_data) != (new.verdict_data, new.timeline_data)
     # Events and logs are shown too, so new facts are a new version even under the same verdict.
-    changed = (
-        job.diagnosed_version < facts_version
-        or job.attention != was["attention"]
-        or old is None
-        or (old.verdict_data, old.timeline_data) != (new.verdict_data, new.timeline_data)
-    )
+    changed = revised or job.diagnosed_version < facts_version or job.attention != was["attention"]
     job.diagnosed_version = facts_version
     if job.facts_version == facts_version:
         job.due_at = _next_look(job, diagnosis)
@@ -76,12 +72,13 @@ def _save(job_id: int, facts_version: int, facts: JobFacts, diagnosis: Diagnosis
     if changed:
         job.version += 1
         job.updated_at = timezone.now()
+    if revised:
         new.save(force_insert=old is None)
     job.save(update_fields=[name for name, value in was.items() if getattr(job, name) != value])
     if changed:
-        previous = old.verdict if old else None
+        previous = (old.verdict if revised else verdict) if old else None
         _save_incidents(job, verdict, previous)
-        verdict_saved.send(Job, job=job, verdict=verdict, previous=previous)
+        verdict_saved.send(Job, job=job, verdict=verdict, previous=previous, revised=revised)
 
 
 def _save_incidents(job: Job, verdict: Verdict, previous: Verdict | None) -> None:

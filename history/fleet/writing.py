@@ -24,7 +24,9 @@ BATCH = 500
 _INDEX = re.compile(r"\d+")
 
 
-def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, **_: Any) -> None:
+def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, revised: bool = True, **_: Any) -> None:
+    if not (revised or job.imported):  # an imported job's figures also go by the time of its last evidence
+        return
     try:
         with transaction.atomic():
             _write(job, verdict, previous, job.saved.timeline)
