@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 PEERS_SECONDS = 5  # a job's running pods are asked at most this often, however many of its pods fail
 FINISH_SECONDS = 3
+# A batch this large means that the watch is behind. For a moment, only the logs of failures compete with it.
+RUSH_UPDATES, RUSH_SECONDS = 100, 2
 
 
 class Capture:
@@ -61,6 +63,8 @@ class Capture:
 
     def notice(self, updates: list[Update]) -> None:
         changed: list[tuple[Run, Run | None]] = []
+        if len(updates) >= RUSH_UPDATES:
+            self._wishes.urgent_only_until = time.monotonic() + RUSH_SECONDS
         with self._lock:
             for job_id, before, pod in updates:
                 if isinstance(pod, PodFact):
@@ -105,7 +109,11 @@ class Capture:
         while not self._finished.is_set():
             began = time.monotonic()
             self._ask_those_due()
-            if self._followers.tend() or self._changed.is_set():
+            if self._followers.tend():
+                self._changed.set()
+            if began < self._wishes.urgent_only_until:
+                self._finished.wait(0.25)
+            elif self._changed.is_set():
                 self._changed.clear()
                 with self._lock:  # so that no run ends between being listed and being followed
                     self._followers.choose([run for runs in self._running.values() for run in runs.values()])

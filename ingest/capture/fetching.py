@@ -26,6 +26,8 @@ def fetch(client: Client, run: Run, lines: int) -> str:
         raise Gone(DELETED)
     # The log first: it may have only a moment left.
     text, refusal = _ask(client, run, lines, previous=False)
+    if text and run.named_once and not run.restartable:
+        return text  # it can be no other run's
     pod = pod_now(client, run)
     if pod is None or pod.uid != run.key.pod_uid:
         if text and not refusal and _fits(text, run) and _predates(text, pod):

@@ -42,6 +42,7 @@ class Run(NamedTuple):
     gone: bool
     urgency: Urgency
     risk: Risk
+    named_once: bool = False  # its pod's name was generated, so no other pod will have it
 
     @property
     def ended(self) -> bool:
@@ -69,6 +70,7 @@ def runs_of(job_id: int, pod: PodFact) -> Iterator[Run]:
             gone=pod.gone_seen is not None,
             urgency=_urgency(pod, run.exit_code, run.finished_seen),
             risk=_risk(pod),
+            named_once=pod.owner is not None and pod.owner.kind == "Job",
         )
 
 

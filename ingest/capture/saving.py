@@ -17,7 +17,7 @@ from ingest.capture import excerpts
 logger = logging.getLogger(__name__)
 
 BACKLOG = 128  # tails: beyond it, fetching waits
-BATCH = 16
+BATCH = 64
 
 
 class Found(NamedTuple):

@@ -31,6 +31,7 @@ class Wishes:
         self._turns: Counter[tuple[int, Urgency, int | None]] = Counter()
         self._order = itertools.count()
         self._paused_until = 0.0
+        self.urgent_only_until = 0.0
         self._busy = 0
         self._closed = False
 
@@ -63,7 +64,7 @@ class Wishes:
                 now = time.monotonic()
                 while self._later and self._later[0][0] <= now:
                     self._line_up(heapq.heappop(self._later)[-1])
-                while self._ready and now >= self._paused_until:
+                while self._ready and now >= self._waits_until(self._ready[0][0]):
                     wish = heapq.heappop(self._ready)[-1]
                     if self._wishes.get(wish.run.key) is wish:  # or it was superseded
                         del self._wishes[wish.run.key]
@@ -87,6 +88,9 @@ class Wishes:
             )
             self._closed = True
             self._changed.notify_all()
+
+    def _waits_until(self, urgency: Urgency) -> float:
+        return max(self._paused_until, self.urgent_only_until if urgency >= Urgency.SUCCEEDED else 0)
 
     def _line_up(self, wish: Wish) -> None:
         line = wish.run.key.job_id, wish.urgency, wish.run.exit_code
