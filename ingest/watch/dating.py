@@ -3,7 +3,7 @@
 import threading
 import time
 
-CATCH_UP_SECONDS = 2
+CATCH_UP_SECONDS = 10  # a busy API server may take this long to go on with a replay
 STALL_SECONDS = 2
 STEP = 0.0001  # keeps the order of a stream's changes within one second
 
@@ -53,7 +53,8 @@ class Dates:
         return min(max(stamp, self.reached or 0), time.time())
 
     def of_replayed(self, stamp: float) -> float:
-        if (self.reached or 0) - 1 < stamp < self._resumed:  # the backlog goes on
-            self._late_until = time.time() + CATCH_UP_SECONDS
+        now = time.time()
+        if stamp > (self.reached or 0):  # then it is this change's own, and tells whether we have caught up
+            self._late_until = now + CATCH_UP_SECONDS if stamp < now - STALL_SECONDS else now
         self.reached = self.of_listed(stamp) + STEP
         return self.reached

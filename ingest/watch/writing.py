@@ -23,6 +23,7 @@ from ingest.watch.reports import Blind, Report
 logger = logging.getLogger(__name__)
 
 SHORTEST_GAP = 3  # seconds; a shorter stretch that was replayed in full is not worth showing
+SLOW_COMMIT = 1
 
 
 @transaction.atomic
@@ -82,6 +83,7 @@ class Writer:
 
     @transaction.atomic
     def _commit(self, batch: list[Report], shard_fields: dict[str, Any]) -> list[Update]:
+        began = time.monotonic()
         self._lease.renew(**shard_fields)
         updates: list[Update] = []
         unwritten = []
@@ -95,6 +97,8 @@ class Writer:
         if unwritten:
             updates += recording.record(self._cluster, unwritten)
         self._advance(batch)
+        if time.monotonic() > began + SLOW_COMMIT:  # or a worker that is only busy would lose its shard on committing
+            self._lease.renew()
         return updates
 
     def _account(self, report: Report) -> None:
