@@ -54,14 +54,13 @@ def loss(story: Story, pod: PodFact) -> Failure | None:
 
 
 def _survived(story: Story, pod: PodFact, sign: _Sign) -> bool:
-    """A node that came back with the pod still at work on it was out of touch, no more."""
+    """A node that came back with the pod still at work on it, or done, was out of touch, no more."""
     runs = about.main_runs(pod)
+    deleted = about.deleted_at(pod)
+    if runs and runs[-1].exit_code == 0 and deleted is None and not about.disruption(pod):
+        return True
     finished = story.finished_at(pod, runs[-1]) if runs else None
-    return (
-        sign.back is not None
-        and (finished or inf) > sign.back + _SETTLED
-        and (about.deleted_at(pod) or inf) > sign.back
-    )
+    return sign.back is not None and (finished or inf) > sign.back + _SETTLED and (deleted or inf) > sign.back
 
 
 def _name(pod: PodFact) -> str:

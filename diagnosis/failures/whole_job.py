@@ -23,11 +23,7 @@ _INVALID = ("Validation", "NotSupported")
 
 
 def failures(story: Story) -> Iterator[Failure]:
-    if story.ending and story.ending.by_deadline:
-        # The controller deletes the pods first, and then says why.
-        deletions = (about.deleted_at(pod) for pod in story.pods)
-        began = earliest(story.ending.at, *(at for at in deletions if at and at > story.ending.at - OUT_OF_STEP))
-        yield from_ending(story.ending._replace(at=(began or story.ending.at) - _JUST_BEFORE))
+    yield from _deadlines(story)
     yield from _queue_evictions(story)
     yield from _refusals(story)
     yield from _unplaced_gang(story)
@@ -64,6 +60,16 @@ def from_ending(ending: Ending) -> Failure:
 def _failure(category: Category, message: str, at: float, source: Source, lead: str) -> Failure:
     evidence = step(source, lead + message, at, None)
     return Failure(role="cause", category=category, message=message, at=at, seen=at, steps=[evidence], basis="cluster")
+
+
+def _deadlines(story: Story) -> Iterator[Failure]:
+    for ending in story.kind.deadlines_passed():
+        # The controller deletes the pods first, and then says why.
+        deletions = (about.deleted_at(pod) for pod in story.pods)
+        began = min([ending.at, *(at for at in deletions if at and at > ending.at - OUT_OF_STEP)])
+        failure = from_ending(ending._replace(at=began - _JUST_BEFORE))
+        failure.resumed = _next_start(story, ending.at)
+        yield failure
 
 
 def _next_start(story: Story, at: float) -> float | None:

@@ -4,9 +4,11 @@ from diagnosis import retries
 from diagnosis.findings.situation import EVICTIONS, Situation, incident_steps, plural
 from diagnosis.incidents.describing import Case
 from diagnosis.kinds.tally import Counter
+from diagnosis.story import Story
 from diagnosis.verdict import Finding, Incident, Severity, Step
 
 _CRASHES_TO_ALLOW = 2
+_LOOP = 2  # so many free retries of the job's own faults make a loop
 
 
 def _rule(counter: Counter) -> list[Step]:
@@ -28,8 +30,10 @@ def _was_retried_by_kubernetes(case: Case) -> bool:
 def unbounded_retries(situation: Situation) -> Finding | None:
     story, verdict = situation.story, situation.verdict
     counter = next((counter for counter in story.tally.counters if counter.unlimited), None)
-    if counter is None or story.kind.deadline:
+    if story.kind.deadline or not story.tally.counters:
         return None
+    if counter is None:
+        return _loop_past_the_limit(situation)
     retried = [case for case in situation.cases if _was_retried_by_kubernetes(case)]
     if not retried and not situation.is_live:
         return None
@@ -49,6 +53,32 @@ def unbounded_retries(situation: Situation) -> Finding | None:
         advice="Give it a limit that its controller obeys." if fix else "Stop it, or narrow the rule that retries it.",
         fix=fix or situation.kubectl("delete", situation.resource), evidence=_rule(counter) + incident_steps(retried),
     )  # fmt: skip
+
+
+def _loop_past_the_limit(situation: Situation) -> Finding | None:
+    """The job has a limit, but the way in which it keeps failing is exempt from it."""
+    story = situation.story
+    recent = situation.cases[-_LOOP - 1 :]  # the latest may not have been retried yet
+    free = [case for case in recent if _escaped_the_count(story, case)]
+    if not situation.is_live or len(free) < _LOOP or recent[-1].incident.counted:
+        return None
+    return Finding(
+        code="unbounded_retries", severity="critical",
+        message="It keeps failing in a way that its controller retries without counting, so nothing will stop it.",
+        advice="Stop it until the cause is mended. A deadline would bound such a loop.",
+        fix=situation.kubectl("delete", situation.resource),
+        evidence=_rule(story.tally.counters[0]) + incident_steps(free),
+    )  # fmt: skip
+
+
+def _escaped_the_count(story: Story, case: Case) -> bool:
+    """As under a rule that ignores its exit code, or in an init container, whose pod Kubeflow passes over."""
+    incident, failure = case.incident, case.origin.failure
+    if incident.counted or failure.restarted or incident.first_failure.blame != "job" or failure.pod is None:
+        return False
+    charged = any(spend.pod_uid == failure.pod.uid for counter in story.tally.counters for spend in counter.spends)
+    never_charged_init = failure.pod.phase == "Pending" and bool(failure.exit_code) and not charged
+    return bool(incident.uncounted) or (never_charged_init and story.tally.counters[0].field == "backoffLimit")
 
 
 def _higher_limit(situation: Situation, top: Counter) -> tuple[int, str]:

@@ -111,6 +111,10 @@ class Kind:
         """Only where the controller fixes it."""
         return None
 
+    def deadlines_passed(self) -> list[Ending]:
+        """The job's own, or that of a Job in it, once for each attempt."""
+        return [self.ending] if self.ending and self.ending.by_deadline else []
+
     def reported_failures(self) -> list[Ending]:
         """Failed attempts that the controller itself describes."""
         return []

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import field
 
 from diagnosis.facts import ControllerFact, PodFact
-from diagnosis.kinds.base import Kind, Resource, Role, Spec, nest, parse
+from diagnosis.kinds.base import Ending, Kind, Resource, Role, Spec, nest, parse
 from diagnosis.kinds.job import BatchJob, JobSpec, ignore_evictions, index_of
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally, soonest_first
 
@@ -96,6 +96,13 @@ class JobSet(Kind):
 
     def is_launcher(self, pod: PodFact) -> bool:
         return pod.labels.get(_LABEL + "replicatedjob-name") == "launcher"
+
+    def deadlines_passed(self) -> list[Ending]:
+        late = [(child.ending, child.root) for child in self.children if child.ending and child.ending.by_deadline]
+        by_attempt: dict[str, Ending] = {}
+        for ending, job in sorted(late, key=lambda pair: pair[0].at):
+            by_attempt.setdefault(job.labels.get(_LABEL + "restart-attempt", ""), ending)
+        return list(by_attempt.values())
 
     def limit_fix(self, limit: int) -> str:
         if self.spec.failure_policy or not self.spec.replicated_jobs:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from diagnosis.facts import ControllerFact, PodFact
-from diagnosis.kinds.base import Kind, Resource, Role, Spec, parse
+from diagnosis.kinds.base import Ending, Kind, Resource, Role, Spec, parse
 from diagnosis.kinds.jobset import JobSet
 from diagnosis.kinds.tally import CannotCount, Tally
 
@@ -43,6 +43,9 @@ class TrainJob(Kind):
 
     def is_launcher(self, pod: PodFact) -> bool:
         return self.jobset is not None and self.jobset.is_launcher(pod)
+
+    def deadlines_passed(self) -> list[Ending]:
+        return (self.jobset.deadlines_passed() if self.jobset else []) or super().deadlines_passed()
 
     def limit_fix(self, limit: int) -> str:
         return self._in_runtime(self.jobset.limit_fix(limit)) if self.jobset else ""

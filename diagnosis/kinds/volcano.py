@@ -105,6 +105,8 @@ class VolcanoJob(Kind):
                 stretches.append((at, None))
             elif suspended and phase.type not in _ABORTED and self.state.phase not in _ABORTED:
                 stretches[-1] = (stretches[-1][0], at)
+        if self.state.phase in _ABORTED and not (self._aborts_itself or self.root.conditions):  # old versions list none
+            stretches.append((self.root.changes[-1].seen, None))
         return stretches
 
     def limit_fix(self, limit: int) -> str:

@@ -227,3 +227,12 @@ def test_a_node_that_stays_not_ready_is_lost_and_not_drained(scene, stage):
     scene.wait(300)
     pod.evict("DeletionByTaintManager")
     assert blamed(scene) == ("node_lost", "the taint manager")
+
+
+def test_a_pod_that_finishes_its_work_while_its_node_is_out_of_touch_has_not_failed(scene, stage):
+    node, pod, _ = stage()
+    node.condition("Ready", status="Unknown")
+    scene.wait(20)
+    node.condition("Ready")
+    pod.end(0)
+    assert scene.blamed is None

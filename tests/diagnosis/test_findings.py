@@ -199,3 +199,19 @@ def test_the_annotation_is_offered_for_every_group_of_workers(scene):
     job.pod("train-head").run().event("ScaleDown", source="cluster-autoscaler").evict()
     cluster = fix(scene, "unprotected_from_scale_down")["spec"]["rayClusterSpec"]
     assert [group["groupName"] for group in cluster["workerGroupSpecs"]] == ["cpu", "gpu"]
+
+
+@pytest.mark.parametrize(("code", "loops"), [(42, True), (1, False)])
+def test_a_failure_that_the_policy_ignores_loops_past_the_limit(scene, code, loops):
+    rule = {"action": "Ignore", "onExitCodes": {"operator": "In", "values": [42]}}
+    job = scene.job(podFailurePolicy={"rules": [rule]})
+    for _ in range(3):
+        job.start()[0].end(code, traceback(BUG))
+    assert (scene.finding("unbounded_retries") is not None) is loops
+
+
+def test_an_init_container_loops_past_kubeflows_limit(scene):
+    pod = scene.kubeflow(1, "OnFailure", limit=1, init=[{"name": "fetch"}]).worker(0)
+    for _ in range(2):
+        pod.run("fetch").exit(1, traceback(BUG), container="fetch")
+    assert (scene.count, scene.finding("unbounded_retries").severity) == ((0, 1), "critical")

@@ -138,6 +138,18 @@ def test_without_a_failure_policy_the_childs_six_restarts_decide(scene, kind):
     assert (scene.verdict.kind, scene.count, scene.verdict.retries.incidents_left) == (kind, (2, 6), 1)
 
 
+def test_the_deadline_of_a_child_job_is_the_jobsets_failure(scene):
+    owner = jobset(scene)
+    child = child_of(scene, owner, activeDeadlineSeconds=100)
+    pods = [pod.delete() for pod in child.start()]
+    child.condition("FailureTarget", "DeadlineExceeded", "Job was active longer than specified deadline")
+    scene.wait(10)
+    for pod in pods:
+        pod.end(137).gone()
+    owner.condition("Failed", "FailedJobs", "jobset failed due to one or more job failures")
+    assert (scene.verdict.incident_count, scene.blamed) == (1, (None, "deadline", "high"))
+
+
 def volcano(scene, **spec):
     tasks = [{"name": "worker", "replicas": 1, "template": template()}]
     return scene.create("Job", {"tasks": tasks} | spec, api_version=VOLCANO)
