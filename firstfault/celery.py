@@ -117,6 +117,7 @@ def _prepare(**_: object) -> None:
 
 @signals.worker_ready.connect
 def _begin(**_: object) -> None:
+    work.calm_garbage_collector()
     for chore in _chores.values():
         _send(chore.name)
         if chore.woken_by:

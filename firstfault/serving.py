@@ -39,6 +39,7 @@ def serve(host: str, port: int, *, watch: bool, extra: Callable[[threading.Event
             timeout_graceful_shutdown=3,
         )  # fmt: skip
         config.load()
+        work.calm_garbage_collector()
         server = uvicorn.Server(config)
         # uvicorn raises the signal again once it has stopped, which by default would end us before our workers.
         for number in (signal.SIGTERM, signal.SIGINT):

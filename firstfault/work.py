@@ -1,5 +1,6 @@
 """All background work. Embedded, each chore has a thread; otherwise beat sends it to the Celery workers."""
 
+import gc
 import logging
 import math
 import threading
@@ -52,6 +53,12 @@ def chores(stop: threading.Event, *, watch: bool = True) -> list[Chore]:
         Chore("tidy-sessions", _clear_sessions, every=3600),
         Chore("tidy-alerts", outbox.tidy, every=3600),
     ]
+
+
+def calm_garbage_collector() -> None:
+    """Once all is imported. Facts come by the ten thousand, and hold no cycles for it to find."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _clear_sessions() -> int:
