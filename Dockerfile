@@ -1,9 +1,8 @@
 FROM python:3.11-slim-bookworm AS build
 WORKDIR /src
 COPY . .
-# Celery's Redis transport imports `packaging`, which no dependency brings.
 RUN python -m venv /opt/firstfault \
- && /opt/firstfault/bin/pip install --no-cache-dir --disable-pip-version-check --constraint constraints.txt . packaging
+ && /opt/firstfault/bin/pip install --no-cache-dir --disable-pip-version-check --constraint constraints.txt .
 
 FROM python:3.11-slim-bookworm
 RUN groupadd --gid 10001 firstfault \
