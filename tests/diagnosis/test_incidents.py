@@ -326,3 +326,21 @@ def test_a_teardown_whose_cause_is_already_gone_names_no_pod(scene):
     job.worker(0).run().delete()
     job.give_up()
     assert scene.blamed[0] is None
+
+
+def test_a_kill_first_seen_at_the_end_of_a_deletion_may_be_that_deletion(scene):
+    (pod,) = scene.job().start()
+    pod.end(137)
+    scene.wait(1)
+    scene.facts = [fact for fact in scene.facts if fact.uid != pod.uid]
+    pod.delete()
+    assert scene.blamed == ("worker-0", "killed", "medium")
+
+
+@pytest.mark.parametrize(("placed", "incidents"), [(False, 1), (True, 0)])
+def test_a_pod_known_only_from_events_was_scheduled_if_a_kubelet_speaks_of_it(scene, placed, incidents):
+    pod = scene.job().worker(0).event("FailedScheduling", "0/3 nodes are available")
+    if placed:
+        pod.event("Pulling", source="kubelet")
+    scene.facts = [fact for fact in scene.facts if fact.uid != pod.uid]
+    assert scene.verdict.incident_count == incidents

@@ -55,9 +55,10 @@ def test_duplicates_and_the_interleaving_of_streams_change_nothing(name):
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_a_stream_that_lags_does_not_change_the_culprit(name):
     facts, logs, documents = parts(name)
+    expected = culprits(verdicts(assemble(facts, logs, documents)))
     for lagging in (EventFact, *{type(fact) for fact in facts} - {EventFact}):
         moved = [shift(fact, r"\w*seen", 1.5) if isinstance(fact, lagging) else fact for fact in facts]
-        assert culprits(verdicts(assemble(moved, logs, documents))) == culprits(verdicts(recording(name).jobs()))
+        assert culprits(verdicts(assemble(moved, logs, documents))) == expected
 
 
 def shift(value, fields, seconds, shape=Fact):
