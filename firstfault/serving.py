@@ -32,7 +32,7 @@ def serve(host: str, port: int, *, watch: bool, extra: Callable[[threading.Event
     stop = threading.Event()
     with _listen(host, port) as listener, ExitStack() as running:
         origin = settings.PUBLIC_ORIGIN or _origin(host, listener.getsockname()[1])
-        link = origin + sign_in_path()
+        welcome = _welcome(host, origin)
         connection.close()
         config = uvicorn.Config(
             "firstfault.asgi:application", lifespan="off", log_config=None, access_log=False, server_header=False,
@@ -48,7 +48,7 @@ def serve(host: str, port: int, *, watch: bool, extra: Callable[[threading.Event
             workers = work.Threads(stop, watch=watch) if settings.EMBEDDED else _Celery(stop) if watch else None
         except ImproperlyConfigured as error:
             raise CommandError(str(error)) from None
-        print(f"firstfault is at {origin}{settings.URL_PREFIX}/\nThis link signs you in: {link}", flush=True)
+        print(f"firstfault is at {origin}{settings.URL_PREFIX}/\n{welcome}", flush=True)
         if extra:
             thread = threading.Thread(target=extra, args=[stop], name="extra", daemon=True)
             thread.start()
@@ -58,6 +58,13 @@ def serve(host: str, port: int, *, watch: bool, extra: Callable[[threading.Event
             running.callback(workers.stop)
         running.callback(stop.set)
         server.run([listener])
+
+
+def _welcome(host: str, origin: str) -> str:
+    """A deployment's output goes to logs that many can read, so it gets no link that makes them an administrator."""
+    if host in ("0.0.0.0", "::") and not sys.stdout.isatty():
+        return "`firstfault user link` prints a link that signs you in."
+    return f"This link signs you in: {origin}{sign_in_path()}"
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -23,7 +23,6 @@ CHECKOUT = Path(__file__).parents[2]
 def modules_that_the_image_lacks():
     """Those that only the development tools brought, and which would hide a missing dependency."""
     wanted = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
-    wanted += re.search(r"constraints.txt \.(.*)", (CHECKOUT / "Dockerfile").read_text())[1].split()
     waiting, seen = list(map(Requirement, wanted)), set()
     while waiting:
         if (needed := waiting.pop()) not in seen:
