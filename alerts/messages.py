@@ -12,7 +12,7 @@ from alerts import blocks, rules
 from alerts.blocks import Block
 from alerts.models import Kind, Route
 from alerts.triage import News
-from alerts.words import claim, count
+from alerts.words import beside, claim, count
 from diagnosis.categories import BLAMES, CATEGORIES
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Finding, FirstFailure, Verdict
@@ -156,9 +156,11 @@ def _finding(finding: Finding, told: FirstFailure | None) -> list[Block]:
     """Without what has just been said."""
     if told and finding.code == "repeated_failure":
         return [blocks.prose("The same failure has happened before, so another retry is unlikely to help.")]
-    message = finding.message.replace(f": {told.message.rstrip('.')}", "") if told else finding.message
     advice = "" if told and finding.advice == told.advice else finding.advice
-    return [blocks.prose(f"{message} {advice}"), *([blocks.code(finding.fix, 1500)] if finding.fix else [])]
+    return [
+        blocks.prose(f"{beside(finding, told)} {advice}"),
+        *([blocks.code(finding.fix, 1500)] if finding.fix else []),
+    ]
 
 
 def _who(failure: FirstFailure) -> str:

@@ -7,13 +7,14 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 
-from alerts.words import claim, count
+from alerts.words import beside, claim, count
 from dashboard.pages import words
 from diagnosis import times
 from diagnosis.categories import CATEGORIES, Blame, Category
 
 register = template.Library()
 
+register.filter("beside", beside)
 register.filter("claim", claim)
 register.filter("aftermath", words.aftermath)
 register.filter("counted", lambda number, names: count(number, *names.split(",")))

@@ -141,3 +141,8 @@ def test_a_log_that_retention_removed_says_so_and_is_no_empty_download(admin, tm
 def test_an_expired_form_says_what_to_do(db):
     response = Client(enforce_csrf_checks=True).post("/sign-in/")
     assert (response.status_code, "reload the page and try again" in response.text) == (403, True)
+
+
+def test_a_finding_does_not_repeat_the_error_above_it(admin):
+    text = text_of(admin.get(f"/jobs/{recorded('job-image-pull').uid}/"))
+    assert "cannot start. Meanwhile" in text
