@@ -16,6 +16,7 @@ from history.digest import Attention
 from history.models import Fact, Job
 
 NEEDS_ATTENTION = Q(attention__gte=Attention.RECENTLY_FAILED)
+_FEW = 500
 _AGE = re.compile(r"(\d{1,4})([mhd])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days"}
 
@@ -69,7 +70,10 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         text = text.lower()
         every_word = Q(*(Q(search__contains=word) for word in text.split()))
         pods = Fact.objects.filter(type=Fact.Type.POD, job__isnull=False).values("job")
-        return jobs.filter(every_word | Q(id__in=pods.filter(name=text)) | Q(id__in=pods.filter(node=text)))
+        found = jobs.filter(every_word | Q(id__in=pods.filter(name=text)) | Q(id__in=pods.filter(node=text)))
+        # To count a rare word's jobs would read every job, and to find the first page of them would do so again.
+        ids = list(found.order_by().values_list("id", flat=True)[:_FEW])
+        return jobs.filter(id__in=ids) if len(ids) < _FEW else found
 
     def owned(self, jobs: QuerySet[Job], name: str, wanted: bool) -> QuerySet[Job]:
         user = self.request.user

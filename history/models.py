@@ -39,7 +39,7 @@ class Job(models.Model):
     """What lists, filters and search need. From `state` on, it is copied from the verdict."""
 
     cluster = models.TextField()
-    uid = models.TextField(db_index=True)
+    uid = models.TextField()
     kind = models.TextField()
     namespace = models.TextField()
     name = models.TextField()
@@ -72,11 +72,16 @@ class Job(models.Model):
     objects = JobQuerySet.as_manager()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["cluster", "uid"], name="job_identity")]
+        # No index begins with `cluster`: SQLite would take it for selective, and read the whole table through it.
+        constraints = [models.UniqueConstraint(fields=["uid", "cluster"], name="job_identity")]
         indexes = [
             models.Index(fields=["-attention", "-active_at"], name="job_by_attention"),
             models.Index(fields=["namespace", "name"], name="job_by_name"),
             models.Index(fields=["-created_at", "-id"], name="job_by_creation"),
+            # The list's counts and menus are read from this alone.
+            models.Index(
+                fields=["namespace", "owner", "kind", "cluster", "state", "attention", "version"], name="job_facets"
+            ),
         ]
 
     @property
@@ -144,10 +149,11 @@ class Fact(models.Model):
     data = models.TextField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["cluster", "uid"], name="fact_identity")]
+        constraints = [models.UniqueConstraint(fields=["uid", "cluster"], name="fact_identity")]
         indexes = [
             models.Index(fields=["name"], name="fact_by_name"),
-            models.Index(fields=["node", "updated_at"], name="pod_by_node", condition=models.Q(type="pod")),
+            models.Index(fields=["node"], name="pod_by_node", condition=models.Q(type="pod")),
+            models.Index(fields=["kind"], name="open_fact", condition=models.Q(gone=False)),
             models.Index(fields=["parent_uid"], name="parked_fact", condition=models.Q(parked_at__isnull=False)),
         ]
 

@@ -88,7 +88,7 @@ def _views(visible: QuerySet[Job], query: QueryDict) -> list[View]:
         "Active": ({"state": _LIVE}, Q(state__in=_LIVE)),
         "Failed": ({"state": ["failed"]}, Q(state="failed")),
     }
-    counts = visible.aggregate(**{f"n{n}": Count("id", filter=test) for n, (_, test) in enumerate(kinds.values())})
+    counts = visible.aggregate(**{f"n{n}": Count("state", filter=test) for n, (_, test) in enumerate(kinds.values())})
     now = {key: query.getlist(key) for key in ("attention", "state") if key in query}
     views = []
     for (title, (sets, _)), number in zip(kinds.items(), counts.values(), strict=True):

@@ -80,7 +80,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("cluster", models.TextField()),
-                ("uid", models.TextField(db_index=True)),
+                ("uid", models.TextField()),
                 ("kind", models.TextField()),
                 ("namespace", models.TextField()),
                 ("name", models.TextField()),
@@ -163,9 +163,15 @@ class Migration(migrations.Migration):
             model_name="job",
             index=models.Index(fields=["-created_at", "-id"], name="job_by_creation"),
         ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(
+                fields=["namespace", "owner", "kind", "cluster", "state", "attention", "version"], name="job_facets"
+            ),
+        ),
         migrations.AddConstraint(
             model_name="job",
-            constraint=models.UniqueConstraint(fields=("cluster", "uid"), name="job_identity"),
+            constraint=models.UniqueConstraint(fields=("uid", "cluster"), name="job_identity"),
         ),
         migrations.AddField(
             model_name="incident",
@@ -210,7 +216,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="fact",
-            index=models.Index(condition=models.Q(("type", "pod")), fields=["node", "updated_at"], name="pod_by_node"),
+            index=models.Index(condition=models.Q(("type", "pod")), fields=["node"], name="pod_by_node"),
+        ),
+        migrations.AddIndex(
+            model_name="fact",
+            index=models.Index(condition=models.Q(("gone", False)), fields=["kind"], name="open_fact"),
         ),
         migrations.AddIndex(
             model_name="fact",
@@ -220,7 +230,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddConstraint(
             model_name="fact",
-            constraint=models.UniqueConstraint(fields=("cluster", "uid"), name="fact_identity"),
+            constraint=models.UniqueConstraint(fields=("uid", "cluster"), name="fact_identity"),
         ),
         migrations.AddConstraint(
             model_name="document",
