@@ -44,6 +44,8 @@ def observe(
         if not (kind in _CORE or kinds.name_of(kind, api_version)):
             return None
         obj = _decode(raw, _CORE.get(kind, schema.Controller))
+        if isinstance(obj, schema.Event) and obj.reason in _ROUTINE_EVENTS:
+            return None
         obj.kind, obj.api_version = kind, api_version
         pruning.prune(obj)
         fact = _fact(obj, at)
@@ -89,7 +91,7 @@ def _event(event: schema.Event, at: float | None) -> EventFact | None:
     if target is None:
         raise Malformed("Event: it is about no object")
     kind = target.kind if target.kind in ("Pod", "Node") else kinds.name_of(target.kind, target.api_version)
-    if not kind or event.reason in _ROUTINE_EVENTS:
+    if not kind:
         return None
     stamps = (event.event_time, event.first_timestamp, event.last_timestamp, event.metadata.creation_timestamp)
     first = next(filter(None, map(seconds, stamps)), at or 0.0)
