@@ -83,6 +83,7 @@ class Client:
         self._load()
 
     def close(self) -> None:
+        """Drops the idle connections. It can still be used."""
         self._pool.clear()
 
     def open(self, path: str, *, patience: float = 70, **query: str | int) -> Body:
@@ -175,6 +176,8 @@ class Client:
                     retries=False, redirect=False, preload_content=False,
                 )  # fmt: skip
             except _BROKEN as error:
+                if isinstance(error, urllib3.exceptions.ReadTimeoutError):
+                    self.close()  # what silenced this one has most likely silenced them all
                 if last_try or not isinstance(error, urllib3.exceptions.ProtocolError):
                     raise _unreachable(self.server, error) from None
         raise AssertionError

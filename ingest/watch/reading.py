@@ -85,6 +85,8 @@ class Reader:
         except Refused as error:
             return self._refused(error)
         except ClusterError as error:
+            if isinstance(error, Silent):
+                self._client.close()  # its idle connections may be as dead
             return self._failed(str(error))
         except Exception:
             logger.exception("Cannot read %s", self.scope)
