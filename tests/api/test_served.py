@@ -10,6 +10,7 @@ import sys
 
 import pytest
 import yaml
+from axe_playwright_python.sync_playwright import Axe
 
 from dashboard.api.reference import openapi
 from diagnosis.documents import MAX_DOCUMENT_BYTES
@@ -122,3 +123,5 @@ def test_the_reference_works_with_no_internet_under_the_strict_policy(app, page)
         page.get_by_role("button", name="Execute").click()
     page.get_by_text("Response body").wait_for()
     assert (answered.value.status, complaints) == (200, [])
+    found = Axe().run(page, context=".opblock.is-open").response["violations"]
+    assert [each["id"] for each in found if each["impact"] in ("serious", "critical")] == []
