@@ -5,6 +5,7 @@ meant to be more open than that, add it to one of the two sets below.
 """
 
 import gzip
+from urllib.parse import quote, urlencode
 
 import pytest
 from django.contrib.auth.models import Group
@@ -122,3 +123,15 @@ def test_the_walk_names_things_that_exist(job):
             assert "default-src 'none'" in response["Content-Security-Policy"], path
             revealing += bool(secrets_in(response, job))
     assert revealing > 15
+
+
+@pytest.mark.parametrize("bad", ["\0", "9" * 30])
+def test_no_route_fails_on_what_postgres_cannot_hold(job, bad):
+    admin, first = signed_in(person("admin", is_superuser=True)), job.incidents.first()
+    names = ("q", "pod", "run", "line", "incident", "page", "find", "open", "cluster", "namespace", "since", "cursor")
+    for _, path, _ in routes(job):
+        parts = {job.uid, job.run_id, str(ID), first.node, first.fingerprint} & set(path.split("/"))
+        asked = [path.replace(part, quote(bad)) for part in parts]
+        asked += [f"{path}?{urlencode(dict.fromkeys(some, bad))}" for some in (names, ["cluster"], ["q"])]
+        for url in asked:
+            assert admin.get(url).status_code < 500, url
