@@ -1,0 +1,138 @@
+"""Holds what a disturbed installation has stored against what an undisturbed one has."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+GAP_MARGIN = 1  # stamps are whole seconds
+
+
+@dataclass
+class Stored:
+    """Of one job."""
+
+    verdict: dict
+    exits: dict = field(default_factory=dict)  # by (pod UID, restart), as are the next two
+    logs: dict = field(default_factory=dict)  # complete tails
+    missing: set = field(default_factory=set)  # or shown as reaching only to an earlier time
+    gone: dict = field(default_factory=dict)  # by pod UID
+    unwatched: bool = False
+
+    @property
+    def causes(self):
+        return [(i["first_failure"]["pod_uid"], i["first_failure"]["category"]) for i in self.verdict["incidents"]]
+
+    @property
+    def confident_causes(self):
+        sure = (incident["first_failure"]["confidence"] == "high" for incident in self.verdict["incidents"])
+        return {cause for cause, is_sure in zip(self.causes, sure, strict=True) if is_sure}
+
+    @property
+    def counts(self):
+        retries = {key: self.verdict["retries"][key] for key in ("limit", "counted", "uncounted", "fails_at", "exact")}
+        return retries | {"incidents": len(self.causes)}
+
+    @property
+    def details(self):
+        return [
+            (i["first_failure"]["confidence"], i["counted"], sorted((v["pod"], v["role"]) for v in i["victims"]))
+            for i in self.verdict["incidents"]
+        ]
+
+    def is_past_fetching(self, run):
+        """The kubelet serves a pod's last two runs."""
+        pod, restart = run
+        return self.gone[pod] or (pod, restart + 2) in self.exits
+
+
+def read(installation):
+    """Each diagnosed job, by UID."""
+    by_id, by_uid = defaultdict(lambda: Stored({})), {}
+    saved = "SELECT job_id, verdict_data, timeline_data FROM history_savedverdict"
+    for job, verdict, timeline in installation.rows(saved):
+        by_id[job].verdict = json.loads(verdict)
+        by_id[job].unwatched = any(span["kind"] == "unwatched" for span in json.loads(timeline)["spans"])
+        by_uid[by_id[job].verdict["uid"]] = by_id[job]
+    for job, uid, gone, data in installation.rows(
+        "SELECT job_id, uid, gone, data FROM history_fact WHERE type = 'pod'"
+    ):
+        by_id[job].gone[uid] = bool(gone)
+        runs = json.loads(data).get("runs", [])
+        by_id[job].exits |= {(uid, run["restart"]): run["exit_code"] for run in runs if "exit_code" in run}
+    logs = "SELECT job_id, pod_uid, restart, text, missing, checked FROM history_log"
+    for job, uid, restart, text, missing, checked in installation.rows(logs):
+        if missing or checked:
+            by_id[job].missing.add((uid, restart))
+        else:
+            by_id[job].logs[uid, restart] = text
+    return by_uid
+
+
+def lost_gaps(installation):
+    gaps = installation.rows('SELECT start, "end" FROM history_gap WHERE lost')
+    return [(start.timestamp(), end.timestamp()) for start, end in gaps]
+
+
+def judge(story, whole, got, gaps):
+    """Returns which promise holds for the job, or raises AssertionError."""
+    if got is None:
+        assert any(a - GAP_MARGIN <= story.began and story.ended <= b for a, b in gaps), "the job is not stored"
+        return "came and went in a lost gap"
+    if any(a - GAP_MARGIN <= story.ended and story.began <= b for a, b in gaps):
+        _judge_after_a_gap(story, whole, got, gaps)
+        return "touched by a lost gap"
+    _same("state", got.verdict["state"], whole.verdict["state"])
+    _same("pods", got.gone, whole.gone)
+    _same("exits", got.exits, whole.exits)
+    ran_on_into_a_gap = story.state == "running" and any(story.ended < a for a, _ in gaps)
+    _same("counts", got.counts, whole.counts | ({"exact": False} if ran_on_into_a_gap else {}))
+    lacking = {run for run in whole.exits if run in whole.logs and got.logs.get(run) != whole.logs[run]}
+    for run in lacking:
+        assert run in got.missing, f"the log of {run} is neither whole nor shown as missing"
+        assert whole.is_past_fetching(run), f"the log of {run} is missing, and could still be fetched"
+    if any("Traceback" in whole.logs[run] for run in lacking):
+        _not_confidently_wrong(whole, got)
+        return "lacks a traceback whose pod went unwatched"
+    _same("causes", got.causes, whole.causes)
+    _same("confidence, cost and victims", got.details, whole.details)
+    return "equal"
+
+
+def _judge_after_a_gap(story, whole, got, gaps):
+    if not (story.is_deleted and got.verdict["state"] == "deleted"):
+        _same("state", got.verdict["state"], whole.verdict["state"])
+    assert got.gone.items() <= whole.gone.items(), "a pod that is gone was left open, or the reverse"
+    assert got.exits.items() <= whole.exits.items(), "an exit was made up"
+    _not_confidently_wrong(whole, got)
+    if got.counts["exact"]:
+        assert not any(story.began + 2 < b and a < story.ended - 5 for a, b in gaps), "its count passes for exact"
+        _same("the count", got.counts["counted"], whole.counts["counted"])
+    assert got.counts["counted"] <= whole.counts["counted"], "its count is too high"
+
+
+def _not_confidently_wrong(whole, got):
+    assert got.confident_causes <= set(whole.causes), f"it is sure of {got.confident_causes}, not of {whole.causes}"
+
+
+def _same(what, got, expected):
+    assert got == expected, f"{what}: {got}, but undisturbed {expected}"
+
+
+def untold(installation, jobs):
+    """The names of the jobs that failed, or run on after an incident, and of which Slack has not heard."""
+    owed = {
+        job.verdict["name"]: "failed" if job.verdict["state"] == "failed" else "incident"
+        for job in jobs.values()
+        if job.verdict["state"] == "failed" or (job.verdict["state"] == "running" and job.causes)
+    }
+    sent = installation.rows(
+        """SELECT name, a.kind, headline FROM alerts_alert a JOIN history_job j ON j.id = job_id
+           WHERE status IN ('sent', 'merged')"""
+    )
+    messages = [(message.headline, message.text) for message in list(installation.slack.messages)]
+    for name, kind, headline in sent:
+        texts = [text for arrived, text in messages if arrived.endswith(headline)]
+        # A digest lists ten jobs, and counts the rest.
+        if owed.get(name) == kind and any(f"/{name}" in text or " more." in text for text in texts):
+            del owed[name]
+    return sorted(owed)
