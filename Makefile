@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Each pytest process starts servers of its own. A file's tests stay together, to share what they set up.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: run test lint tools constraints
+.PHONY: run test faults bench lint tools constraints
 .NOTPARALLEL:
 
 # Watches the current kube context, or shows the demo if there is none. `make run ARGS="--port 9000"` passes flags.
@@ -16,6 +16,14 @@ run: .venv/installed
 test: lint tools
 	$(PYTEST)
 	TEST_DATABASE=postgres $(PYTEST) -m "database and not cluster"
+
+# The fault test at full length: see docs/reliability.md. `make faults FAULT_SEED=2` plays another run.
+faults: tools
+	FAULTS=200 $(BIN)/pytest --capture=no tests/faults
+
+# See docs/performance.md. `make bench ARGS="storm live"` measures only those rows.
+bench: tools
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # In a scratch data folder, because loading the settings creates one.
 lint: .venv/installed-dev

@@ -1,0 +1,140 @@
+"""One installation of firstfault under measurement, with a view into its database and its processes."""
+
+import contextlib
+import os
+import re
+import sqlite3
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psycopg
+
+from benchmarks.replay import KINDS, Replay
+from benchmarks.workload import Job
+from tests.support.product import Product
+from tests.support.servers import Postgres, Redis
+from tests.support.waiting import eventually
+
+MODES = ("postgres", "embedded")
+MIB = 2**20
+
+
+class Figure(NamedTuple):
+    what: str
+    value: str
+    reached: bool | None = None  # None where there is no target
+
+
+class Rig:
+    def __init__(self, mode: str, scale: float, stack: contextlib.ExitStack) -> None:
+        self.mode, self._scale = mode, scale
+        self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="firstfault-bench-")))
+        self.replay = stack.enter_context(Replay())
+        self.database_url, env = "", {}
+        if mode == "postgres":
+            self.database_url = stack.enter_context(Postgres()).new_database()
+            env = {"DATABASE_URL": self.database_url, "REDIS_URL": stack.enter_context(Redis()).url}
+        self.product = Product(self.folder, FIRSTFAULT_API_REQUESTS_PER_MINUTE=10**6, **env)
+        self._stack = stack
+        stack.callback(self.product.close)
+
+    def scaled(self, size: int) -> int:
+        return max(round(size * self._scale), 1)
+
+    def serve(self, kubeconfig: Path | None = None, *, wait: bool = True) -> None:
+        """`firstfault serve` with default settings: with Postgres, that is a web server, a Celery worker and beat."""
+        self.product.serve("--kubeconfig", kubeconfig or self.replay.kubeconfig(self.folder))
+        self._database: Any = (
+            psycopg.connect(self.database_url, autocommit=True)
+            if self.database_url
+            else sqlite3.connect(self.product.home / "firstfault.sqlite3", timeout=60, isolation_level=None)
+        )
+        self._stack.callback(self._database.close)
+        if wait:
+            self.until(lambda: self.one("SELECT count(*) FROM ingest_stream WHERE state = 'watching'") >= len(KINDS))
+
+    def execute(self, statement: str) -> Any:
+        return self._database.execute(statement)
+
+    def rows(self, query: str) -> list[Any]:
+        return list(self.execute(query))
+
+    def one(self, query: str) -> Any:
+        return self.rows(query)[0][0]
+
+    def until(self, check: Callable[[], object]) -> float:
+        """Returns the time at which it held."""
+        try:
+            eventually(check, timeout=240)
+        except AssertionError as error:
+            raise SystemExit(f"{error}\n{self.product.output[-4000:]}") from None
+        return time.monotonic()
+
+    def stored(self) -> bool:
+        """Whether every event that was published has been committed."""
+        versions = dict(self.rows("SELECT resource, resource_version FROM ingest_stream"))
+        stored = {KINDS.get(name.partition(".")[0]): version for name, version in versions.items() if version}
+        return all(int(stored.get(kind, 0)) >= sent[-1][0] for kind, sent in self.replay.history.items() if sent)
+
+    def diagnosed(self) -> bool:
+        return self.stored() and not self.one(
+            "SELECT count(*) FROM history_job WHERE diagnosed_version < facts_version"
+        )
+
+    def right(self, jobs: Sequence[Job]) -> bool:
+        """Whether each job's stored verdict is the recording's truth: its state, one incident, the pod, the cause."""
+        found = self.rows(
+            "SELECT uid, state, replicas, pod, i.category, confidence "
+            "FROM history_job j LEFT JOIN history_incident i ON i.job_id = j.id"
+        )
+        uids = {job.uid for job in jobs}
+        causes = {job.uid: (job.culprit, "user_error", "high") if job.culprit else (None,) * 3 for job in jobs}
+        wanted = sorted((job.uid, job.state, job.replicas, *causes[job.uid]) for job in jobs)
+        wrong = set(wanted) ^ {tuple(row) for row in found if row[0] in uids}
+        assert not wrong, sorted(wrong, key=str)[:4]
+        return True
+
+    def settle(self, jobs: Sequence[Job]) -> float:
+        """Waits for every pod's final log, and checks that the verdicts are still right with all of them in."""
+        pods = sum(job.replicas for job in jobs)
+        self.until(lambda: self.one("SELECT count(*) FROM history_log WHERE missing = '' AND checked IS NULL") >= pods)
+        settled = self.until(self.diagnosed)
+        self.right(jobs)
+        assert self.one("SELECT count(*) FROM history_fact WHERE type = 'pod' AND job_id IS NOT NULL") == pods
+        return settled
+
+    def stored_bytes(self) -> int:
+        if self.database_url:
+            return int(self.one("SELECT pg_database_size(current_database())"))
+        return int(self.one("PRAGMA page_count") * self.one("PRAGMA page_size"))
+
+    @property
+    def watcher(self) -> int:
+        """The id of the process that watches: the Celery worker, or the whole embedded server."""
+        return int(self.one("SELECT holder FROM ingest_shard").rpartition(":")[2])
+
+    @property
+    def web_server(self) -> int:
+        return int(self.product.processes[0].child.pid)
+
+    def mebibytes(self, field: str = "VmRSS", pid: int = 0) -> float:
+        status = Path(f"/proc/{pid or self.watcher}/status").read_text()
+        return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
+
+    def cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self.watcher}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@contextlib.contextmanager
+def rig(mode: str, scale: float) -> Iterator[Rig]:
+    with contextlib.ExitStack() as stack:
+        yield Rig(mode, scale, stack)
+
+
+def p95(values: Sequence[float]) -> float:
+    return statistics.quantiles(values, n=20, method="inclusive")[-1]

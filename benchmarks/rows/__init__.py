@@ -1,0 +1,1 @@
+"""One module for each measurement. Each checks what was stored, and fails if that is wrong."""
