@@ -52,6 +52,10 @@ def died(cause: Mark, marks: Sequence[Mark]) -> Peer | None:
     rank = cause.values.get("rank") or line.task or (line.rank if gathered else "")
     if exits and not host and rank in ("", exits[0].values.get("rank")):
         host, rank = exits[0].values.get("host", ""), exits[0].values.get("rank", "")
+    # Not mpirun's own "calling abort", which may name a victim.
+    aborted = {mark.values["rank"] for mark in marks if mark.phrase.startswith("mpi_abort")}
+    if len(aborted) == 1 and not host and not rank:
+        (rank,) = aborted
     ip = line.ip or _ray_task_ip(cause, marks)
     if host.replace(".", "").isdigit():
         host, ip = "", host

@@ -103,6 +103,8 @@ class TestPeers:
             (rank(3, traceback(BUG)), None),
             (prefixed("[1,3]<stderr>:", traceback(BUG)), Peer(rank=3)),
             (f"{traceback(BUG)}\nThe first process to do so was:\n\n  Process name: [[167,1],2]", Peer(rank=2)),
+            (f"{traceback(BUG)}\nMPI_ABORT was invoked on rank 2 in communicator MPI_COMM_WORLD", Peer(rank=2)),
+            (f"{traceback(BUG)}\nMPI_ABORT was invoked on rank 2\nMPI_ABORT was invoked on rank 1", None),
             ("mpirun noticed that process rank 3 with PID 0 on node w-1 exited on signal 9", Peer(host="w-1", rank=3)),
             ("10.0.0.2: [ERROR] [launch.py:3:kill] ['a'] exits with return code = -9", Peer(ip="10.0.0.2")),
             ("pdsh@launcher: w-1: ssh exited with exit code 247", Peer(host="w-1")),
