@@ -1,10 +1,9 @@
 """`firstfault doctor`."""
 
 import argparse
-import os
 from collections import Counter
 
-from firstfault.cli import CommandError, set_up_django
+from firstfault.cli import CommandError, clusters, set_up_django
 from firstfault.cli.terminal import clean, paint, show
 from firstfault.doctor.results import Level, Result, fault
 
@@ -13,24 +12,11 @@ _INDENT = " " * 11
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--kubeconfig", metavar="FILE", help="as given to `serve`")
-    parser.add_argument("--context", help="as given to `serve`")
-    parser.add_argument("-n", "--namespace", action="append", default=[], help="as given to `serve`")
+    clusters.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    chosen = {
-        "KUBECONFIG": arguments.kubeconfig,
-        "FIRSTFAULT_CONTEXT": arguments.context,
-        "FIRSTFAULT_NAMESPACES": " ".join(arguments.namespace),
-    }
-    listed = os.environ.get("FIRSTFAULT_CLUSTERS") or os.environ.get("FIRSTFAULT_CLUSTERS_FILE")
-    if listed and (arguments.context or arguments.namespace):
-        raise CommandError("FIRSTFAULT_CLUSTERS is set: give contexts and namespaces there, not as flags.")
-    for name, value in chosen.items():
-        if value:
-            os.environ[name] = value
-            os.environ.pop(f"{name}_FILE", None)
+    clusters.choose(arguments)
     try:
         set_up_django()
     except CommandError as error:

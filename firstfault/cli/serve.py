@@ -1,19 +1,13 @@
 """`firstfault serve`."""
 
 import argparse
-import os
-from pathlib import Path
 
-from firstfault.cli import CommandError, main
+from firstfault.cli import clusters, main
 from firstfault.cli.database import open_database
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--kubeconfig", metavar="FILE", help="default: KUBECONFIG, ~/.kube/config, or this pod's account"
-    )
-    parser.add_argument("--context", help="default: the current one")
-    parser.add_argument("-n", "--namespace", action="append", default=[], help="may be repeated; default: all")
+    clusters.add_arguments(parser)
     parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
     parser.add_argument("--port", type=port, default=8000, help="default: %(default)s")
     parser.add_argument("--web-only", action="store_true", help="do not watch: workers run elsewhere")
@@ -27,23 +21,12 @@ def port(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    chosen = {
-        "KUBECONFIG": arguments.kubeconfig and str(Path(arguments.kubeconfig).expanduser().absolute()),
-        "FIRSTFAULT_CONTEXT": arguments.context,
-        "FIRSTFAULT_NAMESPACES": " ".join(arguments.namespace),
-    }
-    listed = os.environ.get("FIRSTFAULT_CLUSTERS") or os.environ.get("FIRSTFAULT_CLUSTERS_FILE")
-    if listed and (arguments.context or arguments.namespace):
-        raise CommandError("FIRSTFAULT_CLUSTERS is set: give contexts and namespaces there, not as flags.")
-    if arguments.or_demo and not (listed or any(chosen.values()) or _has_cluster()):
+    chosen = clusters.choose(arguments)
+    if arguments.or_demo and not (chosen or _has_cluster()):
         print("There is no kubeconfig, so this is `firstfault demo`.", flush=True)
         return main(["demo", "--host", arguments.host, "--port", str(arguments.port)])
 
-    # Settings, and the Celery processes that we start, read the environment.
-    for name, value in (chosen | {"FIRSTFAULT_LISTEN_HOST": arguments.host}).items():
-        if value:
-            os.environ[name] = value
-            os.environ.pop(f"{name}_FILE", None)
+    clusters.override("FIRSTFAULT_LISTEN_HOST", arguments.host)
     open_database()
     from firstfault.serving import serve
 
