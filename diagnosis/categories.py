@@ -12,7 +12,7 @@ Category = Literal[
     "hang", "killed", "terminated", "unknown",
     "peer_lost", "collective_timeout", "rendezvous_timeout",
 ]  # fmt: skip
-
+EVICTIONS: tuple[Category, ...] = ("node_pressure", "node_lost", "preemption", "spot_reclaim", "autoscaler", "drain")
 
 BLAMES: dict[Blame, str] = {"job": "the job’s fault", "cluster": "the cluster’s fault", "open": "fault not settled"}
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.verdict import Run
 
@@ -18,7 +19,8 @@ def run_of(root: ControllerFact | PodFact, pods: Sequence[PodFact] = ()) -> Run 
 
 
 def _attempt(text: str | None, first: int) -> int | None:
-    return int(text) - first + 1 if text and text.isdecimal() and len(text) < 9 else None
+    number = whole(text or "")
+    return None if number is None else number - first + 1
 
 
 def _pick(tags: dict[str, str], **keys: str) -> dict[str, str]:

@@ -11,8 +11,7 @@ from rest_framework.response import Response
 from dashboard.api import paging, parameters
 from dashboard.api.endpoint import Endpoint
 from dashboard.api.jobs import page_url
-from diagnosis.categories import Blame, Category
-from diagnosis.fleet.evictions import EVICTIONS
+from diagnosis.categories import EVICTIONS, Blame, Category
 from diagnosis.verdict import Confidence
 from history.models import Incident, Job
 

@@ -14,6 +14,7 @@ from dashboard.api.endpoint import Endpoint
 from dashboard.api.errors import bad_parameter
 from dashboard.fleet import nodes, spreadsheet, windows
 from dashboard.fleet.tables import ALL, TABLES
+from diagnosis.digits import whole
 from history.fleet.window import Window
 
 
@@ -55,11 +56,11 @@ def _route(name: str) -> URLPattern:
 
         def get(self, request: Request) -> Response:
             # A sum has no lasting key, so the cursor is a place in the order.
-            cursor, limit = self.query.get("cursor", "0"), self.query.get("limit", parameters.PAGE_SIZE)
-            if not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 10):
+            cursor, limit = whole(self.query.get("cursor", "0")), self.query.get("limit", parameters.PAGE_SIZE)
+            if cursor is None:
                 raise bad_parameter("cursor", "It is not one that this route gave. Follow `next` as it is.")
-            end = int(cursor) + limit
-            rows = TABLES[name].rows(self.window(), slice(int(cursor), end + 1))
+            end = cursor + limit
+            rows = TABLES[name].rows(self.window(), slice(cursor, end + 1))
             following = replace_query_param(request.build_absolute_uri(), "cursor", end) if len(rows) > limit else None
             return Response({"results": rows[:limit], "next": following})
 

@@ -6,8 +6,7 @@ from typing import Any
 from django.db.models import Count, Max, Min, Q
 from msgspec import Struct
 
-from diagnosis.categories import Blame, Category
-from diagnosis.fleet.evictions import EVICTIONS
+from diagnosis.categories import EVICTIONS, Blame, Category
 from history.fleet.window import Window
 from history.models import Incident
 

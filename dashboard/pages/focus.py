@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from alerts.words import claim
 from dashboard.pages.words import ROLES
+from diagnosis.digits import whole
 from diagnosis.facts import PodFact
 from diagnosis.verdict import Incident
 from history.models import Fact, Job, Log
@@ -97,7 +98,7 @@ def focus(job: Job, involved: list[Place], pod_uid: str = "", run_key: str = "",
     runs = _runs(job, place, pod)
     expected = next((run for run in runs if (run.container, run.restart) == (place.container, place.restart)), None)
     run = next((run for run in runs if run.key == run_key), None) or expected or _most_telling(runs, pod)
-    asked = int(line) if line.isdecimal() and len(line) < 10 else None
+    asked = whole(line)
     listed = [each for each in runs[:-MOST_RUNS] if each is run] + runs[-MOST_RUNS:]
     return Focus(place, pod, listed, run, asked or (place.line if run is expected else None))
 

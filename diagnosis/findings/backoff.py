@@ -1,7 +1,8 @@
 """Findings about the retry budget."""
 
 from diagnosis import retries
-from diagnosis.findings.situation import EVICTIONS, Situation, incident_steps, plural
+from diagnosis.categories import EVICTIONS
+from diagnosis.findings.situation import Situation, incident_steps, plural
 from diagnosis.incidents.describing import Case
 from diagnosis.kinds.tally import Counter
 from diagnosis.story import Story

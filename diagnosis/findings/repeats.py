@@ -3,7 +3,8 @@
 import re
 import shlex
 
-from diagnosis.findings.situation import EVICTIONS, Situation, incident_steps
+from diagnosis.categories import EVICTIONS
+from diagnosis.findings.situation import Situation, incident_steps
 from diagnosis.incidents.describing import Case
 from diagnosis.kinds.base import nest
 from diagnosis.verdict import Finding

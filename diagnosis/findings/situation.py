@@ -9,8 +9,6 @@ from diagnosis.incidents.describing import Case
 from diagnosis.story import Story
 from diagnosis.verdict import FINISHED, Step, Verdict
 
-EVICTIONS = ("preemption", "spot_reclaim", "autoscaler", "drain", "node_pressure", "node_lost")
-
 
 @dataclass
 class Situation:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from diagnosis.categories import Category
+from diagnosis.categories import EVICTIONS, Category
 from diagnosis.failures import actors
 from diagnosis.findings.protection import ANNOTATIONS
 from diagnosis.fleet import labels
 from diagnosis.verdict import FirstFailure, Verdict
 
-EVICTIONS: tuple[Category, ...] = ("node_pressure", "node_lost", "preemption", "spot_reclaim", "autoscaler", "drain")
 Capacity = Literal["spot", "on_demand", "unknown"]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from diagnosis import pods as about
+from diagnosis.digits import whole
 from diagnosis.facts import PodFact
 from diagnosis.kinds.tally import Counter, Spend, Tally
 
@@ -27,10 +28,10 @@ def counters(
     by_index: dict[str, list[Spend]] = defaultdict(list)
     counts: dict[str, int] = defaultdict(int)
     for pod in pods:
-        index, told = indexes[pod.uid], pod.annotations.get(_FAILURES, "")
-        if told.isdecimal():
-            counts[index] = int(told)
-            if (forgotten := sum(spend.amount for spend in by_index[index]) - int(told)) > 0:
+        index, told = indexes[pod.uid], whole(pod.annotations.get(_FAILURES, ""))
+        if told is not None:
+            counts[index] = told
+            if (forgotten := sum(spend.amount for spend in by_index[index]) - told) > 0:
                 by_index[index].append(Spend(about.created_at(pod), -forgotten))
         if pod.uid in failures:
             by_index[index].append(failures[pod.uid])

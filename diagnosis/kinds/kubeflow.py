@@ -8,6 +8,7 @@ from msgspec import field
 
 from diagnosis import pods as about
 from diagnosis.clocks import CLEAR_LEAD
+from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import restarts
 from diagnosis.kinds.base import Kind, Resource, Role, Spec, nest, parse
@@ -106,8 +107,8 @@ class KubeflowJob(Kind):
     def removes_idle_pods(self) -> bool:
         """Lowering `replicas` deletes the pods beyond it."""
         wanted = {role.name: role.replicas for role in self.roles}
-        places = ((role_of(pod), _label(pod, "replica-index")) for pod in self.pods)
-        return any(index.isdecimal() and int(index) >= wanted.get(role, int(index) + 1) for role, index in places)
+        places = ((role_of(pod), whole(_label(pod, "replica-index"))) for pod in self.pods)
+        return any(index is not None and index >= wanted.get(role, index + 1) for role, index in places)
 
     def limit_fix(self, limit: int) -> str:
         """The limit bounds nothing but restarts in place."""

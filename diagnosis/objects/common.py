@@ -5,6 +5,7 @@ from hashlib import sha256
 from typing import Any
 
 from diagnosis import kinds
+from diagnosis.digits import whole
 from diagnosis.facts import Condition, Ref
 from diagnosis.objects import schema
 from diagnosis.times import latest, seconds
@@ -31,7 +32,7 @@ def fields(
         "namespace": meta.namespace,
         "seen": seen,
         # Versions are numbers on every real API server. Failing that, time orders the sightings.
-        "version": int(meta.resource_version) if meta.resource_version.isdecimal() else int(seen * 1000),
+        "version": whole(meta.resource_version, 18) or int(seen * 1000),
         "created": created,
         "labels": meta.labels,
         "annotations": meta.annotations,

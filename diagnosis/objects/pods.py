@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from diagnosis.digits import whole
 from diagnosis.facts import Container, ContainerRun, PodFact, Wait
 from diagnosis.objects import common, schema
 from diagnosis.times import seconds
@@ -19,7 +20,7 @@ _SHORT_OUTPUT_PREFIX = re.compile(r"\s-o\s+['\"]?([^\s'\"]+)")
 def accelerators(resources: schema.Resources) -> int:
     """A device claim says nothing of its size here, so it counts as one."""
     asked = {**resources.requests, **resources.limits}
-    counts = [int(n) for name, n in asked.items() if _ACCELERATOR.search(name) and str(n).isdecimal()]
+    counts = [n for name, text in asked.items() if _ACCELERATOR.search(name) and (n := whole(str(text))) is not None]
     return min(counts) if counts else len(resources.claims)  # with `gpu` and `gpumem`, the smaller counts devices
 
 

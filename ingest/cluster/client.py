@@ -12,6 +12,7 @@ import msgspec
 import urllib3
 from kubernetes.client.rest import RESTClientObject
 
+from diagnosis.digits import whole
 from diagnosis.masking import mask
 from ingest.cluster import credentials
 from ingest.cluster.errors import ClusterError, Refused, Silent, Unreachable
@@ -191,7 +192,7 @@ class Client:
             message = ""
         wait = response.headers.get("Retry-After", "")
         message = mask(message)[:500] or f"{self.server} answered with status {response.status}"
-        return Refused(response.status, message, min(int(wait[:9]), 300) if wait.isdecimal() else 0)
+        return Refused(response.status, message, min(whole(wait) or 0, 300))
 
 
 def connect(kubeconfig: str = "", context: str = "") -> Client:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from diagnosis.digits import whole
 from diagnosis.objects.observing import Malformed, observe
 from ingest.cluster.client import Body, Client, Status
 from ingest.cluster.discovery import EVENTS, PODS, Endpoint
@@ -125,8 +126,8 @@ class Reader:
 
     def _check_version(self) -> None:
         """A cluster that was rebuilt or restored accepts a version from its future, and then says nothing."""
-        current = next(self._client.pages(self._path, limit=1)).metadata.resource_version
-        if current.isdecimal() and self._version.isdecimal() and int(current) < int(self._version):
+        current = whole(next(self._client.pages(self._path, limit=1)).metadata.resource_version, 18)
+        if current is not None and current < (whole(self._version, 18) or 0):
             self._version = ""
         self._checked = True
 

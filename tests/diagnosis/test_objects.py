@@ -52,6 +52,13 @@ def test_harmless_variables_are_kept():
     assert observe("ADDED", {"kind": "Pod", "spec": POD_SPEC}, None).fact.env == {"RANK": "3"}
 
 
+@pytest.mark.parametrize("digits", ["9" * 20, "9" * 5000])
+def test_an_absurd_number_is_read_as_none(digits):
+    spec = {"containers": [{"resources": {"limits": {"nvidia.com/gpu": digits}}}]}
+    fact = observe("ADDED", {"kind": "Pod", "metadata": {"resourceVersion": digits}, "spec": spec}, 7.0).fact
+    assert (fact.version, fact.gpus) == (7000, 0)
+
+
 @pytest.mark.parametrize("raw", [b"{", b"[]", b'{"kind": "Pod", "status": {"phase": []}}', b'{"kind": "Event"}'])
 def test_a_malformed_object_is_refused_by_name(raw):
     with pytest.raises(Malformed):
