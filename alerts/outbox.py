@@ -43,7 +43,7 @@ def _write(job: Job, verdict: Verdict, reasons: list[rules.Reason], *, is_first:
     last = verdict.incidents[-1] if verdict.incidents else None
     for route in everyone:
         # What a first list finds may be dated by its receipt, and so look new.
-        was_found = is_first and job.created_at < route.created_at
+        was_found = is_first and job.created_at < route.created_at.replace(microsecond=0)
         since = now if was_found else max(news_since, route.created_at) - STAMP_ERROR
         for kind, at, wait in reasons:
             if at >= since and routes.wants(route, kind, job.cluster, job):

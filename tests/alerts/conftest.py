@@ -11,7 +11,7 @@ from tests.support.slack import Slack
 
 class Clock:
     def __init__(self):
-        self.now = timezone.now()
+        self.now = timezone.now().replace(microsecond=50_000)  # just past the second that Kubernetes would stamp
 
     def run(self, seconds):
         """Lets time pass, and sends what falls due as a worker would."""
