@@ -61,16 +61,18 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 _NAME_HINTS = ("pass", "secret", "token", "key", "credential", "auth", "cookie", "pwd")
 _QUOTE = r"\\{0,3}[\"']"
+_COLOUR = r"(?:\x1b\[[0-9;]{0,20}m){0,4}"  # loggers paint a name and its value apart
 _AFTER_NAME = re.compile(
     r"(?:pass(?:word|wd|phrase)?|secret|token|key|credentials?|auth(?:orization)?|cookie|pwd)"
     rf"(?:(?P<env>(?:{_QUOTE})?,?\s{{1,40}}value: |{_QUOTE},\s{{0,40}}{_QUOTE}value{_QUOTE}: ?)"
-    rf"|(?P<pair>(?:{_QUOTE}\]?)? {{0,40}}(?:=(?!=)|:(?!:)|\.{{3,80}} )[ \t]{{0,40}})"
+    rf"|(?P<pair>(?:{_QUOTE}\]?)?{_COLOUR} {{0,40}}(?:=(?!=)|:(?!:)|\.{{3,80}} ){_COLOUR}[ \t]{{0,40}}{_COLOUR})"
     rf"|(?P<flag> {{1,8}}|{_QUOTE}, ?(?={_QUOTE})))"
 )
 _NAME = re.compile(r"[\w.-]*")
+_NAME_BACKWARDS = re.compile(r"(?:(?!m[0-9;]{0,20}\[\x1b)[\w.-])*")
 _VALUE = re.compile(
     r"""b?(?:\\+"(?P<escaped>[^"\\\n]*+)|"(?P<double>(?:[^"\\\n]|\\.)*+)|'(?P<single>[^'\n]*+))"""
-    r"""|(?P<bare>(?:(?i:bearer|basic|token|digest|negotiate) )?(?:[^\s"'\\&;,]|[&;,](?![\w-]{1,40}=|[\s"']|$))++)"""
+    r"""|(?P<bare>(?:(?i:bearer|basic|token|digest|negotiate) )?(?:[^\s"'\\&;,\x1b]|[&;,](?![\w-]{1,40}=|[\s"']|$))++)"""
 )
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate) ")
 _PLACEHOLDER = re.compile(
@@ -139,7 +141,7 @@ def _mask_named_values(text: str) -> str:
         if found.start() < done:
             continue
         end = found.start(joint)
-        backwards = _NAME.match(text[max(end - 80, done) : end][::-1])
+        backwards = _NAME_BACKWARDS.match(text[max(end - 80, done) : end][::-1])
         name = backwards[0][::-1] if backwards else ""
         if not names_a_secret(name) or (joint == "flag" and not name.startswith("--")):
             continue
@@ -160,5 +162,5 @@ def _is_secret(name: str, joint: str, value: str, quoting: str) -> bool:
     if name.endswith(("credential", "credentials")) and value.startswith(("/", "~", "./")):
         return False
     # As in "invalid token: expected a name".
-    prose = quoting == "bare" and joint.startswith(": ") and name.isalpha() and not name.startswith("pass")
+    prose = quoting == "bare" and re.sub(_COLOUR, "", joint).startswith(": ") and name.isalpha() and not name.startswith("pass")
     return not (prose and _PROSE.fullmatch(value))

@@ -8,7 +8,7 @@ from datetime import datetime
 
 from alerts.words import claim, count
 from diagnosis.categories import BLAMES, CATEGORIES
-from diagnosis.logs.lines import read_line
+from diagnosis.logs.lines import read_line, strip_colour
 from diagnosis.masking import mask
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Affected, Finding, FirstFailure, Incident, Retries, Step, Verdict
@@ -117,7 +117,7 @@ def _excerpt(failure: FirstFailure, texts: Texts) -> Iterator[str]:
 
 def _without_prefixes(raw: str) -> str:
     """Stamps and loggers' names would fill the width. The rank stays, since ranks interleave."""
-    lines = [line for line in read_line(0, raw) if line.text.strip()]
+    lines = [line for line in read_line(0, strip_colour(raw)) if line.text.strip()]
     if not lines:
         return ""
     rank = lines[-1].task or lines[-1].rank

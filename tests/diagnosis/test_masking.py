@@ -53,9 +53,13 @@ PLACES = [
     "docker login -u me -p %s registry",
     "curl -u me:%s https://example.com",
     "İİİ token=%s",
+    "\x1b[36mapi_key\x1b[0m=\x1b[35m%s\x1b[0m",
+    "\x1b[1;34m'password'\x1b[0m: \x1b[32m'%s'\x1b[0m",
 ]
 ORDINARY = [
     "tokens/s: 1200",
+    "\x1b[36meos_token\x1b[0m=\x1b[35m50256abc\x1b[0m",
+    "\x1b[31minvalid token\x1b[0m: expected a name",
     "eos_token=</s> pad_token='[PAD]' bos_token: <s>",
     'secret "hub-credentials" not found',
     "couldn't find key token in Secret research/hub",
