@@ -18,7 +18,7 @@ LITTLE_SPACE = 500 << 20
 
 
 def check() -> Iterator[Result]:
-    if settings.EMBEDDED:
+    if connection.vendor == "sqlite":
         yield _folder()
         if not os.access(connection.settings_dict["NAME"], os.F_OK):  # connecting would create it
             yield ok("There is no database yet. `firstfault serve` creates it.")
@@ -65,7 +65,7 @@ def _contents() -> Iterator[Result]:
 
 
 def _read_only() -> bool:
-    if settings.EMBEDDED:
+    if connection.vendor == "sqlite":
         return False
     with connection.cursor() as cursor:
         cursor.execute("SHOW transaction_read_only")
