@@ -162,5 +162,10 @@ def _is_secret(name: str, joint: str, value: str, quoting: str) -> bool:
     if name.endswith(("credential", "credentials")) and value.startswith(("/", "~", "./")):
         return False
     # As in "invalid token: expected a name".
-    prose = quoting == "bare" and re.sub(_COLOUR, "", joint).startswith(": ") and name.isalpha() and not name.startswith("pass")
+    prose = (
+        quoting == "bare"
+        and re.sub(_COLOUR, "", joint).startswith(": ")
+        and name.isalpha()
+        and not name.startswith("pass")
+    )
     return not (prose and _PROSE.fullmatch(value))

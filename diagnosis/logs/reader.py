@@ -74,9 +74,9 @@ def _round(life: Life, activity: Activity, lines: Sequence[str]) -> Round | None
 def _clue(mark: Mark, marks: Sequence[Mark], lines: Sequence[str]) -> Clue:
     assert mark.role in ("cause", "victim", "bystander", "stopped")
     number = mark.line.number
-    goes_on = mark.text.endswith(":")
-    after = _said(mark, lines[number : number + _CONTINUATION]) if goes_on or mark.role == "victim" else []
-    text = f"{mark.text} {after[0]}" if goes_on and after and after[0][0] not in "=-" else mark.text
+    following = lines[number : number + _CONTINUATION]
+    after = _said(mark, following) if mark.text.endswith(":") else []
+    text = f"{mark.text} {after[0]}" if after and after[0][0] not in "=-" else mark.text
     if "status" in mark.values and (name := signal_name(mark)) and name not in text:
         text = f"{name}: {text}"
     peer = None
@@ -85,7 +85,7 @@ def _clue(mark: Mark, marks: Sequence[Mark], lines: Sequence[str]) -> Clue:
     elif mark.role == "cause":
         peer = peers.died(mark, marks)
     elif mark.role == "victim":
-        peer = peers.lost(mark.text) or peers.lost("\n".join(after))
+        peer = peers.lost(mark.text) or peers.lost("\n".join(_said(mark, following)))
     return Clue(mark.role, mark.category, _message(text), number, mark.began, mark.weight != "sure", peer)
 
 

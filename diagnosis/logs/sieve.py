@@ -29,8 +29,7 @@ class Sieve:
 
     def __init__(self, text: str) -> None:
         self._shapes = shape_of(text).split(b"\n")
-        self._telling = _telling(set(self._shapes))
-        self._kinds: dict[bytes, str] = {}
+        self._telling = _telling(frozenset(self._shapes))
 
     def telling(self) -> list[int]:
         """The indexes of the lines that may speak of a failure."""
@@ -41,12 +40,12 @@ class Sieve:
         """The lines that a living program prints, and whether each reports training."""
         for index in range(start, end):
             shape = self._shapes[index]
-            if shape not in self._kinds:
-                self._kinds[shape] = _kind(shape if len(shape) < 600 else shape[:300] + shape[-300:])
-            if self._kinds[shape] != "noise":
-                yield index, self._kinds[shape] == "training"
+            kind = _kind(shape if len(shape) < 600 else shape[:300] + shape[-300:])
+            if kind != "noise":
+                yield index, kind == "training"
 
 
+@lru_cache(maxsize=4096)
 def _kind(shape: bytes) -> str:
     if _NOISE.search(shape):
         return "noise"
@@ -77,7 +76,8 @@ def _fewest_needles() -> list[bytes]:
     return [*_WORDS, *(needle for needle in rare if not any(word in needle for word in _WORDS))]
 
 
-def _telling(shapes: set[bytes]) -> set[bytes]:
+@lru_cache(maxsize=4)  # victims differ in little but digits
+def _telling(shapes: frozenset[bytes]) -> set[bytes]:
     text = b"\n%s\n" % b"\n".join(shape for shape in shapes if not _is_filler(shape))
     found = set()
     for needle in _fewest_needles():
