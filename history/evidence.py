@@ -35,7 +35,8 @@ def missing_log(key: LogKey, reason: str) -> Log:
 @transaction.atomic
 def save_logs(logs: Sequence[Log]) -> None:
     """A later tail replaces an earlier one, but a sample never replaces a final tail, nor a failure any tail."""
-    marks.mark({log.job_id for log in logs})  # first: its lock orders the writers of one job
+    failing = {log.job_id for log in logs if log.fact.summary.rounds}
+    marks.mark({log.job_id for log in logs}, urgent=failing)  # first: its lock orders the writers of one job
     stored = Log.objects.filter(job__in={log.job_id for log in logs}, pod_uid__in={log.pod_uid for log in logs})
     best = {_identity(log): log for log in stored.defer("text", "summary_data")}
     winners = {}
@@ -59,7 +60,7 @@ def save_document(job_id: int, document: DocumentFact) -> tuple[Document, bool]:
         job_id=job_id, checksum=sha256(data.encode()).hexdigest(), defaults={"data": data}
     )
     if created:
-        marks.mark([job_id])
+        marks.mark([job_id], urgent=[job_id])
     return row, created
 
 

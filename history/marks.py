@@ -13,8 +13,8 @@ from history.signals import jobs_marked
 LONGEST_REST = timedelta(seconds=2)  # between two verdicts of a job that keeps changing
 
 
-def mark(job_ids: Collection[int]) -> None:
-    """A job that is marked already keeps its place in the queue."""
+def mark(job_ids: Collection[int], *, urgent: Collection[int] = ()) -> None:
+    """A job that is marked already keeps its place in the queue. Those that are `urgent` go before the rest."""
     if not job_ids:
         return
     with transaction.atomic(savepoint=False):
@@ -25,4 +25,11 @@ def mark(job_ids: Collection[int]) -> None:
         Job.objects.filter(id__in=locked.values("id")).update(
             facts_version=F("facts_version") + 1, due_at=Case(waiting, default=now)
         )
+        if urgent:
+            Job.objects.filter(id__in=urgent, urgent=False).update(urgent=True)
         transaction.on_commit(lambda: jobs_marked.send(Job), robust=True)
+
+
+def claim(job: Job) -> bool:
+    """Sends other workers on to the next job. It soon lapses, and a job that is diagnosed twice comes to no harm."""
+    return bool(Job.objects.filter(id=job.id, due_at=job.due_at).update(due_at=timezone.now() + LONGEST_REST))

@@ -50,6 +50,7 @@ class Job(models.Model):
     facts_version = models.BigIntegerField(default=1)
     diagnosed_version = models.BigIntegerField(default=0)
     due_at = models.DateTimeField(null=True, db_index=True)  # when to diagnose it again
+    urgent = models.BooleanField(default=False)  # a failure is among the facts that wait
     version = models.BigIntegerField(default=0)  # grows whenever what is shown changes
     updated_at = models.DateTimeField(db_index=True)
 

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from diagnosis import facts, tracking
+from diagnosis import facts, pods, tracking
 from diagnosis.objects.merging import differs, merge
 from diagnosis.objects.observing import Observation
 from history import bulk, marks, placing
@@ -63,7 +63,8 @@ def record(cluster: str, observations: Sequence[Observation]) -> list[Update]:
     updates = [Update(row.job_id, before.get(uid), after[uid]) for uid, row in rows.items() if row.job_id]
     updates += [Update(row.job_id, None, row.fact) for row in adopted if row.job_id]
     nodes = {row.name for row in rows.values() if row.type in (Fact.Type.NODE, Fact.Type.NODE_EVENT)}
-    marks.mark({update.job_id for update in updates} | _jobs_on(cluster, nodes))
+    failing = {update.job_id for update in updates if _has_failed(update.after)}
+    marks.mark({update.job_id for update in updates} | _jobs_on(cluster, nodes), urgent=failing)
     return updates
 
 
@@ -105,6 +106,10 @@ def save(rows: Iterable[Fact]) -> None:
     bulk.insert(rows, unique=["cluster", "uid"], update=_UPDATED)
 
 
+def _has_failed(fact: facts.Fact) -> bool:
+    return isinstance(fact, facts.PodFact) and bool(pods.disruption(fact) or any(run.exit_code for run in fact.runs))
+
+
 def _of_kind(cluster: str, kind: str, namespace: str) -> QuerySet[Fact]:
     rows = Fact.objects.filter(cluster=cluster, kind=kind).exclude(job__imported=True)
     return rows.filter(namespace=namespace) if namespace else rows
@@ -114,6 +119,6 @@ def _jobs_on(cluster: str, nodes: set[str]) -> set[int]:
     if not nodes:
         return set()
     since = timezone.now() - NODE_NEWS_LASTS
-    pods = Fact.objects.filter(cluster=cluster, type=Fact.Type.POD, node__in=nodes, job__imported=False)
-    concerned = pods.filter(Q(job__ended_at=None) | Q(job__ended_at__gte=since))
+    placed = Fact.objects.filter(cluster=cluster, type=Fact.Type.POD, node__in=nodes, job__imported=False)
+    concerned = placed.filter(Q(job__ended_at=None) | Q(job__ended_at__gte=since))
     return set(concerned.values_list("job_id", flat=True))

@@ -27,12 +27,13 @@ MAX_SEARCH_TEXT = 4000
 
 def refresh_due(limit: int = 50) -> int:
     """Returns how many jobs it took. Safe in several processes at once."""
-    due = Job.objects.filter(due_at__lte=timezone.now())
-    queue = list(due.order_by("due_at").values_list("id", flat=True)[:limit])
-    for job_id in queue:
+    for taken in range(limit):
+        job = Job.objects.filter(due_at__lte=timezone.now()).order_by("-urgent", "due_at").first()
+        if job is None:
+            return taken
         try:
-            job = due.get(id=job_id)  # only now, or the facts that came while it queued would leave it marked
-            refresh(job)
+            if marks.claim(job):
+                refresh(job)
         except Job.DoesNotExist:
             continue
         except DatabaseError:
@@ -40,7 +41,7 @@ def refresh_due(limit: int = 50) -> int:
         except Exception:  # one job that we cannot read must not hold up the others
             logger.exception("Cannot diagnose %s/%s (%s)", job.namespace, job.name, job.uid)
             Job.objects.filter(id=job.id).update(due_at=timezone.now() + AFTER_A_BUG)
-    return len(queue)
+    return limit
 
 
 def refresh(job: Job) -> None:
@@ -66,7 +67,7 @@ def _save(job_id: int, facts_version: int, facts: JobFacts, diagnosis: Diagnosis
     changed = revised or job.diagnosed_version < facts_version or job.attention != was["attention"]
     job.diagnosed_version = facts_version
     if job.facts_version == facts_version:
-        job.due_at = _next_look(job, diagnosis)
+        job.due_at, job.urgent = _next_look(job, diagnosis), False
     else:
         job.due_at = timezone.now() + _rest(facts)
     if changed:

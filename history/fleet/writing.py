@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -38,14 +39,15 @@ def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, revised: bo
 
 def _write(job: Job, verdict: Verdict, previous: Verdict | None, timeline: Timeline) -> None:
     lanes = exposure.lanes_of(timeline, _horizon(job, verdict) if timeline.lanes else 0)
-    _mirror(job, models.Stay, exposure.Stay, exposure.stays(lanes))
-    _mirror(job, models.Stint, exposure.Stretch, exposure.stints(lanes))
+    mirror = partial(_mirror if previous else _add, job)
+    mirror(models.Stay, exposure.Stay, exposure.stays(lanes))
+    mirror(models.Stint, exposure.Stretch, exposure.stints(lanes))
     if verdict.incidents or (previous and previous.incidents):
-        _mirror(job, models.Strike, strikes.Strike, strikes.strikes(verdict))
+        mirror(models.Strike, strikes.Strike, strikes.strikes(verdict))
         removals = (each._replace(pool=storable(each.pool)) for each in evictions.evictions(verdict))
-        _mirror(job, models.Eviction, evictions.Eviction, removals)
+        mirror(models.Eviction, evictions.Eviction, removals)
     if verdict.gpus or (previous and previous.gpus):
-        _mirror(job, models.Loss, losses.Loss, _losses(job, verdict, previous, lanes, _gpus(job, verdict, timeline)))
+        mirror(models.Loss, losses.Loss, _losses(job, verdict, previous, lanes, _gpus(job, verdict, timeline)))
 
 
 def _losses(
@@ -75,7 +77,11 @@ def _mirror(job: Job, model: Any, shape: Any, wanted: Iterable[tuple[Any, ...]])
             stale.append(row[0])
     for first in range(0, len(stale), BATCH):
         model.objects.filter(id__in=stale[first : first + BATCH]).delete()
-    new = [model(job_id=job.id, **dict(zip(shape._fields, row, strict=True))) for row in missing.elements()]
+    _add(job, model, shape, missing.elements())
+
+
+def _add(job: Job, model: Any, shape: Any, rows: Iterable[tuple[Any, ...]]) -> None:
+    new = [model(job_id=job.id, **dict(zip(shape._fields, row, strict=True))) for row in rows]
     model.objects.bulk_create(new, batch_size=BATCH)
 
 

@@ -90,6 +90,7 @@ class Migration(migrations.Migration):
                 ("facts_version", models.BigIntegerField(default=1)),
                 ("diagnosed_version", models.BigIntegerField(default=0)),
                 ("due_at", models.DateTimeField(db_index=True, null=True)),
+                ("urgent", models.BooleanField(default=False)),
                 ("version", models.BigIntegerField(default=0)),
                 ("updated_at", models.DateTimeField(db_index=True)),
                 ("state", models.TextField(default="pending")),

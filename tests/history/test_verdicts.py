@@ -1,6 +1,6 @@
 from django.utils import timezone
 
-from history import evidence, verdicts
+from history import evidence, marks, verdicts
 from history.models import Job, Log
 from tests.diagnosis.log_parts import BUG, traceback
 
@@ -15,6 +15,27 @@ def test_a_fact_that_arrives_during_diagnosis_leaves_the_job_marked(scene):
     assert Job.objects.get().due_at <= timezone.now()
     assert verdicts.refresh_due() == 1
     assert verdicts.refresh_due() == 0
+
+
+def test_a_failure_is_diagnosed_before_older_routine_changes(scene):
+    scene.job()
+    scene.store()
+    (pod,) = scene.job(name="failing").start()
+    pod.end(1)
+    scene.store()
+
+    verdicts.refresh_due(limit=1)
+
+    assert list(Job.objects.order_by("id").values_list("version", "urgent")) == [(0, False), (1, False)]
+
+
+def test_a_job_is_left_to_whoever_took_it_for_a_moment_only(scene, monkeypatch):
+    scene.job()
+    scene.store()
+    monkeypatch.setattr(verdicts, "refresh", lambda job: None)  # as a worker that dies
+
+    assert (verdicts.refresh_due(), verdicts.refresh_due()) == (1, 0)
+    assert Job.objects.get().due_at <= timezone.now() + marks.LONGEST_REST
 
 
 def test_a_late_log_revises_the_incident_and_its_row(scene):
