@@ -92,7 +92,14 @@ def _relay(chore: work.Chore) -> None:
     alarm = work.Alarm(chore)
     while alarm.wait() and not _stop.is_set():
         alarm.clear()
-        time.sleep(WAKE_PAUSE if _send(chore.name) else 1)
+        _asked.add(chore.name)
+        time.sleep(WAKE_PAUSE if _is_busy(chore.name) or _send(chore.name) else 1)
+
+
+def _is_busy(name: str) -> bool:
+    if is_free := _slots[name].acquire(blocking=False):
+        _slots[name].release()
+    return not is_free
 
 
 def _limit_transactions(connection: Any, **_: object) -> None:

@@ -23,8 +23,7 @@ logger = logging.getLogger(__name__)
 
 PEERS_SECONDS = 5  # a job's running pods are asked at most this often, however many of its pods fail
 FINISH_SECONDS = 3
-# A batch this large means that the watch is behind. For a moment, only the logs of failures compete with it.
-RUSH_UPDATES, RUSH_SECONDS = 100, 2
+RUSH_SECONDS = 2
 
 
 class Capture:
@@ -61,10 +60,12 @@ class Capture:
         """Has the database searched for running containers and owed logs."""
         self._review.set()
 
+    def give_way(self) -> None:
+        """The watch is behind. For a moment, only the logs of failures compete with it."""
+        self._wishes.urgent_only_until = time.monotonic() + RUSH_SECONDS
+
     def notice(self, updates: list[Update]) -> None:
         changed: list[tuple[Run, Run | None]] = []
-        if len(updates) >= RUSH_UPDATES:
-            self._wishes.urgent_only_until = time.monotonic() + RUSH_SECONDS
         with self._lock:
             for job_id, before, pod in updates:
                 if isinstance(pod, PodFact):

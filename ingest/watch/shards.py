@@ -29,6 +29,8 @@ from ingest.watch.supervising import Supervisor
 logger = logging.getLogger(__name__)
 
 BATCH = 500
+RUSH = 100  # a batch this large means that changes come faster than logs can
+BATCH_SECONDS = 0.1  # a commit costs as much as fifty changes, so a steady trickle is left to gather
 RENEW_SECONDS = 2
 TURN_SECONDS = 0.5
 SWEEP_SECONDS = 60
@@ -88,7 +90,7 @@ class _Term:
         self._supervisor = Supervisor(client, self._inbox, self._readers)
         self._writer = writing.Writer(lease, share.cluster.name, streams)
         self._capture = Capture(client, share.cluster.name, share.namespaces)
-        self._renew_at = self._written_for = 0.0
+        self._renew_at = self._written_for = self._gather_until = 0.0
         self._reached_at = time.monotonic()
         self._sweep_at = time.monotonic() + SWEEP_SECONDS
 
@@ -114,10 +116,14 @@ class _Term:
         return time.monotonic() > self._reached_at + RECONNECT_SECONDS
 
     def _turn(self, *, offered: bool) -> None:
+        self._stop.wait(self._gather_until - time.monotonic())
         batch = self._inbox.take(BATCH, wait=0.2)
+        self._gather_until = time.monotonic() + BATCH_SECONDS if 0 < len(batch) < BATCH else 0
         fields: dict[str, Any] = {"offered": offered}
         if caught_up := len(batch) < BATCH:
             fields["caught_up_at"] = timezone.now()
+        if len(batch) >= RUSH:
+            self._capture.give_way()
         if batch or time.monotonic() >= self._renew_at:
             began = time.monotonic()
             self._capture.notice(self._insist(partial(self._writer.write, batch, **fields)))
