@@ -1,5 +1,6 @@
 """What every page is told."""
 
+from collections.abc import Set
 from typing import Any
 
 from django.conf import settings
@@ -16,10 +17,10 @@ def common(request: HttpRequest) -> dict[str, Any]:
     return {
         "demo": settings.DEMO,
         "is_admin": SimpleLazyObject(lambda: scope.is_admin(user)),
-        "watch_problems": SimpleLazyObject(lambda: watch_problems(user)),
+        "watch_problems": SimpleLazyObject(lambda: watch_problems(scope.places(user))),
     }
 
 
-def watch_problems(user: scope.Principal) -> list[str]:
-    watches = scope.visible_clusters(user)
+def watch_problems(reach: Set[scope.Place]) -> list[str]:
+    watches = scope.clusters_within(reach)
     return list(dict.fromkeys(f"{each.cluster}: {each.problem}" for each in watches if each.problem))

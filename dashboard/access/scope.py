@@ -49,8 +49,11 @@ def job_or_404(principal: Principal, uid: str) -> Job:
 
 
 def visible_clusters(principal: Principal) -> list[health.ClusterHealth]:
-    """The watches that serve the principal, without the names of other people's namespaces."""
-    reach = places(principal)
+    return clusters_within(places(principal))
+
+
+def clusters_within(reach: Set[Place]) -> list[health.ClusterHealth]:
+    """The watches that serve these places, without the names of other people's namespaces."""
     found = []
     for watch in health.clusters():
         granted = {place.namespace for place in reach if place.cluster in (ANY, watch.cluster)}

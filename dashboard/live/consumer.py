@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import random
+import time
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
@@ -21,7 +23,7 @@ from history.models import JobQuerySet
 
 logger = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 5
+HEARTBEAT_SECONDS = 5  # on average: sockets that connect together, as after a restart, must not stay in step
 PAUSE_SECONDS = 0.25  # between messages, however many changes there are
 # Close codes that static/js/live.js knows.
 SIGNED_OUT, NOT_FOUND, TRY_AGAIN = 4401, 4404, 4500
@@ -68,10 +70,11 @@ class PageConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         hints = topic.hints
         if not (viewer := await database_sync_to_async(self.viewer)()):
             return SIGNED_OUT
-        read = database_sync_to_async(partial(_version, viewer.jobs, self.job_id))
+        # On a thread of its own, or news would queue behind everyone's heartbeats.
+        read = database_sync_to_async(partial(_version, viewer.jobs, self.job_id), thread_sensitive=False)
         version = await read()
         with suppress(TimeoutError):
-            async with asyncio.timeout(HEARTBEAT_SECONDS):
+            async with asyncio.timeout(HEARTBEAT_SECONDS * random.uniform(0.5, 1.5)):
                 while version is not None:
                     await self.send_json({"version": version, "problems": viewer.problems})
                     sent = version
@@ -86,7 +89,13 @@ class PageConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         if not user.is_authenticated:
             return None
         reach = frozenset(scope.places(user))
-        return Viewer(reach, scope.jobs_within(reach), watch_problems(user))
+        return Viewer(reach, scope.jobs_within(reach), _problems(reach, int(time.monotonic())))
+
+
+@lru_cache(maxsize=256)
+def _problems(reach: frozenset[scope.Place], second: int) -> list[str]:
+    """Read once a second for all who have this reach."""
+    return watch_problems(reach)
 
 
 def _version(jobs: JobQuerySet, job_id: int | None) -> str | None:
