@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterable
 from importlib import import_module
+from pathlib import Path
 
 from benchmarks.rig import MODES, Figure, rig
 from tests.support import environment
@@ -37,10 +38,17 @@ def main() -> None:
 
 def _show(title: str, figures: Iterable[Figure]) -> None:
     print(f"\n{title}", flush=True)
-    began = time.monotonic()
+    began, (stolen, ticks) = time.monotonic(), _ticks()
     for what, value, reached in figures:
-        print(f"  {what:<52}{value:<34}{'' if reached is None else 'reached' if reached else 'MISSED'}", flush=True)
-    print(f"  ({time.monotonic() - began:.0f} s)")
+        print(f"  {what:<60}{value:<34}{'' if reached is None else 'reached' if reached else 'MISSED'}", flush=True)
+    stolen, ticks = (now - before for now, before in zip(_ticks(), (stolen, ticks), strict=True))
+    print(f"  ({time.monotonic() - began:.0f} s; the host took {stolen / ticks:.0%} of the CPU for other machines)")
+
+
+def _ticks() -> tuple[int, int]:
+    """Stolen from this virtual machine, and in all."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return ticks[-1], sum(ticks)
 
 
 main()

@@ -74,7 +74,7 @@ def _write(kube: Any, model: Recorded, numbers: Iterator[int], until: float) -> 
             item = json.loads(event.object(0).replace(job.uid.encode(), (uid or job.uid).encode()))
             item["metadata"] |= {"namespace": "default", "resourceVersion": "", "uid": "", "managedFields": None}
             if event.line.type != "ADDED":
-                answer = kube.patch_status(item, item["status"])
+                answer = kube.patch_status(item, {"active": None} | item["status"])  # a patch keeps what it omits
             elif item["kind"] == "Pod":
                 answer = kube.create(item)
             else:
