@@ -72,7 +72,8 @@ _NAME = re.compile(r"[\w.-]*")
 _NAME_BACKWARDS = re.compile(r"(?:(?!m[0-9;]{0,20}\[\x1b)[\w.-])*")
 _VALUE = re.compile(
     r"""b?(?:\\+"(?P<escaped>[^"\\\n]*+)|"(?P<double>(?:[^"\\\n]|\\.)*+)|'(?P<single>[^'\n]*+))"""
-    r"""|(?P<bare>(?:(?i:bearer|basic|token|digest|negotiate) )?(?:[^\s"'\\&;,\x1b]|[&;,](?![\w-]{1,40}=|[\s"']|$))++)"""
+    r"|(?P<bare>(?:(?i:bearer|basic|token|digest|negotiate) )?"
+    r"""(?:[^\s"'\\&;,\x1b]|[&;,](?![\w-]{1,40}=|[\s"']|$))++)"""
 )
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate) ")
 _PLACEHOLDER = re.compile(
