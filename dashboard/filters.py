@@ -15,7 +15,7 @@ from diagnosis.verdict import State
 from history.digest import Attention
 from history.models import Fact, Job
 
-NEEDS_ATTENTION = Q(attention__gte=Attention.RECENTLY_FAILED)
+NEEDS_ATTENTION = Attention.RECENTLY_FAILED  # and above
 _FEW = 500
 _AGE = re.compile(r"(\d{1,4})([mhd])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days"}
@@ -85,7 +85,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         return jobs.filter(mine if wanted else ~mine)
 
     def needing_attention(self, jobs: QuerySet[Job], name: str, wanted: bool) -> QuerySet[Job]:
-        return jobs.filter(NEEDS_ATTENTION if wanted else ~NEEDS_ATTENTION)
+        return jobs.filter(attention__gte=NEEDS_ATTENTION) if wanted else jobs.filter(attention__lt=NEEDS_ATTENTION)
 
     def alive_since(self, jobs: QuerySet[Job], name: str, moment: datetime) -> QuerySet[Job]:
         return jobs.filter(Q(active_at__gte=moment) | Q(ended_at=None, imported=False))

@@ -89,7 +89,7 @@ def row(request: Request, job: models.Job) -> JobRow:
     columns = ("kind", "namespace", "name", "uid", "state", "created_at", "ended_at", "replicas", "gpus")
     return JobRow(
         recent_incidents=summary["incidents"],
-        needs_attention=job.attention >= digest.Attention.RECENTLY_FAILED,
+        needs_attention=job.attention >= NEEDS_ATTENTION,
         **{name: getattr(job, name) for name in columns},
         **{name: value for name, value in summary.items() if name in JobRow.__struct_fields__},
         **_stored(request, job),

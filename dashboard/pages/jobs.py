@@ -1,9 +1,10 @@
 """The list of jobs. Its filters, order and page are in the URL."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
 from django.core.paginator import Paginator
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -15,7 +16,6 @@ from dashboard.pages.rows import row
 from dashboard.pages.words import BLAMES
 from diagnosis.categories import CATEGORIES
 from diagnosis.verdict import State
-from history.models import Job
 
 PAGE_SIZE = 50
 MOST_OPTIONS = 500
@@ -28,6 +28,9 @@ SORTS = {
 }
 _AGES = {"1h": "Last hour", "24h": "Last 24 hours", "7d": "Last 7 days", "30d": "Last 30 days"}
 _LIVE = ["pending", "suspended", "running", "restarting"]
+_FACETS = ("namespace", "owner", "kind", "cluster", "state", "attention")  # in the order of their index
+
+Group = Mapping[str, Any]  # the facets, and how many `jobs` have them
 
 
 class Choice(NamedTuple):
@@ -53,8 +56,9 @@ def page(request: HttpRequest) -> HttpResponse:
     found = narrowing.qs if narrowing.is_valid() else visible.none()
     sort = query.get("sort", "") if query.get("sort") in SORTS else ""
     shown = Paginator(found.order_by(*SORTS[sort][1], "-id"), PAGE_SIZE).get_page(query.get("page"))
-    views = _views(visible, query)
-    choices = _choices(visible, query)
+    groups = list(visible.order_by().values(*_FACETS).annotate(jobs=Count("*")))
+    views = _views(groups, query)
+    choices = _choices(groups, query)
     offered = {"q", "mine", *(choice.name for choice in choices)}
     context = {
         "version": version,
@@ -81,30 +85,27 @@ def _without_blanks(query: QueryDict) -> QueryDict:
     return kept
 
 
-def _views(visible: QuerySet[Job], query: QueryDict) -> list[View]:
-    kinds: dict[str, tuple[dict[str, list[str]], Q | None]] = {
-        "All": ({}, None),
-        "Needs attention": ({"attention": ["true"]}, NEEDS_ATTENTION),
-        "Active": ({"state": _LIVE}, Q(state__in=_LIVE)),
-        "Failed": ({"state": ["failed"]}, Q(state="failed")),
+def _views(groups: Sequence[Group], query: QueryDict) -> list[View]:
+    kinds: dict[str, tuple[dict[str, list[str]], Sequence[Group]]] = {
+        "All": ({}, groups),
+        "Needs attention": ({"attention": ["true"]}, [g for g in groups if g["attention"] >= NEEDS_ATTENTION]),
+        "Active": ({"state": _LIVE}, [g for g in groups if g["state"] in _LIVE]),
+        "Failed": ({"state": ["failed"]}, [g for g in groups if g["state"] == "failed"]),
     }
-    counts = visible.aggregate(**{f"n{n}": Count("state", filter=test) for n, (_, test) in enumerate(kinds.values())})
     now = {key: query.getlist(key) for key in ("attention", "state") if key in query}
     views = []
-    for (title, (sets, _)), number in zip(kinds.items(), counts.values(), strict=True):
+    for title, (sets, shown) in kinds.items():
         target = QueryDict(mutable=True)
         for key, values in sets.items():
             target.setlist(key, values)
-        views.append(View(title, target.urlencode(), number, now == sets))
+        views.append(View(title, target.urlencode(), sum(group["jobs"] for group in shown), now == sets))
     return views
 
 
-def _choices(visible: QuerySet[Job], query: QueryDict) -> list[Choice]:
-    columns = ("cluster", "namespace", "owner", "kind")
-    combinations = list(visible.order_by().values_list(*columns).distinct())
+def _choices(groups: Sequence[Group], query: QueryDict) -> list[Choice]:
     menus: dict[str, tuple[str, Any]] = {}
-    for index, name in enumerate(columns):
-        values = sorted({each[index] for each in combinations} - {""})[:MOST_OPTIONS]
+    for name in ("cluster", "namespace", "owner", "kind"):
+        values = sorted({group[name] for group in groups} - {""})[:MOST_OPTIONS]
         if len(values) > 1 or name in query:
             menus[name] = (name.title(), {value: value for value in values})
     menus |= {
