@@ -39,7 +39,7 @@ def serve(host: str, port: int, *, watch: bool, extra: Callable[[threading.Event
             timeout_graceful_shutdown=3,
         )  # fmt: skip
         config.load()
-        work.calm_garbage_collector()
+        work.tune_memory()
         server = uvicorn.Server(config)
         # uvicorn raises the signal again once it has stopped, which by default would end us before our workers.
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -69,12 +69,15 @@ def _welcome(host: str, origin: str) -> str:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise CommandError(f"Port {port} is taken: stop what is using it, or pass another --port.") from None
         why = str(error.strerror).partition(" (while")[0]
         raise CommandError(f"Cannot listen on {host}:{port} ({why}): pass another --host or --port.") from None
+    # asyncio leaves this out on a socket that it did not make, and each answer would then wait 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _origin(host: str, port: int) -> str:

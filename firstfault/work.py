@@ -1,10 +1,12 @@
 """All background work. Embedded, each chore has a thread; otherwise beat sends it to the Celery workers."""
 
+import ctypes
 import gc
 import logging
 import math
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -23,6 +25,7 @@ from ingest.watch import plan, shards
 logger = logging.getLogger(__name__)
 
 TERM_SECONDS = 600  # of one Celery task that watches
+_M_ARENA_MAX = -8
 
 
 class Chore(NamedTuple):
@@ -55,10 +58,12 @@ def chores(stop: threading.Event, *, watch: bool = True) -> list[Chore]:
     ]
 
 
-def calm_garbage_collector() -> None:
-    """Once all is imported. Facts come by the ten thousand, and hold no cycles for it to find."""
+def tune_memory() -> None:
+    """Once all is imported, and before the threads start."""
     gc.freeze()
-    gc.set_threshold(20_000)
+    gc.set_threshold(20_000)  # facts come by the ten thousand, and hold no cycles for it to find
+    with suppress(AttributeError):  # glibc gives each thread a heap, which stays as large as its largest batch
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _clear_sessions() -> int:

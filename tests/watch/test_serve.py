@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from firstfault import serving
 from tests.support import manifests
 from tests.support.processes import free_port
 from tests.support.waiting import eventually
@@ -63,3 +64,12 @@ def test_with_no_kubeconfig_it_can_fall_back_to_the_demo(product):
 
     assert "There is no kubeconfig, so this is `firstfault demo`." in app.output
     assert app.sign_in_link
+
+
+def test_answers_are_not_held_back_for_an_acknowledgement():
+    with (
+        serving._listen("127.0.0.1", 0) as listener,
+        socket.create_connection(listener.getsockname()),
+        listener.accept()[0] as accepted,
+    ):
+        assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
