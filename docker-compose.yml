@@ -86,10 +86,13 @@ services:
       timeout: 20s
       start_period: 60s
 
-  # Beat answers no requests, so it has no health check. `firstfault doctor` sees whether its messages arrive.
   beat:
     <<: *firstfault
     command: [celery, -A, firstfault, beat]
+    healthcheck:  # it has sent work within the last minute
+      test: [CMD-SHELL, 'find "$${TMPDIR:-/tmp}/firstfault-beat" -mmin -1 | grep -q .']
+      interval: 30s
+      start_period: 60s
 
 volumes:
   postgres:

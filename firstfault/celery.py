@@ -6,8 +6,11 @@ A message only says "look now". What there is to do is in the database, so losin
 import logging
 import os
 import sys
+import tempfile
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from celery import Celery, signals
@@ -113,6 +116,17 @@ def _keep_djangos_logging(**_: object) -> None:
     pass
 
 
+@signals.beat_init.connect
+def _show_life(**_: object) -> None:
+    signals.after_task_publish.connect(_touch)
+
+
+def _touch(**_: object) -> None:
+    """Beat answers no requests, so its health check reads the age of this file."""
+    with suppress(OSError):
+        Path(tempfile.gettempdir(), "firstfault-beat").touch()
+
+
 @signals.worker_init.connect
 def _prepare(**_: object) -> None:
     connection_created.connect(_limit_transactions)
@@ -124,7 +138,7 @@ def _prepare(**_: object) -> None:
 
 @signals.worker_ready.connect
 def _begin(**_: object) -> None:
-    work.calm_garbage_collector()
+    work.tune_memory()
     for chore in _chores.values():
         _send(chore.name)
         if chore.woken_by:

@@ -45,6 +45,7 @@ class Container:
         hide = f"import sys\nsys.modules.update(dict.fromkeys({modules_that_the_image_lacks()} - sys.modules.keys()))\n"
         (self._folder / "sitecustomize.py").write_text(hide + prelude)
         image = {"PATH": f"{SCRIPTS}{os.pathsep}{os.defpath}", "PYTHONPATH": str(self._folder), "PYTHONUNBUFFERED": "1"}
+        image["TMPDIR"] = str(self._folder)
         self.env = environment.clean(self._folder) | image | {key: self._moved(value) for key, value in env.items()}
 
     def _moved(self, text):

@@ -117,6 +117,7 @@ def test_workers_watch_the_whole_cluster_on_the_service_account_alone(release, k
     assert release.get("/api/v1/jobs/", "other.example.com").status == 400
     release.shows_a_crash(web, kube, kubelet)
     worker.output(*release.spec("worker")["readinessProbe"]["exec"]["command"])
+    beat.output(*release.spec("beat")["livenessProbe"]["exec"]["command"])
     report = worker.output("firstfault", "doctor")
     assert "pytorchjobs.kubeflow.org" in report
     assert report.endswith("0 faults, 0 warnings.")

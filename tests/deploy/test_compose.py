@@ -93,6 +93,7 @@ def test_its_own_commands_carry_a_failure_to_the_browser_and_the_webhook(
     migrate, web, worker, beat = map(container, ("migrate", "web", "worker", "beat"))
     migrate.output(*services["migrate"]["command"])
     assert web.run(health_check(services["web"])).returncode != 0
+    assert beat.run(health_check(services["beat"])).returncode != 0
     lasting = {"web": web, "worker": worker, "beat": beat}
     running = [each.start(services[name]["command"]) for name, each in lasting.items()]
     link = web.output("firstfault", "user", "link")
@@ -106,6 +107,7 @@ def test_its_own_commands_carry_a_failure_to_the_browser_and_the_webhook(
     expect(page.locator("#verdict")).to_contain_text("shard-8.tar", timeout=60_000)
 
     worker.output(*health_check(services["worker"]))
+    beat.output(*health_check(services["beat"]))
     report = worker.output("firstfault", "doctor")
     assert "The watch of test is current." in report
     assert report.endswith("0 faults, 0 warnings.")

@@ -22,5 +22,10 @@
       containers:
         - name: beat
           command: [celery, -A, firstfault, beat]
+          livenessProbe:  # it has sent work within the last minute
+            exec:
+              command: [sh, -c, 'find "${TMPDIR:-/tmp}/firstfault-beat" -mmin -1 | grep -q .']
+            initialDelaySeconds: 60
+            periodSeconds: 30
           {{- include "firstfault.container" $beat | nindent 10 }}
 {{- end }}
