@@ -14,6 +14,7 @@ from rest_framework.response import Response
 
 from dashboard.api import paging, parameters
 from dashboard.api.endpoint import Endpoint
+from dashboard.filters import NEEDS_ATTENTION
 from diagnosis.verdict import Finding, FirstFailure, Incident, Lane, Mark, Retries, Run, Span, State, Timeline, Verdict
 from history import digest, models
 from history.fleet import suspects
