@@ -152,7 +152,7 @@ def disruptions_consume_backoff(situation: Situation) -> Finding | None:
     return Finding(
         code="disruptions_consume_backoff",
         severity="warning",
-        message=f"{plural(spent, 'failure')} that the cluster caused counted against the job's limit.",
+        message=f"The cluster caused {plural(spent, 'failure')} that counted against the job's limit.",
         advice=advice,
         fix=fix,
         evidence=incident_steps(evictions),

@@ -164,7 +164,7 @@ def _odd_one(gang: Gang, pod: PodFact, confidence: Confidence, *steps: Step) -> 
         return _name(gang, pod, "unknown", "Exited with code 0 while its peers still needed it", confidence, *steps)
     if log and gang.lead.category != "peer_lost":
         return _name(gang, pod, "hang", "Went silent while its peers waited for it", confidence, *steps)
-    how = "logged no error of its own" if log else "its own log was not obtained"
+    how = "it logged no error of its own" if log else "its own log was not obtained"
     return _name(gang, pod, "unknown", f"Its peers lost contact with it, and {how}", confidence, *steps)
 
 

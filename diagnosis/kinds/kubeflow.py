@@ -200,7 +200,7 @@ class KubeflowJob(Kind):
     def _failed_pods(self, limit: int | None, spends: list[Spend]) -> Counter:
         statuses = parse(self.root.status.get("replicaStatuses", {}), dict[str, _ReplicaStatus])
         published = sum(status.failed for status in statuses.values())
-        rule = "Under restartPolicy Never the first failed pod fails the job, whatever backoffLimit says."
+        rule = "Under restartPolicy Never, the first failed pod fails the job, whatever backoffLimit says."
         if "Never" not in self.policies.values():
             rule = "With backoffLimit 0 the first failed pod fails the job."
         gauge = "replicaStatuses counts the pods that are failed or terminating at one moment, not over time."
@@ -212,6 +212,6 @@ class KubeflowJob(Kind):
     def _exit_code(self, limit: int | None) -> Counter:
         return Counter(
             name="ExitCode replacements", field="restartPolicy", limit=limit, fails_at=None, unlimited=True, spends=[],
-            rule="Under restartPolicy ExitCode a pod that exits with 128 or more is replaced without end, whatever "
+            rule="Under restartPolicy ExitCode, a pod that exits with 128 or more is replaced without end, whatever "
             "backoffLimit says; a lower code fails the job at once.",
         )  # fmt: skip
