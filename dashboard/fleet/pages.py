@@ -107,7 +107,7 @@ def eviction_list(request: HttpRequest, window: Window) -> Context:
     rows, unprotected = evictions.counts(window, ALL), evictions.unprotected(window, ALL)
     actors, pools, capacities = Counter[str](), Counter[str](), Counter[str]()
     for row in rows:
-        by = "" if row.actor in ("", "a drain") else f" · {row.actor}"
+        by = "" if row.actor in (None, "a drain") else f" · {row.actor}"
         actors[CATEGORIES[row.category].title + by] += row.evictions
         pools[row.pool or "No pool label"] += row.evictions
         capacities[row.capacity.replace("_", "-").capitalize()] += row.evictions

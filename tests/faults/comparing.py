@@ -76,7 +76,9 @@ def lost_gaps(installation):
 def judge(story, whole, got, gaps):
     """Returns which promise holds for the job, or raises AssertionError."""
     if got is None:
-        assert any(a - GAP_MARGIN <= story.began and story.ended <= b for a, b in gaps), "the job is not stored"
+        # Its pods may outlast the gap, but nothing then tells whose they were.
+        within = story.deleted and any(a - GAP_MARGIN <= story.began and story.deleted <= b for a, b in gaps)
+        assert within, f"it is not stored, though it lived from {story.began} to {story.deleted} and gaps are {gaps}"
         return "came and went in a lost gap"
     if any(a - GAP_MARGIN <= story.ended and story.began <= b for a, b in gaps):
         _judge_after_a_gap(story, whole, got, gaps)
@@ -99,7 +101,7 @@ def judge(story, whole, got, gaps):
 
 
 def _judge_after_a_gap(story, whole, got, gaps):
-    if not (story.is_deleted and got.verdict["state"] == "deleted"):
+    if not (story.deleted and got.verdict["state"] == "deleted"):
         _same("state", got.verdict["state"], whole.verdict["state"])
     assert got.gone.items() <= whole.gone.items(), "a pod that is gone was left open, or the reverse"
     assert got.exits.items() <= whole.exits.items(), "an exit was made up"

@@ -22,12 +22,12 @@ class Story:
         self.kube, self.kubelet, self.nodes, self.plot = kubelet.kube, kubelet, nodes, plot
         self.name = f"{plot.__name__.replace('_', '-')}-{number:03}"
         self.dice = random.Random(f"{seed} {number}")
-        self.causes = []
+        self.causes, self.deleted = [], None
 
     def play(self):
         self.began = time.time()
         self.state = self.plot(self)
-        self.ended, self.is_deleted = time.time(), self.kube.get(self.job) is None
+        self.ended = time.time()
         return self
 
     def pause(self):
@@ -54,6 +54,10 @@ class Story:
                 self.kubelet.write(self.kubelet.run(pod, self.dice.choice(self.nodes)), "step 1")
         self.pause()
         return pods
+
+    def delete(self):
+        self.deleted = time.time()
+        self.kube.delete(self.job)
 
     def cause(self, pod, category):
         self.causes.append((uid(pod), category))
@@ -99,7 +103,7 @@ def crashes_and_is_deleted(story):
     crashes(story)
     until(lambda: story.kube.get(story.job)["status"]["conditions"][-1]["type"] == "Failed", "the job to fail")
     story.pause()
-    story.kube.delete(story.job)
+    story.delete()
     return "failed"
 
 
@@ -146,7 +150,7 @@ def loses_a_pod(story):
 
 def is_cancelled(story):
     story.start(2)
-    story.kube.delete(story.job)
+    story.delete()
     story.clear_away()
     return "deleted"
 
@@ -158,7 +162,7 @@ def is_cancelled_after_a_crash(story):
     for pod in pods:
         story.kubelet.restart(pod)
     story.pause()
-    story.kube.delete(story.job)
+    story.delete()
     story.clear_away()
     return "deleted"
 
