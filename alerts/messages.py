@@ -12,10 +12,10 @@ from alerts import blocks, rules
 from alerts.blocks import Block
 from alerts.models import Kind, Route
 from alerts.triage import News
-from alerts.words import beside, claim, count
 from diagnosis.categories import BLAMES, CATEGORIES
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Finding, FirstFailure, Verdict
+from diagnosis.words import allowed, beside, claim, count, nobody
 from history.fleet.models import Suspect
 from history.models import Job
 
@@ -166,7 +166,7 @@ def _finding(finding: Finding, told: FirstFailure | None) -> list[Block]:
 def _who(failure: FirstFailure) -> str:
     """Never claims more than the verdict does."""
     if not failure.pod:
-        who = "No pod can be named." if failure.blame == "open" else "No one pod is at fault."
+        who = f"{nobody(failure)}."
     else:
         who = f"{failure.pod} {claim(failure)}{f', on {failure.node}' if failure.node else ''}."
     if failure.same_error_pods > 1:
@@ -200,7 +200,8 @@ def _retries_left(verdict: Verdict) -> str:
         return "Nothing limits its retries."
     if not retries.countable or retries.fails_at is None or retries.incidents_left is None:
         return retries.rule
-    spent = f"Backoff: {'' if retries.exact else 'at least '}{retries.counted} of {retries.fails_at} spent"
+    most, at_least = allowed(retries), "" if retries.exact else "at least "
+    spent = f"Backoff: {at_least}{min(retries.counted, most)} of {most} spent" if most else "It is allowed no retry"
     if not (left := retries.incidents_left):
         return f"{spent}; the next incident ends it."
     return f"{spent}; it can survive {'' if retries.exact else 'at most '}{count(left, 'more incident')}."

@@ -47,7 +47,7 @@ class FirstFailure(Struct, kw_only=True):
     advice: str = ""  # what to do, or what would have prevented it
     node_labels: dict[str, str] = {}  # as of the fault
     tied_with: list[str] = []  # pods that failed by themselves too close in time to order
-    same_error_pods: int = 1  # above 1, it is no node's fault
+    same_error_pods: int = 1
     by_elimination: bool = False  # nothing shows the fault itself, so late evidence may well change this
     fingerprint: str = ""  # equal for the same error, addresses, ranks and times aside
 

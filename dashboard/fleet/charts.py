@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from math import ceil, floor, log10
 from typing import NamedTuple
 
-from alerts.words import count
 from dashboard.fleet.trends import FailureCount
 from dashboard.pages.words import BLAMES
 from diagnosis.categories import CATEGORIES, Category
+from diagnosis.words import count
 
 MOST_CAUSES = 8
 LABELS = 5  # along the time axis: as many as fit on a phone

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from alerts.words import claim
-from dashboard.pages.words import ROLES
 from diagnosis.digits import whole
 from diagnosis.facts import PodFact
 from diagnosis.verdict import Incident
+from diagnosis.words import ROLES, claim
 from history.models import Fact, Job, Log
 
 MOST_PODS = 60

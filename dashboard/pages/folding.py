@@ -6,10 +6,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from alerts.words import claim, count
-from dashboard.pages.words import ROLES
 from diagnosis.categories import CATEGORIES
 from diagnosis.verdict import Incident, Lane, Mark, Span, Timeline
+from diagnosis.words import ROLES, claim, count
 
 FOLD_ABOVE = 16  # lanes in the job
 SMALLEST_FOLD = 4

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from math import ceil
 from typing import NamedTuple
 
-from alerts.words import count
 from dashboard.pages.words import BLAMES
+from diagnosis import words
 from diagnosis.categories import CATEGORIES
 from diagnosis.verdict import Incident, Retries
+from diagnosis.words import count
 
 MOST_CELLS = 16
 LOOP = 3  # restarts, with nothing to stop them
@@ -44,7 +45,7 @@ def meter(retries: Retries, state: str, incidents: Sequence[Incident] = ()) -> M
             spent.append(Share(blame, "In incidents not kept" if incidents else BLAMES[blame], rest))
     free = [_share(incident, incident.uncounted) for incident in incidents]
     result = _endless(retries, state) if retries.unlimited else _bounded(retries, state)
-    allowed = 0 if retries.unlimited else _allowed(retries)
+    allowed = 0 if retries.unlimited else words.allowed(retries)
     if (dropped := retries.uncounted - sum(share.retries for share in free)) > 0 and incidents:
         free.append(Share("open", "Other", dropped))
     result.cells, result.shares = _cells(spent, retries.counted, allowed), _totals(spent)
@@ -52,12 +53,6 @@ def meter(retries: Retries, state: str, incidents: Sequence[Incident] = ()) -> M
     if not retries.unlimited and 0 < allowed < retries.counted <= MOST_CELLS:
         result.cells.insert(allowed, "limit")
     return result
-
-
-def _allowed(retries: Retries) -> int:
-    if retries.fails_at is not None and retries.fails_at <= 1:
-        return 0
-    return max(0, retries.limit if retries.limit is not None else retries.fails_at or 0)
 
 
 def _at_least(retries: Retries) -> str:
@@ -76,7 +71,7 @@ def _endless(retries: Retries, state: str) -> Meter:
 
 
 def _bounded(retries: Retries, state: str) -> Meter:
-    allowed = _allowed(retries)
+    allowed = words.allowed(retries)
     if retries.fails_at is None and retries.limit is None:
         result = Meter(f"{_at_least(retries)}{retries.counted:,}", "counted; the limit is unknown")
     elif allowed:

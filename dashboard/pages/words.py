@@ -1,25 +1,19 @@
 """How a verdict is put into words, the same on a page and in a copied summary."""
 
-from alerts.words import claim, count
 from diagnosis import categories
 from diagnosis.categories import CATEGORIES
 from diagnosis.times import duration
 from diagnosis.verdict import FirstFailure, Incident
+from diagnosis.words import claim, count, listed, nobody
 
 BLAMES = {blame: words.capitalize() for blame, words in categories.BLAMES.items()}
-ROLES = {
-    "cause": "also failed by itself",
-    "victim": "victim",
-    "unexplained": "unexplained",
-    "torn_down": "torn down",
-}
 
 
 def headline(failure: FirstFailure, replicas: int) -> tuple[str, str]:
     """The answer, and what qualifies it. It never claims more than the verdict does."""
     name, cause = failure.replica or failure.pod, CATEGORIES[failure.category].title
     if not name:
-        return cause, "No pod can be named" if failure.blame == "open" else "No single pod is at fault"
+        return cause, nobody(failure)
     if replicas == 1:
         return f"{name} failed", cause
     return f"{name} {claim(failure)}", cause
@@ -31,10 +25,9 @@ def aftermath(incident: Incident) -> list[str]:
     if failure.actor and failure.actor not in failure.message:
         said.append(f"Removed by {failure.actor}.")
     if failure.same_error_pods > 1:
-        said.append(f"The same error hit {count(failure.same_error_pods, 'pod')}, so it is no one node’s fault.")
+        said.append(f"The same error hit {count(failure.same_error_pods, 'pod')}.")
     elif tied := failure.tied_with:
-        others = ", ".join(tied[:3]) + (f" and {len(tied) - 3:,} more" if len(tied) > 3 else "")
-        said.append(f"It cannot be told apart in time from {others}.")
+        said.append(f"It cannot be told apart in time from {listed(tied, 3)}.")
     if failed := {each.replica for each in incident.victims}:
         last = max((each.at for each in incident.victims if each.at), default=None)
         lag = (last - failure.at).total_seconds() if last and failure.at else 0

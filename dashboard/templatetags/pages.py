@@ -7,10 +7,10 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 
-from alerts.words import beside, claim, count
 from dashboard.pages import words
 from diagnosis import times
 from diagnosis.categories import CATEGORIES, Blame, Category
+from diagnosis.words import ROLES, beside, claim, count
 
 register = template.Library()
 
@@ -47,7 +47,7 @@ def fault(blame: Blame) -> str:
 
 @register.filter
 def role(name: str) -> str:
-    return words.ROLES[name]
+    return ROLES[name]
 
 
 @register.simple_tag

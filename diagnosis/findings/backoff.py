@@ -2,11 +2,12 @@
 
 from diagnosis import retries
 from diagnosis.categories import EVICTIONS
-from diagnosis.findings.situation import Situation, incident_steps, plural
+from diagnosis.findings.situation import Situation, incident_steps
 from diagnosis.incidents.describing import Case
 from diagnosis.kinds.tally import Counter
 from diagnosis.story import Story
 from diagnosis.verdict import Finding, Incident, Severity, Step
+from diagnosis.words import count
 
 _CRASHES_TO_ALLOW = 2
 _LOOP = 2  # so many free retries of the job's own faults make a loop
@@ -45,7 +46,7 @@ def unbounded_retries(situation: Situation) -> Finding | None:
     if retried and verdict.state != "succeeded":
         severity = "critical" if len(retried) > 1 and situation.is_live else "warning"
         will = "will" if situation.is_live else "was set to"
-        failures = plural(len(retried) + verdict.incident_count - len(verdict.incidents), "failure")
+        failures = count(len(retried) + verdict.incident_count - len(verdict.incidents), "failure")
         message = f"Retried after {failures}, and nothing {will} stop it: {why}."
     limit = _limit_for(counter, max(verdict.replicas, 1))
     fix = story.kind.limit_fix(limit) if counter.field != "maxRestarts" else ""
@@ -114,7 +115,7 @@ def backoff_nearly_spent(situation: Situation) -> Finding | None:
     if never:
         message = top.rule
     elif at_one_blow:
-        message = f"One incident spent all of {setting}: it counted as {plural(at_one_blow.counted, 'failure')}."
+        message = f"One incident spent all of {setting}: it counted as {count(at_one_blow.counted, 'failure')}."
     elif top.counted and top.left > 1:
         message = f"{top.left:.0f} more failures end the job, and one crash of all its replicas counts as {cost}."
     elif top.counted:
@@ -152,7 +153,7 @@ def disruptions_consume_backoff(situation: Situation) -> Finding | None:
     return Finding(
         code="disruptions_consume_backoff",
         severity="warning",
-        message=f"The cluster caused {plural(spent, 'failure')} that counted against the job's limit.",
+        message=f"The cluster caused {count(spent, 'failure')} that counted against the job's limit.",
         advice=advice,
         fix=fix,
         evidence=incident_steps(evictions),

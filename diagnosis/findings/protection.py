@@ -3,9 +3,10 @@
 from itertools import pairwise
 
 from diagnosis.failures import actors
-from diagnosis.findings.situation import Situation, incident_steps, plural
+from diagnosis.findings.situation import Situation, incident_steps
 from diagnosis.kinds.base import nest
 from diagnosis.verdict import Finding
+from diagnosis.words import count
 
 ANNOTATIONS = {
     actors.CLUSTER_AUTOSCALER: ("cluster-autoscaler.kubernetes.io/safe-to-evict", "false"),
@@ -31,7 +32,7 @@ def unprotected_from_scale_down(situation: Situation) -> Finding | None:
     return Finding(
         code="unprotected_from_scale_down",
         severity="warning",
-        message=f"{who} removed {plural(len(cases), 'running pod')} of this job, which nothing told it to keep.",
+        message=f"{who} removed {count(len(cases), 'running pod')} of this job, which nothing told it to keep.",
         advice="Put this annotation on the pod template.",
         fix=_joined([nest([*path, "metadata", "annotations"], *lines) for path in paths]),
         evidence=incident_steps(cases),

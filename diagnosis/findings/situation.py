@@ -53,7 +53,3 @@ def incident_steps(cases: list[Case]) -> list[Step]:
         text = f"Incident {case.incident.number}{f', {first.pod}' if first.pod else ''}: {first.message}"
         steps.append(Step(source="exit", text=text, at=first.at, pod=first.pod, pod_uid=first.pod_uid))
     return steps
-
-
-def plural(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun[:-1] + 'ies' if noun.endswith('ry') else noun + 's'}"

@@ -2,10 +2,11 @@
 
 from diagnosis import pods as about
 from diagnosis.failures.failure import step
-from diagnosis.findings.situation import Situation, plural
+from diagnosis.findings.situation import Situation
 from diagnosis.kinds.base import nest
 from diagnosis.times import duration, latest
 from diagnosis.verdict import Finding, Severity
+from diagnosis.words import count
 
 _SETTLING = 5.0  # a controller has reacted to an exit by then
 _GIVING_UP = 60.0
@@ -38,7 +39,7 @@ def replica_dead_job_running(situation: Situation) -> Finding | None:
             lines = [f"- name: {sidecars[0].name}", f"  image: {sidecars[0].image}", "  restartPolicy: Always"]
             fix = nest([*situation.template_path(pod), "spec", "initContainers"], *lines)
             advice += f" Then move {sidecars[0].name} to initContainers, to stop with the trainer."
-        holding = f", holding {plural(held, 'GPU')}" if held else ""
+        holding = f", holding {count(held, 'GPU')}" if held else ""
         exited = f"The trainer in {pod.name} exited with code {runs[-1].exit_code}"
         return Finding(
             code="replica_dead_job_running", severity=severity, advice=advice, fix=fix,
@@ -65,7 +66,7 @@ def stalled(situation: Situation) -> Finding | None:
         if (log.checked or story.now) - spoke < story.patience.silence:
             return None
         last_word = max(last_word, spoke)
-    held = plural(sum(pod.gpus for pod in holders), "GPU")
+    held = count(sum(pod.gpus for pod in holders), "GPU")
     return Finding(
         code="stalled", severity="critical",
         message=f"No replica has logged for over {duration(story.patience.silence)}, while the job holds {held}.",

@@ -5,11 +5,12 @@ from diagnosis.categories import CATEGORIES
 from diagnosis.facts import PodFact
 from diagnosis.failures import starts, whole_job
 from diagnosis.failures.failure import step
-from diagnosis.findings.situation import Situation, plural
+from diagnosis.findings.situation import Situation
 from diagnosis.kinds.base import nest
 from diagnosis.story import Story
 from diagnosis.times import duration
 from diagnosis.verdict import Finding, Severity
+from diagnosis.words import count
 
 _FLYTE_TIMEOUT = 60.0  # the default of plugins.kf-operator.timeout
 
@@ -56,7 +57,7 @@ def stuck_pending(situation: Situation) -> Finding | None:
     waiting = [pod for pod in story.current if pod.alive and not pod.deleting and not about.main_runs(pod)]
     waiting = [pod for pod in waiting if pod.phase == "Pending"]
     held = sum(pod.gpus for pod in story.current if pod.alive and pod.node)
-    holding = f" Meanwhile the job holds {plural(held, 'GPU')}." if held else ""
+    holding = f" Meanwhile the job holds {count(held, 'GPU')}." if held else ""
     if refusals := whole_job.refusals(story):
         event = refusals[-1]
         return Finding(
@@ -77,7 +78,7 @@ def stuck_pending(situation: Situation) -> Finding | None:
     if lasted and story.training and held:
         severity = "critical"
     why = obstacle.message.rstrip(".") if obstacle else _slow_start(pod)
-    who = pod.name if len(waiting) == 1 else f"{pod.name} and {plural(len(waiting) - 1, 'other pod')}"
+    who = pod.name if len(waiting) == 1 else f"{pod.name} and {count(len(waiting) - 1, 'other pod')}"
     return Finding(
         code="stuck_pending", severity=severity, message=f"{who} cannot start: {why}.{holding}",
         advice=CATEGORIES[obstacle.category].advice if obstacle else "See what the pod is waiting for.",

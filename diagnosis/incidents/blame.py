@@ -12,6 +12,7 @@ from diagnosis.incidents.grouping import CASCADE, SLACK, Group
 from diagnosis.story import Story
 from diagnosis.times import duration
 from diagnosis.verdict import Confidence, Step
+from diagnosis.words import listed
 
 # Closer than this, times from two nodes do not tell the order.
 TIE = 1.0
@@ -127,8 +128,7 @@ def _weigh_rivals(story: Story, origin: Origin, rivals: list[Failure]) -> None:
     origin.tied_with = sorted({r.pod.name for r in rivals if r.pod and abs(r.at - first.at) < _resolution(first, r)})
     name = second.pod.name if second.pod else ""
     if origin.tied_with:
-        more = f" and {len(origin.tied_with) - 1} more" if len(origin.tied_with) > 1 else ""
-        text = f"{origin.tied_with[0]}{more} also failed by itself, too close in time to tell which came first."
+        text = f"{listed(origin.tied_with, 1)} also failed by itself, too close in time to tell which came first."
         origin.doubt(pointing_at(second, "exit", text))
     elif lead < UNCHECKED_SKEW or first.estimated or second.estimated:
         order = f"{duration(abs(lead))} {'later' if lead > 0 else 'earlier'}"

@@ -16,6 +16,7 @@ from diagnosis.incidents.grouping import Group
 from diagnosis.story import Story
 from diagnosis.times import duration, moment
 from diagnosis.verdict import Affected, AffectedRole, FirstFailure, Incident, Step
+from diagnosis.words import count
 
 _SHORTEST_SHOWN = 0.05  # a shorter lag would read as 0 s
 _DOCUMENTS_SHOWN = 3
@@ -154,6 +155,6 @@ def _consequences(origin: Origin, affected: list[Affected], torn_down: int) -> l
             )
         )  # fmt: skip
     if torn_down:
-        were = "1 pod was" if torn_down == 1 else f"{torn_down:,} pods were"
+        were = count(torn_down, "pod was", "pods were")
         steps.append(step("condition", f"{were} stopped afterwards, which is no failure of their own."))
     return steps

@@ -1,4 +1,4 @@
-"""The fields of Kubernetes objects that we read. Decoding drops all others, so they are never stored."""
+"""The fields of Kubernetes objects that we read. Decoding drops all others, but for a controller's, which vary."""
 
 from typing import Any
 

@@ -3,6 +3,7 @@
 import argparse
 from collections import Counter
 
+from diagnosis.words import count
 from firstfault.cli import CommandError, clusters, set_up_django
 from firstfault.cli.terminal import clean, paint, show
 from firstfault.doctor.results import Level, Result, fault
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
         for result in results:
             _print(result)
             counts[result.level] += 1
-    show(f"\n{_counted(counts[Level.FAULT], 'fault')}, {_counted(counts[Level.WARNING], 'warning')}.")
+    show(f"\n{count(counts[Level.FAULT], 'fault')}, {count(counts[Level.WARNING], 'warning')}.")
     return 1 if counts[Level.FAULT] else 0
 
 
@@ -39,7 +40,3 @@ def _print(result: Result) -> None:
     show(f"  {paint(f'{result.level:<8}', _STYLES[result.level])} {clean(result.text)}")
     for line in result.remedy:
         show(_INDENT + clean(line))
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

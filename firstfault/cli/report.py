@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from alerts.words import claim, count
 from diagnosis.categories import BLAMES, CATEGORIES
 from diagnosis.logs.lines import read_line, strip_colour
 from diagnosis.masking import mask
 from diagnosis.times import duration
 from diagnosis.verdict import FINISHED, Affected, Finding, FirstFailure, Incident, Retries, Step, Verdict
+from diagnosis.words import ROLES, claim, count, listed
 from firstfault.cli.terminal import clean, paint
 
 Texts = Mapping[tuple[str, str, int], str]  # logs, by pod UID, container and restart
@@ -21,7 +21,6 @@ MOST_LISTED = 8
 MOST_CELLS = 20
 _STATES = {"failed": "red", "succeeded": "green", "running": "blue", "deleted": "dim"}
 _SEVERITIES = {"info": "blue", "warning": "yellow", "critical": "red"}
-_ROLES = {"cause": "also failed", "victim": "followed", "unexplained": "failed too", "torn_down": "torn down"}
 
 
 def render(verdict: Verdict, texts: Texts) -> str:
@@ -78,7 +77,7 @@ def _answer(incident: Incident, incidents: int) -> Iterator[str]:
     )
     yield from _wrapped(details, "", "  ")
     if failure.tied_with:
-        yield from _wrapped(f"Too close in time to order against {_names(failure.tied_with)}.", "yellow", "  ")
+        yield from _wrapped(f"Too close in time to order against {listed(failure.tied_with, 4)}.", "yellow", "  ")
     yield from _wrapped(failure.advice, "cyan", "  → ")
 
 
@@ -133,7 +132,8 @@ def _others(incident: Incident) -> Iterator[str]:
         yield paint("Other pods", "bold")
     for (role, title), group in alike.items():
         names = list(dict.fromkeys(other.replica or other.pod for other in group))
-        yield from _wrapped(_joined(f"{len(names)} {_ROLES[role]}: {_names(names)}", title), "", "  ○ ")
+        many = count(len(names), "victim") if role == "victim" else f"{len(names):,} {ROLES[role]}"
+        yield from _wrapped(_joined(f"{many}: {listed(names, 4)}", title), "", "  ○ ")
         if title and group[0].message:
             yield "    " + paint(_cut(clean(group[0].message), _width() - 4), "dim")
 
@@ -203,10 +203,6 @@ def _joined(*parts: object) -> str:
 
 def _count(number: int | None, noun: str) -> str:
     return count(number, noun) if number else ""
-
-
-def _names(names: list[str]) -> str:
-    return ", ".join(names[:4]) + (f" and {len(names) - 4:,} more" if len(names) > 4 else "")
 
 
 def _clock(at: datetime | None) -> str:

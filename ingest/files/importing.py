@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
-from pathlib import Path
 
 from django.db import transaction
 
@@ -14,20 +13,14 @@ from diagnosis.times import moment
 from history import evidence, marks, placing, verdicts
 from history.models import Fact, Gap, Job, Log, Snapshot, encode, storable
 from history.recording import row_for, save
-from ingest.files.reading import read_each
 from ingest.files.recording import Recording
 
-CLUSTER = "imported"
 LONGEST_NAME = 253  # as in Kubernetes
 MOST_RESTARTS = 2**31 - 1
 
 
 class Refused(Exception):
     """Says why a job cannot be stored."""
-
-
-def import_paths(paths: Sequence[str | Path], cluster: str = CLUSTER) -> list[Job]:
-    return import_recordings(read_each(paths), cluster)
 
 
 def import_recordings(recordings: Sequence[Recording], cluster: str) -> list[Job]:

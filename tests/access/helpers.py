@@ -12,7 +12,7 @@ from dashboard.access import grants, tokens
 from diagnosis.verdict import Retries, Timeline, Verdict
 from history import digest
 from history.models import Job, SavedVerdict, encode
-from ingest.files.importing import import_paths
+from tests.support.importing import import_paths
 
 ROOT = Path(__file__).parents[2]
 RECORDINGS = ROOT / "tests/data/recordings"

@@ -64,7 +64,7 @@ class Scene:
             cluster=cluster, created_at=now, active_at=now, updated_at=now, version=1, **identity, **columns
         )
         self.verdict = None
-        retries = Retries(rule="", counted=1, fails_at=6, incidents_left=4)
+        retries = Retries(rule="", counted=1, limit=6, fails_at=7, incidents_left=4)
         self._blank = Verdict(**identity, state="running", created_at=now, retries=retries)
 
     @transaction.atomic

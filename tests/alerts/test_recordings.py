@@ -6,8 +6,8 @@ from alerts.models import Alert
 from history import evidence, verdicts
 from history.models import Job
 from ingest.demo.player import Player
-from ingest.files.importing import import_paths
 from tests.alerts.scenes import RECORDINGS, happening, headlines, player, replay
+from tests.support.importing import import_paths
 
 RUN = "TrainFlow/412/train/3301"
 

@@ -14,9 +14,10 @@ from history.models import Document, Fact, Gap, Job, Log, Snapshot
 from history.recording import close_missing, record
 from ingest.demo.player import Player
 from ingest.files import exporting
-from ingest.files.importing import Refused, import_paths
+from ingest.files.importing import Refused
 from ingest.files.reading import read
 from tests.files.samples import BUNDLE, BUNDLES, DATA, RAISES, RECORDINGS, TRACEBACK, culprit, last_objects, write
+from tests.support.importing import import_paths
 
 pytestmark = pytest.mark.django_db
 

@@ -24,7 +24,7 @@ def report(capsys):
 
 def test_the_answer_comes_first_and_then_its_grounds(report, explain):
     text, [job] = report(RAISES), explain(RAISES)
-    parts = ["FAILED", f"{culprit(RAISES)} failed first", "high confidence", "Why", "Log", "2 followed", "Backoff  ■"]
+    parts = ["FAILED", f"{culprit(RAISES)} failed first", "high confidence", "Why", "Log", "2 victims", "Backoff  ■"]
     positions = [text.index(part) for part in parts]
     assert positions == sorted(positions)
     [marked] = [line for line in text.splitlines() if line.startswith("> ")]

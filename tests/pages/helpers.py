@@ -3,8 +3,8 @@ import re
 
 from django.utils.html import strip_tags
 
-from ingest.files.importing import import_paths
 from tests.pages.scenes import RECORDINGS
+from tests.support.importing import import_paths
 
 
 def recorded(name):

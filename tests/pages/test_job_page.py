@@ -9,9 +9,9 @@ from django.views.defaults import server_error
 
 from history import retention
 from history.models import Job, Log
-from ingest.files.importing import import_paths
 from tests.pages import scenes
 from tests.pages.helpers import imported, recorded, text_of
+from tests.support.importing import import_paths
 
 
 def test_every_recording_shows_its_verdict(admin):
