@@ -14,7 +14,7 @@ MASK = "[masked]"
 
 # A word that must be present, and a pattern. Its first group is kept, and the rest of the match is the secret.
 _SHAPES = (
-    ("@", r"(://[^\s:/@\"']*+:)(?!\$[({A-Z]|\d{1,5}/|\*+@)(?:[^\s/\"'\\]+|[^\s:@\"'\\]++)(?=@)"),
+    ("@", r"(://[^\s:/@\"']*+:)(?!\$[({]|\$[A-Z\d_]+@|\d{1,5}/|\*+@)(?:[^\s/\"'\\]+|[^\s:@\"'\\]++)(?=@)"),
     ("@", r"(://)[\w-]{24,}+(?=@(?![\w-]+\.(?:dfs|blob)\.))"),
     ("hooks.slack", r"(hooks\.slack(?:-gov)?\.com/(?:services|workflows|triggers)/)[\w/-]+"),
     ("/api/webhooks/", r"(discord(?:app)?\.com/api/webhooks/)[\w/-]+"),
@@ -61,23 +61,24 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 _NAME_HINTS = ("pass", "secret", "token", "key", "credential", "auth", "cookie", "pwd")
 _QUOTE = r"\\{0,3}[\"']"
-_COLOUR = r"(?:\x1b\[[0-9;]{0,20}m){0,4}"  # loggers paint a name and its value apart
+_COLOUR = r"(?:(?:\x1b|\\u001b)\[[0-9;]{0,20}[mk]){0,4}"  # loggers paint a name and its value apart
 _AFTER_NAME = re.compile(
-    r"(?:pass(?:word|wd|phrase)?|secret|token|key|credentials?|auth(?:orization)?|cookie|pwd)"
+    r"(?:pass(?:word|wd|phrase)?|secret|token|key|credentials?|auth(?:orization)?|cookie|pwd)(?:_?\d\d?|_base|_read|_write)?"
     rf"(?:(?P<env>(?:{_QUOTE})?,?\s{{1,40}}value: |{_QUOTE},\s{{0,40}}{_QUOTE}value{_QUOTE}: ?)"
-    rf"|(?P<pair>(?:{_QUOTE}\]?)?{_COLOUR} {{0,40}}(?:=(?!=)|:(?!:)|\.{{3,80}} ){_COLOUR}[ \t]{{0,40}}{_COLOUR})"
+    rf"|(?P<pair>(?:{_QUOTE}\]?)?{_COLOUR}[ \t]{{0,40}}(?:=(?!=)|:(?!:)|\.{{3,80}} ){_COLOUR}[ \t]{{0,40}}{_COLOUR})"
     rf"|(?P<flag> {{1,8}}|{_QUOTE}, ?(?={_QUOTE})))"
 )
 _NAME = re.compile(r"[\w.-]*")
-_NAME_BACKWARDS = re.compile(r"(?:(?!m[0-9;]{0,20}\[\x1b)[\w.-])*")
+_NAME_BACKWARDS = re.compile(r"(?:(?![mK][0-9;]{0,20}\[(?:\x1b|b100u))[\w.-])*")
 _VALUE = re.compile(
-    r"""b?(?:\\+"(?P<escaped>[^"\\\n]*+)|"(?P<double>(?:[^"\\\n]|\\.)*+)|'(?P<single>[^'\n]*+))"""
+    r"""b?(?:\\+"(?P<escaped>[^"\\\n]*+)|"(?P<double>(?:[^"\\\n]|\\.)*+)|'(?P<single>(?:[^'\\\n]|\\.)*+))"""
     r"|(?P<bare>(?:(?i:bearer|basic|token|digest|negotiate) )?"
     r"""(?:[^\s"'\\&;,\x1b]|[&;,](?![\w-]{1,40}=|[\s"']|$))++)"""
 )
+_MORE_COOKIES = re.compile(r"(?:; ?[\w.-]{1,80}=[^\s;\"'\\]*+)++")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate) ")
 _PLACEHOLDER = re.compile(
-    r"(?i)(?:none|null|nil|true|false|str|\*+|<.*>|\[[a-z]*\]|\$\w+|\$[({].*|\{\w*\}?|%s|[|>]-?|\W)?[.,)\]}]*"
+    r"(?i)(?:none|null|nil|true|false|str|\*+|<.*>|\[[a-z]*\]|\$(?-i:[A-Z\d_]+|[a-z_]+)|\$[({].*|\{\w*\}?|%s|[|>]-?|\W)?[.,)\]}]*"
 )
 _PROSE = re.compile(r"(?:[A-Za-z][a-z]{0,14}|\d{1,6}(?:\.\d+)?)\W*")
 
@@ -99,20 +100,30 @@ def mask(text: str) -> str:
 def mask_arguments(arguments: Sequence[str]) -> list[str]:
     """Masks a command line, in which a flag and its value may be one argument or two."""
     masked = []
-    for before, argument in zip(["", *arguments], arguments, strict=False):
+    for index, (before, argument) in enumerate(zip(["", *arguments], arguments, strict=False)):
         flag, equals, value = argument.partition("=")
         if _is_secret_flag(before) and not argument.startswith("--") and not _PLACEHOLDER.fullmatch(argument):
             masked.append(MASK)
         elif equals and _is_secret_flag(flag) and not _PLACEHOLDER.fullmatch(value):
             masked.append(f"{flag}={MASK}")
-        else:
-            masked.append(mask(argument))
+        elif (alone := mask(argument)) != argument:
+            masked.append(alone)
+        else:  # as in `wandb login KEY`, where only the words before it tell
+            phrase = " ".join(each[-200:] for each in arguments[max(index - 8, 0) : index + 1])
+            masked.append(MASK if _ends_in_a_shape(phrase) else argument)
     return masked
+
+
+def _ends_in_a_shape(phrase: str) -> bool:
+    matches = (found for word, pattern in _SHAPES if word in phrase for found in re.finditer(pattern, phrase))
+    return any(found.end() == len(phrase) for found in matches)
 
 
 @lru_cache(maxsize=4096)
 def _names_a_secret(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name)]
+    if words[-1:] in (["base"], ["read"], ["write"]):  # SECRET_KEY_BASE, HF_TOKEN_READ
+        return name.isupper() and _names_a_secret(name.rpartition("_")[0])
     before, last = ["", "", *words][-2:]
     if last == "key":
         return before in _KINDS_OF_KEY
@@ -150,6 +161,8 @@ def _mask_named_values(text: str) -> str:
         if value and value.lastgroup and _is_secret(name, found[joint], value[value.lastgroup], value.lastgroup):
             whole = _VALUE.match(text, found.end()) or value
             start, stop = whole.span(whole.lastgroup or 0)
+            if name.lower().endswith("cookie") and (more := _MORE_COOKIES.match(text, stop)):
+                stop = more.end()
             scheme = _SCHEME.match(text, start, stop)
             pieces += text[done : scheme.end() if scheme else start], MASK
             done = stop

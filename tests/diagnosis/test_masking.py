@@ -53,6 +53,16 @@ PLACES = [
     "docker login -u me -p %s registry",
     "curl -u me:%s https://example.com",
     "İİİ token=%s",
+    "token=\x1b[32m\x1b[K%s",
+    r'{"message": "\u001b[1mapi_key\u001b[0m=%s"}',
+    "Cookie: a=b1; session=%s",
+    "password='$%s'",
+    "redis://default:$Z%s@cache",
+    r"password='a\'%s'",
+    "PASSWORD2=%s",
+    "SECRET_KEY_BASE=%s",
+    "HF_TOKEN_READ=%s",
+    "password\t= %s",
     "\x1b[36mapi_key\x1b[0m=\x1b[35m%s\x1b[0m",
     "\x1b[1;34m'password'\x1b[0m: \x1b[32m'%s'\x1b[0m",
 ]
@@ -74,6 +84,7 @@ ORDINARY = [
     "registry:5000/train@sha256:" + "0a" * 32,
     "task-0a1b2c3d4e5f60718293a4b5c6d7e8f9 sk-learn-training-job-worker-0-abcde",
     "forward pass: 12ms",
+    "redis://default:$REDIS_PASSWORD@cache token=$token token_read=1200",
     "use a Bearer token",
     "if token == expected:",
     "--use-auth-token --lr 1",
@@ -149,6 +160,12 @@ def test_arguments_are_masked_in_pairs():
     assert mask_arguments(given) == masked
     assert mask_arguments(["--use-auth-token", "--lr", "1"]) == ["--use-auth-token", "--lr", "1"]
     assert mask_arguments(["sh", "-c", "run --token abc"]) == ["sh", "-c", f"run --token {MASK}"]
+
+
+@pytest.mark.parametrize("command", ["wandb login %s", "curl -u me:%s url", "docker login -u me -p %s registry"])
+def test_a_command_is_masked_whether_or_not_a_shell_splits_it(command):
+    given = (command % RANDOM).split()
+    assert mask_arguments(given) == [MASK if RANDOM in word else word for word in given]
 
 
 def test_the_last_word_of_a_name_decides():
