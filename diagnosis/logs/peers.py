@@ -82,4 +82,4 @@ def progress(line: Line) -> Progress | None:
         return None
     # The ID is a count kept by each process, and only the GUID means the same group on every rank.
     name = group[2] or group[1] or "0"
-    return Progress(name, int(line.rank or line.task or group[3]), int(counters[1]), int(counters[2]), line.number)
+    return Progress(name, int(line.rank or line.task or group[3]), int(counters[1]), line.number)

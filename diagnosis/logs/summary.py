@@ -50,7 +50,6 @@ class Progress(Struct, frozen=True):
     group: str
     rank: int
     enqueued: int
-    completed: int
     line: int
 
 

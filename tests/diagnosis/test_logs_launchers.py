@@ -141,5 +141,5 @@ class TestPeers:
             "[rank9]:[PG ID 2 PG GUID 5(tp) Rank 1] Last enqueued NCCL work: 4, last completed NCCL work: -1.\n"
             "[Rank 2] failure at work: 8, PG status: last enqueued work: 9, last completed work: 7"
         )
-        expected = Progress("1", 0, 11, 7, 1), Progress("5", 9, 4, -1, 2), Progress("0", 2, 9, 7, 3)
+        expected = Progress("1", 0, 11, 1), Progress("5", 9, 4, 2), Progress("0", 2, 9, 3)
         assert summarize(log).progress == expected
