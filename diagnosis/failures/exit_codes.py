@@ -14,6 +14,7 @@ _CRASHES = {128 + 4: "SIGILL", 128 + 6: "SIGABRT", 128 + 7: "SIGBUS", 128 + 8: "
 _ABORTED, KILLED, SEGFAULT, _TERMINATED = 134, 137, 139, 143
 _CANNOT_RUN = (126, 127)  # as shells say it
 _PROBE = re.compile(r"failed (liveness|startup) probe|^(Liveness|Startup) probe failed")
+_CONTAINER = re.compile(r"(?:Stopping |Init )?[Cc]ontainer (\S+)")
 _GRACE = 120.0  # the longest usual wait between SIGTERM and the exit
 _NODE_OOMS = ("SystemOOM", "OOMKilling")
 _OOM_EXIT = 5.0  # a container has exited this long after the kernel killed its process
@@ -35,7 +36,7 @@ def failure(story: Story, pod: PodFact, run: ContainerRun, life: Life, log: LogF
     )  # fmt: skip
     if category in ("host_oom", "config_error", "gpu_hardware"):
         return result
-    if probe := _fatal_probe(story.events(pod), at):
+    if probe := _fatal_probe(story.events(pod), run, at):
         result.role, result.category, result.doubtful = "cause", "hang", False
         result.message = probe.message.strip(": \n")[:400]
         result.actor, result.advice = "the kubelet", "Find out why the probe failed, or give it more time."
@@ -79,8 +80,9 @@ def _meaning(pod: PodFact, run: ContainerRun, *, unread: bool, last_line: str) -
     return "cause", "user_error", said or f"Exited with code {code} after logging: {last_line}", True
 
 
-def _fatal_probe(events: list[EventFact], exited: float) -> EventFact | None:
+def _fatal_probe(events: list[EventFact], run: ContainerRun, exited: float) -> EventFact | None:
     """Where the container is not restarted, the kubelet's Killing event does not say why."""
+    events = [event for event in events if _may_concern(event, run)]
     kill = _event_near(events, exited, ("Killing",), _GRACE)
     if kill is None:
         return None
@@ -88,6 +90,12 @@ def _fatal_probe(events: list[EventFact], exited: float) -> EventFact | None:
     return _event_near(
         probes, min(kill.last_at, exited), ("Killing", "Unhealthy"), _GRACE if kill.count > 1 else CLEAR_LEAD
     )
+
+
+def _may_concern(event: EventFact, run: ContainerRun) -> bool:
+    """Not so if it is about another container, or an earlier run."""
+    named = _CONTAINER.match(event.message)
+    return (not named or named[1] == run.container) and event.last_at > (run.started or 0)
 
 
 def _event_near(events: list[EventFact], at: float, reasons: tuple[str, ...], lead: float) -> EventFact | None:

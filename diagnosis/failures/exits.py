@@ -55,7 +55,11 @@ def _ending(witness: Witness, told: Failure | None) -> Iterator[Failure]:
     if deleted is not None and witness.has_status and not _ended_before(witness, deleted):
         yield from _deleted(witness, told, deleted)
     elif (run.exit_code or run.reason == "OOMKilled") and not _sidecar_outlived_trainer(witness):
-        yield _failed(witness, told)
+        failure = _failed(witness, told)
+        if _is_sidecar(witness):  # the kubelet starts it again, and the trainer may never notice
+            trains = any(each.seen < failure.seen for each in about.main_runs(pod))
+            failure.doubtful, failure.dormant = True, trains and pod.restart_policy == "Never"  # or it costs a retry
+        yield failure
     elif told and (told.declared or told.role == "stopped" or not about.has_status(pod)):
         told.exit_code, told.seen = run.exit_code, run.finished_seen or inf
         told.dormant = told.role == "stopped" and about.has_status(pod)  # exiting 0 on SIGTERM is no failure by itself
@@ -70,11 +74,14 @@ def _ended_before(witness: Witness, deleted: float) -> bool:
     return finished is not None and (reported_first or finished < deleted - CLEAR_LEAD)
 
 
+def _is_sidecar(witness: Witness) -> bool:
+    return any(c.name == witness.run.container and c.role == "sidecar" for c in witness.pod.containers)
+
+
 def _sidecar_outlived_trainer(witness: Witness) -> bool:
     """The kubelet stops sidecars when the trainer has ended."""
-    is_sidecar = any(c.name == witness.run.container and c.role == "sidecar" for c in witness.pod.containers)
     trainer = about.main_runs(witness.pod)
-    return is_sidecar and bool(trainer) and (witness.run.finished or inf) >= (trainer[-1].finished or inf)
+    return _is_sidecar(witness) and bool(trainer) and (witness.run.finished or inf) >= (trainer[-1].finished or inf)
 
 
 def _failed(witness: Witness, told: Failure | None) -> Failure:

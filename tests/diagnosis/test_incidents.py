@@ -57,6 +57,17 @@ def test_a_failed_liveness_probe_is_not_an_unexplained_kill(scene, killing):
     assert (scene.blamed[1], scene.verdict.first_failure.actor) == ("hang", "the kubelet")
 
 
+@pytest.mark.parametrize("probed", ["metrics", "main"], ids=["a sidecar", "an earlier run"])
+def test_a_probe_explains_only_the_run_that_it_killed(scene, probed):
+    (pod,) = scene.job(pod_template=template("OnFailure", "metrics")).start()
+    pod.event("Killing", f"Container {probed} failed liveness probe, will be restarted", "kubelet")
+    if probed == "main":
+        pod.crash(code=137)
+    scene.wait(90)
+    pod.exit(139)
+    assert scene.blamed == ("worker-0", "native_crash", "high")
+
+
 def test_a_worker_that_torchrun_restarts_after_an_oom_kill_is_one_incident_at_its_own_time(scene):
     (pod,) = scene.job().start()
     killed_at = scene.now
@@ -232,6 +243,25 @@ def test_a_sidecar_that_is_stopped_when_the_trainer_ends_has_not_failed(scene):
     scene.wait(100)
     pod.exit(0).exit(143, container="proxy").status(phase="Succeeded")
     assert scene.verdict.incidents == []
+
+
+@pytest.mark.parametrize(("gap", "confidence"), [(8, "medium"), (600, "high")])
+def test_a_sidecar_that_restarts_does_not_outrank_a_trainers_exception(scene, gap, confidence):
+    job = scene.job(2, pod_template=template(init=[{"name": "metrics", "restartPolicy": "Always"}]))
+    bystander, culprit = (job.worker(index).run("metrics").run() for index in range(2))
+    scene.wait(100)
+    bystander.exit(137, reason="OOMKilled", container="metrics").run("metrics")
+    assert scene.verdict.incidents == []
+    scene.wait(gap)
+    culprit.end(1, traceback(BUG))
+    bystander.end(1, traceback(CLOSED))
+    assert (scene.blamed, len(scene.verdict.incidents)) == (("worker-1", "user_error", confidence), 1)
+
+
+def test_a_sidecar_that_keeps_the_trainer_from_starting_is_named(scene):
+    pod = scene.job(pod_template=template(init=[{"name": "proxy", "restartPolicy": "Always"}])).worker(0).run("proxy")
+    pod.exit(1, traceback(BUG), container="proxy").run("proxy")
+    assert scene.blamed == ("worker-0", "user_error", "medium")
 
 
 def test_a_failed_init_container_is_named(scene):
