@@ -20,6 +20,17 @@ def main_container(pod: PodFact) -> str:
     return min(regular, key=lambda c: (not c.gpus, c.name != default, c.name not in _TRAINERS, c.name in _PROXIES)).name
 
 
+def is_sidecar(pod: PodFact, name: str) -> bool:
+    """A native one, or an ordinary container that plainly does not train."""
+    container = next((each for each in pod.containers if each.name == name), None)
+    if container is None or container.role != "regular":
+        return container is not None and container.role == "sidecar"
+    runs = main_runs(pod)
+    if name == main_container(pod) or (runs and runs[-1].exit_code == 0):  # then its exit is what decides the pod's end
+        return False
+    return name in _PROXIES or (pod.gpus > 0 and not container.gpus)
+
+
 def main_runs(pod: PodFact) -> list[ContainerRun]:
     main = main_container(pod)
     return [run for run in pod.runs if run.container == main]

@@ -13,6 +13,7 @@ from diagnosis.story import Story
 from diagnosis.times import earliest
 
 _KUBELET = "the kubelet"
+_LONGEST_STOP = 120.0  # between the first and the last of a pod's containers that the kubelet stops
 _LONG_BEFORE = 8.0  # more than a node's clock can be out without our noticing
 _SPOT_NOTICE = 5 * 60.0  # a reclaimed node has left the cluster this long after its drain
 _NOT_READY = {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}
@@ -66,7 +67,7 @@ def _by_kubelet(story: Story, pod: PodFact) -> Failure | None:
     if not reason and condition and condition.reason == "TerminationByKubelet":
         reason, message = "Terminated" if "shutdown" in condition.message else "Evicted", condition.message
     category = _kubelet_category(reason, message)
-    if category is None:
+    if category is None or _trainer_was_long_dead(pod, event):
         return None
     runs = about.main_runs(pod)
     stopped = story.finished_at(pod, runs[-1]) if runs else None
@@ -79,6 +80,15 @@ def _by_kubelet(story: Story, pod: PodFact) -> Failure | None:
     if category == "node_lost":
         lost_nodes.explain_shutdown(story, pod, failure)
     return failure
+
+
+def _trainer_was_long_dead(pod: PodFact, event: EventFact | None) -> bool:
+    """And another container kept the pod there for the kubelet to end. All these times are by the node's clock."""
+    runs = about.main_runs(pod)
+    if not runs or not runs[-1].finished or pod.restart_policy != "Never":
+        return False
+    acted = event.at if event else max(run.finished or 0 for run in pod.runs)
+    return runs[-1].finished < acted - _LONGEST_STOP
 
 
 def _is_kubelet_verdict(event: EventFact) -> bool:

@@ -18,6 +18,11 @@ _CONTAINER = re.compile(r"(?:Stopping |Init )?[Cc]ontainer (\S+)")
 _GRACE = 120.0  # the longest usual wait between SIGTERM and the exit
 _NODE_OOMS = ("SystemOOM", "OOMKilling")
 _OOM_EXIT = 5.0  # a container has exited this long after the kernel killed its process
+# Of the container runtime or a registry, where a start otherwise fails through the manifest.
+NODE_TROUBLE = re.compile(
+    r"deadline exceeded|failed to reserve container name|no space left on device|i/o timeout|TLS handshake timeout"
+    r"|\b50[0234] [A-Z]"
+)
 _GPU_RUNTIME = re.compile(r"nvidia-container-cli: (device|detection|initialization) error|nvml error", re.IGNORECASE)
 
 
@@ -65,7 +70,9 @@ def _meaning(pod: PodFact, run: ContainerRun, *, unread: bool, last_line: str) -
         return "unexplained", "unknown", "The kubelet lost track of the container", False
     if run.reason in ("StartError", "ContainerCannotRun"):
         said = said.rpartition("error during container init: ")[2].rpartition("container process: ")[2]
-        return "cause", "gpu_hardware" if _GPU_RUNTIME.search(said) else "config_error", said or run.reason, False
+        category: Category = "unknown" if NODE_TROUBLE.search(said) else "config_error"
+        category = "gpu_hardware" if _GPU_RUNTIME.search(said) else category
+        return "cause", category, said or run.reason, category == "unknown"
     if code in _CANNOT_RUN:
         return "cause", "config_error", said or f"Exit code {code}: the command cannot be found or run", False
     if code == KILLED:

@@ -56,7 +56,7 @@ def _ending(witness: Witness, told: Failure | None) -> Iterator[Failure]:
         yield from _deleted(witness, told, deleted)
     elif (run.exit_code or run.reason == "OOMKilled") and not _sidecar_outlived_trainer(witness):
         failure = _failed(witness, told)
-        if _is_sidecar(witness):  # the kubelet starts it again, and the trainer may never notice
+        if about.is_sidecar(pod, run.container):  # the trainer may never notice
             trains = any(each.seen < failure.seen for each in about.main_runs(pod))
             failure.doubtful, failure.dormant = True, trains and pod.restart_policy == "Never"  # or it costs a retry
         yield failure
@@ -74,14 +74,11 @@ def _ended_before(witness: Witness, deleted: float) -> bool:
     return finished is not None and (reported_first or finished < deleted - CLEAR_LEAD)
 
 
-def _is_sidecar(witness: Witness) -> bool:
-    return any(c.name == witness.run.container and c.role == "sidecar" for c in witness.pod.containers)
-
-
 def _sidecar_outlived_trainer(witness: Witness) -> bool:
     """The kubelet stops sidecars when the trainer has ended."""
     trainer = about.main_runs(witness.pod)
-    return _is_sidecar(witness) and bool(trainer) and (witness.run.finished or inf) >= (trainer[-1].finished or inf)
+    outlived = bool(trainer) and (witness.run.finished or inf) >= (trainer[-1].finished or inf)
+    return outlived and about.is_sidecar(witness.pod, witness.run.container)
 
 
 def _failed(witness: Witness, told: Failure | None) -> Failure:
@@ -90,7 +87,8 @@ def _failed(witness: Witness, told: Failure | None) -> Failure:
     by_signal = exit.role in ("cause", "stopped") and not exit.doubtful
     if told is None or (by_signal and told.role == "cause" and _lingered(told, exit.at)):
         return exit
-    if exit.category in ("host_oom", "hang"):  # Kubernetes knows who killed it, which the log cannot
+    # Kubernetes knows who killed it, which the log cannot.
+    if exit.category in ("host_oom", "hang") and not _was_a_victim_already(told, exit):
         agrees = told.role != "cause" or told.doubtful or told.category in ("killed", "host_oom")
         exit.steps += told.steps
         exit.line, exit.doubtful = (
@@ -106,6 +104,12 @@ def _failed(witness: Witness, told: Failure | None) -> Failure:
     told.doubtful = (told.doubtful and not confirmed) or (told.role == "cause" and _lingered(told, exit.at))
     told.seen, told.exit_code = exit.seen, exit.exit_code
     return told
+
+
+def _was_a_victim_already(told: Failure, exit: Failure) -> bool:
+    """An OOM flag with another exit code than SIGKILL's tells of a process that was killed earlier."""
+    killed_then = exit.category == "hang" or exit.exit_code == exit_codes.KILLED
+    return killed_then and told.category == "collective_timeout" and told.at < exit.at - CLEAR_LEAD
 
 
 def _deleted(witness: Witness, told: Failure | None, deleted: float) -> Iterator[Failure]:

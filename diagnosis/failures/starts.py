@@ -8,6 +8,7 @@ from diagnosis import pods as about
 from diagnosis.categories import Category
 from diagnosis.clocks import CLEAR_LEAD, OUT_OF_STEP
 from diagnosis.facts import EventFact, PodFact
+from diagnosis.failures.exit_codes import NODE_TROUBLE
 from diagnosis.failures.failure import BEFORE_START, Failure, Life, step
 from diagnosis.story import Story
 from diagnosis.times import earliest
@@ -80,6 +81,7 @@ def as_failure(story: Story, pod: PodFact, found: Obstacle) -> Failure:
     restart = sum(story.started_at(pod, run) < found.since - CLEAR_LEAD for run in about.main_runs(pod))
     return Failure(
         role="cause", category=found.category, message=found.message, at=found.since, pod=pod,
+        doubtful=found.category in ("image_pull", "config_error") and bool(NODE_TROUBLE.search(found.message)),
         life=Life(main, restart, BEFORE_START), since=about.created_at(pod),
         resumed=story.resumed_at(pod, main, restart - 1),
         steps=[step(found.source, f"{pod.name} could not start: {found.message}", found.since, pod)],

@@ -54,6 +54,9 @@ def by_cause(story: Story, group: Group) -> Origin | None:
         text = f"That was {duration(group.began - first.at)} before any pod failed, so it may have been handled."
         origin.doubt(pointing_at(first, "log", text))
     rivals = [cause for cause in causes if cause.pod and _where(story, cause)[0] is not pod]
+    if _may_have_been_handled(first, rivals):
+        text = "It was still running when another pod failed by itself, so it may have handled this."
+        origin.doubt(pointing_at(first, "log", text))
     _weigh_rivals(story, origin, rivals)
     _weigh_the_unread(story, origin, group)
     return origin
@@ -66,6 +69,12 @@ def _weakness(failure: Failure) -> int:
     if failure.role == "deleted":
         return 0
     return 2 if failure.role == "stopped" or failure.category == "unknown" else 1
+
+
+def _may_have_been_handled(first: Failure, rivals: list[Failure]) -> bool:
+    if first.basis != "log" or first.declared or first.seen == inf:
+        return False
+    return any(first.at + UNCHECKED_SKEW <= rival.at <= first.seen and not _weakness(rival) for rival in rivals)
 
 
 def _came_in_time(cause: Failure, group: Group, timed_out: float) -> bool:
@@ -118,7 +127,8 @@ def _weigh_rivals(story: Story, origin: Origin, rivals: list[Failure]) -> None:
         elsewhere = set(alike.values()) - {"", origin.pod.node if origin.pod else ""}
         so = ", so it is no one node's fault" if elsewhere else ""
         origin.steps.append(step("exit", f"The same happened to {origin.same_error_pods:,} pods{so}."))
-    rivals = [rival for rival in rivals if _weakness(rival) <= _weakness(first) or rival.at < first.at - UNCHECKED_SKEW]
+    margin = 0 if first.category == "native_crash" else UNCHECKED_SKEW  # losing a peer can crash a process
+    rivals = [rival for rival in rivals if _weakness(rival) <= _weakness(first) or rival.at < first.at - margin]
     if first.basis == "cluster" and not first.estimated:  # what fails just after an eviction fails because of it
         rivals = [rival for rival in rivals if rival.basis == "cluster" or rival.at < first.at]
     if not rivals:

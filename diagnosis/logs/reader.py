@@ -10,7 +10,7 @@ from diagnosis.logs.marks import Mark
 from diagnosis.logs.rounds import Life, lives
 from diagnosis.logs.sieve import Sieve
 from diagnosis.logs.summary import Clue, Progress, Round, Summary
-from diagnosis.logs.survival import Activity
+from diagnosis.logs.survival import Activity, looks_handled
 from diagnosis.logs.tracebacks import Follower
 from diagnosis.masking import mask
 
@@ -67,6 +67,8 @@ def _round(life: Life, activity: Activity, lines: Sequence[str]) -> Round | None
         if earlier:
             mark = earlier[-1]
             mark.weight = "doubtful"
+    if looks_handled(mark, marks):
+        mark.weight = "doubtful"
     declared = any(other.role in ("exit", "declare") for other in life.marks)
     return Round(_clue(mark, marks, lines), declared=declared, restarted=life.restarted)
 

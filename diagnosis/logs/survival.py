@@ -9,9 +9,18 @@ from diagnosis.logs.sieve import Sieve
 
 SAME_MOMENT = 0.1  # seconds. Buffered output is flushed after the traceback, but all at once
 LONG_AFTER = 60.0
+WELL_BEFORE = 10.0
 STEPS_AT_THE_END = 6  # the other ranks may take a few steps before they notice
 STEPS_BETWEEN = 3
 LINES_BETWEEN = 6
+
+
+def looks_handled(mark: Mark, marks: Sequence[Mark]) -> bool:
+    """A quiet pod shows no steps after an error. But torch puts the rank before the traceback that nothing caught."""
+    if not mark.raised or mark.role != "cause" or mark.phrase or mark.line.rank or mark.line.at is None:
+        return False
+    uncaught = (other.line.at or 0 for other in marks if other.raised and other.line.rank)
+    return min(uncaught, default=0) > mark.line.at + WELL_BEFORE
 
 
 class Activity:
