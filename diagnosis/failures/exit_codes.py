@@ -42,7 +42,8 @@ def failure(story: Story, pod: PodFact, run: ContainerRun, life: Life, log: LogF
     if category in ("host_oom", "config_error", "gpu_hardware"):
         return result
     if probe := _fatal_probe(story.events(pod), run, at):
-        result.role, result.category, result.doubtful = "cause", "hang", False
+        # One hung rank stalls every pod's heartbeat.
+        result.role, result.category, result.doubtful = "cause", "hang", story.size > 1
         result.message = probe.message.strip(": \n")[:400]
         result.actor, result.advice = "the kubelet", "Find out why the probe failed, or give it more time."
         result.steps.append(step("event", f"The kubelet stopped it: {probe.message}", probe.last_at, pod))

@@ -54,7 +54,7 @@ def by_cause(story: Story, group: Group) -> Origin | None:
         text = f"That was {duration(group.began - first.at)} before any pod failed, so it may have been handled."
         origin.doubt(pointing_at(first, "log", text))
     rivals = [cause for cause in causes if cause.pod and _where(story, cause)[0] is not pod]
-    if _may_have_been_handled(first, rivals):
+    if _may_have_been_handled(first, group):
         text = "It was still running when another pod failed by itself, so it may have handled this."
         origin.doubt(pointing_at(first, "log", text))
     _weigh_rivals(story, origin, rivals)
@@ -71,10 +71,11 @@ def _weakness(failure: Failure) -> int:
     return 2 if failure.role == "stopped" or failure.category == "unknown" else 1
 
 
-def _may_have_been_handled(first: Failure, rivals: list[Failure]) -> bool:
+def _may_have_been_handled(first: Failure, group: Group) -> bool:
     if first.basis != "log" or first.declared or first.seen == inf:
         return False
-    return any(first.at + UNCHECKED_SKEW <= rival.at <= first.seen and not _weakness(rival) for rival in rivals)
+    causes = (f for f in group.failures if f.role == "cause" and f.pod is not first.pod and not _weakness(f))
+    return any(first.at + UNCHECKED_SKEW <= cause.at <= first.seen for cause in causes)
 
 
 def _came_in_time(cause: Failure, group: Group, timed_out: float) -> bool:
@@ -127,8 +128,7 @@ def _weigh_rivals(story: Story, origin: Origin, rivals: list[Failure]) -> None:
         elsewhere = set(alike.values()) - {"", origin.pod.node if origin.pod else ""}
         so = ", so it is no one node's fault" if elsewhere else ""
         origin.steps.append(step("exit", f"The same happened to {origin.same_error_pods:,} pods{so}."))
-    margin = 0 if first.category == "native_crash" else UNCHECKED_SKEW  # losing a peer can crash a process
-    rivals = [rival for rival in rivals if _weakness(rival) <= _weakness(first) or rival.at < first.at - margin]
+    rivals = [r for r in rivals if _weakness(r) <= _weakness(first) or r.at < first.at - _head_start(first, r)]
     if first.basis == "cluster" and not first.estimated:  # what fails just after an eviction fails because of it
         rivals = [rival for rival in rivals if rival.basis == "cluster" or rival.at < first.at]
     if not rivals:
@@ -143,6 +143,12 @@ def _weigh_rivals(story: Story, origin: Origin, rivals: list[Failure]) -> None:
     elif lead < UNCHECKED_SKEW or first.estimated or second.estimated:
         order = f"{duration(abs(lead))} {'later' if lead > 0 else 'earlier'}"
         origin.doubt(pointing_at(second, "exit", f"{name} also failed by itself, {order}: {second.message}"))
+
+
+def _head_start(first: Failure, weaker: Failure) -> float:
+    """How much earlier a weaker cause must be to count. Losing a peer can crash a process, or garble what it reads."""
+    is_hardware = weaker.category in ("network", "gpu_hardware")
+    return 0 if first.category == "native_crash" else TIE if is_hardware else UNCHECKED_SKEW
 
 
 def _resolution(one: Failure, other: Failure) -> float:

@@ -28,14 +28,15 @@ def test_an_ordinary_sidecar_that_fails_a_pod_whose_trainer_succeeded_is_named(s
     assert scene.blamed == ("worker-0", "user_error", "high")
 
 
-def test_an_error_that_a_quiet_victim_may_have_handled_is_in_doubt(scene):
+@pytest.mark.parametrize("last_words", [rank(0, traceback(CLOSED)) + "\n" + exited(1), traceback(CLOSED)])
+def test_an_error_that_a_quiet_victim_may_have_handled_is_in_doubt(scene, last_words):
     node = scene.node("node-1")
     peer, pod = scene.job(2).start()
     peer.log(traceback("OSError: retry"))
     scene.wait(40)
     node.spec(unschedulable=True)
     pod.evict()
-    peer.end(1, rank(0, traceback(CLOSED)) + "\n" + exited(1))
+    peer.end(1, last_words)
     assert scene.blamed[2] == "medium"
 
 
@@ -96,3 +97,17 @@ def test_a_crash_just_after_a_peer_left_is_not_surely_the_cause(scene, code, log
     scene.wait(3)
     victim.end(139, steps(2))
     assert scene.blamed[2] == "medium"
+
+
+def test_an_exception_seconds_after_a_peers_link_failed_is_in_doubt(scene):
+    victim, cause = scene.job(2).start()
+    cause.end(134, "NCCL WARN NET/IB : mlx5_0:1 Got async event : port error")
+    scene.wait(3)
+    victim.end(1, traceback("_pickle.UnpicklingError: invalid load key"))
+    assert scene.blamed[2] == "medium"
+
+
+def test_the_first_of_a_gang_to_fail_its_probe_may_only_have_been_waiting(scene):
+    pod, _ = scene.job(2).start()
+    pod.event("Killing", "Container main failed liveness probe, will be restarted", "kubelet").end(137)
+    assert scene.blamed == ("worker-0", "hang", "medium")
