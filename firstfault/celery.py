@@ -13,10 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from celery import Celery, signals
+from celery import Celery, bootsteps, signals
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.backends.signals import connection_created
+from kombu.transport import redis
 
 from firstfault.cli import CommandError, set_up_django
 
@@ -61,6 +62,8 @@ app.conf.update(
         for name, c in _chores.items()
     },
 )
+# Putting back a message that was in hand when Redis went away crashes the worker, and beat sends another anyway.
+redis.QoS.restore_at_shutdown = False
 
 
 @app.task(name="firstfault.chore")
@@ -148,3 +151,14 @@ def _begin(**_: object) -> None:
 @signals.worker_shutting_down.connect
 def _end(**_: object) -> None:
     _stop.set()
+
+
+class _End(bootsteps.StartStopStep):
+    """No signal tells of a worker that gives up by itself, and it would wait for its watch instead of exiting."""
+
+    def close(self, parent: object) -> None:
+        _stop.set()
+
+
+assert app.steps is not None
+app.steps["worker"].add(_End)

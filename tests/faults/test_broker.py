@@ -1,0 +1,49 @@
+"""Moments that the storm meets only by luck."""
+
+from tests.support.servers import Redis
+from tests.support.waiting import eventually
+
+# As Celery's consumer does when its connection breaks.
+LOSE_REDIS_WITH_A_MESSAGE_IN_HAND = """
+import os, signal, kombu.common
+from firstfault.celery import app
+connection = app.connection_for_read()
+queue = connection.SimpleQueue("in-hand")
+queue.put("look")
+queue.get(timeout=30)
+os.kill({pid}, signal.SIGKILL)
+queue.channel._disconnect_pools()
+connection.collect()
+kombu.common.ignore_errors(connection, connection.close)
+"""
+GIVE_UP_WHILE_WATCHING = """
+import threading
+from celery import signals
+from firstfault import celery
+
+def give_up():
+    if watching.is_set():
+        raise MemoryError
+
+def watch():
+    watching.set()
+    celery._stop.wait()
+
+watching = threading.Event()
+celery._chores["watch-0"] = celery._chores["watch-0"]._replace(do=watch)
+signals.worker_ready.connect(lambda sender, **_: sender.hub.call_repeatedly(0.1, give_up), weak=False)
+celery.app.worker_main(["worker", "--without-mingle"])
+"""
+
+
+def test_a_worker_survives_losing_redis_with_a_message_in_hand(product, database_url):
+    with Redis() as redis:
+        script = LOSE_REDIS_WITH_A_MESSAGE_IN_HAND.format(pid=redis.process.child.pid)
+        done = product(DATABASE_URL=database_url, REDIS_URL=redis.url).run("manage", "shell", "-c", script, check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_worker_that_gives_up_exits_so_that_it_is_replaced(product, stack_env):
+    worker = product(**stack_env).spawn("python", "-c", GIVE_UP_WHILE_WATCHING)
+    eventually(lambda: not worker.running)
+    assert "Unrecoverable error: MemoryError" in worker.output
