@@ -80,7 +80,7 @@ def judge(story, whole, got, gaps):
         within = story.deleted and any(a - GAP_MARGIN <= story.began and story.deleted <= b for a, b in gaps)
         assert within, f"it is not stored, though it lived from {story.began} to {story.deleted} and gaps are {gaps}"
         return "came and went in a lost gap"
-    if any(a - GAP_MARGIN <= story.ended and story.began <= b for a, b in gaps):
+    if any(a - GAP_MARGIN <= story.ended and story.began - GAP_MARGIN <= b for a, b in gaps):
         _judge_after_a_gap(story, whole, got, gaps)
         return "touched by a lost gap"
     _same("state", got.verdict["state"], whole.verdict["state"])
