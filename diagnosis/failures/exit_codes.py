@@ -71,9 +71,11 @@ def _meaning(pod: PodFact, run: ContainerRun, *, unread: bool, last_line: str) -
         return "unexplained", "unknown", "The kubelet lost track of the container", False
     if run.reason in ("StartError", "ContainerCannotRun"):
         said = said.rpartition("error during container init: ")[2].rpartition("container process: ")[2]
-        category: Category = "unknown" if NODE_TROUBLE.search(said) else "config_error"
-        category = "gpu_hardware" if _GPU_RUNTIME.search(said) else category
-        return "cause", category, said or run.reason, category == "unknown"
+        if _GPU_RUNTIME.search(said):
+            return "cause", "gpu_hardware", said, False
+        if NODE_TROUBLE.search(said):
+            return "cause", "unknown", said, True
+        return "cause", "config_error", said or run.reason, False
     if code in _CANNOT_RUN:
         return "cause", "config_error", said or f"Exit code {code}: the command cannot be found or run", False
     if code == KILLED:
