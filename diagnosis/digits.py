@@ -3,4 +3,4 @@
 
 def whole(text: str, most: int = 9) -> int | None:
     """None unless it is up to `most` digits: `int` alone raises on thousands of them, and a database on twenty."""
-    return int(text) if text.isdecimal() and len(text) <= most else None
+    return int(text) if text.isascii() and text.isdecimal() and len(text) <= most else None

@@ -19,7 +19,7 @@ def run_of(root: ControllerFact | PodFact, pods: Sequence[PodFact] = ()) -> Run 
 
 
 def _attempt(text: str | None, first: int) -> int | None:
-    number = whole(text or "")
+    number = whole(text or "", 8)
     return None if number is None else number - first + 1
 
 

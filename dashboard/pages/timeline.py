@@ -20,7 +20,7 @@ def data(request: HttpRequest, uid: str) -> HttpResponse:
     job = scope.job_or_404(request.user, uid)
     # `open=50:victim/Lost a peer` shows the first 50 lanes of that fold.
     asked = (each.partition(":") for each in request.GET.getlist("open"))
-    opened = tuple((key, size) for text, _, key in asked if (size := whole(text)) is not None)
+    opened = tuple((key, size) for text, _, key in asked if (size := whole(text, 8)) is not None)
     drawing = _drawing(saved(job), request.GET.get("incident"), request.GET.get("find", "").strip(), opened)
     ticking = job.state not in FINISHED and not job.imported
     body = {"now": timezone.now() if ticking else None, "drawing": msgspec.Raw(drawing)}
