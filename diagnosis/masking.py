@@ -73,7 +73,7 @@ _NAME_BACKWARDS = re.compile(r"(?:(?![mK][0-9;]{0,20}\[(?:\x1b|b100u))[\w.-])*")
 _VALUE = re.compile(
     r"""b?(?:\\+"(?P<escaped>[^"\\\n]*+)|"(?P<double>(?:[^"\\\n]|\\.)*+)|'(?P<single>(?:[^'\\\n]|\\.)*+))"""
     r"|(?P<bare>(?:(?i:bearer|basic|token|digest|negotiate) )?"
-    r"""(?:[^\s"'\\&;,\x1b]|[&;,](?![\w-]{1,40}=|[\s"']|$))++)"""
+    r"""(?:[^\s"'\\&;,\x1b]|(?:\x1b\[[0-9;]{0,20}[mK]){1,4}(?=[^\s"'\\&;,\x1b])|[&;,](?![\w-]{1,40}=|[\s"']|$))++)"""
 )
 _MORE_COOKIES = re.compile(r"(?:; ?[\w.-]{1,80}=[^\s;\"'\\]*+)++")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|digest|negotiate) ")

@@ -59,6 +59,7 @@ PLACES = [
     "password='$%s'",
     "redis://default:$Z%s@cache",
     r"password='a\'%s'",
+    "token=a1\x1b[1;31m\x1b[K%s",
     "PASSWORD2=%s",
     "SECRET_KEY_BASE=%s",
     "HF_TOKEN_READ=%s",
