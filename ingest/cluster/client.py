@@ -192,7 +192,7 @@ class Client:
             message = ""
         wait = response.headers.get("Retry-After", "")
         message = mask(message)[:500] or f"{self.server} answered with status {response.status}"
-        return Refused(response.status, message, min(whole(wait) or 0, 300))
+        return Refused(response.status, message, min(whole(wait[:9]) or 0, 300))
 
 
 def connect(kubeconfig: str = "", context: str = "") -> Client:

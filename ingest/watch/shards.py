@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 BATCH = 500
 RUSH = 100  # a batch this large means that changes come faster than logs can
-BATCH_SECONDS = 0.1  # a commit costs as much as fifty changes, so a steady trickle is left to gather
+BATCH_SECONDS = 0.1  # each commit has a fixed cost, so a steady trickle is left to gather
 RENEW_SECONDS = 2
 TURN_SECONDS = 0.5
 SWEEP_SECONDS = 60
