@@ -24,6 +24,7 @@ class World(contextlib.ExitStack):
     """One cluster and three installations that watch it: `stack` and `embedded` suffer, and `undisturbed` does not."""
 
     def open(self, folder):
+        self.folder = folder
         cluster = self.enter_context(Cluster())
         self.kubelet = Kubelet(Kube(cluster, "default"))
         self.callback(self.kubelet.logs.close)
@@ -41,6 +42,14 @@ class World(contextlib.ExitStack):
             faults.until(each.is_watching, "firstfault to watch")
             faults.until(lambda each=each: each.rows("SELECT 1 FROM alerts_route"), "alerts to have a route")
         self.stories, self.struck, self.vanished = [], Counter(), []
+
+    def keep(self, jobs):
+        """Exports them, so that `firstfault explain` can show what a run of many minutes disagreed about."""
+        kept = self.folder / "kept"
+        kept.mkdir(exist_ok=True)
+        for job, way in itertools.product(jobs, ("undisturbed", "stack", "embedded")):
+            getattr(self, way).app.run("export", job, kept / f"{job}-{way}", check=False)  # it may not have the job
+        return kept
 
     def storm(self, count, seed):
         """The seed fixes the stories, the faults and their order. How they interleave is up to the machine."""

@@ -27,12 +27,14 @@ def world(tmp_path_factory):
 
 
 def settles(world, complaints):
-    """Waits until there are none."""
+    """Waits until there are none. Each begins with the name of its job."""
     timeout = max(world.settled_by - time.monotonic(), 20)
     try:
         eventually(lambda: not complaints(), timeout=timeout, every=1)
     except AssertionError:
-        raise AssertionError("\n".join(complaints())) from None
+        found = complaints()
+        kept = world.keep({complaint.partition(":")[0] for complaint in found[:10]})
+        raise AssertionError("\n".join([*found, f"What each installation stored of them is in {kept}"])) from None
 
 
 def test_the_undisturbed_verdicts_are_the_truth(world):
@@ -54,7 +56,7 @@ def test_it_stores_what_an_undisturbed_installation_does(world, way):
 
     def complaints():
         whole, got, gaps = comparing.read(world.undisturbed), comparing.read(disturbed), comparing.lost_gaps(disturbed)
-        found = [f"{got[uid].verdict['name']} was made up" for uid in got.keys() - whole.keys()]
+        found = [f"{got[uid].verdict['name']}: it was made up" for uid in got.keys() - whole.keys()]
         outcomes.clear()
         for story in world.stories:
             try:
