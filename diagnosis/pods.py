@@ -78,6 +78,11 @@ def over_at(pod: PodFact) -> float | None:
     return earliest(deleted_at(pod), ended_at(pod), pod.gone_seen)
 
 
+def left_unseen(pod: PodFact) -> bool:
+    """It went while we were not watching, and we do not know how."""
+    return not has_status(pod) or (pod.vanished and pod.ended_seen is None and pod.deleting_seen is None)
+
+
 def is_dead_but_running(pod: PodFact) -> bool:
     """Its trainer has ended for good, and another ordinary container keeps it Running."""
     runs = main_runs(pod)

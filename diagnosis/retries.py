@@ -4,6 +4,7 @@ from bisect import bisect_right, insort
 from collections import Counter as Sum
 from collections.abc import Callable
 
+from diagnosis import pods as about
 from diagnosis.categories import Blame
 from diagnosis.clocks import STAMP
 from diagnosis.facts import Folded
@@ -35,7 +36,7 @@ def retries(story: Story, cases: list[Case]) -> Retries:
         if spend.amount > 0 and (incident := incident_of(spend)):
             incident.counted += spend.amount
             by_blame[incident.first_failure.blame] += spend.amount
-    missed = any(gap.lost for gap in story.facts.gaps) or any(pod.vanished for pod in story.pods)
+    missed = any(gap.lost for gap in story.gaps) or any(pod.vanished and about.left_unseen(pod) for pod in story.pods)
     return Retries(
         limit=top.limit,
         counted=top.counted,

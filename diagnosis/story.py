@@ -8,6 +8,7 @@ from itertools import pairwise
 from diagnosis import clocks, kinds
 from diagnosis import pods as about
 from diagnosis.facts import ContainerRun, DocumentFact, EventFact, JobFacts, LogFact, NodeFact, PodFact
+from diagnosis.kinds.base import Ending
 from diagnosis.kinds.tally import Tally
 from diagnosis.logs.summary import Peer
 from diagnosis.patience import Patience
@@ -19,7 +20,8 @@ class Story:
         self.kind, counted = kinds.read(facts)
         self.tally = counted if isinstance(counted, Tally) else Tally(counters=[])
         self.uncountable = "" if isinstance(counted, Tally) else str(counted)
-        self.ending = self.kind.ending
+        self.ending = _after_its_causes(self.kind.ending, self.tally)
+        self.gaps = [gap for gap in facts.gaps if not self.ending or gap.start < self.ending.at]
         self.pods = self.kind.pods  # oldest first
         self.replica_of = self.kind.replicas()
         self.replicas: dict[str, list[PodFact]] = defaultdict(list)
@@ -156,6 +158,14 @@ class Story:
     def documents(self, pod: PodFact | None) -> list[DocumentFact]:
         """With None, those that name no pod."""
         return self._documents.get(pod.uid if pod else "", [])
+
+
+def _after_its_causes(ending: Ending | None, tally: Tally) -> Ending | None:
+    """The failures that a job was ended for came first, whichever stream reached us first."""
+    if ending is None or ending.state != "failed":
+        return ending
+    spent = (spend.at for counter in tally.counters for spend in counter.spends if ending.is_near(spend.at))
+    return ending._replace(at=max([ending.at, *spent]))
 
 
 def _at(pods: list[PodFact], at: float | None) -> PodFact | None:

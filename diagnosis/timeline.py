@@ -31,7 +31,7 @@ def timeline(story: Story, cases: list[Case]) -> Timeline:
         lanes.append(Lane(replica, spans, sorted(own, key=lambda mark: mark.at)))
     end = story.ending.at if story.ending else None
     across = [_span("suspended", start, earliest(until, end)) for start, until in story.kind.suspensions]
-    for gap in story.facts.gaps:
+    for gap in story.gaps:
         text = "Not watching; what happened then is lost" if gap.lost else "Not watching; caught up afterwards"
         across.append(Span(kind="unwatched", start=moment(gap.start), end=moment(gap.end), text=text))
     return Timeline(lanes, sorted([*_job_marks(story), *marks[""]], key=lambda mark: mark.at), across)

@@ -50,9 +50,8 @@ def removal(story: Story, pod: PodFact) -> Failure | None:
 
 def _ended_before(story: Story, pod: PodFact, failure: Failure) -> bool:
     last = about.main_runs(pod)[-1]
-    return (last.finished_seen or inf) < failure.seen or (
-        story.finished_at(pod, last) or inf
-    ) < failure.at - _LONG_BEFORE
+    stamped = min(failure.at, pod.deleting or inf)  # as the exit is: the news may have been slow to reach us
+    return (last.finished_seen or inf) < failure.seen or (story.finished_at(pod, last) or inf) < stamped - _LONG_BEFORE
 
 
 def _cause(category: Category, message: str, actor: str | None, at: float, seen: float) -> Failure:

@@ -71,7 +71,8 @@ def _ending(witness: Witness, told: Failure | None) -> Iterator[Failure]:
 def _ended_before(witness: Witness, deleted: float) -> bool:
     finished = witness.story.finished_at(witness.pod, witness.run)
     reported_first = (witness.run.finished_seen or inf) < (witness.pod.deleting_seen or deleted)
-    return finished is not None and (reported_first or finished < deleted - CLEAR_LEAD)
+    stamped = min(deleted, witness.pod.deleting or inf)  # as the exit is: the news may have been slow to reach us
+    return finished is not None and (reported_first or finished < stamped - CLEAR_LEAD)
 
 
 def _sidecar_outlived_trainer(witness: Witness) -> bool:
@@ -133,7 +134,8 @@ def _deleted(witness: Witness, told: Failure | None, deleted: float) -> Iterator
 
 def _deletion(story: Story, pod: PodFact, life: Life, since: float) -> Failure:
     at = about.deleted_at(pod) or 0.0
-    ordered = pod.uid in story.tally.torn_down or story.kind.stopped_on_purpose(at)
+    on_purpose = story.kind.stopped_on_purpose(at) and pod.uid not in story.tally.counted_pods
+    ordered = on_purpose or pod.uid in story.tally.torn_down
     return Failure(
         role="torn_down" if ordered else "deleted",
         category="terminated",

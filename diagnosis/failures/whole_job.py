@@ -64,12 +64,15 @@ def _failure(category: Category, message: str, at: float, source: Source, lead: 
 
 def _deadlines(story: Story) -> Iterator[Failure]:
     for ending in story.kind.deadlines_passed():
-        # The controller deletes the pods first, and then says why.
-        deletions = (about.deleted_at(pod) for pod in story.pods)
-        began = min([ending.at, *(at for at in deletions if at and at > ending.at - OUT_OF_STEP)])
-        failure = from_ending(ending._replace(at=began - _JUST_BEFORE))
+        failure = from_ending(ending._replace(at=_before_the_teardown(story, ending.at)))
         failure.resumed = _next_start(story, ending.at)
         yield failure
+
+
+def _before_the_teardown(story: Story, told: float) -> float:
+    """The deletions may reach us before their reason does."""
+    deletions = (about.deleted_at(pod) for pod in story.pods if not about.disruption(pod))
+    return min([told, *(at for at in deletions if at and at > told - OUT_OF_STEP)]) - _JUST_BEFORE
 
 
 def _next_start(story: Story, at: float) -> float | None:
@@ -93,9 +96,8 @@ def _queue_evictions(story: Story) -> Iterator[Failure]:
         held_pods = any(about.created_at(pod) <= at <= (about.over_at(pod) or at) + OUT_OF_STEP for pod in story.pods)
         if reason != "Deactivated" and (held_pods or not story.pods):  # only its owner deactivates with no cause
             summary = re.sub(r" \(UID: [^)]*\)", "", message).partition(";")[0]
-            failure = _failure(
-                _KUEUE.get(reason, "preemption"), summary or reason, at, "condition", "Kueue evicted the job: "
-            )
+            category, began = _KUEUE.get(reason, "preemption"), _before_the_teardown(story, at)
+            failure = _failure(category, summary or reason, began, "condition", "Kueue evicted the job: ")
             failure.actor, failure.resumed = "Kueue", _next_start(story, at)
             if reason == "Preempted":
                 failure.advice = "Use a higher workload priority class, or stay within the queue's own quota."

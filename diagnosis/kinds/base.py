@@ -39,6 +39,10 @@ class Ending(NamedTuple):
     def by_backoff(self) -> bool:
         return "BackoffLimitExceeded" in self.reason or "specified backoff limit" in self.message
 
+    def is_near(self, at: float) -> bool:
+        """So near that the times do not tell which came first."""
+        return abs(at - self.at) < OUT_OF_STEP
+
 
 class Role(NamedTuple):
     """Replicas that share a pod template."""

@@ -1,6 +1,7 @@
 """batch/v1 Job."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Literal
 
 from diagnosis import pods as about
@@ -45,6 +46,10 @@ class _Status(Spec):
     failed: int = 0
     uncounted_terminated_pods: _Uncounted | None = None
 
+    @property
+    def all_failed(self) -> int:
+        return self.failed + len((self.uncounted_terminated_pods or _Uncounted()).failed)
+
 
 class _PodSpec(Spec):
     restart_policy: Literal["Never", "OnFailure"] = "Never"
@@ -68,8 +73,10 @@ def ignore_evictions(path: Sequence[str], spec: JobSpec) -> str:
     return nest(path, *lines)
 
 
-def _can_explain(action: Action, ending: Ending) -> bool:
+def _can_explain(action: Action, ending: Ending | None) -> bool:
     """Pods and Jobs come in separate streams, so the failure that ended a Job may reach us after its end does."""
+    if ending is None:
+        return False
     by_policy = ending.reason == "PodFailurePolicy" and action == "FailJob"
     return ending.by_backoff or by_policy or ending.reason == "FailedIndexes"
 
@@ -153,14 +160,14 @@ class BatchJob(Kind):
         spends: list[Spend] = []
         lost = [(at, pod) for pod in self.pods if (at := self._failure_time(pod) or about.deleted_at(pod)) is not None]
         for at, pod in sorted(lost, key=lambda pair: (pair[0], _is_plain_deletion(pair[1]), pair[1].uid)):
-            action = self.spec.pod_failure_policy.action(pod) if self.spec.pod_failure_policy else "Count"
+            action = self._action(pod)
             if self._is_teardown(pod, doomed):
                 tally.torn_down.add(pod.uid)
                 if doomed is None:
                     tally.free_pods.add(pod.uid)
             elif action == "Ignore" or self._failure_time(pod) is None:
                 tally.free_pods.add(pod.uid)
-            elif not self.ending or at <= self.ending.at or (doomed is None and _can_explain(action, self.ending)):
+            elif self._fell_before_the_end(pod, at) or (doomed is None and _can_explain(action, self.ending)):
                 spends.append(Spend(at, 1, pod.uid))
                 if action == "FailIndex":
                     tally.abandoned.add(pod.uid)
@@ -168,18 +175,35 @@ class BatchJob(Kind):
                     doomed = earliest(doomed, at)
         return spends
 
+    def _action(self, pod: PodFact) -> Action:
+        return self.spec.pod_failure_policy.action(pod) if self.spec.pod_failure_policy else "Count"
+
+    def _fell_before_the_end(self, pod: PodFact, at: float) -> bool:
+        """A Job that fails deletes every pod still at work. So one that it spared had already fallen."""
+        if self.ending is None or at <= self.ending.at:
+            return True
+        return self.ending.state == "failed" and at == about.over_at(pod) and self.ending.is_near(at)
+
+    @cached_property
+    def _known_pods_passed_the_limit(self) -> bool:
+        """False if container restarts ended the Job, or a pod whose fate we missed may have."""
+        known = [pod for pod in self.pods if pod.phase != "Succeeded" and not about.left_unseen(pod)]
+        countable = sum(self._action(pod) != "Ignore" for pod in known)
+        return countable > self.limit and countable >= parse(self.root.status, _Status).all_failed
+
     def _is_teardown(self, pod: PodFact, doomed: float | None) -> bool:
         deleted = about.deleted_at(pod)
         if deleted is None or about.disruption(pod):
             return False
+        ending = self.ending
+        if doomed is None and ending and ending.by_backoff and ending.is_near(deleted):
+            return not self._known_pods_passed_the_limit
         if self.stopped_on_purpose(deleted) or (doomed is not None and deleted >= doomed):
             return True
-        ending = self.ending
         return ending is not None and "FailedIndexes" in ending.reason and deleted > ending.at - _TEARDOWN_LEAD
 
     def _failed_pods(self, spends: list[Spend]) -> Counter:
         status = parse(self.root.status, _Status)
-        published = status.failed + len((status.uncounted_terminated_pods or _Uncounted()).failed)
         failed = self.ending is not None and self.ending.state == "failed"
         difference = None
         if status.failed > len(spends):
@@ -195,6 +219,6 @@ class BatchJob(Kind):
             rule = f"Each failed pod counts one unless podFailurePolicy ignores it; the Job fails at {self.limit + 1}."
         return Counter(
             name="failed pods", field="backoffLimit", limit=self.limit, fails_at=self.limit + 1, spends=spends,
-            cost=self._cost(), at_least=0 if self.ending and self.ending.state != "succeeded" else published,
+            cost=self._cost(), at_least=0 if self.ending and self.ending.state != "succeeded" else status.all_failed,
             published=status.failed, difference=difference, rule=rule,
         )  # fmt: skip

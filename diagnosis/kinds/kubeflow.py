@@ -26,6 +26,7 @@ _FRAMEWORKS: dict[str, tuple[str, RestartPolicy]] = {
     "PaddleJob": ("paddleReplicaSpecs", "OnFailure"),
     "JAXJob": ("jaxReplicaSpecs", "Never"),
 }
+_PODS_FAILED = "replica(s) failed"
 _FIRST_RETRYABLE_EXIT = 128
 _LABEL_PREFIXES = ("training.kubeflow.org/", "", "tf-", "pytorch-")  # from the newest operator to the oldest
 
@@ -154,7 +155,7 @@ class KubeflowJob(Kind):
         if self.ending is None or self.ending.state != "failed" or tally.counters[0].left <= 0:
             return
         name = "container restarts" if self.ending.by_backoff else "failed pods"
-        if self.ending.by_backoff or "replica(s) failed" in self.ending.message:
+        if self.ending.by_backoff or _PODS_FAILED in self.ending.message:
             for counter in tally.counters:
                 if counter.name == name:
                     counter.at_least = counter.fails_at or 0
@@ -191,11 +192,18 @@ class KubeflowJob(Kind):
         ]
         for at, pod in sorted(((at, pod) for at, pod in lost if at is not None), key=lambda pair: pair[0]):
             removed = about.deleted_at(pod) is not None and not about.disruption(pod)
-            if removed and (spends or self.stopped_on_purpose(at) or (doomed is not None and at >= doomed)):
+            if removed and (spends or self._is_cleanup(at) or (doomed is not None and at >= doomed)):
                 continue
             if not (self.ending and at > self.ending.at and (spends or self.ending.state != "failed")):
                 spends.append(Spend(at, 1, pod.uid))
         return spends
+
+    def _is_cleanup(self, deleted: float) -> bool:
+        """Of a deletion that no known failure precedes. If we have missed none, it is what failed the job."""
+        if not (self.ending and _PODS_FAILED in self.ending.message and self.ending.is_near(deleted)):
+            return self.stopped_on_purpose(deleted)
+        missed = len(self.pods) < sum(role.replicas for role in self.roles) or any(map(about.left_unseen, self.pods))
+        return missed or any(map(self._exit_is_final, self.pods))
 
     def _failed_pods(self, limit: int | None, spends: list[Spend]) -> Counter:
         statuses = parse(self.root.status.get("replicaStatuses", {}), dict[str, _ReplicaStatus])

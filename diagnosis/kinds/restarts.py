@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from diagnosis import pods as about
-from diagnosis.clocks import when
+from diagnosis.clocks import OUT_OF_STEP, when
 from diagnosis.facts import PodFact
 from diagnosis.kinds.base import Ending
 from diagnosis.kinds.tally import Spend
@@ -34,6 +34,8 @@ def summed(
     teardown_lead: float = _TEARDOWN_LEAD,
 ) -> Restarts:
     """The count falls when a pod has stopped, not when its deletion begins nor by a success, and ends with the job."""
+    if ending and ending.state == "deleted":  # which has no stamp
+        teardown_lead = max(teardown_lead, OUT_OF_STEP)
     moves = sorted((move for pod in pods for move in _moves(pod, pending_too)), key=lambda move: move.spend.at)
     spends: list[Spend] = []
     held = shown = 0

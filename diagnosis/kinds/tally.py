@@ -66,7 +66,8 @@ class Tally:
 
     @cached_property
     def counted_pods(self) -> set[str]:
-        return {spend.pod_uid for counter in self.counters for spend in counter.spends if spend.restart is None}
+        spends = (spend for counter in self.counters for spend in counter.spends)
+        return {spend.pod_uid for spend in spends if spend.restart is None and spend.amount > 0}
 
 
 def soonest_first(counters: list[Counter]) -> list[Counter]:

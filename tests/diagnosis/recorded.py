@@ -35,6 +35,16 @@ def verdicts(jobs):
     return [diagnose(job, last_evidence(job)).verdict for job in jobs]
 
 
+def outline(found):
+    """What must not depend on when the evidence reached us."""
+
+    def story(incident):
+        first = incident.first_failure
+        return first.pod_uid, first.category, sorted((victim.pod, victim.role) for victim in incident.victims)
+
+    return [(v.state, v.retries.counted, v.retries.uncounted, v.retries.exact, *map(story, v.incidents)) for v in found]
+
+
 def paired(name, found):
     """Each truth with the verdict on its job, if there is one yet."""
     for truth in truths(name):

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from diagnosis.assembly import assemble
 from diagnosis.categories import CATEGORIES
-from diagnosis.facts import EventFact, Fact, LogFact, PodFact
+from diagnosis.facts import Fact, LogFact, PodFact
 from diagnosis.logs.lines import split_stamp
 from diagnosis.logs.reader import summarize
-from tests.diagnosis.recorded import BUNDLES, RECORDINGS, paired, recording, verdicts
+from tests.diagnosis.recorded import BUNDLES, RECORDINGS, outline, paired, recording, verdicts
 
 CUTS = 12  # for each recording
 
@@ -53,12 +53,12 @@ def test_duplicates_and_the_interleaving_of_streams_change_nothing(name):
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
-def test_a_stream_that_lags_does_not_change_the_culprit(name):
+def test_streams_that_lag_change_no_cause_victim_or_count(name):
     facts, logs, documents = parts(name)
-    expected = culprits(verdicts(assemble(facts, logs, documents)))
-    for lagging in (EventFact, *{type(fact) for fact in facts} - {EventFact}):
-        moved = [shift(fact, r"\w*seen", 1.5) if isinstance(fact, lagging) else fact for fact in facts]
-        assert culprits(verdicts(assemble(moved, logs, documents))) == expected
+    expected = outline(verdicts(assemble(facts, logs, documents)))
+    for lagging, seconds in (dict.fromkeys(map(type, facts), 1.5) | {object: 8}).items():
+        moved = [shift(fact, r"\w*seen", seconds) if isinstance(fact, lagging) else fact for fact in facts]
+        assert outline(verdicts(assemble(moved, logs, documents))) == expected, lagging
 
 
 def shift(value, fields, seconds, shape=Fact):

@@ -1,8 +1,15 @@
+import random
+from collections import defaultdict
 from types import SimpleNamespace
 
 import pytest
 
+from diagnosis.assembly import assemble
+from diagnosis.objects.observing import observe
 from ingest.watch import dating
+from tests.diagnosis.recorded import RECORDINGS, outline, recording, verdicts
+
+OUTAGES = 12  # for each recording
 
 
 @pytest.fixture
@@ -44,3 +51,32 @@ def test_changes_with_no_stamp_do_not_keep_a_stream_late(receive):
 
 def test_a_stamp_from_the_future_is_not_believed(receive):
     assert receive(5000, at=1001) == pytest.approx(1001)
+
+
+def replayed(observations, start, end, clock, chance):
+    """The facts as the streams would date them, had we been away from `start` to `end`."""
+    streams = defaultdict(list)
+    for observation in observations:
+        streams[getattr(observation.fact, "kind", type(observation.fact))].append(observation)
+    for stream in streams.values():
+        before = [each for each in stream if each.at <= start]
+        yield from (each.fact for each in before)
+        last_heard = before[-1].at if before and chance.random() < 0.5 else start  # or other jobs kept it busy
+        dates, clock.now = dating.Dates(last_heard, SimpleNamespace(woke=0)), end + chance.random() / 3
+        dates.resume()
+        for each in stream[len(before) :]:
+            clock.now = max(clock.now + 0.001, each.at)
+            dates.hear()
+            at = dates.of_replayed(observe(each.type, each.object, None).fact.seen) if dates.is_late else clock.now
+            yield observe(each.type, each.object, at).fact
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_an_outage_anywhere_in_a_recording_changes_no_cause_victim_or_count(clock, name):
+    whole, chance = recording(name), random.Random(name)
+    logs, expected = [log.fact for log in whole.logs], outline(verdicts(whole.jobs()))
+    for _ in range(OUTAGES):
+        start = chance.choice(whole.observations).at - chance.random()
+        end = start + chance.choice([1, 1.9, 3, 11, 20, 300])
+        facts = replayed(whole.observations, start, end, clock, chance)
+        assert outline(verdicts(assemble(facts, logs, whole.documents))) == expected, (start, end)
