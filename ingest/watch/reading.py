@@ -87,7 +87,7 @@ class Reader:
             return self._refused(error)
         except ClusterError as error:
             if isinstance(error, Silent):
-                self._client.close()  # its idle connections may be as dead
+                self._client.close()  # unlike a log, a watch is never silent by right: idle connections may be as dead
             return self._failed(str(error))
         except Exception:
             logger.exception("Cannot read %s", self.scope)
