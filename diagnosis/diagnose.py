@@ -67,7 +67,7 @@ def _verdict(story: Story, cases: list[Case]) -> Verdict:
         first_failure=incidents[0].first_failure if incidents else None,
         latest_failure=incidents[-1].first_failure if incidents else None,
         incidents=incidents,
-        incident_count=len(incidents) + (story.facts.folded.incidents if story.facts.folded else 0),
+        incident_count=len(incidents) + sum(fold.incidents for fold in story.facts.folds),
         retries=retries(story, cases),
     )
 

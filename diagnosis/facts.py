@@ -169,6 +169,7 @@ class LogFact(Struct, frozen=True, omit_defaults=True, kw_only=True):
     restart: int | None = None
     summary: Summary = Summary()
     missing: str = ""  # why it could not be had
+    expired: bool = False  # retention took its text, and left its summary
     checked: float | None = None  # when it was last known to hold nothing newer; None if it is complete
 
 
@@ -195,11 +196,12 @@ class Gap(Struct, frozen=True):
     lost: bool  # the API server could no longer tell what happened in it
 
 
-class Folded(Struct, frozen=True, kw_only=True):
+class Fold(Struct, frozen=True, kw_only=True):
     """A stretch of a long loop whose evidence was dropped, and what it added to the job's totals."""
 
     start: float
     end: float
+    ongoing: bool = False  # one incident goes on through it, and the totals are that incident's
     incidents: int = 0
     uncounted: int = 0
     counted: dict[str, int] = {}  # by budget
@@ -218,4 +220,7 @@ class JobFacts(Struct, kw_only=True):
     logs: list[LogFact] = []
     documents: list[DocumentFact] = []
     gaps: list[Gap] = []
-    folded: Folded | None = None
+    folds: list[Fold] = []
+
+    def is_folded(self, at: float) -> bool:
+        return any(fold.covers(at) for fold in self.folds)

@@ -1,46 +1,104 @@
-"""Keeps a job that loops small: the incidents between its first and its latest become a few numbers."""
+"""Keeps a job that loops small: what lies between its first failures and its latest becomes a few numbers.
 
-from collections import Counter
-from collections.abc import Callable
+A loop is many incidents, or many restarts between one incident's beginning and the next.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from math import inf
 
 from msgspec.structs import replace
 
 from diagnosis import pods as about
-from diagnosis.facts import ControllerFact, Folded, JobFacts, PodFact
+from diagnosis.clocks import STAMP
+from diagnosis.facts import ContainerRun, ControllerFact, Fold, JobFacts, PodFact
 from diagnosis.times import earliest
-from diagnosis.verdict import Verdict
+from diagnosis.verdict import Diagnosis, Verdict
 
 MOST_INCIDENTS = 100
 FEWEST_INCIDENTS = 6
 MOST_POD_FAILURES = 20_000  # so a large job keeps fewer incidents
+MOST_REPEATS = 20  # of one replica's container, between two incidents' beginnings
 
 
-def is_due(incidents: int, replicas: int) -> bool:
-    return incidents > _room(replicas) * 1.25 + 2
+def is_due(facts: JobFacts, diagnosis: Diagnosis) -> bool:
+    return any(_of_incidents(facts, diagnosis.verdict)) or any(_of_repeats(facts, diagnosis))
 
 
-def _room(replicas: int) -> int:
-    return min(max(MOST_POD_FAILURES // max(replicas, 1), FEWEST_INCIDENTS), MOST_INCIDENTS)
+def fold(facts: JobFacts, diagnose: Callable[[JobFacts], Diagnosis]) -> list[Fold] | None:
+    """The job's folds with one more, or one wider.
+
+    Its numbers are whatever the verdict loses by it, so totals stay exact under any controller's rule.
+    """
+    diagnosis = diagnose(facts)
+    whole, of_incidents = diagnosis.verdict, list(_of_incidents(facts, diagnosis.verdict))
+    for stretch in of_incidents or _of_repeats(facts, diagnosis):
+        others = [other for other in facts.folds if not stretch.covers(other.start)]
+        rest = diagnose(replace(facts, folds=[*others, stretch])).verdict
+        if of_incidents or _gist(rest) == _gist(whole):
+            return sorted([*others, _with_totals(stretch, whole, rest)], key=lambda each: each.start)
+    return None
 
 
-def fold(facts: JobFacts, verdict_of: Callable[[JobFacts], Verdict]) -> Folded | None:
-    """Its numbers are whatever the verdict loses by it, so totals stay exact under any controller's rule."""
-    whole = verdict_of(facts)
-    room = _room(whole.replicas)
-    first, kept = room // 5 + 1, room - room // 5 - 1
-    if (
-        len(whole.incidents) <= room
-        or not (a := whole.incidents[first].began_at)
-        or not (b := whole.incidents[-kept].began_at)
-    ):
+def _of_incidents(facts: JobFacts, verdict: Verdict) -> Iterator[Fold]:
+    room = min(max(MOST_POD_FAILURES // max(verdict.replicas, 1), FEWEST_INCIDENTS), MOST_INCIDENTS)
+    if middle := _middle(_beginnings(verdict), room):
+        yield _joined(middle, [old for old in facts.folds if old.incidents or middle.covers(old.start)])
+
+
+def _of_repeats(facts: JobFacts, diagnosis: Diagnosis) -> Iterator[Fold]:
+    ends = [(pod.uid, run) for pod in facts.pods for run in _turns(pod)]
+    if len(ends) <= MOST_REPEATS:
+        return
+    lanes, begins = diagnosis.timeline.lanes, [-inf, *_beginnings(diagnosis.verdict), inf]
+    replicas = {span.pod_uid: lane.replica for lane in lanes for span in lane.spans}
+    turns = defaultdict(list)
+    for uid, run in ends:
+        if (at := run.finished) and not facts.is_folded(at):
+            turns[bisect_right(begins, at + STAMP), replicas.get(uid, uid), run.container].append(at)
+    for (index, *_), times in turns.items():
+        if middle := _middle(sorted(times), MOST_REPEATS):
+            since, until = begins[index - 1], begins[index] - STAMP
+            stretch = _joined(middle, [old for old in facts.folds if since <= old.start < until])
+            later = (mark for lane in lanes for mark in lane.marks if mark.incident)
+            yield replace(stretch, ongoing=any(stretch.end <= mark.at.timestamp() < until for mark in later))
+
+
+def _beginnings(verdict: Verdict) -> list[float]:
+    return sorted(incident.began_at.timestamp() for incident in verdict.incidents if incident.began_at)
+
+
+def _turns(pod: PodFact) -> list[ContainerRun]:
+    """The runs that failed, or whose container was started again all the same."""
+    last = {run.container: run for run in pod.runs}
+    return [run for run in pod.runs if run.exit_code or run is not last[run.container]]
+
+
+def _middle(times: list[float], room: int) -> Fold | None:
+    """All but the first fifth of the room and the latest four fifths, once there is a quarter too much."""
+    if len(times) <= room * 1.25 + 2:
         return None
+    first = room // 5 + 1
     # Exits are stamped in whole seconds, so one may seem to precede the error that caused it.
-    window = Folded(start=facts.folded.start if facts.folded else a.timestamp() - 1, end=b.timestamp() - 1)
-    rest = verdict_of(replace(facts, folded=window))
+    return Fold(start=times[first] - STAMP, end=times[first - room] - STAMP)
+
+
+def _joined(stretch: Fold, olds: list[Fold]) -> Fold:
+    return Fold(start=min(each.start for each in (stretch, *olds)), end=max(each.end for each in (stretch, *olds)))
+
+
+def _gist(verdict: Verdict) -> object:
+    """Repeats stay for as long as one of them tells why an incident happened."""
+    causes = [(each.id, each.first_failure.pod_uid, each.first_failure.category) for each in verdict.incidents]
+    return verdict.state, causes
+
+
+def _with_totals(stretch: Fold, whole: Verdict, rest: Verdict) -> Fold:
     budgets = {budget.name: budget.counted for budget in whole.retries.budgets}
     seen = {rest.retries.budgets[0].name: rest.retries.history[-1].counted} if rest.retries.history else {}
     return replace(
-        window,
+        stretch,
         incidents=whole.incident_count - rest.incident_count,
         uncounted=whole.retries.uncounted - rest.retries.uncounted,
         by_blame=dict(Counter(whole.retries.by_blame) - Counter(rest.retries.by_blame)),
@@ -49,25 +107,27 @@ def fold(facts: JobFacts, verdict_of: Callable[[JobFacts], Verdict]) -> Folded |
 
 
 def unfolded(facts: JobFacts) -> JobFacts:
-    """The facts outside the fold. Those inside are deleted, but a relist may bring some back."""
-    if (folded := facts.folded) is None:
-        return facts
-    pods = [_trim_pod(pod, folded) for pod in facts.pods if not _is_inside(pod, folded)]
-    below = [
-        _trim(fact, folded) for fact in facts.controllers if not folded.covers(fact.deleting_seen or fact.gone_seen)
-    ]
+    """The facts outside the folds. Those inside are deleted, but a relist may bring some back."""
+    for each in facts.folds:
+        facts = _outside(facts, each)
+    return facts
+
+
+def _outside(facts: JobFacts, fold: Fold) -> JobFacts:
+    pods = [_trim_pod(pod, fold) for pod in facts.pods if not _is_inside(pod, fold)]
+    below = [_trim(fact, fold) for fact in facts.controllers if not fold.covers(fact.deleting_seen or fact.gone_seen)]
     root = pods[0] if isinstance(facts.root, PodFact) and pods else facts.root
-    root = _trim(root, folded) if isinstance(root, ControllerFact) else root
+    root = _trim(root, fold) if isinstance(root, ControllerFact) else root
     uids = {fact.uid for fact in (root, *below, *pods)} | {""}
     trimmed = {
-        (pod.uid, run.container, run.restart) for pod in facts.pods for run in pod.runs if folded.covers(run.finished)
+        (pod.uid, run.container, run.restart) for pod in facts.pods for run in pod.runs if fold.covers(run.finished)
     }
     return replace(
         facts,
         root=root,
         controllers=below,
         pods=pods,
-        events=[event for event in facts.events if event.about.uid in uids and not folded.covers(event.last_at)],
+        events=[event for event in facts.events if event.about.uid in uids and not fold.covers(event.last_at)],
         logs=[
             log
             for log in facts.logs
@@ -76,23 +136,25 @@ def unfolded(facts: JobFacts) -> JobFacts:
     )
 
 
-def _is_inside(pod: PodFact, folded: Folded) -> bool:
+def _is_inside(pod: PodFact, fold: Fold) -> bool:
     """A pod that succeeded, or holds one of the first failures, stays."""
     first_end = earliest(about.over_at(pod), *(run.finished for run in pod.runs if run.exit_code))
-    return pod.phase != "Succeeded" and folded.covers(about.over_at(pod)) and folded.covers(first_end)
+    return pod.phase != "Succeeded" and fold.covers(about.over_at(pod)) and fold.covers(first_end)
 
 
-def _trim_pod(pod: PodFact, folded: Folded) -> PodFact:
-    runs = [run for run in pod.runs if not (run.exit_code and folded.covers(run.finished)) or run is pod.runs[-1]]
-    return replace(pod, runs=runs, waits=[wait for wait in pod.waits if not folded.covers(wait.seen)])
+def _trim_pod(pod: PodFact, fold: Fold) -> PodFact:
+    """Each container's last run stays, for its count of restarts."""
+    last = {run.container: run for run in pod.runs}
+    runs = [run for run in pod.runs if not fold.covers(run.finished) or run is last[run.container]]
+    return replace(pod, runs=runs, waits=[wait for wait in pod.waits if not fold.covers(wait.seen)])
 
 
-def _trim(fact: ControllerFact, folded: Folded) -> ControllerFact:
+def _trim(fact: ControllerFact, fold: Fold) -> ControllerFact:
     """The last change inside is kept, as the counters that it holds are running totals."""
-    inside = [change for change in fact.changes if folded.covers(change.seen)]
+    inside = [change for change in fact.changes if fold.covers(change.seen)]
     dropped = {change.version for change in inside[:-1]}
     return replace(
         fact,
         changes=[change for change in fact.changes if change.version not in dropped],
-        conditions=[condition for condition in fact.conditions if not folded.covers(condition.time)],
+        conditions=[condition for condition in fact.conditions if not fold.covers(condition.time)],
     )

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from diagnosis import pods as about
 from diagnosis.categories import Blame
 from diagnosis.clocks import STAMP
-from diagnosis.facts import Folded
 from diagnosis.incidents.describing import Case
 from diagnosis.kinds.tally import Counter, Spend
 from diagnosis.story import Story
@@ -17,17 +16,13 @@ from diagnosis.verdict import Budget, Count, Incident, Retries
 
 def retries(story: Story, cases: list[Case]) -> Retries:
     """Also sets each incident's `counted` and `uncounted`."""
-    folded = story.facts.folded or Folded(start=0, end=0)
-    incident_of = _charger(cases, folded)
-    uncounted = _charge_free(story, cases, incident_of) + folded.uncounted
-    for counter in story.tally.counters:
-        if amount := folded.counted.get(counter.name):
-            insort(counter.spends, Spend(folded.start, amount))
+    incident_of = _charger(story, cases)
+    uncounted = _charge_free(story, cases, incident_of) + sum(fold.uncounted for fold in story.facts.folds)
+    by_blame = _charge_folds(story, cases)
     if not story.tally.counters:
         rule = f"Cannot count this job's retries: {story.uncountable}."
         return Retries(rule=rule, countable=False, exact=False, uncounted=uncounted)
     top = story.tally.counters[0]
-    by_blame: Sum[Blame] = Sum(folded.by_blame)
     history, total = [], 0
     for spend in top.spends:
         total += spend.amount
@@ -79,7 +74,20 @@ def _budget(counter: Counter) -> Budget:
     )
 
 
-def _charger(cases: list[Case], folded: Folded) -> Callable[[Spend], Incident | None]:
+def _charge_folds(story: Story, cases: list[Case]) -> Sum[Blame]:
+    by_blame: Sum[Blame] = Sum()
+    for fold in story.facts.folds:
+        by_blame.update(fold.by_blame)
+        for counter in story.tally.counters:
+            if amount := fold.counted.get(counter.name):
+                insort(counter.spends, Spend(fold.start, amount))
+        if fold.ongoing and (index := bisect_right(cases, fold.start, key=lambda case: case.group.began)):
+            cases[index - 1].incident.counted += sum(fold.by_blame.values())
+            cases[index - 1].incident.uncounted += fold.uncounted
+    return by_blame
+
+
+def _charger(story: Story, cases: list[Case]) -> Callable[[Spend], Incident | None]:
     by_run: dict[tuple[str, str, int | None], Incident] = {}
     for case in cases:
         for failure in case.group.failures:
@@ -91,7 +99,7 @@ def _charger(cases: list[Case], folded: Folded) -> Callable[[Spend], Incident | 
         if spend.pod_uid:
             return by_run.get((spend.pod_uid, spend.container, spend.restart))
         index = bisect_right(cases, spend.at + STAMP, key=lambda case: case.group.began)
-        return cases[index - 1].incident if index and not folded.covers(spend.at) else None
+        return cases[index - 1].incident if index and not story.facts.is_folded(spend.at) else None
 
     return incident_of
 

@@ -54,8 +54,8 @@ def _spans(story: Story, pod: PodFact, lost_at: float | None) -> Iterator[Span]:
             end = reached = _last_moment(
                 story, pod, restart, earliest(end, lost_at if (lost_at or 0) >= start else None)
             )
-        folded = story.facts.folded
-        across_a_fold = kind == "backoff" and folded and start and start < folded.start < (end or story.now)
+        folds = story.facts.folds if kind == "backoff" else ()
+        across_a_fold = any(start and start < fold.start < (end or story.now) for fold in folds)
         if start and (kind == "running" or end is None or end > start) and not across_a_fold:
             span = _span(kind, start, end)
             span.pod, span.pod_uid, span.restart = pod.name, pod.uid, restart
@@ -153,9 +153,9 @@ def _job_marks(story: Story) -> Iterator[Mark]:
     root = story.kind.root
     if root.created:
         yield Mark(kind="job", at=moment(root.created), text="Created")
-    if folded := story.facts.folded:
-        text = f"{folded.incidents:,} more incidents followed from here; only their counts are kept"
-        yield Mark(kind="job", at=moment(folded.start), text=text)
+    for fold in story.facts.folds:
+        what = f"{fold.incidents:,} more incidents" if fold.incidents else "More restarts"
+        yield Mark(kind="job", at=moment(fold.start), text=f"{what} followed from here; only their counts are kept")
     for fact in (root, *story.facts.controllers):
         news = _QUEUE_NEWS if fact.kind == "Workload" else _JOB_NEWS if fact is root else {}
         if fact.kind == "Workload" and fact.created:

@@ -48,7 +48,7 @@ def save_logs(logs: Sequence[Log]) -> None:
     bulk.insert(
         winners.values(),
         unique=["job_id", "pod_uid", "container", "restart"],
-        update=["text", "summary_data", "missing", "checked", "saved_at"],
+        update=["text", "summary_data", "missing", "expired", "checked", "saved_at"],
     )
 
 

@@ -1,42 +1,36 @@
 """Deletes the middle of a long loop; see diagnosis.folding."""
 
-from datetime import timedelta
-
 from django.db import transaction
-from django.db.models import Count, Max
+from django.db.models import Max
 from django.utils import timezone
 
 from diagnosis import folding
 from diagnosis.diagnose import diagnose
-from diagnosis.facts import Folded, JobFacts
+from diagnosis.facts import Fold, JobFacts
 from history import marks, reading
-from history.models import Fact, Incident, Job, Snapshot, encode
+from history.models import Fact, Job, Snapshot, encode
 
-LOOKS_BACK = timedelta(days=1)
 BATCH = 500
 
 
 def fold_due() -> int:
     """Leaves nothing for a second call, and so returns 0."""
-    recent = Incident.objects.filter(job__imported=False, job__updated_at__gte=timezone.now() - LOOKS_BACK)
-    sizes = recent.values_list("job", "job__replicas").annotate(count=Count("id"))
-    for job_id, replicas, count in sizes.filter(count__gt=folding.FEWEST_INCIDENTS):
-        if folding.is_due(count, replicas):
-            fold(Job.objects.get(id=job_id))
+    for job in Job.objects.filter(foldable=True):
+        Job.objects.filter(id=job.id).update(foldable=False)  # its next verdict says whether there is more to do
+        fold(job)
     return 0
 
 
 def fold(job: Job) -> None:
     now = timezone.now().timestamp()
-    facts = reading.job_facts(job)
-    if folded := folding.fold(facts, lambda some: diagnose(some, now).verdict):
-        _apply(job, folded)
+    if folds := folding.fold(reading.job_facts(job), lambda facts: diagnose(facts, now)):
+        _apply(job, folds)
 
 
 @transaction.atomic
-def _apply(job: Job, folded: Folded) -> None:
+def _apply(job: Job, folds: list[Fold]) -> None:
     marks.mark([job.id])
-    if not Job.objects.filter(id=job.id, folded_data=job.folded_data).update(folded_data=encode(folded)):
+    if not Job.objects.filter(id=job.id, folds_data=job.folds_data).update(folds_data=encode(folds)):
         return  # another worker was first
     job.refresh_from_db()
     # Read again, since the watch may have written meanwhile.
@@ -51,8 +45,9 @@ def _apply(job: Job, folded: Folded) -> None:
     stale = [pk for pk, *key in job.logs.values_list("id", "pod_uid", "container", "restart") if tuple(key) not in logs]
     for start in range(0, len(stale), BATCH):
         job.logs.filter(id__in=stale[start : start + BATCH]).delete()
-    inside = Snapshot.objects.filter(fact__job=job, at__gte=folded.start, at__lt=folded.end).exclude(type="ADDED")
-    inside.exclude(id__in=inside.values("fact").annotate(last=Max("id")).values("last")).delete()
+    for each in folds:
+        inside = Snapshot.objects.filter(fact__job=job, at__gte=each.start, at__lt=each.end).exclude(type="ADDED")
+        inside.exclude(id__in=inside.values("fact").annotate(last=Max("id")).values("last")).delete()
 
 
 def _save_trimmed(job: Job, whole: JobFacts, rest: JobFacts) -> None:

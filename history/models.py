@@ -45,12 +45,13 @@ class Job(models.Model):
     name = models.TextField()
     imported = models.BooleanField(default=False)  # from files: its clock stopped at its last evidence
     noticed_at = models.DateTimeField(auto_now_add=True)
-    folded_data = models.TextField(default="null")
+    folds_data = models.TextField(default="[]")
 
     facts_version = models.BigIntegerField(default=1)
     diagnosed_version = models.BigIntegerField(default=0)
     due_at = models.DateTimeField(null=True, db_index=True)  # when to diagnose it again
     urgent = models.BooleanField(default=False)  # a failure is among the facts that wait
+    foldable = models.BooleanField(default=False)  # a loop has outgrown its room
     version = models.BigIntegerField(default=0)  # grows whenever what is shown changes
     updated_at = models.DateTimeField(db_index=True)
 
@@ -79,6 +80,7 @@ class Job(models.Model):
             models.Index(fields=["-attention", "-active_at"], name="job_by_attention"),
             models.Index(fields=["namespace", "name"], name="job_by_name"),
             models.Index(fields=["-created_at", "-id"], name="job_by_creation"),
+            models.Index(fields=["id"], condition=models.Q(foldable=True), name="job_foldable"),
             # The list's counts and menus are read from this alone.
             models.Index(
                 fields=["namespace", "owner", "kind", "cluster", "state", "attention", "version"], name="job_facets"
@@ -88,6 +90,10 @@ class Job(models.Model):
     @property
     def digest(self) -> Digest:
         return msgspec.json.decode(self.digest_data, type=Digest)
+
+    @property
+    def folds(self) -> list[facts.Fold]:
+        return msgspec.json.decode(self.folds_data, type=list[facts.Fold])
 
 
 class SavedVerdict(models.Model):
@@ -209,6 +215,7 @@ class Log(models.Model):
             restart=restart,
             summary=msgspec.json.decode(summary, type=Summary),
             missing="" if expired else missing,
+            expired=expired,
             checked=checked,
         )
 

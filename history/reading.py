@@ -2,7 +2,6 @@
 
 from datetime import datetime, timedelta
 
-import msgspec
 from django.db.models import QuerySet
 
 from diagnosis import facts
@@ -27,7 +26,7 @@ def job_facts(job: Job) -> facts.JobFacts:
         logs=[Log.fact_of(*row) for row in job.logs.values_list(*Log.FACT_COLUMNS)],
         documents=[document.fact for document in job.documents.order_by("id")],
         gaps=[facts.Gap(gap.start.timestamp(), gap.end.timestamp(), gap.lost) for gap in gaps(job)],
-        folded=msgspec.json.decode(job.folded_data, type=facts.Folded | None),
+        folds=job.folds,
     )
 
 

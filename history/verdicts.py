@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
+from diagnosis import folding
 from diagnosis.diagnose import diagnose, last_evidence
 from diagnosis.facts import JobFacts
 from diagnosis.patience import Patience
@@ -66,6 +67,7 @@ def _save(job_id: int, facts_version: int, facts: JobFacts, diagnosis: Diagnosis
     # Events and logs are shown too, so new facts are a new version even under the same verdict.
     changed = revised or job.diagnosed_version < facts_version or job.attention != was["attention"]
     job.diagnosed_version = facts_version
+    job.foldable = not job.imported and folding.is_due(facts, diagnosis)
     if job.facts_version == facts_version:
         job.due_at, job.urgent = _next_look(job, diagnosis), False
     else:

@@ -22,7 +22,7 @@ def repeated_failure(situation: Situation) -> Finding | None:
     if len(alike) < 2 or last.category == "unknown":
         return None
     times = "twice" if len(alike) == 2 else f"{len(alike)} times"
-    times = f"at least {times}" if situation.story.facts.folded else times
+    times = f"at least {times}" if any(fold.incidents for fold in situation.story.facts.folds) else times
     advice, fix = _remedy(situation, alike)
     return Finding(
         code="repeated_failure",

@@ -3,24 +3,26 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from diagnosis.facts import Folded
+from diagnosis.facts import Fold
 from diagnosis.fleet.exposure import Lanes, Piece
 from diagnosis.fleet.losses import Cause, Kind, Loss
 
 
-def outside(lanes: Lanes, fold: Folded) -> Lanes:
+def outside(lanes: Lanes, folds: list[Fold]) -> Lanes:
     """A replica that outlasted the loop still has a span across it."""
-    return {replica: [part for piece in pieces for part in _cut(piece, fold)] for replica, pieces in lanes.items()}
+    for fold in folds:
+        lanes = {replica: [part for piece in own for part in _cut(piece, fold)] for replica, own in lanes.items()}
+    return lanes
 
 
-def _cut(piece: Piece, fold: Folded) -> Iterator[Piece]:
+def _cut(piece: Piece, fold: Fold) -> Iterator[Piece]:
     if piece.start < fold.start:
         yield piece._replace(end=min(piece.end, fold.start))
     if piece.end > fold.end:
         yield piece._replace(start=max(piece.start, fold.end))
 
 
-def carried(known: Iterable[Loss], fold: Folded) -> list[Loss]:
+def carried(known: Iterable[Loss], fold: Fold) -> list[Loss]:
     """What was counted inside the fold, spread evenly over it."""
     held: dict[tuple[Kind, Cause], float] = defaultdict(float)
     for loss in known:

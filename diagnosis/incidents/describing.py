@@ -36,7 +36,6 @@ class Case(NamedTuple):
 def describe(story: Story, groups: list[Group]) -> list[Case]:
     cases: list[Case] = []
     taken: Counter[str] = Counter()
-    folded = story.facts.folded
     for number, group in enumerate(groups, 1):
         origin = by_cause(story, group) or by_elimination(story, group)
         affected = _affected(story, group, origin)
@@ -45,7 +44,7 @@ def describe(story: Story, groups: list[Group]) -> list[Case]:
         taken[key] += 1
         incident = Incident(
             id=sha256(f"{story.facts.root.uid}/{key}/{taken[key]}".encode()).hexdigest()[:12],
-            number=number + (folded.incidents if folded and group.began >= folded.start else 0),
+            number=number + sum(fold.incidents for fold in story.facts.folds if group.began >= fold.start),
             began_at=moment(min(group.began, origin.failure.at) or None),
             recovered_at=moment(group.resumed if 0 < group.resumed < inf else None),
             first_failure=_first_failure(story, origin, _consequences(origin, victims, len(affected) - len(victims))),

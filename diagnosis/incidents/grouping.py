@@ -4,7 +4,7 @@ from bisect import bisect_left
 from math import inf
 
 from diagnosis import pods as about
-from diagnosis.clocks import CLEAR_LEAD
+from diagnosis.clocks import CLEAR_LEAD, STAMP
 from diagnosis.failures import whole_job
 from diagnosis.failures.failure import Failure
 from diagnosis.story import Story
@@ -41,6 +41,12 @@ class Group:
         if failure.pod:
             self._lives.setdefault(self._slot(failure), set()).add(_life(failure))
 
+    def cross_folds(self, until: float) -> None:
+        """The failures that were folded away left no pause."""
+        for fold in self._story.facts.folds:
+            if fold.ongoing and self.began <= fold.start and fold.end <= until + STAMP:
+                self.last = max(self.last, fold.end)
+
     def cause_is_down(self, at: float) -> bool:
         return self.cause_resumed is not None and at < self.cause_resumed
 
@@ -62,7 +68,8 @@ def group(story: Story, failures: list[Failure]) -> list[Group]:
     groups: list[Group] = []
     active = [failure for failure in failures if not failure.dormant]
     for index, failure in enumerate(active):
-        current = groups[-1] if groups else None
+        if current := groups[-1] if groups else None:
+            current.cross_folds(failure.at)
         if current and _is_aftermath(story, current, failure):
             if not failure.is_symptom:
                 failure.role = "torn_down"

@@ -8,11 +8,10 @@ from functools import partial
 from math import inf
 from typing import Any
 
-import msgspec
 from django.db import InterfaceError, OperationalError, transaction
 
 from diagnosis.diagnose import last_evidence
-from diagnosis.facts import Folded, PodFact
+from diagnosis.facts import PodFact
 from diagnosis.fleet import evictions, exposure, folds, losses, stalls, strikes
 from diagnosis.verdict import FINISHED, Timeline, Verdict
 from history import reading
@@ -55,11 +54,8 @@ def _losses(
 ) -> list[losses.Loss]:
     known = [losses.Loss(*row) for row in models.Loss.objects.filter(job=job).values_list(*losses.Loss._fields)]
     stood = (exposure.Stretch(each.start, each.end) for each in known if each.kind == "stalled")
-    fold = msgspec.json.decode(job.folded_data, type=Folded | None)
-    seen = losses.losses(
-        verdict, folds.outside(lanes, fold) if fold else lanes, gpus, stalls.stalls(verdict, previous, stood)
-    )
-    return [*seen, *(folds.carried(known, fold) if fold else [])]
+    seen = losses.losses(verdict, folds.outside(lanes, job.folds), gpus, stalls.stalls(verdict, previous, stood))
+    return [*seen, *(loss for fold in job.folds for loss in folds.carried(known, fold))]
 
 
 def _horizon(job: Job, verdict: Verdict) -> float:

@@ -86,11 +86,12 @@ class Migration(migrations.Migration):
                 ("name", models.TextField()),
                 ("imported", models.BooleanField(default=False)),
                 ("noticed_at", models.DateTimeField(auto_now_add=True)),
-                ("folded_data", models.TextField(default="null")),
+                ("folds_data", models.TextField(default="[]")),
                 ("facts_version", models.BigIntegerField(default=1)),
                 ("diagnosed_version", models.BigIntegerField(default=0)),
                 ("due_at", models.DateTimeField(db_index=True, null=True)),
                 ("urgent", models.BooleanField(default=False)),
+                ("foldable", models.BooleanField(default=False)),
                 ("version", models.BigIntegerField(default=0)),
                 ("updated_at", models.DateTimeField(db_index=True)),
                 ("state", models.TextField(default="pending")),
@@ -163,6 +164,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="job",
             index=models.Index(fields=["-created_at", "-id"], name="job_by_creation"),
+        ),
+        migrations.AddIndex(
+            model_name="job",
+            index=models.Index(condition=models.Q(("foldable", True)), fields=["id"], name="job_foldable"),
         ),
         migrations.AddIndex(
             model_name="job",

@@ -18,7 +18,7 @@ from diagnosis.objects.common import stand_in_uid
 from history import reading
 from history.models import Job, Snapshot
 from ingest.files.logs import NO_CONTAINER
-from ingest.files.recording import NOTES, Notes
+from ingest.files.recording import FORMAT, NOTES, Notes
 
 _LONGEST_NAME = 255  # of a file, on most systems
 
@@ -55,8 +55,7 @@ def _files(job: Job) -> Iterator[tuple[str, bytes]]:
         container = _safe(log.container, 200) or NO_CONTAINER
         yield f"logs/{namespace}_{pod}_{uid}/{container}/{log.restart}.log", log.text.encode()
     yield from _documents(facts)
-    if (notes := _notes(facts)) != Notes():
-        yield NOTES, msgspec.json.format(msgspec.json.encode(notes))
+    yield NOTES, msgspec.json.format(msgspec.json.encode(_notes(facts)))
 
 
 def _watch_lines(job: Job) -> Iterator[bytes]:
@@ -81,10 +80,15 @@ def _documents(facts: JobFacts) -> Iterator[tuple[str, bytes]]:
 def _notes(facts: JobFacts) -> Notes:
     objects = (facts.root, *facts.controllers, *facts.pods)
     return Notes(
+        format=FORMAT,
         gaps=facts.gaps,
-        folded={facts.root.uid: facts.folded} if facts.folded else {},
+        folds={facts.root.uid: facts.folds} if facts.folds else {},
         vanished={fact.uid: fact.gone_seen for fact in objects if fact.vanished and fact.gone_seen},
-        logs=[replace(log, summary=Summary()) for log in facts.logs if log.missing or log.checked is not None],
+        logs=[
+            log if log.expired else replace(log, summary=Summary())
+            for log in facts.logs
+            if log.missing or log.expired or log.checked is not None
+        ],
     )
 
 

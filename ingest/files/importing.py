@@ -17,6 +17,7 @@ from ingest.files.recording import Recording
 
 LONGEST_NAME = 253  # as in Kubernetes
 MOST_RESTARTS = 2**31 - 1
+EXPIRED = "It had been removed before the job was exported."
 
 
 class Refused(Exception):
@@ -56,8 +57,8 @@ def _store(cluster: str, recording: Recording, found: facts.JobFacts) -> int:
         Gap.objects.get_or_create(
             cluster=cluster, namespace=job.namespace, start=moment(gap.start), end=moment(gap.end), lost=gap.lost
         )
-    if found.folded:
-        Job.objects.filter(id=job.id).update(folded_data=encode(found.folded))
+    if found.folds:
+        Job.objects.filter(id=job.id).update(folds_data=encode(found.folds))
     marks.mark([job.id])
     return job.id
 
@@ -115,7 +116,8 @@ def _store_logs(job: Job, found: facts.JobFacts, recording: Recording) -> None:
         Log(
             job=job, pod=storable(log.pod), pod_uid=log.pod_uid, container=storable(log.container),
             restart=log.restart or 0, text=texts[log.pod_uid, log.container, log.restart or 0],
-            summary_data=encode(log.summary), missing=storable(log.missing), checked=log.checked,
+            summary_data=encode(log.summary), missing=EXPIRED if log.expired else storable(log.missing),
+            expired=log.expired, checked=log.checked,
         )
         for log in found.logs
     ]  # fmt: skip

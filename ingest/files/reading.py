@@ -5,17 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-import msgspec
-from msgspec.structs import replace
-
 from diagnosis.documents import read_document
-from diagnosis.facts import Folded, Gap
-from diagnosis.logs.summary import Summary
-from diagnosis.masking import mask
-from diagnosis.times import moment
-from ingest.files import grouping, logs, matching, objects, parsing, text
+from ingest.files import grouping, logs, matching, notes, objects, parsing, text
 from ingest.files.limits import PastLimit, Unreadable
-from ingest.files.recording import NOTES, LogText, Notes, Recording
+from ingest.files.recording import NOTES, Notes, Recording
 from ingest.files.sources import File, Sources
 
 _DATA = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
@@ -76,7 +69,7 @@ class _Sorter:
         elif not content.strip() and (file.named or suffix in _DATA) and suffix != ".log":
             raise Unreadable(name, "it is empty")
         elif path.name == NOTES:
-            self._notes.append(_notes(name, content))
+            self._notes.append(notes.parse(name, content))
         elif suffix != ".log" and _TABLE.match(content) and " logs " not in content:
             raise Unreadable(name, "it is kubectl's output for people. Save `kubectl get … -o yaml` instead")
         elif _holds_objects(path, content):
@@ -96,8 +89,8 @@ class _Sorter:
             if document.problem:
                 recording.warnings.append(f"{path}: this error document cannot be used. {document.problem}")
         recording.documents = list(dict.fromkeys(recording.documents))
-        for notes in self._notes:
-            _apply(notes, recording)
+        for each in self._notes:
+            notes.apply(each, recording)
         return recording
 
 
@@ -118,29 +111,3 @@ def _is_document(file: File, content: str | None) -> bool:
     if parsing.looks_like_objects(content):
         return False
     return (placed and name.endswith(".json")) or (content.startswith("{") and '"py_callstack"' in content[:8192])
-
-
-def _notes(file: str, content: str) -> Notes:
-    try:
-        notes = msgspec.json.decode(content, type=Notes)
-        stretches: list[Gap | Folded] = [*notes.gaps, *notes.folded.values()]
-        times = [at for span in stretches for at in (span.start, span.end)] + [log.checked or 0 for log in notes.logs]
-        for at in (*times, *notes.vanished.values()):
-            moment(at)
-    except (msgspec.MsgspecError, ValueError, OverflowError, OSError, RecursionError) as error:
-        raise Unreadable(file, f"it is not as `firstfault export` writes it ({error})") from None
-    return notes
-
-
-def _apply(notes: Notes, recording: Recording) -> None:
-    recording.gaps += notes.gaps
-    recording.folded |= notes.folded
-    recording.vanished |= notes.vanished
-    runs = {(log.fact.pod_uid or log.fact.pod, log.fact.container, log.fact.restart): log for log in recording.logs}
-    for note in notes.logs:
-        key = note.pod_uid, note.container, note.restart or 0
-        if key in runs:
-            runs[key] = LogText(replace(runs[key].fact, checked=note.checked), runs[key].text)
-        elif note.missing:
-            runs[key] = LogText(replace(note, missing=mask(note.missing), restart=key[2], summary=Summary()), "")
-    recording.logs = list(runs.values())

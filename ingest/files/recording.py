@@ -7,13 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from diagnosis.assembly import LOOSE, assemble
-from diagnosis.facts import ControllerFact, DocumentFact, Folded, Gap, JobFacts, LogFact, PodFact
+from diagnosis.facts import ControllerFact, DocumentFact, Fold, Gap, JobFacts, LogFact, PodFact
 from diagnosis.logs.reader import summarize
 from diagnosis.masking import mask
 from diagnosis.objects.common import stand_in_uid
 from diagnosis.objects.observing import Observation
 
 NOTES = "firstfault.json"
+FORMAT = 1  # grows only when an older firstfault would misread a recording
 
 _Object = TypeVar("_Object", bound=ControllerFact | PodFact)
 
@@ -21,10 +22,11 @@ _Object = TypeVar("_Object", bound=ControllerFact | PodFact)
 class Notes(Struct, omit_defaults=True):
     """What a watcher knew of the holes in its own evidence."""
 
+    format: int
     gaps: list[Gap] = []
-    folded: dict[str, Folded] = {}  # by job UID
+    folds: dict[str, list[Fold]] = {}  # by job UID
     vanished: dict[str, float] = {}  # the UIDs of objects that went unseen, and when that was noticed
-    logs: list[LogFact] = []  # those that are missing or unfinished, without their summaries
+    logs: list[LogFact] = []  # those that are missing, unfinished or expired; only the last have a summary
 
 
 class LogText(NamedTuple):
@@ -43,7 +45,7 @@ class Recording:
     logs: list[LogText] = field(default_factory=list)
     documents: list[DocumentFact] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    folded: dict[str, Folded] = field(default_factory=dict)
+    folds: dict[str, list[Fold]] = field(default_factory=dict)
     vanished: dict[str, float] = field(default_factory=dict)
     files: int = 0  # how many could be read
     warnings: list[str] = field(default_factory=list)  # each names a file, and what of it was not used
@@ -57,7 +59,7 @@ class Recording:
                 self._identify_by_content(job)
             uids = {pod.name: pod.uid for pod in job.pods}
             job.logs = [replace(log, pod_uid=log.pod_uid or uids[log.pod]) for log in job.logs]
-            job.gaps, job.folded = list(self.gaps), self.folded.get(job.root.uid)
+            job.gaps, job.folds = list(self.gaps), self.folds.get(job.root.uid, [])
             job.controllers = [self._closed(controller) for controller in job.controllers]
             job.pods, job.root = [self._closed(pod) for pod in job.pods], self._closed(job.root)
         return jobs

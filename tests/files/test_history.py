@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import timedelta
 
 import msgspec
 import pytest
@@ -9,12 +10,13 @@ from django.utils import timezone
 
 from diagnosis.diagnose import diagnose, last_evidence
 from diagnosis.times import moment
-from history import evidence, reading, verdicts
+from history import evidence, reading, retention, verdicts
 from history.models import Document, Fact, Gap, Job, Log, Snapshot
 from history.recording import close_missing, record
 from ingest.demo.player import Player
 from ingest.files import exporting
 from ingest.files.importing import Refused
+from ingest.files.limits import Unreadable
 from ingest.files.reading import read
 from tests.files.samples import BUNDLE, BUNDLES, DATA, RAISES, RECORDINGS, TRACEBACK, culprit, last_objects, write
 from tests.support.importing import import_paths
@@ -109,6 +111,30 @@ def test_what_the_watcher_missed_survives_export_and_import(explain, tmp_path):
     assert all(pod.vanished for pod in again.pods)
     assert [stored(imported)] == explain(tmp_path)
     assert stored(imported) == json.loads(msgspec.json.encode(diagnose(watched, last_evidence(watched)).verdict))
+
+
+def test_a_job_whose_logs_have_expired_keeps_its_verdict_through_export_and_import(explain, tmp_path):
+    [job] = import_paths([RAISES])
+    before = stored(job)
+    Job.objects.update(noticed_at=timezone.now() - timedelta(days=31))
+    assert retention.trim()
+    exporting.write_folder(job, tmp_path)
+    [again] = import_paths([tmp_path], "elsewhere")
+    assert not (tmp_path / "logs").exists()
+    assert [stored(again)] == explain(tmp_path) == [before]
+    assert all("removed" in log.missing for log in again.logs.all())
+
+
+def test_a_secret_written_into_the_notes_is_masked(tmp_path):
+    log = {"pod": "w-0", "pod_uid": "u", "expired": True, "summary": {"last_line": "password=hunter2hunter2"}}
+    [found] = read([write(tmp_path, {"firstfault.json": json.dumps({"format": 1, "logs": [log]})})]).logs
+    assert found.fact.summary.last_line.startswith("password=")
+    assert "hunter2" not in found.fact.summary.last_line
+
+
+def test_a_recording_of_a_later_format_is_refused_and_not_misread(tmp_path):
+    with pytest.raises(Unreadable, match="newer firstfault"):
+        read([write(tmp_path, {"firstfault.json": '{"format": 2, "gaps": {}}', "w-0.log": TRACEBACK})])
 
 
 @pytest.mark.parametrize("name", ["../../escape", "..", "a_b/c%2F", "é" * 200])

@@ -97,7 +97,7 @@ UNREADABLE = {
     "settings.json": (b'{"lr": 0.1}', "no Kubernetes object"),
     "describe.txt": (b"Name:         w-0\nNamespace:    ns\n", "-o yaml"),
     "python.yaml": (b"kind: !!python/object/apply:os.getcwd []\n", "not valid YAML"),
-    "firstfault.json": (b'{"gaps": [{"start": 1e300, "end": 1e300, "lost": true}]}', "firstfault export"),
+    "firstfault.json": (b'{"format": 1, "gaps": [{"start": 1e300, "end": 1, "lost": true}]}', "firstfault export"),
 }
 
 

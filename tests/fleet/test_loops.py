@@ -3,7 +3,7 @@ import pytest
 from history import folding
 from history.fleet.models import Loss
 from tests.history.conftest import scene  # noqa: F401
-from tests.history.test_retention import by_exit_code, by_jobset, by_new_pods, in_place
+from tests.history.loops import by_exit_code, by_jobset, by_new_pods, in_place
 
 
 def lost():

@@ -1,7 +1,7 @@
 import pytest
 
 from diagnosis.objects.observing import Observation
-from history import recording, verdicts
+from history import evidence, recording, verdicts
 from history.models import Job
 from tests.diagnosis.scenes import Scene
 
@@ -12,6 +12,10 @@ class StoredScene(Scene):
         if facts is None:
             facts, self.facts = self.facts, []
         return recording.record("lab", [Observation("MODIFIED", fact.seen, b"{}", fact) for fact in facts])
+
+    def store_logs(self):
+        job, logs, self.logs = Job.objects.get().id, self.logs, {}
+        evidence.save_logs([evidence.log_of(evidence.LogKey(job, **dict(key)), text) for key, text in logs.items()])
 
     @property
     def saved(self):
