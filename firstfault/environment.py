@@ -4,30 +4,47 @@ import os
 import re
 import secrets
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
+import environ
 from django.core.exceptions import ImproperlyConfigured
+
+_ESCAPES = "In a password or an option, write / ? # @ [ ] as %2F %3F %23 %40 %5B %5D."
 
 
 def text(name: str, default: str = "") -> str:
     """`NAME_FILE` gives a file to read it from instead, which suits mounted secrets."""
     if path := os.environ.get(f"{name}_FILE"):
         try:
-            return Path(path).read_text(encoding="utf-8-sig").strip()
-        except (OSError, UnicodeError) as error:
-            raise ImproperlyConfigured(f"{name}_FILE cannot be read: {error}") from None
-    return os.environ.get(name, "").strip() or default
+            value = Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape").strip()
+        except OSError as error:  # without the path, which may be the secret itself by mistake
+            raise ImproperlyConfigured(f"{name}_FILE cannot be read: {error.strerror}.") from None
+    else:
+        value = os.environ.get(name, "").strip() or default
+    if re.search(r"[\x00\ud800-\udfff]", value):
+        raise ImproperlyConfigured(f"{name} must be text in UTF-8.")
+    return value
 
 
 def words(name: str, default: str = "") -> list[str]:
     return text(name, default).replace(",", " ").split()
 
 
-def number(name: str, default: int, *, least: int = 0) -> int:
+def words_like(name: str, default: str = "", *, pattern: str, what: str) -> list[str]:
+    found = words(name, default)
+    for position, word in enumerate(found, 1):
+        if not re.fullmatch(pattern, word, re.I | re.A):
+            raise ImproperlyConfigured(f"Entry {position} of {name} must be {what}.")
+    return found
+
+
+def number(name: str, default: int, *, least: int = 0, most: int) -> int:
     value = text(name, str(default))
-    if not value.isdecimal() or int(value) < least:
-        raise ImproperlyConfigured(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    if not (re.fullmatch(r"[0-9]{1,20}", value) and least <= int(value) <= most):
+        raise ImproperlyConfigured(f"{name} must be a whole number from {least} to {most}, not {value[:40]!r}.")
     return int(value)
 
 
@@ -35,11 +52,48 @@ def url(name: str) -> str:
     """As a browser would spell its origin, and with no slash at the end."""
     if not (value := text(name)):
         return ""
-    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?(/[\w.~-]+)*/?", value, re.I | re.A):
+    form = r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:\d{1,5})?(/(?!\.\.?(/|$))[\w.~-]+)*/?"
+    if not (re.fullmatch(form, value, re.I | re.A) and _has_address(value)):
         raise ImproperlyConfigured(f"{name} must be like https://host, https://host:8443 or https://host/path.")
     parts = urlsplit(value)
     host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
     return f"{parts.scheme}://{host}{parts.path.rstrip('/')}"
+
+
+def _has_address(value: str) -> bool:
+    try:
+        parts = urlsplit(value)
+        return bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+def postgres(value: str) -> dict[str, Any]:
+    """Django's entry for DATABASE_URL. The parsers' own errors quote the password, so none is passed on."""
+    import psycopg.conninfo  # slow, and of no use to an embedded server
+
+    with suppress(ValueError, TypeError, psycopg.Error):
+        if re.fullmatch(r"postgres(ql)?://[^/?#]*/[^@#]+", value):  # a later @ means that the password was cut short
+            psycopg.conninfo.make_conninfo("", **dict(parse_qsl(urlsplit(value).query)))
+            config: dict[str, Any] = environ.Env.db_url_config(value)
+            if 0 < len(config["NAME"]) < 64:
+                return config
+    raise ImproperlyConfigured(
+        f"DATABASE_URL must be like postgres://user:password@host:5432/name, with only libpq's options. {_ESCAPES}"
+    )
+
+
+def check_redis(value: str) -> None:
+    import redis
+
+    with suppress(ValueError, TypeError, redis.RedisError):
+        if re.fullmatch(r"rediss?://[^/?#]+(/[0-9]*)?(\?[^@#]*)?", value) and _has_address(value):
+            redis.ConnectionPool.from_url(value).make_connection()  # takes the options, and does not connect
+            return
+    raise ImproperlyConfigured(
+        "REDIS_URL must be like redis://:password@host:6379/0, or rediss:// for TLS, "
+        f"with only redis-py's options. {_ESCAPES}"
+    )
 
 
 def choice(name: str, default: str, choices: Collection[str]) -> str:
@@ -55,7 +109,17 @@ def flag(name: str, *, default: bool = False) -> bool:
 
 def home() -> Path:
     data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
-    return Path(text("FIRSTFAULT_HOME", f"{data}/firstfault")).expanduser().absolute()
+    try:
+        return Path(text("FIRSTFAULT_HOME", f"{data}/firstfault")).expanduser().absolute()
+    except RuntimeError:
+        raise ImproperlyConfigured("The home folder that ~ stands for is unknown. Set FIRSTFAULT_HOME.") from None
+
+
+def make_home(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unusable(folder, error) from None
 
 
 def generated_key(folder: Path) -> str:
@@ -63,7 +127,7 @@ def generated_key(folder: Path) -> str:
     path = folder / "secret-key"
     try:
         if not path.exists():
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_home(folder)
             draft = folder / f"secret-key.{os.getpid()}"
             draft.touch(mode=0o600)
             draft.write_text(secrets.token_urlsafe(50))
@@ -75,4 +139,8 @@ def generated_key(folder: Path) -> str:
                 draft.unlink()
         return path.read_text().strip()
     except OSError as error:
-        raise ImproperlyConfigured(f"Cannot use {folder} for data ({error.strerror}). Set FIRSTFAULT_HOME.") from None
+        raise _unusable(folder, error) from None
+
+
+def _unusable(folder: Path, error: OSError) -> ImproperlyConfigured:
+    return ImproperlyConfigured(f"Cannot use {folder} for data ({error.strerror}). Set FIRSTFAULT_HOME.")

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import urlsplit
 
-import environ
 from django.core.exceptions import ImproperlyConfigured
 
 from diagnosis import tracking
@@ -26,7 +25,7 @@ DEMO = env.flag("FIRSTFAULT_DEMO")  # set by `firstfault demo`
 DATABASES: dict[str, dict[str, Any]]
 CHANNEL_LAYERS: dict[str, dict[str, Any]]
 if EMBEDDED:
-    HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+    env.make_home(HOME)
     DATABASES = {
         "default": {
             "ENGINE": "django.db.backends.sqlite3",
@@ -40,11 +39,8 @@ if EMBEDDED:
     }
     CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
 else:
-    if not DATABASE_URL.startswith(("postgres://", "postgresql://")):
-        raise ImproperlyConfigured("DATABASE_URL must begin with postgres://.")
-    if not REDIS_URL.startswith(("redis://", "rediss://")):
-        raise ImproperlyConfigured("REDIS_URL must begin with redis:// or rediss://.")
-    DATABASES = {"default": environ.Env.db_url_config(DATABASE_URL)}
+    env.check_redis(REDIS_URL)
+    DATABASES = {"default": env.postgres(DATABASE_URL)}
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True  # firstfault.asgi adds a pool for the web server
     CHANNEL_LAYERS = {
@@ -59,20 +55,27 @@ else:
 
 CLUSTERS = env.text("FIRSTFAULT_CLUSTERS")  # YAML, for several clusters or shards
 CLUSTER_NAME = env.text("FIRSTFAULT_CLUSTER_NAME")
+if "#" in CLUSTER_NAME or not CLUSTER_NAME.isprintable():  # a shard is named CLUSTER#2
+    raise ImproperlyConfigured("FIRSTFAULT_CLUSTER_NAME must be one line, without #.")
 KUBE_CONTEXT = env.text("FIRSTFAULT_CONTEXT")
 NAMESPACES = env.words("FIRSTFAULT_NAMESPACES")
 TRACK_JOBS: Any = env.choice("FIRSTFAULT_TRACK_JOBS", "training", get_args(tracking.Rule))
-OWNER_KEYS = env.words("FIRSTFAULT_OWNER_KEYS", "firstfault/owner owner user metaflow/user")
+OWNER_KEYS = env.words_like(
+    "FIRSTFAULT_OWNER_KEYS",
+    "firstfault/owner owner user metaflow/user",
+    pattern=r"([\w.-]+/)?[\w.-]+",
+    what="the key of a label or an annotation",
+)
 
 # Evidence
 
-LOG_STREAMS = env.number("FIRSTFAULT_LOG_STREAMS", 64)
-LOG_REQUESTS = env.number("FIRSTFAULT_LOG_REQUESTS", 8)
+LOG_STREAMS = env.number("FIRSTFAULT_LOG_STREAMS", 64, most=1024)
+LOG_REQUESTS = env.number("FIRSTFAULT_LOG_REQUESTS", 8, most=256)
 ERROR_LOCATIONS = env.words("FIRSTFAULT_ERROR_LOCATIONS")
-PENDING_AFTER = env.number("FIRSTFAULT_PENDING_SECONDS", int(Patience().pending))
-STALLED_AFTER = env.number("FIRSTFAULT_STALLED_SECONDS", int(Patience().silence))
-KEEP_LOGS_DAYS = env.number("FIRSTFAULT_KEEP_LOGS_DAYS", 30)
-KEEP_JOBS_DAYS = env.number("FIRSTFAULT_KEEP_JOBS_DAYS", 180)
+PENDING_AFTER = env.number("FIRSTFAULT_PENDING_SECONDS", int(Patience().pending), most=365 * 24 * 3600)
+STALLED_AFTER = env.number("FIRSTFAULT_STALLED_SECONDS", int(Patience().silence), most=365 * 24 * 3600)
+KEEP_LOGS_DAYS = env.number("FIRSTFAULT_KEEP_LOGS_DAYS", 30, most=36_500)
+KEEP_JOBS_DAYS = env.number("FIRSTFAULT_KEEP_JOBS_DAYS", 180, most=36_500)
 
 # The dashboard and alerts
 
@@ -88,7 +91,9 @@ SLACK_WEBHOOK_URL = env.text("SLACK_WEBHOOK_URL")
 OIDC_ISSUER = env.url("FIRSTFAULT_OIDC_ISSUER")
 OIDC_CLIENT_ID = env.text("FIRSTFAULT_OIDC_CLIENT_ID")
 OIDC_CLIENT_SECRET = env.text("FIRSTFAULT_OIDC_CLIENT_SECRET")
-OIDC_SCOPES = env.words("FIRSTFAULT_OIDC_SCOPES", "openid profile email")
+OIDC_SCOPES = env.words_like(
+    "FIRSTFAULT_OIDC_SCOPES", "openid profile email", pattern=r"[!#-\[\]-~]+", what="a scope, without quotes"
+)
 OIDC_GROUPS_CLAIM = env.text("FIRSTFAULT_OIDC_GROUPS_CLAIM", "groups")
 OIDC_ADMIN_GROUP = env.text("FIRSTFAULT_OIDC_ADMIN_GROUP")
 if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):
@@ -96,7 +101,7 @@ if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "jobs"
-SESSION_COOKIE_AGE = 3600 * env.number("FIRSTFAULT_SESSION_HOURS", 24 if OIDC_ISSUER else 14 * 24, least=1)
+SESSION_COOKIE_AGE = 3600 * env.number("FIRSTFAULT_SESSION_HOURS", 24 if OIDC_ISSUER else 14 * 24, least=1, most=8760)
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
@@ -113,7 +118,12 @@ AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
 # Hosts, cookies and HTTPS
 
 SECRET_KEY = env.text("FIRSTFAULT_SECRET_KEY") or env.generated_key(HOME)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("FIRSTFAULT_ALLOWED_HOSTS")]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS += env.words_like(
+    "FIRSTFAULT_ALLOWED_HOSTS",
+    pattern=r"\*|[\w.-]+|\[[0-9a-f:.]+\]",
+    what="a host with no scheme or port, .example.com for a whole domain, or *",
+)
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(re.sub(r":\d+$", "", urlsplit(PUBLIC_URL).netloc))
     CSRF_TRUSTED_ORIGINS = [PUBLIC_ORIGIN]
@@ -141,7 +151,7 @@ if PUBLIC_URL.startswith("https://"):
 
 # The REST API
 
-API_RATE = env.number("FIRSTFAULT_API_REQUESTS_PER_MINUTE", 1200, least=1)
+API_RATE = env.number("FIRSTFAULT_API_REQUESTS_PER_MINUTE", 1200, least=1, most=1_000_000)
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "dashboard.api.authentication.BearerToken",

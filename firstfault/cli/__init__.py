@@ -23,7 +23,7 @@ class CommandError(Exception):
     """Ends the command with one sentence and no traceback."""
 
 
-def set_up_django() -> None:
+def set_up_django(*, check: bool = True) -> None:
     """Not done on import: `explain` needs no Django and no data folder, and must start quickly."""
     import django
     from django.core.exceptions import ImproperlyConfigured
@@ -33,6 +33,10 @@ def set_up_django() -> None:
         django.setup()
     except ImproperlyConfigured as error:
         raise CommandError(str(error)) from None
+    from firstfault.checks import mistakes
+
+    if check and (mistake := next(mistakes(), None)):
+        raise CommandError(mistake)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     clusters.choose(arguments)
     try:
-        set_up_django()
+        set_up_django(check=False)  # those mistakes are listed with the rest
     except CommandError as error:
         show(paint("Settings", "bold"))
         _print(fault(str(error), "Nothing else can be checked until this is mended."))

@@ -7,29 +7,19 @@ import re
 from collections.abc import Iterator
 
 from django.conf import settings
-from django.core.exceptions import ImproperlyConfigured
 
 import firstfault.settings
-from alerts import webhooks
-from firstfault import environment
+from firstfault import checks, environment
 from firstfault.doctor.results import Result, fault, ok, warning
-from ingest.watch import plan
 
 SHORTEST_KEY = 50
 _SERVICE_LINK = re.compile(r"_(PORT|SERVICE)(_|$)")  # Kubernetes sets these for a Service named firstfault
 
 
 def check() -> list[Result]:
-    problems = [*_clusters(), *_secret_key(), *_slack(), *_unknown()]
+    problems = [*map(fault, checks.mistakes()), *_secret_key(), *_slack(), *_unknown()]
     way = "as one process on SQLite" if settings.EMBEDDED else "on Postgres, Redis and Celery"
     return problems or [ok(f"They are valid, and firstfault runs {way}.")]
-
-
-def _clusters() -> Iterator[Result]:
-    try:
-        plan.shares()
-    except ImproperlyConfigured as error:
-        yield fault(str(error))
 
 
 def _secret_key() -> Iterator[Result]:
@@ -46,9 +36,7 @@ def _secret_key() -> Iterator[Result]:
 
 
 def _slack() -> Iterator[Result]:
-    if settings.SLACK_WEBHOOK_URL and not webhooks.is_valid(settings.SLACK_WEBHOOK_URL):
-        yield fault(f"SLACK_WEBHOOK_URL must be {webhooks.FORM}")
-    elif settings.SLACK_WEBHOOK_URL and not settings.PUBLIC_URL:
+    if settings.SLACK_WEBHOOK_URL and not settings.PUBLIC_URL:
         yield warning("Alerts will have no link to the job.", "Set FIRSTFAULT_URL to the address that people use.")
 
 

@@ -22,4 +22,4 @@ def sections() -> Iterator[tuple[str, Iterable[Result]]]:
                 cluster = share.named().cluster
                 yield f"Cluster {cluster.name}", clusters.check(cluster)
     if settings.ERROR_LOCATIONS:
-        yield "Error documents", map(locations.check, settings.ERROR_LOCATIONS)
+        yield "Error documents", locations.check(settings.ERROR_LOCATIONS)

@@ -1,5 +1,6 @@
 """The buckets and folders that error documents may be read from."""
 
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from itertools import islice
 
@@ -13,14 +14,13 @@ from ingest.documents.stores import Store, Unavailable
 MOST_ENTRIES = 200
 
 
-def check(entry: str) -> Result:
-    url = locations.split(entry)[1]
-    location, name = locations.parse(url), mask(url)
-    if location is None:
-        return fault(
-            f"{name} is not a location.",
-            f"In {locations.SETTING}, write s3://bucket/path, gs://bucket/path, abfs://container/path or /folder.",
-        )
+def check(entries: Iterable[str]) -> Iterator[Result]:
+    for _, url in map(locations.split, entries):
+        if location := locations.parse(url):  # any other is reported under Settings
+            yield _check(mask(url), location)
+
+
+def _check(name: str, location: locations.Location) -> Result:
     try:
         return _read(name, Folder(location, location) if location.store == "file" else Bucket(location))
     except Unavailable as error:

@@ -104,8 +104,13 @@ def test_each_fault_is_told_when_nothing_answers_and_no_password_is(product, clu
         FIRSTFAULT_ERROR_LOCATIONS=f"bucket/path {tmp_path}/unmounted",
     ).run("doctor", check=False)
     faults = re.findall(r"FAULT +(.*)", done.stdout)
-    expected = ["SLACK_WEBHOOK_URL", "database cannot be read", "Redis cannot be used"]
-    expected += ["Cannot reach the cluster", "bucket/path is not a location", "Is it mounted?"]
+    expected = [
+        "SLACK_WEBHOOK_URL",
+        "Entry 1 of FIRSTFAULT_ERROR_LOCATIONS",
+        "database cannot be read",
+        "Redis cannot be used",
+    ]
+    expected += ["Cannot reach the cluster", "Is it mounted?"]
     assert len(faults) == len(expected), done.stdout + done.stderr
     assert [words for words, text in zip(expected, faults, strict=True) if words not in text] == []
     assert f"{cluster.url} answers." in done.stdout
@@ -141,12 +146,13 @@ def test_a_restore_without_the_secret_key_is_noticed(settings):
 def test_a_folder_is_read_and_a_bucket_that_does_not_answer_is_a_fault(tmp_path, monkeypatch):
     (tmp_path / "error.pb").write_bytes(b"x")
     for entry in (str(tmp_path), f"research={tmp_path}"):
-        assert locations.check(entry).text.endswith("can be listed and read.")
+        (found,) = locations.check([entry])
+        assert found.text.endswith("can be listed and read.")
 
     buckets.client.cache_clear()
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "tests")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "tests")
-    found = locations.check("s3://doctor/path")
+    (found,) = locations.check(["s3://doctor/path"])
     assert found.level == Level.FAULT
     assert "could not be reached" in found.text

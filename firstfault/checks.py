@@ -1,0 +1,29 @@
+"""Mistakes in the settings whose rules live in the apps, and so cannot be asked until Django is set up."""
+
+import re
+from collections.abc import Iterator
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from alerts import webhooks
+from ingest.documents import locations
+from ingest.watch import plan
+
+_NAMESPACE_OR_NONE = re.compile(r"([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?")
+
+
+def mistakes() -> Iterator[str]:
+    try:
+        plan.shares()
+    except ImproperlyConfigured as error:
+        name = "FIRSTFAULT_CLUSTERS" if settings.CLUSTERS else "FIRSTFAULT_NAMESPACES"
+        yield str(error) if name in str(error) else f"{name}: {error}"
+    if settings.SLACK_WEBHOOK_URL and not webhooks.is_valid(settings.SLACK_WEBHOOK_URL):
+        yield f"SLACK_WEBHOOK_URL must be {webhooks.FORM}"
+    for number, (namespace, url) in enumerate(map(locations.split, settings.ERROR_LOCATIONS), 1):
+        if not (locations.parse(url) and _NAMESPACE_OR_NONE.fullmatch(namespace)):
+            yield (  # by its number, as it may hold a signature
+                f"Entry {number} of {locations.SETTING} must be like s3://bucket/path, gs://bucket/path, "
+                "abfs://container/path or /folder, with or without namespace= before it."
+            )
