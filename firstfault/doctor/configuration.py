@@ -42,7 +42,7 @@ def _slack() -> Iterator[Result]:
 
 def _unknown() -> Iterator[Result]:
     source = inspect.getsource(firstfault.settings) + inspect.getsource(environment)
-    known = set(re.findall(r'"(FIRSTFAULT_\w+)"', source))
+    known = set(re.findall(r'"(FIRSTFAULT_\w+)"', source)) | {"FIRSTFAULT_TOKEN"}  # which API clients read
     for name in sorted(os.environ):
         if name.startswith("FIRSTFAULT_") and name.removesuffix("_FILE") not in known:
             if _SERVICE_LINK.search(name) and "KUBERNETES_SERVICE_HOST" in os.environ:

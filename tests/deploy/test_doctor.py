@@ -82,6 +82,11 @@ def test_a_list_of_clusters_that_cannot_be_read_is_a_fault(settings):
     assert (found.level, found.text.split()[0]) == (Level.FAULT, "FIRSTFAULT_CLUSTERS")
 
 
+def test_the_token_that_the_api_page_exports_is_no_misspelt_setting(monkeypatch):
+    monkeypatch.setenv("FIRSTFAULT_TOKEN", "for-curl")
+    assert troubles(configuration.check()) == []
+
+
 def test_a_new_embedded_installation_is_sound_and_is_left_without_a_database(product, cluster):
     app = product(FIRSTFAULT_NAMESPACE="research")
     report = app.run("doctor", "--kubeconfig", cluster.kubeconfig).stdout

@@ -37,8 +37,13 @@ def test_the_table_gives_the_real_defaults(monkeypatch):
     ] == []
 
 
+def test_what_the_commands_hand_over_is_marked_as_internal():
+    internal = (CHECKOUT / "docs/settings.md").read_text().partition("| **Internal")[2]
+    assert re.findall(r"^\| `(\w+)`", internal, re.M) == ["FIRSTFAULT_LISTEN_HOST", "FIRSTFAULT_DEMO"]
+
+
 def test_no_message_names_a_setting_that_the_table_lacks():
     files = [path for package in PACKAGES for path in (CHECKOUT / package).rglob("*.py")]
     files += CHECKOUT.glob("templates/**/*.html")
     named = {name for path in files for name in re.findall(r"\bFIRSTFAULT_[A-Z_]+", path.read_text())}
-    assert {name.removesuffix("_FILE") for name in named} - set(ROWS) == set()
+    assert {name.removesuffix("_FILE") for name in named} - set(ROWS) <= {"FIRSTFAULT_TOKEN"}  # a client's
