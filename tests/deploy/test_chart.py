@@ -1,5 +1,6 @@
 """What the chart renders."""
 
+import re
 import tomllib
 from collections import defaultdict
 
@@ -18,6 +19,10 @@ def watching(group, plural):
 NODES, EVENTS = watching("", "nodes"), watching("", "events")
 NAMESPACED = {("", "pods", "get"), ("", "pods/log", "get")} | watching("", "pods") | EVENTS
 NAMESPACED |= {right for resource in RESOURCES for right in watching(resource.group, resource.plural)}
+
+# Found by their names in the docs, so that a new one is tried too.
+PAGES = "".join((CHECKOUT / "docs" / page).read_text() for page in ("settings.md", "error-documents.md"))
+SECRETS = {*re.findall(r"`([A-Z_]+_(?:KEY|SECRET|PASSWORD|WEBHOOK_URL))`", PAGES), "DATABASE_URL", "REDIS_URL"}
 
 
 def rights(objects):
@@ -88,10 +93,35 @@ def test_settings_may_be_written_as_numbers_and_lists(tmp_path):
         ({"url": "ml.example.com"}, "url"),
         ({"namespace": ["research"]}, "namespace"),  # ignored, it would grant the whole cluster
         ({"settings": {"FIRSTFAULT_NAMESPACES": "a"}}, "sets FIRSTFAULT_NAMESPACES itself"),
-        ({"settings": {"DATABASE_URL": "postgres://db/x"}}, "DATABASE_URL is a secret"),
+        ({"embedded": {"enable": True}}, "enable"),
+        ({"worker": {"replica": 5}}, "replica"),
+        ({"web": {"replicas": "many"}}, "replicas"),
+        ({"web": {"nodeSelector": {}}}, "nodeSelector"),
+        ({"beat": {"replicas": 2}}, "replicas"),
+        ({"serviceAccount": {"create": False}}, "create"),
+        ({"service": {"nodePort": 30000}}, "nodePort"),
+        ({"image": {"digest": "sha256:0"}}, "digest"),
+        ({"ingress": {"host": "ml.example.com"}}, "host"),
     ],
 )
 def test_a_mistake_in_the_values_is_named(values, named, tmp_path):
     done = helm(tmp_path, "template", "firstfault", CHART, values=values)
     assert done.returncode != 0
     assert named in done.stderr
+
+
+def test_what_is_kubernetes_own_stays_free_form(tmp_path):
+    resources = {"resources": {"limits": {"ephemeral-storage": "1Gi"}}}
+    annotations = {"annotations": {"example.com/any": "thing"}}
+    values = dict.fromkeys(["web", "worker", "beat", "embedded"], resources)
+    values |= {"serviceAccount": annotations, "ingress": annotations, "global": {"any": 1}, "image": {"tag": 7}}
+    container = pods(render(tmp_path, **values))["web"]["containers"][0]
+    assert (container["image"], container["resources"]["limits"]["ephemeral-storage"]) == ("firstfault:7", "1Gi")
+
+
+@pytest.mark.parametrize("name", sorted(SECRETS))
+def test_a_secret_is_refused_in_the_values_and_its_file_is_not(name, tmp_path):
+    done = helm(tmp_path, "template", "firstfault", CHART, values={"settings": {name: "hunter2"}})
+    assert f"{name} is a secret" in done.stderr
+    assert "hunter2" not in done.stdout + done.stderr
+    render(tmp_path, settings={f"{name}_FILE": "/secrets/it"})

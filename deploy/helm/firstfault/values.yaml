@@ -13,7 +13,7 @@ allowedHosts: []   # other names that the server answers to; the Service's are a
 clusterName: in-cluster
 namespaces: []     # what is watched, and all that RBAC allows; empty for the whole cluster
 
-# Any other setting of docs/settings.md, such as `FIRSTFAULT_KEEP_LOGS_DAYS: 14`.
+# Any other setting of docs/settings.md, such as `FIRSTFAULT_KEEP_LOGS_DAYS: 14`. Secrets are refused here.
 settings:
   FIRSTFAULT_LOG_FORMAT: json
 

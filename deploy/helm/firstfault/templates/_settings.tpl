@@ -3,7 +3,11 @@
 {{- $name := include "firstfault.name" . }}
 {{- $service := printf "%s.%s" $name .Release.Namespace }}
 {{- $hosts := list $name $service (printf "%s.svc" $service) (printf "%s.svc.cluster.local" $service) }}
-{{- $secrets := list "FIRSTFAULT_SECRET_KEY" "DATABASE_URL" "REDIS_URL" }}
+{{- $required := list "FIRSTFAULT_SECRET_KEY" "DATABASE_URL" "REDIS_URL" }}
+{{- $secrets := concat $required (list
+  "SLACK_WEBHOOK_URL" "FIRSTFAULT_OIDC_CLIENT_SECRET" "PGPASSWORD"
+  "AWS_SECRET_ACCESS_KEY" "AWS_SESSION_TOKEN" "GOOGLE_SERVICE_ACCOUNT_KEY"
+  "AZURE_STORAGE_ACCOUNT_KEY" "AZURE_STORAGE_SAS_KEY" "AZURE_CLIENT_SECRET") }}
 {{- $own := dict
   "FIRSTFAULT_HOME" "/var/lib/firstfault"
   "FIRSTFAULT_URL" .Values.url
@@ -25,7 +29,7 @@ env:
   - {name: REDIS_URL, value: ""}
   {{- else }}
   {{- /* By name too, so that a missing key stops the pod and is named in its events. */}}
-  {{- range $secrets }}
+  {{- range $required }}
   - name: {{ . }}
     valueFrom:
       secretKeyRef: {name: {{ $.Values.secretName | quote }}, key: {{ . }}}
