@@ -15,6 +15,7 @@ from django.views.decorators.http import require_safe
 logger = logging.getLogger(__name__)
 
 REDIS_TIMEOUT = 2
+CHECKS = ("database", "migrations", "redis")  # also when embedded, so that one probe suits both ways to run
 
 
 @login_not_required
@@ -28,18 +29,32 @@ def healthz(request: HttpRequest) -> HttpResponse:
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
     """A lost cluster leaves us ready, since the stored history still opens."""
+    excluded = set(request.GET.getlist("exclude"))
+    if not excluded.issubset(CHECKS):
+        message = f"exclude must be one of {', '.join(CHECKS)}."
+        return JsonResponse({"error": {"code": "invalid", "message": message}}, status=400)
     checks = _database() | ({} if settings.EMBEDDED else {"redis": _redis()})
-    ready = all(result == "ok" for result in checks.values())
+    ready = all(result == "ok" for name, result in checks.items() if name not in excluded)
     return JsonResponse({"status": "ok" if ready else "unavailable", "checks": checks}, status=200 if ready else 503)
 
 
 def _database() -> dict[str, str]:
     try:
         applied = MigrationRecorder(connection).applied_migrations()
+        state = "read-only" if is_read_only() else "ok"
     except Error as error:
         logger.warning("The database cannot be reached: %s", error)
         return {"database": "unreachable", "migrations": "unknown"}
-    return {"database": "ok", "migrations": "ok" if _newest_migrations() <= applied.keys() else "pending"}
+    return {"database": state, "migrations": "ok" if _newest_migrations() <= applied.keys() else "pending"}
+
+
+def is_read_only() -> bool:
+    """As a standby is, or a Postgres with default_transaction_read_only."""
+    if connection.vendor == "sqlite":
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW transaction_read_only")
+        return bool(cursor.fetchone()[0] == "on")
 
 
 @cache

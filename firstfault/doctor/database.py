@@ -10,6 +10,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from alerts import routes
 from alerts.models import Route
+from dashboard import probes
 from diagnosis.masking import mask
 from firstfault.doctor.results import Result, fault, ok, warning
 from ingest import health
@@ -56,20 +57,12 @@ def _contents() -> Iterator[Result]:
         yield fault(
             f"Migrations are due ({len(pending)}).", "Run `firstfault manage migrate`, or start `firstfault serve`."
         )
-    elif _read_only():
+    elif probes.is_read_only():
         yield fault("Postgres takes no writes.", "Point DATABASE_URL at the primary, and check its disk.")
     else:
         yield ok(f"{connection.display_name} answers, and has every migration.")
         yield from _watches()
         yield from _routes()
-
-
-def _read_only() -> bool:
-    if connection.vendor == "sqlite":
-        return False
-    with connection.cursor() as cursor:
-        cursor.execute("SHOW transaction_read_only")
-        return bool(cursor.fetchone()[0] == "on")
 
 
 def _watches() -> Iterator[Result]:

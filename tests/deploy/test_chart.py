@@ -125,3 +125,8 @@ def test_a_secret_is_refused_in_the_values_and_its_file_is_not(name, tmp_path):
     assert f"{name} is a secret" in done.stderr
     assert "hunter2" not in done.stdout + done.stderr
     render(tmp_path, settings={f"{name}_FILE": "/secrets/it"})
+
+
+def test_the_web_pods_stay_in_the_service_without_redis(tmp_path):
+    container = pods(render(tmp_path))["web"]["containers"][0]
+    assert container["readinessProbe"]["httpGet"]["path"] == "/readyz?exclude=redis"

@@ -17,8 +17,8 @@
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 10
             failureThreshold: 6
-          readinessProbe:
-            httpGet: {path: /readyz, port: http}
+          readinessProbe:  # pages, the API and /metrics work without Redis
+            httpGet: {path: "/readyz?exclude=redis", port: http}
             timeoutSeconds: 10
           {{- include "firstfault.container" $pod | nindent 10 }}
 ---
