@@ -130,3 +130,9 @@ def test_a_secret_is_refused_in_the_values_and_its_file_is_not(name, tmp_path):
 def test_the_web_pods_stay_in_the_service_without_redis(tmp_path):
     container = pods(render(tmp_path))["web"]["containers"][0]
     assert container["readinessProbe"]["httpGet"]["path"] == "/readyz?exclude=redis"
+
+
+def test_the_prometheus_example_scrapes_the_service(tmp_path):
+    (service,) = (item for item in render(tmp_path) if item["kind"] == "Service")
+    target = f"{service['metadata']['name']}.firstfault.svc:{service['spec']['ports'][0]['port']}"
+    assert f'targets: ["{target}"]' in (CHECKOUT / "docs/api.md").read_text()
