@@ -2,7 +2,7 @@
 
 from math import inf
 
-from diagnosis.clocks import when
+from diagnosis.clocks import CLEAR_LEAD, STAMP, when
 from diagnosis.facts import Condition, ContainerRun, PodFact
 from diagnosis.times import earliest, latest
 
@@ -47,6 +47,12 @@ def disruption(pod: PodFact) -> Condition | None:
     return condition if condition and condition.status == "True" else None
 
 
+def was_evicted(pod: PodFact) -> bool:
+    """Not so if it was marked only when its deletion was under way."""
+    condition = disruption(pod)
+    return condition is not None and condition.time <= (pod.deleting or inf) + CLEAR_LEAD
+
+
 def created_at(pod: PodFact) -> float:
     return when(pod.created, pod.seen)
 
@@ -63,15 +69,27 @@ def deleted_at(pod: PodFact) -> float | None:
         (r.finished or 0) >= (pod.deleting or inf) for r in pod.runs
     )
     if (pod.deleted_alive or by_stamps) and pod.deleting_seen is not None:
-        return when(pod.deleting, pod.deleting_seen)
+        return pod.deleting if deleted_and_exited_at_once(pod) else when(pod.deleting, pod.deleting_seen)
     return pod.gone_seen if pod.ended_seen is None and not pod.vanished else None
+
+
+def deleted_and_exited_at_once(pod: PodFact) -> bool:
+    """As far as we saw: both came in one list."""
+    ends = (pod.ended_seen, *(run.finished_seen for run in main_runs(pod)[-1:]))
+    return pod.deleting_seen is not None and pod.deleting_seen in ends
+
+
+def may_follow(pod: PodFact, deleted: float, at: float) -> bool:
+    """A deletion that is known only by its stamp may have come up to a second later."""
+    return deleted + (STAMP if deleted == pod.deleting else 0) >= at
 
 
 def ended_at(pod: PodFact) -> float | None:
     """When it reached phase Failed or Succeeded."""
     if pod.ended_seen is None:
         return None
-    return when(latest(*(run.finished for run in pod.runs)), pod.ended_seen)
+    finished = latest(*(run.finished for run in pod.runs))
+    return finished if finished and pod.ended_seen == pod.seen else when(finished, pod.ended_seen)
 
 
 def over_at(pod: PodFact) -> float | None:

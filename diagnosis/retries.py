@@ -3,8 +3,8 @@
 from bisect import bisect_right, insort
 from collections import Counter as Sum
 from collections.abc import Callable
+from math import inf
 
-from diagnosis import pods as about
 from diagnosis.categories import Blame
 from diagnosis.clocks import STAMP
 from diagnosis.incidents.describing import Case
@@ -31,20 +31,28 @@ def retries(story: Story, cases: list[Case]) -> Retries:
         if spend.amount > 0 and (incident := incident_of(spend)):
             incident.counted += spend.amount
             by_blame[incident.first_failure.blame] += spend.amount
-    missed = any(gap.lost for gap in story.gaps) or any(pod.vanished and about.left_unseen(pod) for pod in story.pods)
     return Retries(
         limit=top.limit,
         counted=top.counted,
         fails_at=top.fails_at,
         uncounted=uncounted,
         unlimited=top.unlimited,
-        exact=not missed and top.counted == top.seen,
+        exact=not _may_have_missed_some(story, top) and top.counted == top.seen,
         incidents_left=_incidents_left(story, top, cases),
         rule=top.rule,
         budgets=[_budget(counter) for counter in story.tally.counters],
         history=history,
         by_blame=dict(sorted(by_blame.items())),
     )
+
+
+def _may_have_missed_some(story: Story, top: Counter) -> bool:
+    if any(gap.lost for gap in story.gaps) or any(story.lost_sight(pod) < inf for pod in story.pods):
+        return True
+    if story.ending is None or story.facts.folds or top.published == top.counted:
+        return False
+    came_late = story.facts.root.seen > story.ending.at - STAMP and story.ending.state != "deleted"
+    return story.tally.lacks_pods or (came_late and len(story.replicas) < story.size)
 
 
 def cost(top: Counter, cases: list[Case]) -> int:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 
 from diagnosis import clocks, kinds
 from diagnosis import pods as about
@@ -21,7 +22,7 @@ class Story:
         self.tally = counted if isinstance(counted, Tally) else Tally(counters=[])
         self.uncountable = "" if isinstance(counted, Tally) else str(counted)
         self.ending = _after_its_causes(self.kind.ending, self.tally)
-        self.gaps = [gap for gap in facts.gaps if not self.ending or gap.start < self.ending.at]
+        self.gaps = [gap for gap in facts.gaps if not self.ending or gap.start < self.ending.at + clocks.STAMP]
         self.pods = self.kind.pods  # oldest first
         self.replica_of = self.kind.replicas()
         self.replicas: dict[str, list[PodFact]] = defaultdict(list)
@@ -73,6 +74,13 @@ class Story:
         return next(
             (n for n in reversed(nodes) if (n.created or 0) <= scheduled + clocks.STAMP), nodes[0] if nodes else None
         )
+
+    def lost_sight(self, pod: PodFact) -> float:
+        """Of a pod that went in a gap, we know nothing after this."""
+        if not (pod.vanished and about.left_unseen(pod)):
+            return inf
+        before = (gap.start for gap in self.facts.gaps if gap.lost and gap.start < (pod.gone_seen or inf))
+        return max(before, default=pod.seen)
 
     def true_time(self, pod: PodFact, at: float) -> float:
         """Corrects a time from the pod's node."""

@@ -4,6 +4,7 @@ import msgspec
 from django.db import models
 
 from diagnosis import facts
+from diagnosis.facts import Fold
 from diagnosis.logs.summary import Summary
 from diagnosis.verdict import Timeline, Verdict
 from history.digest import Digest
@@ -92,8 +93,8 @@ class Job(models.Model):
         return msgspec.json.decode(self.digest_data, type=Digest)
 
     @property
-    def folds(self) -> list[facts.Fold]:
-        return msgspec.json.decode(self.folds_data, type=list[facts.Fold])
+    def folds(self) -> list[Fold]:
+        return msgspec.json.decode(self.folds_data, type=list[Fold])
 
 
 class SavedVerdict(models.Model):

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from django.db.models import QuerySet
 
 from diagnosis import facts
+from diagnosis.clocks import STAMP
 from history import bulk
 from history.models import Fact, Gap, Job, Log, decode_facts
 
@@ -39,7 +40,9 @@ def node_rows(job: Job) -> QuerySet[Fact]:
 
 def gaps(job: Job) -> QuerySet[Gap]:
     found = Gap.objects.filter(cluster=job.cluster, namespace__in=["", job.namespace], end__gt=job.created_at)
-    return (found.filter(start__lt=job.ended_at) if job.ended_at else found).order_by("start")
+    if job.ended_at:
+        found = found.filter(start__lt=job.ended_at + timedelta(seconds=STAMP))
+    return found.order_by("start")
 
 
 def _since(job: Job) -> datetime:

@@ -50,9 +50,9 @@ def failure(story: Story, pod: PodFact, run: ContainerRun, life: Life, log: LogF
     elif category == "killed" and (oom := _event_near(story.node_events(pod), at, _NODE_OOMS, _OOM_EXIT)):
         result.category, result.doubtful = "host_oom", True  # the kernel's report names no pod
         result.steps.append(step("node", f"{pod.node} reported: {oom.message}", oom.last_at, pod))
-    elif category == "killed" and pod.deleting_seen == pod.seen and run in about.main_runs(pod)[-1:]:
+    elif category == "killed" and about.deleted_and_exited_at_once(pod) and run in about.main_runs(pod)[-1:]:
         result.doubtful = True  # the final delete rewrites the time of the first
-        text = f"{pod.name} was already being deleted when we first saw it, which may be what killed it."
+        text = f"{pod.name} was already being deleted when we saw its exit, which may be what killed it."
         result.steps.append(step("missing", text, None, pod, life))
     elif role == "unexplained":
         why = f": {log.missing}" if log and log.missing else "."

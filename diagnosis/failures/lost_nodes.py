@@ -32,6 +32,7 @@ def loss(story: Story, pod: PodFact) -> Failure | None:
     reported = runs[-1].finished_seen if runs and runs[-1].reason != MADE_UP_EXIT else None
     # An exit that reached us shows that the node was alive until then.
     until = min(reported or inf, (pod.gone_seen or inf) + _LONGEST_GRACE, inf if runs else pod.ended_seen or inf)
+    until = min(until, story.lost_sight(pod))  # the node may have gone only after the job had ended
     signs = [sign for sign in _signs(story, pod) if since <= sign.marked < until or not about.has_status(pod)]
     condition = about.disruption(pod)
     if condition and condition.reason == "DeletionByPodGC":

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from math import inf
 from typing import NamedTuple
 
 from diagnosis import pods as about
@@ -61,6 +62,8 @@ def failures(story: Story, pod: PodFact) -> Iterator[Failure]:
     if found is None:
         return
     cleared = cleared_at(story, pod, found)
+    if cleared is None and story.lost_sight(pod) < inf:  # for all we know, it started the next moment
+        cleared = story.lost_sight(pod)
     until = earliest(cleared, about.over_at(pod), story.ending and story.ending.at, story.now) or 0.0
     lasted = until - found.since >= story.patience.pending or not about.has_status(pod)
     if story.ending and story.ending.by_deadline and until >= story.ending.at - OUT_OF_STEP:

@@ -19,6 +19,7 @@ _KUEUE: dict[str, Category] = {"PodsReadyTimeout": "unschedulable", "NodeFailure
 _REFUSED = re.compile(r"forbidden|denied|exceeded quota|failed quota|failed calling webhook|is invalid", re.IGNORECASE)
 _BAD_MANIFEST = re.compile(r"is invalid|serviceaccount \S+ not found|no PriorityClass|RuntimeClass \S+ not found")
 _JUST_BEFORE = 0.001
+_LONGEST_RETRY = 20 * 60.0  # a controller that is still refused says so again within this long
 _INVALID = ("Validation", "NotSupported")
 
 
@@ -120,10 +121,15 @@ def refusals(story: Story) -> list[EventFact]:
 
 
 def _refusals(story: Story) -> Iterator[Failure]:
+    ending = story.ending
+    if ending and (ending.state == "succeeded" or (ending.by_backoff and not story.pods)):
+        return  # its pods were created after all, and are gone
     for event in refusals(story)[:1]:
         message = re.sub(r"^(\(combined from similar events\): )?Error creating: ", "", event.message)[:400]
         category: Category = "config_error" if _BAD_MANIFEST.search(message) else "admission"
-        yield _failure(category, message, event.at, "event", "A pod could not be created: ")
+        failure = _failure(category, message, event.at, "event", "A pod could not be created: ")
+        failure.doubtful = ending is not None and ending.at > event.last_at + _LONGEST_RETRY
+        yield failure
 
 
 def waiting_gang(story: Story) -> tuple[ControllerFact, Condition] | None:

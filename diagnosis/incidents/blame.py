@@ -6,7 +6,7 @@ from math import inf
 from diagnosis import pods as about
 from diagnosis.clocks import CLEAR_LEAD
 from diagnosis.facts import PodFact
-from diagnosis.failures.failure import Failure, pointing_at, step
+from diagnosis.failures.failure import BEFORE_START, Failure, pointing_at, step
 from diagnosis.incidents.fingerprint import fingerprint
 from diagnosis.incidents.grouping import CASCADE, SLACK, Group
 from diagnosis.story import Story
@@ -59,6 +59,7 @@ def by_cause(story: Story, group: Group) -> Origin | None:
         origin.doubt(pointing_at(first, "log", text))
     _weigh_rivals(story, origin, rivals)
     _weigh_the_unread(story, origin, group)
+    _weigh_the_missing(story, origin)
     return origin
 
 
@@ -174,3 +175,19 @@ def _weigh_the_unread(story: Story, origin: Origin, group: Group) -> None:
     if symptoms and min(symptoms) < first.at - CASCADE and about.has_status(first.pod):
         lead = duration(first.at - min(symptoms))
         origin.doubt(step("log", f"Its peers had begun to fail {lead} before it showed this.", min(symptoms), None))
+
+
+def _weigh_the_missing(story: Story, origin: Origin) -> None:
+    """An evicted pod leaves nothing behind, and losing a peer can crash a process or garble what it reads."""
+    first = origin.failure
+    if first.basis == "cluster" or first.life.round == BEFORE_START:
+        return
+    peers = (story.pod_of(replica, first.at) for replica in story.replicas)
+    if peer := next((pod for pod in peers if pod and pod is not first.pod and story.lost_sight(pod) < first.at), None):
+        text = f"{peer.name} went while we were not watching, and may have failed or been removed first."
+        origin.doubt(step("missing", text, None, peer))
+    elif story.ending and len(story.replicas) < story.size:
+        counted_unseen = any(top.seen < top.counted for top in story.tally.counters[:1])
+        if counted_unseen or first.category == "native_crash":
+            text = "A replica's pod is not among the evidence, and may have failed or been removed first."
+            origin.doubt(step("missing", text, None, None))

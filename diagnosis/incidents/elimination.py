@@ -39,6 +39,7 @@ def by_elimination(story: Story, group: Group) -> Origin:
 def _never_started(gang: Gang) -> Origin | None:
     """Judged at the time of the first symptom: the pod may well start once its peers have freed their nodes."""
     late = [pod for pod in gang.others if about.has_status(pod) and not gang.had_started(pod)]
+    late = [pod for pod in late if gang.story.lost_sight(pod) > gang.at]
     if not late:
         return None
     pod = late[0]

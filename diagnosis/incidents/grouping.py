@@ -7,6 +7,7 @@ from diagnosis import pods as about
 from diagnosis.clocks import CLEAR_LEAD, STAMP
 from diagnosis.failures import whole_job
 from diagnosis.failures.failure import Failure
+from diagnosis.kinds.base import Ending
 from diagnosis.story import Story
 
 # Failures this close together are of one cascade, unless a replica has started again in between.
@@ -82,10 +83,17 @@ def group(story: Story, failures: list[Failure]) -> list[Group]:
         else:
             groups.append(Group(story, failure))
     ending = story.ending
-    if ending and ending.state == "failed" and not groups:
+    if ending and ending.state == "failed" and (not groups or _ended_unseen(story, ending, groups[-1])):
         groups.append(Group(story, whole_job.from_ending(ending)))
     _wake(groups, [failure for failure in failures if failure.dormant])
     return groups
+
+
+def _ended_unseen(story: Story, ending: Ending, latest: Group) -> bool:
+    """We have missed something, and the last incident that we know of was long over."""
+    missed = any(gap.lost for gap in story.gaps) or story.tally.lacks_pods
+    over = min(max(latest.resumed, latest.last) + CASCADE, latest.last + LONGEST_TIMEOUT)
+    return missed and latest.last > 0 and over < ending.at
 
 
 def _is_aftermath(story: Story, current: Group, failure: Failure) -> bool:

@@ -61,7 +61,7 @@ def index_of(pod: PodFact) -> str | None:
 
 def _is_plain_deletion(pod: PodFact) -> bool:
     """In a tie it comes last, as it is most likely the controller's answer to the other."""
-    return about.deleted_at(pod) is not None and about.disruption(pod) is None
+    return about.deleted_at(pod) is not None and not about.was_evicted(pod)
 
 
 def ignore_evictions(path: Sequence[str], spec: JobSpec) -> str:
@@ -127,6 +127,7 @@ class BatchJob(Kind):
             per_index = job_indexes.counters(self.pods, self.indexes(), spends, limits, tally)
             by_total = failed.left <= 0 < per_index[0].left
             tally.counters = [failed, *per_index] if by_total else per_index + [failed] * (self.limit < NO_LIMIT)
+        tally.lacks_pods = self._lacks_pods
         top = tally.counters[0]
         if self.ending and self.ending.by_backoff and top.left > 0:
             top.at_least = top.fails_at or 0
@@ -147,9 +148,14 @@ class BatchJob(Kind):
             rule=f"Container restarts are summed over all current pods, and the Job fails when they reach {fails_at}.",
         )  # fmt: skip
 
+    def _deleted_at(self, pod: PodFact) -> float | None:
+        """A list may show it failed and deleted at once. A Job that gives up deletes none that it has seen fail."""
+        swept = self.ending and self.ending.state == "failed" and about.deleted_and_exited_at_once(pod)
+        return about.deleted_at(pod) or (pod.deleting if swept else None)
+
     def _failure_time(self, pod: PodFact) -> float | None:
         """When the controller takes the pod for failed."""
-        deleted, ended = about.deleted_at(pod), about.ended_at(pod)
+        deleted, ended = self._deleted_at(pod), about.ended_at(pod)
         if deleted is None or self.spec.pod_failure_policy or self.spec.pod_replacement_policy == "Failed":
             return ended if pod.phase == "Failed" else None
         finished_in_time = pod.phase == "Succeeded" and ended is not None and ended < deleted + _SYNC_DELAY
@@ -185,20 +191,24 @@ class BatchJob(Kind):
         return self.ending.state == "failed" and at == about.over_at(pod) and self.ending.is_near(at)
 
     @cached_property
-    def _known_pods_passed_the_limit(self) -> bool:
-        """False if container restarts ended the Job, or a pod whose fate we missed may have."""
-        known = [pod for pod in self.pods if pod.phase != "Succeeded" and not about.left_unseen(pod)]
-        countable = sum(self._action(pod) != "Ignore" for pod in known)
-        return countable > self.limit and countable >= parse(self.root.status, _Status).all_failed
+    def _countable_pods(self) -> int:
+        """How many that we know of are in status.failed, or will be."""
+        known = (pod for pod in self.pods if not about.left_unseen(pod) and self._action(pod) != "Ignore")
+        return sum(pod.phase != "Succeeded" or self._deleted_at(pod) is not None for pod in known)
+
+    @property
+    def _lacks_pods(self) -> bool:
+        return self._countable_pods < parse(self.root.status, _Status).all_failed
 
     def _is_teardown(self, pod: PodFact, doomed: float | None) -> bool:
-        deleted = about.deleted_at(pod)
-        if deleted is None or about.disruption(pod):
+        deleted = self._deleted_at(pod)
+        if deleted is None or about.was_evicted(pod):
             return False
         ending = self.ending
         if doomed is None and ending and ending.by_backoff and ending.is_near(deleted):
-            return not self._known_pods_passed_the_limit
-        if self.stopped_on_purpose(deleted) or (doomed is not None and deleted >= doomed):
+            # Nothing so far has spent the limit. So this did, unless restarts did, or a pod whose fate we missed.
+            return self._lacks_pods or self._countable_pods <= self.limit
+        if self.stopped_on_purpose(deleted) or (doomed is not None and about.may_follow(pod, deleted, doomed)):
             return True
         return ending is not None and "FailedIndexes" in ending.reason and deleted > ending.at - _TEARDOWN_LEAD
 

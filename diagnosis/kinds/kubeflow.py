@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import field
 
 from diagnosis import pods as about
-from diagnosis.clocks import CLEAR_LEAD
+from diagnosis.clocks import CLEAR_LEAD, OUT_OF_STEP
 from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import restarts
@@ -144,7 +144,7 @@ class KubeflowJob(Kind):
             deleted = about.deleted_at(pod)
             if pod.uid in counted or self._exit_is_final(pod):
                 tally.abandoned.add(pod.uid)
-            elif deleted is not None and doomed is not None and deleted >= doomed:
+            elif deleted is not None and doomed is not None and about.may_follow(pod, deleted, doomed):
                 tally.torn_down.add(pod.uid)
             else:
                 tally.free_pods.add(pod.uid)
@@ -191,7 +191,8 @@ class KubeflowJob(Kind):
             (about.deleted_at(pod) or (about.ended_at(pod) if pod.phase == "Failed" else None), pod) for pod in pods
         ]
         for at, pod in sorted(((at, pod) for at, pod in lost if at is not None), key=lambda pair: pair[0]):
-            removed = about.deleted_at(pod) is not None and not about.disruption(pod)
+            swept = spends and about.deleted_and_exited_at_once(pod)  # it may not have been Failed by then
+            removed = (swept or about.deleted_at(pod) is not None) and not about.was_evicted(pod)
             if removed and (spends or self._is_cleanup(at) or (doomed is not None and at >= doomed)):
                 continue
             if not (self.ending and at > self.ending.at and (spends or self.ending.state != "failed")):
@@ -202,7 +203,8 @@ class KubeflowJob(Kind):
         """Of a deletion that no known failure precedes. If we have missed none, it is what failed the job."""
         if not (self.ending and _PODS_FAILED in self.ending.message and self.ending.is_near(deleted)):
             return self.stopped_on_purpose(deleted)
-        missed = len(self.pods) < sum(role.replicas for role in self.roles) or any(map(about.left_unseen, self.pods))
+        there = sum((about.over_at(pod) or deleted) > deleted - OUT_OF_STEP for pod in self.pods)
+        missed = there < sum(role.replicas for role in self.roles) or any(map(about.left_unseen, self.pods))
         return missed or any(map(self._exit_is_final, self.pods))
 
     def _failed_pods(self, limit: int | None, spends: list[Spend]) -> Counter:

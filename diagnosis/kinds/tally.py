@@ -63,6 +63,7 @@ class Tally:
     free_restarts: list[Spend] = field(default_factory=list)
     torn_down: set[str] = field(default_factory=set)  # pods that the controller deleted on giving up
     abandoned: set[str] = field(default_factory=set)  # failed pods that will get no replacement
+    lacks_pods: bool = False  # the controller has counted more failed pods than we know of
 
     @cached_property
     def counted_pods(self) -> set[str]:

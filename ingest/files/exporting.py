@@ -78,7 +78,7 @@ def _documents(facts: JobFacts) -> Iterator[tuple[str, bytes]]:
 
 
 def _notes(facts: JobFacts) -> Notes:
-    objects = (facts.root, *facts.controllers, *facts.pods)
+    objects = (facts.root, *facts.controllers, *facts.pods, *facts.nodes)
     return Notes(
         format=FORMAT,
         gaps=facts.gaps,

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from diagnosis.assembly import LOOSE, assemble
-from diagnosis.facts import ControllerFact, DocumentFact, Fold, Gap, JobFacts, LogFact, PodFact
+from diagnosis.facts import ControllerFact, DocumentFact, Fold, Gap, JobFacts, LogFact, NodeFact, PodFact
 from diagnosis.logs.reader import summarize
 from diagnosis.masking import mask
 from diagnosis.objects.common import stand_in_uid
@@ -16,7 +16,7 @@ from diagnosis.objects.observing import Observation
 NOTES = "firstfault.json"
 FORMAT = 1  # grows only when an older firstfault would misread a recording
 
-_Object = TypeVar("_Object", bound=ControllerFact | PodFact)
+_Object = TypeVar("_Object", bound=ControllerFact | PodFact | NodeFact)
 
 
 class Notes(Struct, omit_defaults=True):
@@ -61,6 +61,7 @@ class Recording:
             job.logs = [replace(log, pod_uid=log.pod_uid or uids[log.pod]) for log in job.logs]
             job.gaps, job.folds = list(self.gaps), self.folds.get(job.root.uid, [])
             job.controllers = [self._closed(controller) for controller in job.controllers]
+            job.nodes = [self._closed(node) for node in job.nodes]
             job.pods, job.root = [self._closed(pod) for pod in job.pods], self._closed(job.root)
         return jobs
 

@@ -35,6 +35,7 @@ def template(policy="Never", *sidecars, init=()):
 class Scene:
     def __init__(self):
         self.now, self.facts, self.logs, self.documents, self.gaps = START, [], {}, [], []
+        self.observations = []
         self.lag = 0  # how long a change takes to reach us
         self._numbers = itertools.count(1)
 
@@ -44,7 +45,8 @@ class Scene:
     def publish(self, manifest, type="MODIFIED"):
         self.now += 0.01
         manifest["metadata"]["resourceVersion"] = str(next(self._numbers))
-        self.facts.append(observe(type, copy.deepcopy(manifest), self.now + self.lag).fact)
+        self.observations.append(observe(type, copy.deepcopy(manifest), self.now + self.lag))
+        self.facts.append(self.observations[-1].fact)
 
     def manifest(self, kind, name, owner=None, api_version=None, labels=None, annotations=None, **fields):
         metadata = {"name": name, "namespace": "lab", "uid": f"uid-{next(self._numbers)}"}

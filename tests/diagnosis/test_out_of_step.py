@@ -49,6 +49,29 @@ def test_the_teardown_is_not_blamed_in_place_of_a_pod_whose_fate_we_missed(scene
     assert (scene.count, scene.verdict.retries.exact) == ((1, 1), False)
 
 
+def test_a_fatal_deletion_is_the_cause_though_every_pod_exits_with_0_when_told_to_stop(scene):
+    job = scene.job(2, backoffLimit=0)
+    peer, deleted = job.start()
+    deleted.delete()
+    scene.wait(1)
+    peer.delete()
+    job.status(failed=2).give_up()
+    deleted.end(0), peer.end(0)
+    assert (scene.blamed, scene.verdict.retries.exact) == (("worker-1", "terminated", "medium"), True)
+
+
+@pytest.mark.parametrize("told_first", [True, False])
+def test_a_pod_that_is_evicted_in_the_middle_of_its_teardown_is_not_counted(scene, told_first):
+    job = scene.job(2, backoffLimit=0)
+    cause, peer = job.start()
+    cause.end(1, traceback(BUG))
+    for step in (job.give_up, peer.delete) if told_first else (peer.delete, job.give_up):
+        step()
+    scene.wait(20)
+    peer.condition("DisruptionTarget", "EvictionByEvictionAPI").end(137)
+    assert scene.count == (1, 1)
+
+
 def test_a_late_eviction_is_an_incident_of_its_own_and_not_the_aftermath_of_an_old_one(scene):
     job = scene.job(backoffLimit=1)
     job.start()[0].end(1, traceback(BUG))

@@ -102,13 +102,14 @@ def test_what_the_watcher_missed_survives_export_and_import(explain, tmp_path):
     start = found.root.seen
     evidence.save_logs([evidence.missing_log(one, "It was gone."), evidence.log_of(other, "x\n", checked=start + 9)])
     Gap.objects.create(cluster="prod", start=moment(start + 2), end=moment(start + 5), lost=True)
-    close_missing("prod", "Pod", "", [], start + 60)
+    for kind in ("Pod", "Node"):
+        close_missing("prod", kind, "", [], start + 60)
     watched = reading.job_facts(job)
     exporting.write_folder(job, tmp_path)
     [imported] = import_paths([tmp_path])
     again = reading.job_facts(imported)
     assert (again.gaps, set(again.logs)) == (watched.gaps, set(watched.logs))
-    assert all(pod.vanished for pod in again.pods)
+    assert all(each.vanished for each in again.pods + again.nodes)
     assert [stored(imported)] == explain(tmp_path)
     assert stored(imported) == json.loads(msgspec.json.encode(diagnose(watched, last_evidence(watched)).verdict))
 
