@@ -121,20 +121,23 @@ def _same(what, got, expected):
 
 
 def untold(installation, jobs):
-    """The names of the jobs that failed, or run on after an incident, and of which Slack has not heard."""
+    """What Slack lacks: alerts that pass for sent, and those owed for a failure or a running job's incident."""
     owed = {
-        job.verdict["name"]: "failed" if job.verdict["state"] == "failed" else "incident"
+        (job.verdict["name"], "failed" if job.verdict["state"] == "failed" else "incident")
         for job in jobs.values()
         if job.verdict["state"] == "failed" or (job.verdict["state"] == "running" and job.causes)
     }
-    sent = installation.rows(
-        """SELECT name, a.kind, headline FROM alerts_alert a JOIN history_job j ON j.id = job_id
-           WHERE status IN ('sent', 'merged')"""
+    raised = installation.rows(
+        """SELECT name, a.kind, status, headline FROM alerts_alert a JOIN history_job j ON j.id = job_id
+           WHERE status != 'dropped'"""
     )
     messages = [(message.headline, message.text) for message in list(installation.slack.messages)]
-    for name, kind, headline in sent:
-        texts = [text for arrived, text in messages if arrived.endswith(headline)]
+    arrived, lost = set(), set()
+    for name, kind, status, headline in raised:
+        texts = [text for told, text in messages if status in ("sent", "merged") and told.endswith(headline)]
         # A digest lists ten jobs, and counts the rest.
-        if owed.get(name) == kind and any(f"/{name}" in text or " more." in text for text in texts):
-            del owed[name]
-    return sorted(owed)
+        if any(f"/{name}" in text or " more." in text for text in texts):
+            arrived.add((name, kind))
+        elif status != "pending":  # a repeat may be held back for many minutes
+            lost.add((name, kind))
+    return [f"{name}: no {kind} alert has arrived" for name, kind in sorted((owed - arrived) | lost)]

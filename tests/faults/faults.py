@@ -73,7 +73,7 @@ def deliver_tasks_twice(world, dice):
 
 def stop_beat(world, dice):
     world.stack.beat.kill()
-    time.sleep(dice.uniform(1, 4))
+    time.sleep(dice.choice([1, 4, 20]))  # the last is longer than a lease
     world.stack.revive(world.stack.beat)
     world.stack.beat.wait_for(lambda: "is starting" in world.stack.beat.output)
 

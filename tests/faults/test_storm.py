@@ -67,7 +67,7 @@ def test_it_stores_what_an_undisturbed_installation_does(world, way):
 
     settles(world, complaints)
     print(f"\n{way}: {dict(outcomes)}")
-    assert outcomes["equal"], "every job was excused"
+    assert outcomes["equal"] > (len(world.stories) / 3 if FAULTS >= 200 else 0), "too many jobs were excused"
 
 
 def test_only_an_expired_version_loses_anything_and_it_is_shown(world):
