@@ -19,15 +19,15 @@ def by_exit_code(scene):
 
 
 def by_new_pods(scene):
-    job = scene.job(backoffLimit=10_000)
-    for failed in range(1, 10_000):
+    job = scene.job(backoffLimit=20_000)
+    for failed in range(1, 20_000):
         job.start()[0].end(137, reason="OOMKilled")
         yield job.status(failed=failed)
 
 
 def by_jobset(scene):
-    owner = jobset(scene, {"maxRestarts": 10_000})
-    for restarts in range(1, 10_000):
+    owner = jobset(scene, {"maxRestarts": 20_000})
+    for restarts in range(1, 20_000):
         fail_an_attempt(scene, owner)
         yield owner.status(restarts=restarts, restartsCountTowardsMax=restarts)
 
