@@ -62,7 +62,7 @@ def _backoff(jobs: QuerySet[Job]) -> Iterator[Metric]:
         for cluster, found in live.items()
         for kind in ("counted", "uncounted")
     )
-    yield _gauge("backoff_spent", "Retries that unfinished jobs have spent.", spent, "kind")
+    yield _gauge("backoff_spent", "Retries that unfinished jobs have spent.", spent, "retries")
     last = ((cluster, sum(r.counted > 0 and r.incidents_left == 0 for r in found)) for cluster, found in live.items())
     yield _gauge(
         "jobs_on_last_retry", "Unfinished jobs that have spent retries, and that one more incident ends.", last

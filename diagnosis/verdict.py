@@ -182,7 +182,7 @@ class Lane(Struct):
 
 class Timeline(Struct):
     lanes: list[Lane] = []
-    events: list[Mark] = []  # of the job itself
+    marks: list[Mark] = []  # of the job itself
     spans: list[Span] = []  # across all lanes: suspended and unwatched
 
 

@@ -2532,8 +2532,8 @@ components:
       - counted
     Delivery:
       title: Delivery
-      description: An alert, with the id of its route and the UID of its job. `headline`
-        is empty until it has been tried.
+      description: An alert, with the id of its route. `headline` is empty until it
+        has been tried.
       type: object
       properties:
         id:
@@ -2562,7 +2562,7 @@ components:
           type: integer
         cluster:
           type: string
-        job:
+        job_uid:
           anyOf:
           - type: string
           - type: 'null'
@@ -2579,7 +2579,7 @@ components:
       - note
       - route
       - cluster
-      - job
+      - job_uid
       - headline
     Document:
       title: Document
@@ -3668,7 +3668,7 @@ components:
           anyOf:
           - type: boolean
           - type: 'null'
-        removed_at:
+        deleted_at:
           anyOf:
           - type: string
             format: date-time
@@ -3695,7 +3695,7 @@ components:
       - pool
       - capacity
       - cordoned
-      - removed_at
+      - deleted_at
       - conditions
       - cordon
     NodeState:
@@ -3757,7 +3757,7 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Container'
-        runs:
+        container_runs:
           type: array
           items:
             $ref: '#/components/schemas/ContainerRun'
@@ -3776,7 +3776,7 @@ components:
       - deleted_at
       - labels
       - containers
-      - runs
+      - container_runs
       - conditions
     Problem:
       title: Problem
@@ -3847,8 +3847,8 @@ components:
       - flagged_since
     RecurringError:
       title: RecurringError
-      description: An error that hit two jobs or more in the period. `first_seen`
-        may lie before it, and `message` is an example.
+      description: An error that hit two jobs or more in the period. `first_at` may
+        lie before it, and `message` is an example.
       type: object
       properties:
         fingerprint:
@@ -3896,10 +3896,10 @@ components:
           type: integer
         namespaces:
           type: integer
-        first_seen:
+        first_at:
           type: string
           format: date-time
-        last_seen:
+        last_at:
           type: string
           format: date-time
       required:
@@ -3910,8 +3910,8 @@ components:
       - jobs
       - incidents
       - namespaces
-      - first_seen
-      - last_seen
+      - first_at
+      - last_at
     Replica:
       title: Replica
       description: A slot in a job, with the names of the pods that have filled it,
@@ -4320,7 +4320,7 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Lane'
-        events:
+        marks:
           type: array
           items:
             $ref: '#/components/schemas/Mark'
@@ -4330,7 +4330,7 @@ components:
             $ref: '#/components/schemas/Span'
       required:
       - lanes
-      - events
+      - marks
       - spans
     UnprotectedJob:
       title: UnprotectedJob

@@ -28,11 +28,11 @@ class Route(Struct, kw_only=True):
 
 
 class Delivery(alerts.Alert, kw_only=True):
-    """An alert, with the id of its route and the UID of its job. `headline` is empty until it has been tried."""
+    """An alert, with the id of its route. `headline` is empty until it has been tried."""
 
     route: int
     cluster: str
-    job: str | None
+    job_uid: str | None
     headline: str
 
 
@@ -45,8 +45,8 @@ def _route(route: models.Route) -> Route:
 
 
 def _delivery(row: models.Alert) -> Delivery:
-    job = row.job.uid if row.job else None
-    return Delivery(**alerts.fields(row), route=row.route_id, cluster=row.cluster, job=job, headline=row.headline)
+    uid = row.job.uid if row.job else None
+    return Delivery(**alerts.fields(row), route=row.route_id, cluster=row.cluster, job_uid=uid, headline=row.headline)
 
 
 class _ForAdministrators(Endpoint):

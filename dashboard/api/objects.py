@@ -55,7 +55,7 @@ class Pod(Struct, kw_only=True):
     deleted_at: datetime | None
     labels: dict[str, str]
     containers: list[Container]
-    runs: list[ContainerRun]
+    container_runs: list[ContainerRun]
     conditions: list[Condition]
 
 
@@ -105,7 +105,7 @@ def _pod(pod: facts.PodFact) -> Pod:
         deleted_at=moment(pod.deleting or pod.gone_seen),
         labels=pod.labels,
         containers=[Container(c.name, c.role, c.image, c.gpus, c.memory_limit) for c in pod.containers],
-        runs=[
+        container_runs=[
             ContainerRun(
                 r.container, r.restart, moment(r.started), moment(r.finished), r.exit_code, r.reason, r.message
             )

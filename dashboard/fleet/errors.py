@@ -12,7 +12,7 @@ from history.models import Incident
 
 
 class RecurringError(Struct, kw_only=True):
-    """An error that hit two jobs or more in the period. `first_seen` may lie before it, and `message` is an example."""
+    """An error that hit two jobs or more in the period. `first_at` may lie before it, and `message` is an example."""
 
     fingerprint: str
     category: Category
@@ -21,8 +21,8 @@ class RecurringError(Struct, kw_only=True):
     jobs: int
     incidents: int
     namespaces: int
-    first_seen: datetime
-    last_seen: datetime
+    first_at: datetime
+    last_at: datetime
 
 
 def recurring(window: Window, part: slice) -> list[RecurringError]:
@@ -34,11 +34,11 @@ def recurring(window: Window, part: slice) -> list[RecurringError]:
         jobs=Count("job", distinct=True, filter=within),
         incidents=Count("id", filter=within),
         namespaces=Count("job__namespace", distinct=True, filter=within),
-        first_seen=Min("at"),
-        last_seen=Max("at"),
+        first_at=Min("at"),
+        last_at=Max("at"),
         example=Max("id", filter=within),
     )
-    rows = list(groups.filter(jobs__gt=1).order_by("-jobs", "-last_seen", "fingerprint")[part])
+    rows = list(groups.filter(jobs__gt=1).order_by("-jobs", "-last_at", "fingerprint")[part])
     examples = Incident.objects.in_bulk([row["example"] for row in rows])
     return [
         RecurringError(**row, category=example.category, blame=example.blame, message=example.message)  # type: ignore[arg-type]

@@ -40,7 +40,7 @@ class NodeDetail(ranking.RankedNode, kw_only=True):
     pool: str | None
     capacity: Capacity
     cordoned: bool | None
-    removed_at: datetime | None
+    deleted_at: datetime | None
     conditions: list[NodeCondition]
     cordon: str
 
@@ -60,7 +60,7 @@ def detail(window: Window, name: str) -> NodeDetail:
         pool=labels.pool(tags) or None,
         capacity=capacity(tags),
         cordoned=fact.states[-1].cordoned if fact else None,
-        removed_at=moment(fact.gone_seen) if fact else None,
+        deleted_at=moment(fact.gone_seen) if fact else None,
         conditions=_conditions(fact) if fact else [],
         cordon=shlex.join(["kubectl", "cordon", name]),
     )

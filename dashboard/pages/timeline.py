@@ -37,14 +37,14 @@ def _drawing(job: Saved, incident_id: str | None, find: str, opened: tuple[tuple
         "fault": incident and incident.first_failure.at,
         "lanes": len(timeline.lanes),
         "rows": folding.rows(timeline, incident, find=find, opened=dict(opened)),
-        "events": timeline.events,
+        "events": timeline.marks,
         "shades": timeline.spans,
         "counts": job.verdict.retries.history,
     })  # fmt: skip
 
 
 def _times(timeline: Timeline) -> list[datetime]:
-    marks = [mark.at for lane in timeline.lanes for mark in lane.marks] + [mark.at for mark in timeline.events]
+    marks = [mark.at for lane in timeline.lanes for mark in lane.marks] + [mark.at for mark in timeline.marks]
     return marks + [at for lane in timeline.lanes for span in lane.spans for at in (span.start, span.end) if at]
 
 

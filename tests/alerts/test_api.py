@@ -21,7 +21,8 @@ def test_the_log_and_the_routes_are_given_without_a_webhook(route, slack, clock)
     log, routes = (api.get(path) for path in PATHS)
 
     [sent], [listed] = log.json()["results"], routes.json()["results"]
-    assert (sent["job"], sent["route"], sent["status"], sent["headline"]) == (job.uid, route.id, "sent", "train failed")
+    assert (sent["job_uid"], sent["route"]) == (job.uid, route.id)
+    assert (sent["status"], sent["headline"]) == ("sent", "train failed")
     assert (listed["id"], listed["name"], listed["disabled"]) == (route.id, "#ml", False)
     assert "127.0.0.1" not in log.text + routes.text
     assert api.get(PATHS[0], {"status": "failed"}).json()["results"] == []

@@ -25,7 +25,7 @@ def scrape(client):
     scraped = {}
     for family in text_string_to_metric_families(client.get("/metrics").text):
         for name, labels, value, *_ in family.samples:
-            assert labels.keys() <= {"cluster", "state", "category", "blame", "kind", "outcome"}
+            assert labels.keys() <= {"cluster", "state", "category", "blame", "retries", "outcome"}
             words = [labels[label] for label in sorted(labels.keys() - {"cluster"})]
             scraped[" ".join([name.removeprefix("firstfault_"), *words])] = value
     return scraped

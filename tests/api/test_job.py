@@ -50,7 +50,7 @@ def test_replicas_pods_and_the_timeline_name_the_first_failure(api, job):
     assert (first["name"], first["pods"]) == (failure.replica, [failure.pod])
     [pod] = [pod for pod in part(api, job, "pods")["results"] if pod["name"] == failure.pod]
     assert pod["node"] == failure.node
-    assert pod["runs"][0]["finished_at"]
+    assert pod["container_runs"][0]["finished_at"]
 
 
 def test_a_lost_node_shows_in_nodes_and_events(api):

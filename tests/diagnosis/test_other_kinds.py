@@ -261,7 +261,7 @@ def test_kueue_evictions_and_requeues_are_on_the_timeline_and_cost_no_backoff(sc
         scene.wait(60)
     assert [incident.first_failure.category for incident in scene.verdict.incidents] == [category] * 2
     assert (scene.verdict.state, scene.count) == ("suspended", (0, 1))
-    assert sum(mark.text == "Requeued by Kueue" for mark in scene.diagnosis().timeline.events) == 2
+    assert sum(mark.text == "Requeued by Kueue" for mark in scene.diagnosis().timeline.marks) == 2
 
 
 def test_a_metaflow_step_on_argo_is_a_job_by_itself_and_an_attempt_of_a_run(scene):

@@ -92,7 +92,7 @@ def test_an_error_recurs_across_jobs_and_remembers_when_it_was_first_seen(rows):
     struck("n", 1, "user_error"), struck("n", 1, "drain"), struck("n", 2, "drain")
     (error,) = rows("fleet/errors")
     assert (error["category"], error["jobs"], error["incidents"]) == ("gpu_oom", 2, 2)
-    assert [error["first_seen"][:19], error["last_seen"][:19]] == [f"{e.ended_at:%FT%T}" for e in (first, last)]
+    assert [error["first_at"][:19], error["last_at"][:19]] == [f"{e.ended_at:%FT%T}" for e in (first, last)]
 
 
 def test_only_what_changed_is_written_and_rows_go_with_their_job(db):
