@@ -11,7 +11,7 @@ from diagnosis.incidents.grouping import group
 from diagnosis.objects import schema
 from diagnosis.objects.pods import accelerators
 from diagnosis.patience import DEFAULT_PATIENCE, Patience
-from diagnosis.retries import retries
+from diagnosis.retries import retries, spent
 from diagnosis.state import state
 from diagnosis.story import Story
 from diagnosis.timeline import timeline
@@ -30,7 +30,7 @@ def diagnose(facts: JobFacts, now: float, patience: Patience = DEFAULT_PATIENCE)
     verdict.findings = findings.find(situation)
     if cases and cases[-1].origin.by_elimination:
         situation.has_lasted(cases[-1].group.last, _SECOND_LOOK)
-    return Diagnosis(verdict, timeline(story, cases), earliest(*situation.deadlines))
+    return Diagnosis(verdict, timeline(story, cases), earliest(*situation.deadlines), spent(story, cases))
 
 
 def last_evidence(facts: JobFacts) -> float:

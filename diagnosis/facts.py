@@ -196,6 +196,13 @@ class Gap(Struct, frozen=True):
     lost: bool  # the API server could no longer tell what happened in it
 
 
+class Spent(Struct, frozen=True):
+    """The retries that we saw a budget spend. Not every one is some incident's."""
+
+    counted: int = 0
+    by_blame: dict[Blame, int] = {}
+
+
 class Fold(Struct, frozen=True, kw_only=True):
     """A stretch of a long loop whose evidence was dropped, and what it added to the job's totals."""
 
@@ -204,8 +211,7 @@ class Fold(Struct, frozen=True, kw_only=True):
     ongoing: bool = False  # one incident goes on through it, and the totals are that incident's
     incidents: int = 0
     uncounted: int = 0
-    counted: dict[str, int] = {}  # by budget
-    by_blame: dict[Blame, int] = {}
+    spent: dict[str, Spent] = {}  # by the budget's name
 
     def covers(self, at: float | None) -> bool:
         return at is not None and self.start <= at < self.end

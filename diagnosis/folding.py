@@ -6,13 +6,15 @@ A loop is many incidents, or many restarts between one incident's beginning and 
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import dropwhile, pairwise
 from math import inf
 
 from msgspec.structs import replace
 
 from diagnosis import pods as about
 from diagnosis.clocks import STAMP
-from diagnosis.facts import ContainerRun, ControllerFact, Fold, JobFacts, PodFact
+from diagnosis.facts import ContainerRun, ControllerFact, Fold, JobFacts, PodFact, Spent
+from diagnosis.kinds.base import Kind
 from diagnosis.times import earliest
 from diagnosis.verdict import Diagnosis, Verdict
 
@@ -31,12 +33,12 @@ def fold(facts: JobFacts, diagnose: Callable[[JobFacts], Diagnosis]) -> list[Fol
 
     Its numbers are whatever the verdict loses by it, so totals stay exact under any controller's rule.
     """
-    diagnosis = diagnose(facts)
-    whole, of_incidents = diagnosis.verdict, list(_of_incidents(facts, diagnosis.verdict))
-    for stretch in of_incidents or _of_repeats(facts, diagnosis):
+    whole = diagnose(facts)
+    of_incidents = list(_of_incidents(facts, whole.verdict))
+    for stretch in of_incidents or _of_repeats(facts, whole):
         others = [other for other in facts.folds if not stretch.covers(other.start)]
-        rest = diagnose(replace(facts, folds=[*others, stretch])).verdict
-        if of_incidents or _gist(rest) == _gist(whole):
+        rest = diagnose(replace(facts, folds=[*others, stretch]))
+        if of_incidents or _gist(rest.verdict) == _gist(whole.verdict):
             return sorted([*others, _with_totals(stretch, whole, rest)], key=lambda each: each.start)
     return None
 
@@ -94,15 +96,15 @@ def _gist(verdict: Verdict) -> object:
     return verdict.state, causes
 
 
-def _with_totals(stretch: Fold, whole: Verdict, rest: Verdict) -> Fold:
-    budgets = {budget.name: budget.counted for budget in whole.retries.budgets}
-    seen = {rest.retries.budgets[0].name: rest.retries.history[-1].counted} if rest.retries.history else {}
+def _with_totals(stretch: Fold, whole: Diagnosis, rest: Diagnosis) -> Fold:
+    def less(one: Spent, other: Spent) -> Spent:
+        return Spent(one.counted - other.counted, dict(Counter(one.by_blame) - Counter(other.by_blame)))
+
     return replace(
         stretch,
-        incidents=whole.incident_count - rest.incident_count,
-        uncounted=whole.retries.uncounted - rest.retries.uncounted,
-        by_blame=dict(Counter(whole.retries.by_blame) - Counter(rest.retries.by_blame)),
-        counted={b.name: budgets.get(b.name, 0) - seen.get(b.name, b.counted) for b in rest.retries.budgets[:1]},
+        incidents=whole.verdict.incident_count - rest.verdict.incident_count,
+        uncounted=whole.verdict.retries.uncounted - rest.verdict.retries.uncounted,
+        spent={name: less(whole.spent[name], left) for name, left in rest.spent.items() if name in whole.spent},
     )
 
 
@@ -115,7 +117,12 @@ def unfolded(facts: JobFacts) -> JobFacts:
 
 def _outside(facts: JobFacts, fold: Fold) -> JobFacts:
     pods = [_trim_pod(pod, fold) for pod in facts.pods if not _is_inside(pod, fold)]
-    below = [_trim(fact, fold) for fact in facts.controllers if not fold.covers(fact.deleting_seen or fact.gone_seen)]
+    owners = {pod.owner.uid for pod in pods if pod.owner}
+    below = [
+        _trim(fact, fold)
+        for fact in facts.controllers
+        if fact.uid in owners or not fold.covers(fact.deleting_seen or fact.gone_seen)
+    ]
     root = pods[0] if isinstance(facts.root, PodFact) and pods else facts.root
     root = _trim(root, fold) if isinstance(root, ControllerFact) else root
     uids = {fact.uid for fact in (root, *below, *pods)} | {""}
@@ -144,17 +151,24 @@ def _is_inside(pod: PodFact, fold: Fold) -> bool:
 
 def _trim_pod(pod: PodFact, fold: Fold) -> PodFact:
     """Each container's last run stays, for its count of restarts."""
-    last = {run.container: run for run in pod.runs}
-    runs = [run for run in pod.runs if not fold.covers(run.finished) or run is last[run.container]]
+    inside = {
+        (run.container, run.restart)
+        for run, following in pairwise(pod.runs)
+        if run.container == following.container and fold.covers(run.finished or following.seen)  # an export lacks exits
+    }
+    runs = [run for run in pod.runs if (run.container, run.restart) not in inside]
     return replace(pod, runs=runs, waits=[wait for wait in pod.waits if not fold.covers(wait.seen)])
 
 
 def _trim(fact: ControllerFact, fold: Fold) -> ControllerFact:
-    """The last change inside is kept, as the counters that it holds are running totals."""
+    """The last change inside stays for its running totals, and the first suspension for the pods that it deleted."""
     inside = [change for change in fact.changes if fold.covers(change.seen)]
-    dropped = {change.version for change in inside[:-1]}
+    paused = list(dropwhile(lambda change: not change.values.get("suspend"), inside))
+    resumed = list(dropwhile(lambda change: change.values.get("suspend"), paused))
+    dropped = {change.version for change in inside[:-1]} - {change.version for change in paused[:1] + resumed[:1]}
+    ends = Kind.failed_conditions + Kind.succeeded_conditions
     return replace(
         fact,
         changes=[change for change in fact.changes if change.version not in dropped],
-        conditions=[condition for condition in fact.conditions if not fold.covers(condition.time)],
+        conditions=[each for each in fact.conditions if each.type in ends or not fold.covers(each.time)],
     )

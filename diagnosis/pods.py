@@ -2,7 +2,7 @@
 
 from math import inf
 
-from diagnosis.clocks import CLEAR_LEAD, STAMP, when
+from diagnosis.clocks import CLEAR_LEAD, OUT_OF_STEP, STAMP, when
 from diagnosis.facts import Condition, ContainerRun, PodFact
 from diagnosis.times import earliest, latest
 
@@ -77,6 +77,12 @@ def deleted_and_exited_at_once(pod: PodFact) -> bool:
     """As far as we saw: both came in one list."""
     ends = (pod.ended_seen, *(run.finished_seen for run in main_runs(pod)[-1:]))
     return pod.deleting_seen is not None and pod.deleting_seen in ends
+
+
+def may_have_been_swept(pod: PodFact) -> bool:
+    """It seems to have failed and then been deleted, and its controller may as well have deleted it first."""
+    long_before = pod.restart_policy == "Never" and (ended_at(pod) or inf) < (pod.deleting or 0) - OUT_OF_STEP
+    return deleted_and_exited_at_once(pod) and not long_before
 
 
 def may_follow(pod: PodFact, deleted: float, at: float) -> bool:

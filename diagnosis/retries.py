@@ -7,6 +7,7 @@ from math import inf
 
 from diagnosis.categories import Blame
 from diagnosis.clocks import STAMP
+from diagnosis.facts import Spent
 from diagnosis.incidents.describing import Case
 from diagnosis.kinds.tally import Counter, Spend
 from diagnosis.story import Story
@@ -18,7 +19,7 @@ def retries(story: Story, cases: list[Case]) -> Retries:
     """Also sets each incident's `counted` and `uncounted`."""
     incident_of = _charger(story, cases)
     uncounted = _charge_free(story, cases, incident_of) + sum(fold.uncounted for fold in story.facts.folds)
-    by_blame = _charge_folds(story, cases)
+    _restore_folds(story, cases)
     if not story.tally.counters:
         rule = f"Cannot count this job's retries: {story.uncountable}."
         return Retries(rule=rule, countable=False, exact=False, uncounted=uncounted)
@@ -30,7 +31,6 @@ def retries(story: Story, cases: list[Case]) -> Retries:
             history.append(Count(moment(spend.at), total))
         if spend.amount > 0 and (incident := incident_of(spend)):
             incident.counted += spend.amount
-            by_blame[incident.first_failure.blame] += spend.amount
     return Retries(
         limit=top.limit,
         counted=top.counted,
@@ -42,17 +42,23 @@ def retries(story: Story, cases: list[Case]) -> Retries:
         rule=top.rule,
         budgets=[_budget(counter) for counter in story.tally.counters],
         history=history,
-        by_blame=dict(sorted(by_blame.items())),
+        by_blame=_by_blame(story, top, incident_of),
     )
+
+
+def spent(story: Story, cases: list[Case]) -> dict[str, Spent]:
+    """Of every budget, since another may come to be the one that ends the job. Call it after `retries`."""
+    incident_of = _charger(story, cases)
+    return {each.name: Spent(each.seen, _by_blame(story, each, incident_of)) for each in story.tally.counters}
 
 
 def _may_have_missed_some(story: Story, top: Counter) -> bool:
     if any(gap.lost for gap in story.gaps) or any(story.lost_sight(pod) < inf for pod in story.pods):
         return True
-    if story.ending is None or story.facts.folds or top.published == top.counted:
+    if story.ending is None or top.published == top.counted:
         return False
     came_late = story.facts.root.seen > story.ending.at - STAMP and story.ending.state != "deleted"
-    return story.tally.lacks_pods or (came_late and len(story.replicas) < story.size)
+    return story.lacks_pods or (came_late and len(story.replicas) < story.size)
 
 
 def cost(top: Counter, cases: list[Case]) -> int:
@@ -82,17 +88,25 @@ def _budget(counter: Counter) -> Budget:
     )
 
 
-def _charge_folds(story: Story, cases: list[Case]) -> Sum[Blame]:
-    by_blame: Sum[Blame] = Sum()
+def _restore_folds(story: Story, cases: list[Case]) -> None:
     for fold in story.facts.folds:
-        by_blame.update(fold.by_blame)
         for counter in story.tally.counters:
-            if amount := fold.counted.get(counter.name):
+            if amount := fold.spent.get(counter.name, Spent()).counted:
                 insort(counter.spends, Spend(fold.start, amount))
         if fold.ongoing and (index := bisect_right(cases, fold.start, key=lambda case: case.group.began)):
-            cases[index - 1].incident.counted += sum(fold.by_blame.values())
+            for top in story.tally.counters[:1]:
+                cases[index - 1].incident.counted += sum(fold.spent.get(top.name, Spent()).by_blame.values())
             cases[index - 1].incident.uncounted += fold.uncounted
-    return by_blame
+
+
+def _by_blame(story: Story, counter: Counter, incident_of: Callable[[Spend], Incident | None]) -> dict[Blame, int]:
+    by_blame: Sum[Blame] = Sum()
+    for fold in story.facts.folds:
+        by_blame.update(fold.spent.get(counter.name, Spent()).by_blame)
+    for spend in counter.spends:
+        if spend.amount > 0 and (incident := incident_of(spend)):
+            by_blame[incident.first_failure.blame] += spend.amount
+    return dict(sorted(by_blame.items()))
 
 
 def _charger(story: Story, cases: list[Case]) -> Callable[[Spend], Incident | None]:

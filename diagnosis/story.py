@@ -23,6 +23,7 @@ class Story:
         self.uncountable = "" if isinstance(counted, Tally) else str(counted)
         self.ending = _after_its_causes(self.kind.ending, self.tally)
         self.gaps = [gap for gap in facts.gaps if not self.ending or gap.start < self.ending.at + clocks.STAMP]
+        self.lacks_pods = self.tally.lacks_pods and not facts.folds
         self.pods = self.kind.pods  # oldest first
         self.replica_of = self.kind.replicas()
         self.replicas: dict[str, list[PodFact]] = defaultdict(list)
@@ -172,8 +173,8 @@ def _after_its_causes(ending: Ending | None, tally: Tally) -> Ending | None:
     """The failures that a job was ended for came first, whichever stream reached us first."""
     if ending is None or ending.state != "failed":
         return ending
-    spent = (spend.at for counter in tally.counters for spend in counter.spends if ending.is_near(spend.at))
-    return ending._replace(at=max([ending.at, *spent]))
+    lost = (spend.at for counter in tally.counters for spend in counter.spends if spend.restart is None)
+    return ending._replace(at=max([ending.at, *filter(ending.is_near, lost)]))
 
 
 def _at(pods: list[PodFact], at: float | None) -> PodFact | None:

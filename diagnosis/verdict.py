@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from diagnosis.categories import Blame, Category
+from diagnosis.facts import Spent
 
 State = Literal["pending", "suspended", "running", "restarting", "succeeded", "failed", "deleted"]
 Confidence = Literal["high", "medium", "low"]
@@ -190,3 +191,4 @@ class Diagnosis(Struct):
     verdict: Verdict
     timeline: Timeline
     recheck_at: float | None = None  # when time alone may change the verdict
+    spent: dict[str, Spent] = {}  # of each budget, for folding

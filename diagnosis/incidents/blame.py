@@ -188,6 +188,7 @@ def _weigh_the_missing(story: Story, origin: Origin) -> None:
         origin.doubt(step("missing", text, None, peer))
     elif story.ending and len(story.replicas) < story.size:
         counted_unseen = any(top.seen < top.counted for top in story.tally.counters[:1])
-        if counted_unseen or first.category == "native_crash":
+        watched = story.facts.root.seen < first.at - CASCADE and not story.gaps  # then it was never created
+        if counted_unseen or (first.category == "native_crash" and not watched):
             text = "A replica's pod is not among the evidence, and may have failed or been removed first."
             origin.doubt(step("missing", text, None, None))

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from math import inf
 
 from diagnosis import pods as about
-from diagnosis.clocks import CLEAR_LEAD, STAMP
+from diagnosis.clocks import CLEAR_LEAD, OUT_OF_STEP, STAMP
 from diagnosis.failures import whole_job
 from diagnosis.failures.failure import Failure
 from diagnosis.kinds.base import Ending
@@ -91,7 +91,9 @@ def group(story: Story, failures: list[Failure]) -> list[Group]:
 
 def _ended_unseen(story: Story, ending: Ending, latest: Group) -> bool:
     """We have missed something, and the last incident that we know of was long over."""
-    missed = any(gap.lost for gap in story.gaps) or story.tally.lacks_pods
+    if ending.reason == "FailedIndexes" and any(top.left <= 0 for top in story.tally.counters[:1]):
+        return False  # the Job only waited for its other indexes
+    missed = any(gap.lost for gap in story.gaps) or story.lacks_pods
     over = min(max(latest.resumed, latest.last) + CASCADE, latest.last + LONGEST_TIMEOUT)
     return missed and latest.last > 0 and over < ending.at
 
@@ -101,7 +103,11 @@ def _is_aftermath(story: Story, current: Group, failure: Failure) -> bool:
     if failure.role == "torn_down":
         return True
     ending = story.ending
-    if ending is None or ending.state != "failed" or failure.at <= ending.at + CASCADE * failure.estimated:
+    if ending is None or ending.state != "failed":
+        return False
+    if failure.role == "stopped" and failure.pod and about.deleted_and_exited_at_once(failure.pod):
+        return failure.at > ending.at - OUT_OF_STEP  # the final delete has rewritten the time of the first
+    if failure.at <= ending.at + CASCADE * failure.estimated:
         return False
     return current.is_repeat(failure) or failure.at > ending.at + SLACK or failure.role == "deleted"
 

@@ -127,7 +127,7 @@ class BatchJob(Kind):
             per_index = job_indexes.counters(self.pods, self.indexes(), spends, limits, tally)
             by_total = failed.left <= 0 < per_index[0].left
             tally.counters = [failed, *per_index] if by_total else per_index + [failed] * (self.limit < NO_LIMIT)
-        tally.lacks_pods = self._lacks_pods
+        tally.lacks_pods = self._missing_pods > 0
         top = tally.counters[0]
         if self.ending and self.ending.by_backoff and top.left > 0:
             top.at_least = top.fails_at or 0
@@ -150,7 +150,7 @@ class BatchJob(Kind):
 
     def _deleted_at(self, pod: PodFact) -> float | None:
         """A list may show it failed and deleted at once. A Job that gives up deletes none that it has seen fail."""
-        swept = self.ending and self.ending.state == "failed" and about.deleted_and_exited_at_once(pod)
+        swept = self.ending and self.ending.state == "failed" and about.may_have_been_swept(pod)
         return about.deleted_at(pod) or (pod.deleting if swept else None)
 
     def _failure_time(self, pod: PodFact) -> float | None:
@@ -167,7 +167,7 @@ class BatchJob(Kind):
         lost = [(at, pod) for pod in self.pods if (at := self._failure_time(pod) or about.deleted_at(pod)) is not None]
         for at, pod in sorted(lost, key=lambda pair: (pair[0], _is_plain_deletion(pair[1]), pair[1].uid)):
             action = self._action(pod)
-            if self._is_teardown(pod, doomed):
+            if self._is_teardown(pod, doomed, len(spends)):
                 tally.torn_down.add(pod.uid)
                 if doomed is None:
                     tally.free_pods.add(pod.uid)
@@ -196,18 +196,19 @@ class BatchJob(Kind):
         known = (pod for pod in self.pods if not about.left_unseen(pod) and self._action(pod) != "Ignore")
         return sum(pod.phase != "Succeeded" or self._deleted_at(pod) is not None for pod in known)
 
-    @property
-    def _lacks_pods(self) -> bool:
-        return self._countable_pods < parse(self.root.status, _Status).all_failed
+    @cached_property
+    def _missing_pods(self) -> int:
+        """Those that went unseen, or were folded away."""
+        return max(parse(self.root.status, _Status).all_failed - self._countable_pods, 0)
 
-    def _is_teardown(self, pod: PodFact, doomed: float | None) -> bool:
+    def _is_teardown(self, pod: PodFact, doomed: float | None, spent: int) -> bool:
         deleted = self._deleted_at(pod)
         if deleted is None or about.was_evicted(pod):
             return False
         ending = self.ending
         if doomed is None and ending and ending.by_backoff and ending.is_near(deleted):
-            # Nothing so far has spent the limit. So this did, unless restarts did, or a pod whose fate we missed.
-            return self._lacks_pods or self._countable_pods <= self.limit
+            # No known pod has passed the limit. So this one helped to, unless the missing ones did, or restarts.
+            return not spent <= self.limit - self._missing_pods < self._countable_pods
         if self.stopped_on_purpose(deleted) or (doomed is not None and about.may_follow(pod, deleted, doomed)):
             return True
         return ending is not None and "FailedIndexes" in ending.reason and deleted > ending.at - _TEARDOWN_LEAD

@@ -191,7 +191,7 @@ class KubeflowJob(Kind):
             (about.deleted_at(pod) or (about.ended_at(pod) if pod.phase == "Failed" else None), pod) for pod in pods
         ]
         for at, pod in sorted(((at, pod) for at, pod in lost if at is not None), key=lambda pair: pair[0]):
-            swept = spends and about.deleted_and_exited_at_once(pod)  # it may not have been Failed by then
+            swept = spends and about.may_have_been_swept(pod)
             removed = (swept or about.deleted_at(pod) is not None) and not about.was_evicted(pod)
             if removed and (spends or self._is_cleanup(at) or (doomed is not None and at >= doomed)):
                 continue

@@ -77,11 +77,14 @@ class Scene:
         spec = {field: {"Worker": worker}, "runPolicy": {} if limit is None else {"backoffLimit": limit}}
         return Kubeflow(self, self.manifest(kind, "train", spec=spec, **more), pod_template)
 
-    def diagnosis(self, index=0):
+    def job_facts(self, index=0):
         logs = [LogFact(summary=summarize(text), **dict(key)) for key, text in self.logs.items()]
         job = assemble(self.facts, logs, self.documents)[index]
         job.gaps = self.gaps
-        return diagnose(job, self.now)
+        return job
+
+    def diagnosis(self, index=0):
+        return diagnose(self.job_facts(index), self.now)
 
     @property
     def verdict(self):

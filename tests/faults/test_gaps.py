@@ -162,3 +162,45 @@ def test_the_count_of_a_job_that_had_ended_and_lost_its_pods_before_we_came_is_n
     job.start()[0].crash(traceback(BUG)).delete().end(143).gone()
     job.status(failed=1).condition("Failed", "DeadlineExceeded")
     assert (scene.count[0], scene.verdict.retries.exact, scene.since(FIRST_LIST).retries.exact) == (1, True, False)
+
+
+def test_a_job_that_waited_for_its_other_indexes_needs_no_unknown_cause_for_its_end(scene):
+    job = scene.job(2, backoffLimitPerIndex=0)
+    failing, other = job.start()
+    failing.end(1, traceback(BUG))
+    start = scene.now
+    scene.wait(5000)
+    other.end(0)
+    job.status(failed=1).condition("Failed", "FailedIndexes")
+    assert scene.causes_since(start) == [("worker-0", "user_error", "high")]
+
+
+def test_a_replica_that_we_saw_was_never_created_casts_no_doubt(scene):
+    job = scene.job(2, backoffLimit=0)
+    pod = job.worker(0).run()
+    scene.wait(100)
+    pod.end(139, "Fatal Python error: Segmentation fault")
+    job.status(failed=1).give_up()
+    assert scene.blamed == ("worker-0", "native_crash", "high")
+    assert scene.causes_since(FIRST_LIST) == [("worker-0", "native_crash", "medium")]
+
+
+def test_pods_that_are_listed_while_being_deleted_long_after_their_failure_still_count(scene):
+    job = scene.job(backoffLimit=1)
+    pods = [job.start()[0].end(1, traceback(BUG)) for _ in range(2)]
+    job.status(failed=2).give_up()
+    scene.wait(3600)
+    for pod in pods:
+        pod.delete()
+    retries = scene.since(FIRST_LIST).retries
+    assert (retries.counted, retries.exact) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["job-crashloop-oom", "tfjob-backoff-limit"])
+def test_a_snapshot_at_any_moment_of_a_teardown_does_not_take_it_for_an_incident(name):
+    whole = recording(name)
+    for length in range(1, len(whole.observations)):
+        last = {each.fact.uid: each for each in whole.observations[:length]}
+        saved = [observe("ADDED", each.object, None) for each in last.values() if each.type != "DELETED"]
+        for verdict in verdicts(Recording(saved).jobs()):
+            assert "terminated" not in [incident.first_failure.category for incident in verdict.incidents], length

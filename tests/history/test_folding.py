@@ -1,7 +1,12 @@
+from itertools import islice
+
 import pytest
 
-from history import folding
+from history import folding, recording
 from history.models import Fact, Job, Log, Snapshot
+from ingest.files import exporting
+from ingest.files.reading import read
+from tests.diagnosis.recorded import verdicts
 from tests.diagnosis.test_incidents import RENDEZVOUS
 from tests.history.loops import (
     by_exit_code,
@@ -84,6 +89,23 @@ def test_so_does_a_loop_that_opens_no_new_incidents(scene, loop, causes):
         sizes.append((Log.objects.count(), Snapshot.objects.count(), len(saved.timeline_data + saved.verdict_data)))
     assert all(last <= 1.1 * earliest for earliest, last in zip(sizes[0], sizes[-1], strict=True))
     assert 0 < sizes[-1][0] <= 2 * 21
+
+
+@pytest.mark.parametrize("loop", [in_place, by_new_pods, for_want_of_a_peer])
+def test_a_folded_job_is_exported_with_its_verdict(scene, monkeypatch, tmp_path, loop):
+    monkeypatch.setattr("diagnosis.folding.MOST_INCIDENTS", 10)
+    for _ in islice(loop(scene), 30):
+        scene.wait(30)
+    recording.record("lab", scene.observations)
+    scene.store_logs()
+    whole = scene.saved
+    folding.fold_due()
+    exporting.write_folder(Job.objects.get(), tmp_path)
+    [facts] = read([tmp_path]).jobs()
+    [again] = verdicts([facts])
+    assert facts.folds
+    assert (again.incidents, again.retries) == (scene.saved.incidents, scene.saved.retries)
+    assert (again.incident_count, again.retries.by_blame) == (whole.incident_count, whole.retries.by_blame)
 
 
 def test_a_long_incident_keeps_its_cause_after_many_short_ones_and_is_folded_with_them_in_the_end(scene, monkeypatch):
