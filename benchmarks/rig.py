@@ -50,7 +50,7 @@ class Rig:
         self.product.env["KUBECONFIG"] = str(kubeconfig or self.replay.kubeconfig(self.folder))
         self.product.serve()
         if self.database_url:
-            second = self.product.spawn("celery", "-A", "firstfault", "worker", "-n", "second", "--without-mingle")
+            second = self.product.spawn("celery", "-A", "firstfault", "worker", "-n", "second")
             second.wait_for(lambda: "[queues]" in second.output)
         self._database: Any = (
             psycopg.connect(self.database_url, autocommit=True)

@@ -17,7 +17,7 @@ from celery import Celery, bootsteps, signals
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.backends.signals import connection_created
-from kombu.transport import redis
+from kombu.transport import virtual
 
 from firstfault.cli import CommandError, set_up_django
 
@@ -55,15 +55,21 @@ app.conf.update(
     worker_redirect_stdouts=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options={"socket_timeout": 15, "socket_connect_timeout": 5, "socket_keepalive": True},
+    broker_transport_options={
+        "socket_timeout": 15,
+        "socket_connect_timeout": 5,
+        "socket_keepalive": True,
+        "ack_emulation": False,  # see below
+    },
     beat_scheduler="celery.beat:Scheduler",  # it needs no file
     beat_schedule={
         name: {"task": "firstfault.chore", "args": [name], "schedule": c.every, "options": {"expires": c.every + 30}}
         for name, c in _chores.items()
     },
 )
-# Putting back a message that was in hand when Redis went away crashes the worker, and beat sends another anyway.
-redis.QoS.restore_at_shutdown = False
+# Acknowledging or putting back a message that was in hand when Redis went away crashes the worker.
+# Neither is needed, as beat sends another.
+virtual.QoS.restore_at_shutdown = False
 
 
 @app.task(name="firstfault.chore")
@@ -131,7 +137,9 @@ def _touch(**_: object) -> None:
 
 
 @signals.worker_init.connect
-def _prepare(**_: object) -> None:
+def _prepare(sender: Any, **_: object) -> None:
+    # Our workers have nothing to tell each other, and trying to only slows each return to Redis.
+    sender.options.update(without_gossip=True, without_mingle=True, without_heartbeat=True)
     connection_created.connect(_limit_transactions)
     try:
         app.control.purge()  # what beat piled up while there was no worker

@@ -88,7 +88,7 @@ def _origin(host: str, port: int) -> str:
 class _Celery:
     """A worker and beat as child processes, started again if they die."""
 
-    COMMANDS = ("worker --without-mingle --without-gossip --without-heartbeat", "beat")
+    COMMANDS = ("worker", "beat")
 
     def __init__(self, stop: threading.Event) -> None:
         work.chores(stop)  # bad settings are reported once, here

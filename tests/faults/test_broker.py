@@ -2,15 +2,16 @@
 
 from tests.support.waiting import eventually
 
-# The state in which Celery closes a connection that broke while a message was not yet acknowledged.
+# Celery closes a connection that broke, and only then gets round to acknowledging the message that came over it.
 CLOSE_WITH_A_MESSAGE_IN_HAND = """
 from firstfault.celery import app
 connection = app.connection_for_read()
 queue = connection.SimpleQueue("in-hand")
 queue.put("look")
-queue.get(timeout=30)
+message = queue.get(timeout=30)
 connection.transport.client = None
 connection.close()
+message.ack()
 """
 GIVE_UP_WHILE_WATCHING = """
 import threading
@@ -28,11 +29,11 @@ def watch():
 watching = threading.Event()
 celery._chores["watch-0"] = celery._chores["watch-0"]._replace(do=watch)
 signals.worker_ready.connect(lambda sender, **_: sender.hub.call_repeatedly(0.1, give_up), weak=False)
-celery.app.worker_main(["worker", "--without-mingle"])
+celery.app.worker_main(["worker"])
 """
 
 
-def test_a_broken_connection_can_be_closed_with_a_message_in_hand(product, stack_env):
+def test_a_broken_connection_can_be_closed_with_a_message_in_hand_that_is_acknowledged_late(product, stack_env):
     done = product(**stack_env).run("manage", "shell", "-c", CLOSE_WITH_A_MESSAGE_IN_HAND, check=False)
     assert (done.returncode, done.stderr) == (0, "")
 
