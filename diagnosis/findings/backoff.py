@@ -11,6 +11,7 @@ from diagnosis.words import count
 
 _CRASHES_TO_ALLOW = 2
 _LOOP = 2  # so many free retries of the job's own faults make a loop
+_ROUNDS = 5  # within one incident, so many retries of each replica are more than regrouping takes
 
 
 def _rule(counter: Counter) -> list[Step]:
@@ -48,6 +49,9 @@ def unbounded_retries(situation: Situation) -> Finding | None:
         will = "will" if situation.is_live else "was set to"
         failures = count(len(retried) + verdict.incident_count - len(verdict.incidents), "failure")
         message = f"Retried after {failures}, and nothing {will} stop it: {why}."
+    if severity != "critical" and (retries := _retries_in_vain(situation)):
+        severity = "critical"
+        message = f"Retried {retries:,} times without recovering from one failure, and nothing will stop it: {why}."
     limit = _limit_for(counter, max(verdict.replicas, 1))
     fix = story.kind.limit_fix(limit) if counter.field != "maxRestarts" else ""
     return Finding(
@@ -55,6 +59,14 @@ def unbounded_retries(situation: Situation) -> Finding | None:
         advice="Give it a limit that its controller obeys." if fix else "Stop it, or narrow the rule that retries it.",
         fix=fix or situation.kubectl("delete", situation.resource), evidence=_rule(counter) + incident_steps(retried),
     )  # fmt: skip
+
+
+def _retries_in_vain(situation: Situation) -> int:
+    """Peers that crash again and again for want of one pod are a loop too, though of a single incident."""
+    if not situation.is_live or not situation.cases or (latest := situation.cases[-1].incident).recovered_at:
+        return 0
+    retries = latest.counted + latest.uncounted
+    return retries if retries >= _ROUNDS * max(situation.verdict.replicas, 1) else 0
 
 
 def _loop_past_the_limit(situation: Situation) -> Finding | None:

@@ -23,6 +23,19 @@ def test_an_endless_loop_grows_from_info_to_critical(scene):
     assert fix(scene, "unbounded_retries") == {"spec": {"runPolicy": {"backoffLimit": 3}}}
 
 
+def test_peers_that_keep_crashing_for_want_of_an_evicted_pod_are_a_loop_until_it_is_back(scene):
+    job = scene.kubeflow(2, "OnFailure")
+    peer, evicted = job.start()
+    evicted.evict()
+    severities = []
+    for _ in range(10):
+        peer.crash(traceback(CLOSED))
+        severities.append(scene.finding("unbounded_retries").severity)
+        scene.wait(30)
+    job.worker(1).run()
+    assert (severities[4], severities[-1], scene.finding("unbounded_retries").severity) == ("info", "critical", "info")
+
+
 def test_the_fix_for_an_exit_code_loop_changes_the_policy(scene):
     scene.kubeflow(2, "ExitCode", limit=2).start()
     assert fix(scene, "unbounded_retries")["spec"]["pytorchReplicaSpecs"] == {"Worker": {"restartPolicy": "OnFailure"}}

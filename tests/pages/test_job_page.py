@@ -146,3 +146,10 @@ def test_an_expired_form_says_what_to_do(db):
 def test_a_finding_does_not_repeat_the_error_above_it(admin):
     text = text_of(admin.get(f"/jobs/{recorded('job-image-pull').uid}/"))
     assert "cannot start. Meanwhile" in text
+
+
+def test_the_blank_middle_of_a_folded_loop_is_explained(admin):
+    job = recorded("pytorch-exitcode-loop")
+    assert "is not kept" not in text_of(admin.get(f"/jobs/{job.uid}/"))
+    Job.objects.update(folds_data='[{"start": 1, "end": 2, "ongoing": true}]')
+    assert "is not kept" in text_of(admin.get(f"/jobs/{job.uid}/"))
