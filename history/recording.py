@@ -24,7 +24,7 @@ class Update(NamedTuple):
     """A tracked job's object that changed, or was found to be that job's."""
 
     job_id: int
-    before: facts.Fact | None
+    before: facts.Fact | None  # None also if it was parked, since all of it is then news
     after: facts.Fact
 
 
@@ -60,7 +60,8 @@ def record(cluster: str, observations: Sequence[Observation]) -> list[Update]:
     bulk.insert(
         Snapshot(fact_id=rows[o.fact.uid].id, type=o.type, at=o.at, object=o.object.decode()) for o in meaningful
     )
-    updates = [Update(row.job_id, before.get(uid), after[uid]) for uid, row in rows.items() if row.job_id]
+    told = {uid: fact for uid, fact in before.items() if jobs[uid]}
+    updates = [Update(row.job_id, told.get(uid), after[uid]) for uid, row in rows.items() if row.job_id]
     updates += [Update(row.job_id, None, row.fact) for row in adopted if row.job_id]
     nodes = {row.name for row in rows.values() if row.type in (Fact.Type.NODE, Fact.Type.NODE_EVENT)}
     failing = {update.job_id for update in updates if _has_failed(update.after)}

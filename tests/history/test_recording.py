@@ -38,6 +38,16 @@ def test_a_repeated_sighting_stores_nothing_and_marks_nothing(scene):
     assert (Snapshot.objects.count(), Job.objects.get().facts_version) == before
 
 
+@pytest.mark.parametrize("changes_again", [True, False])
+def test_a_pod_that_failed_while_parked_is_all_news_when_its_job_arrives(scene, changes_again):
+    pod = scene.job().start()[0].end(1)
+    job, *early = scene.facts
+    assert scene.store(early) == []
+    pod.gone()
+    updates = scene.store([job, scene.facts[-1]] if changes_again else [job])
+    assert [update.before for update in updates if update.after.uid == pod.uid] == [None]
+
+
 def test_pods_and_events_of_no_tracked_job_are_not_kept(scene):
     scene.job(pod_template=CPU_ONLY).worker(0).event("BackOff")
     scene.store()
