@@ -143,8 +143,9 @@ class Capture:
             try:
                 for uid, runs in owing.pods(*self._place):
                     with self._lock:
-                        for run, owed in runs if uid not in noticed else ():
-                            self._take_up(run, owed=owed)
+                        for run, owed in runs:
+                            if run.ended or uid not in noticed:  # that a run has ended is never stale
+                                self._take_up(run, owed=owed)
             except Exception as error:
                 logger.warning("Cannot look for owed logs, and will try again: %s", error)
                 self._finished.wait(5)

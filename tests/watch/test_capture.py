@@ -1,5 +1,6 @@
 """Logs, through the real API server from a stand-in kubelet."""
 
+import threading
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,7 +10,8 @@ import pytest
 
 from diagnosis.objects.observing import observe
 from history.models import Log
-from ingest.capture import fetchers, fetching, following, sampling
+from ingest.capture import fetchers, fetching, following, owing, sampling
+from ingest.capture.capturing import Capture
 from ingest.capture.runs import runs_of
 from ingest.cluster.client import connect
 from ingest.cluster.tails import LINES
@@ -63,6 +65,29 @@ def test_a_success_and_a_deletion_bring_tails_too(unfollowed, watch, kube, kubel
 
     assert "finished" in eventually(lambda: final_log(done)).text
     assert "still training" in eventually(lambda: log_of(doomed)).text
+
+
+def test_a_log_that_the_last_holder_owed_is_fetched_though_its_pod_changes_while_we_look_for_such(
+    unfollowed, watch, kube, kubelet, monkeypatch
+):
+    first, find_owed, notice, noticed = watch(), owing.pods, Capture.notice, threading.Event()
+    pod = running_pod(kube, kubelet)
+    kubelet.write(pod, *TRACEBACK)
+    kubelet.exit(pod)
+    eventually(lambda: final_log(pod))
+    first.stop()
+    Log.objects.all().delete()
+
+    def find_slowly(*place):
+        kube.patch(pod, {"metadata": {"labels": {"owner": "someone"}}})
+        assert noticed.wait(60)
+        yield from find_owed(*place)
+
+    monkeypatch.setattr(owing, "pods", find_slowly)
+    monkeypatch.setattr(Capture, "notice", lambda self, updates: (notice(self, updates), updates and noticed.set()))
+    watch()
+
+    assert has_error(eventually(lambda: final_log(pod)))
 
 
 def test_a_follower_keeps_the_traceback_when_the_log_is_gone_at_once(watch, kube, kubelet):
