@@ -38,11 +38,11 @@ def save_logs(logs: Sequence[Log]) -> None:
     failing = {log.job_id for log in logs if log.fact.summary.rounds}
     marks.mark({log.job_id for log in logs}, urgent=failing)  # first: its lock orders the writers of one job
     stored = Log.objects.filter(job__in={log.job_id for log in logs}, pod_uid__in={log.pod_uid for log in logs})
-    best = {_identity(log): log for log in stored.defer("text", "summary_data")}
+    best = {_identity(log): log for log in stored.defer("text")}
     winners = {}
     for log in logs:
         rival = best.get(_identity(log))
-        if rival is None or _worth(log) >= _worth(rival):
+        if rival is None or _replaces(log, rival):
             log.saved_at = timezone.now()
             best[_identity(log)] = winners[_identity(log)] = log
     bulk.insert(
@@ -66,6 +66,13 @@ def save_document(job_id: int, document: DocumentFact) -> tuple[Document, bool]:
 
 def _identity(log: Log) -> tuple[int, str, str, int]:
     return log.job_id, log.pod_uid, log.container, log.restart
+
+
+def _replaces(log: Log, rival: Log) -> bool:
+    if _worth(log) != _worth(rival):
+        return _worth(log) > _worth(rival)
+    # A worker that wakes from a freeze may hold a tail of which its successor has saved the error too.
+    return bool(log.fact.summary.rounds or not rival.fact.summary.rounds)
 
 
 def _worth(log: Log) -> tuple[bool, bool, float]:

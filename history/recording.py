@@ -12,6 +12,7 @@ from django.utils import timezone
 from diagnosis import facts, pods, tracking
 from diagnosis.objects.merging import differs, merge
 from diagnosis.objects.observing import Observation
+from diagnosis.times import moment
 from history import bulk, marks, placing
 from history.models import Fact, Snapshot, decode_fact, encode, storable
 
@@ -63,15 +64,18 @@ def record(cluster: str, observations: Sequence[Observation]) -> list[Update]:
     told = {uid: fact for uid, fact in before.items() if jobs[uid]}
     updates = [Update(row.job_id, told.get(uid), after[uid]) for uid, row in rows.items() if row.job_id]
     updates += [Update(row.job_id, None, row.fact) for row in adopted if row.job_id]
-    nodes = {row.name for row in rows.values() if row.type in (Fact.Type.NODE, Fact.Type.NODE_EVENT)}
+    nodes = {uid: row.name for uid, row in rows.items() if row.type in (Fact.Type.NODE, Fact.Type.NODE_EVENT)}
+    changed = min((o.fact.seen for o in meaningful if o.fact.uid in nodes), default=0.0)  # long ago, if it is replayed
     failing = {update.job_id for update in updates if _has_failed(update.after)}
-    marks.mark({update.job_id for update in updates} | _jobs_on(cluster, nodes), urgent=failing)
+    marks.mark({update.job_id for update in updates} | _jobs_on(cluster, nodes.values(), changed), urgent=failing)
     return updates
 
 
 @transaction.atomic
-def close_missing(cluster: str, kind: str, namespace: str, present: Collection[str], at: float) -> int:
-    """After a complete list of a kind, closes the objects that went unseen. Returns how many."""
+def close_missing(
+    cluster: str, kind: str, namespace: str, present: Collection[str], at: float, *, since: float | None = None
+) -> int:
+    """After a complete list of a kind, closes the objects that went unseen `since` then. Returns how many."""
     open_rows = _of_kind(cluster, kind, namespace).filter(gone=False)
     missing = [pk for pk, uid in open_rows.values_list("id", "uid").iterator() if uid not in present]
     rows = []
@@ -81,7 +85,8 @@ def close_missing(cluster: str, kind: str, namespace: str, present: Collection[s
         row.data, row.gone, row.updated_at = encode(fact), True, timezone.now()
         rows.append(row)
     Fact.objects.bulk_update(rows, ["data", "gone", "updated_at"], batch_size=200)
-    marks.mark({row.job_id for row in rows if row.job_id})
+    nodes = [row.name for row in rows if row.type == Fact.Type.NODE]
+    marks.mark({row.job_id for row in rows if row.job_id} | _jobs_on(cluster, nodes, since or at))
     return len(rows)
 
 
@@ -116,10 +121,10 @@ def _of_kind(cluster: str, kind: str, namespace: str) -> QuerySet[Fact]:
     return rows.filter(namespace=namespace) if namespace else rows
 
 
-def _jobs_on(cluster: str, nodes: set[str]) -> set[int]:
+def _jobs_on(cluster: str, nodes: Collection[str], changed: float) -> set[int]:
     if not nodes:
         return set()
-    since = timezone.now() - NODE_NEWS_LASTS
+    since = moment(changed) - NODE_NEWS_LASTS
     placed = Fact.objects.filter(cluster=cluster, type=Fact.Type.POD, node__in=nodes, job__imported=False)
     concerned = placed.filter(Q(job__ended_at=None) | Q(job__ended_at__gte=since))
     return set(concerned.values_list("job_id", flat=True))

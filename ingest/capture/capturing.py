@@ -33,7 +33,7 @@ class Capture:
         self._running: dict[int, dict[LogKey, Run]] = {}  # by job
         self._peers_due: dict[int, float] = {}
         self._peers_asked: dict[int, float] = {}
-        self._noticed: set[str] | None = None  # during a review: the pods of which it may have read stale facts
+        self._noticed: set[LogKey] | None = None  # during a review: the runs of which it may have read stale facts
         self._wishes = Wishes()
         self._saver = Saver(self._ask_peers_soon)
         self._sampler = Sampler(settings.STALLED_AFTER if settings.LOG_REQUESTS else 0)
@@ -69,10 +69,10 @@ class Capture:
         with self._lock:
             for job_id, before, pod in updates:
                 if isinstance(pod, PodFact):
-                    if self._noticed is not None:
-                        self._noticed.add(pod.uid)
                     known = {run.key: run for run in runs_of(job_id, before)} if isinstance(before, PodFact) else {}
                     changed += [(run, known.get(run.key)) for run in runs_of(job_id, pod) if run != known.get(run.key)]
+            if self._noticed is not None:
+                self._noticed.update(run.key for run, _ in changed)
             for run, old in sorted(changed, key=lambda pair: pair[0].finished or 0):
                 if run.ended:
                     self._take_up(run, owed=not (old and old.ended))
@@ -137,15 +137,14 @@ class Capture:
     def _reviews(self) -> None:
         while self._review.wait() and not self._finished.is_set():
             self._review.clear()
-            noticed: set[str] = set()
+            noticed: set[LogKey] = set()
             with self._lock:
                 self._noticed = noticed
             try:
-                for uid, runs in owing.pods(*self._place):
+                for run, owed in owing.runs(*self._place):
                     with self._lock:
-                        for run, owed in runs:
-                            if run.ended or uid not in noticed:  # that a run has ended is never stale
-                                self._take_up(run, owed=owed)
+                        if run.ended or run.key not in noticed:  # that a run has ended is never stale
+                            self._take_up(run, owed=owed)
             except Exception as error:
                 logger.warning("Cannot look for owed logs, and will try again: %s", error)
                 self._finished.wait(5)

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from diagnosis.logs.summary import Round
-from ingest.cluster.tails import first_time, time_of
+from diagnosis.logs.summary import Round, Summary
+from ingest.cluster.tails import BYTES_A_LINE, LINES, LONGEST_LINE, first_time, time_of
 
 BEFORE, AFTER = 150, 250  # lines around an error: its traceback, and what the launcher then did
 FIRST, LATEST = 4, 28  # errors
@@ -27,3 +27,13 @@ def joined(earlier: str, errors: Sequence[Round], tail: str) -> str:
         if line:
             kept.append(line + "\n")
     return "".join(kept) + tail
+
+
+def is_cut(text: str) -> bool:
+    """Whether a longer tail may hold more."""
+    return text.count("\n") >= LINES or len(text.encode()) > LINES * BYTES_A_LINE - LONGEST_LINE
+
+
+def shows_an_error(summary: Summary) -> bool:
+    """A failure of its own, or a peer's."""
+    return any(each.clue.role in ("cause", "victim") and each.clue.category != "unknown" for each in summary.rounds)

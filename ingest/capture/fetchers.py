@@ -14,7 +14,7 @@ from ingest.capture.saving import Found
 from ingest.capture.wishes import Wish, Wishes
 from ingest.cluster.client import Client
 from ingest.cluster.errors import ClusterError, Refused, Silent
-from ingest.cluster.tails import BYTES_A_LINE, LINES, LONGEST_LINE, Tail, last_time
+from ingest.cluster.tails import LINES, Tail, last_time
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +70,7 @@ class Fetchers:
         self._save(Found(run.key, text, None if run.ended else asked))
         if not run.ended:
             self._on_sample(run, last_time(text))
-        elif wish.urgency == Urgency.SUSPECT and _may_hide_its_error(text):
+        elif wish.urgency == Urgency.SUSPECT and excerpts.is_cut(text) and not excerpts.shows_an_error(summarize(text)):
             self._wishes.add(Wish(run, Urgency.DEEPER))
 
     def _failed(self, wish: Wish, error: ClusterError) -> None:
@@ -90,13 +90,6 @@ class Fetchers:
         if wish.urgency not in (Urgency.DEEPER, Urgency.SAMPLE) or wish.run.ended:
             self._save(Found(wish.run.key, missing=reason))  # which replaces no tail
             self._on_failure(wish.run.key)
-
-
-def _may_hide_its_error(text: str) -> bool:
-    """Whether the tail was cut, and shows neither a failure of its own nor a peer's."""
-    cut = text.count("\n") >= LINES or len(text.encode()) > LINES * BYTES_A_LINE - LONGEST_LINE
-    clues = (each.clue for each in summarize(text).rounds) if cut else ()
-    return cut and not any(c.role in ("cause", "victim") and c.category != "unknown" for c in clues)
 
 
 def _errors_and_tail(text: str) -> str:

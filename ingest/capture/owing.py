@@ -7,16 +7,20 @@ from django.db.models import Q
 from django.utils import timezone
 
 from diagnosis.facts import PodFact
+from diagnosis.times import moment
 from history.models import Fact, Log, decode_fact
-from ingest.capture.runs import Run, runs_of
+from ingest.capture.excerpts import is_cut, shows_an_error
+from ingest.capture.runs import Run, Urgency, runs_of
 
 WORTH_RETRYING = timedelta(minutes=30)
+WORTH_COMPLETING = timedelta(days=1)  # a sample, whose run may have ended early in a long outage
 PAGE = 500
 
 
-def pods(cluster: str, namespaces: list[str]) -> Iterator[tuple[str, list[tuple[Run, bool]]]]:
-    """Each tracked pod that exists or went lately: its UID, and each run with whether its log is owed."""
-    since = timezone.now() - WORTH_RETRYING
+def runs(cluster: str, namespaces: list[str]) -> Iterator[tuple[Run, bool]]:
+    """Each run of a tracked pod that exists or went lately, with whether its log is owed."""
+    now = timezone.now()
+    since = now - WORTH_RETRYING
     rows = Fact.objects.filter(
         Q(gone=False) | Q(updated_at__gt=since), cluster=cluster, type=Fact.Type.POD, job__imported=False
     ).order_by("id")
@@ -26,21 +30,30 @@ def pods(cluster: str, namespaces: list[str]) -> Iterator[tuple[str, list[tuple[
     while page := list(rows.filter(id__gt=after).values_list("id", "job_id", "uid", "data")[:PAGE]):
         after = page[-1][0]
         logs = Log.objects.filter(job__in={row[1] for row in page}, pod_uid__in=[row[2] for row in page])
-        final = {
-            (uid, container, restart): not missing and checked is None
-            for uid, container, restart, missing, checked in logs.values_list(
-                "pod_uid", "container", "restart", "missing", "checked"
-            )
-        }
-        for _, job_id, uid, data in page:
+        stored = {(log.pod_uid, log.container, log.restart): log for log in logs.defer("text")}
+        for _, job_id, _, data in page:
             pod = decode_fact(data)
             assert isinstance(pod, PodFact)
-            runs = runs_of(job_id, pod)
-            yield uid, [(run, _owed(run, final.get(run.key[2:]), since.timestamp())) for run in runs]
+            for run in runs_of(job_id, pod):
+                log, age = stored.get(run.key[2:]), now - moment(run.ended_seen or now.timestamp())
+                if age < WORTH_RETRYING and log and _may_lack_its_error(run, log):
+                    yield run._replace(urgency=Urgency.DEEPER), True
+                else:
+                    yield run, _owed(run, log, age)
 
 
-def _owed(run: Run, final: bool | None, since: float) -> bool:
-    """`final` is None if nothing at all is stored for the run."""
-    if run.ended_seen is None:
+def _owed(run: Run, log: Log | None, age: timedelta) -> bool:
+    if not run.ended:
         return run.risk == run.risk.BEING_DELETED
-    return final is None or not (final or run.gone or run.ended_seen < since)
+    if log is None:
+        return True
+    if log.missing:
+        return not run.gone and age < WORTH_RETRYING
+    return not run.gone and log.checked is not None and age < WORTH_COMPLETING
+
+
+def _may_lack_its_error(run: Run, log: Log) -> bool:
+    """Nothing records whether the longer tail was fetched, so it is asked for once more."""
+    if run.urgency != Urgency.SUSPECT or run.gone or log.missing or log.checked is not None:
+        return False
+    return not shows_an_error(log.fact.summary) and is_cut(log.text)

@@ -56,11 +56,16 @@ class Saver:
                 try:
                     self._save(batch)
                     break
+                except Log.DoesNotExist:  # folded away or expired as we read it
+                    continue
                 except (DatabaseError, InterfaceError) as error:
                     logger.debug("Cannot save logs yet: %s", error)
                     connection.close()
                     if self._closed.wait(1):
                         return
+                except Exception:  # or every fetch would soon wait for a thread that is gone
+                    logger.exception("Cannot save %d logs", len(batch))
+                    break
         connection.close()
 
     def _take(self) -> list[Found]:

@@ -106,7 +106,8 @@ class Writer:
         closed = 0
         if report.present is not None:
             kind = resource.name or resource.kind
-            closed = recording.close_missing(self._cluster, kind, namespace, report.present, time.time())
+            since = report.blind.start if report.blind else None
+            closed = recording.close_missing(self._cluster, kind, namespace, report.present, time.time(), since=since)
         if not (blind := report.blind):
             return
         if resource == PODS:

@@ -67,14 +67,15 @@ def test_a_success_and_a_deletion_bring_tails_too(unfollowed, watch, kube, kubel
     assert "still training" in eventually(lambda: log_of(doomed)).text
 
 
+@pytest.mark.parametrize("ended", [True, False])
 def test_a_log_that_the_last_holder_owed_is_fetched_though_its_pod_changes_while_we_look_for_such(
-    unfollowed, watch, kube, kubelet, monkeypatch
+    unfollowed, watch, kube, kubelet, monkeypatch, ended
 ):
-    first, find_owed, notice, noticed = watch(), owing.pods, Capture.notice, threading.Event()
+    first, find_owed, notice, noticed = watch(), owing.runs, Capture.notice, threading.Event()
     pod = running_pod(kube, kubelet)
     kubelet.write(pod, *TRACEBACK)
-    kubelet.exit(pod)
-    eventually(lambda: final_log(pod))
+    kubelet.exit(pod) if ended else kube.delete(pod)
+    eventually(lambda: log_of(pod))
     first.stop()
     Log.objects.all().delete()
 
@@ -83,11 +84,11 @@ def test_a_log_that_the_last_holder_owed_is_fetched_though_its_pod_changes_while
         assert noticed.wait(60)
         yield from find_owed(*place)
 
-    monkeypatch.setattr(owing, "pods", find_slowly)
+    monkeypatch.setattr(owing, "runs", find_slowly)
     monkeypatch.setattr(Capture, "notice", lambda self, updates: (notice(self, updates), updates and noticed.set()))
     watch()
 
-    assert has_error(eventually(lambda: final_log(pod)))
+    assert has_error(eventually(lambda: log_of(pod)))
 
 
 def test_a_follower_keeps_the_traceback_when_the_log_is_gone_at_once(watch, kube, kubelet):

@@ -1,0 +1,120 @@
+"""What one holder of a shard leaves undone, or does too late."""
+
+import contextlib
+import threading
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+from django.utils import timezone
+
+from diagnosis.times import moment
+from history import evidence, recording
+from history.models import Job, Log
+from ingest.capture import owing
+from ingest.capture.runs import Urgency
+from ingest.capture.saving import Found, Saver
+from ingest.cluster.client import ListMeta, Page
+from ingest.cluster.discovery import PODS, Endpoint
+from ingest.cluster.tails import LINES
+from ingest.models import Stream
+from ingest.watch import dating, reading
+from ingest.watch.plan import Scope
+from ingest.watch.reports import Inbox
+from tests.diagnosis.log_parts import BUG, traceback
+from tests.history.conftest import StoredScene
+from tests.support.waiting import eventually
+
+
+@pytest.fixture
+def scene(db):
+    return StoredScene()
+
+
+def failed_run(scene):
+    pod = scene.job().start()[0].end(1)
+    scene.store()
+    return evidence.LogKey(Job.objects.get().id, pod.name, pod.uid, "main", 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "checked", "hours", "owed"),
+    [
+        ("step\n" * LINES, None, 0, [Urgency.DEEPER]),
+        ("step\n" * LINES + traceback(BUG), None, 0, []),
+        ("step\n", None, 0, []),
+        ("step\n", 1.0, 2, [Urgency.SUSPECT]),
+        ("step\n", 1.0, 48, []),
+    ],
+    ids=["a cut tail with no error", "one with an error", "a whole log", "a sample", "an old sample"],
+)
+def test_the_next_holder_owes(scene, monkeypatch, text, checked, hours, owed):
+    evidence.save_logs([evidence.log_of(failed_run(scene), text, checked=checked)])
+    monkeypatch.setattr(timezone, "now", lambda: moment(scene.now) + timedelta(hours=hours))
+    assert [run.urgency for run, is_owed in owing.runs("lab", []) if is_owed] == owed
+
+
+def test_a_worker_that_wakes_with_an_old_tail_does_not_erase_the_error(scene):
+    key = failed_run(scene)
+    evidence.save_logs([evidence.log_of(key, traceback(BUG) + "step\n")])
+    evidence.save_logs([evidence.log_of(key, "step\n")])
+    assert BUG in Log.objects.get().text
+
+
+@pytest.mark.parametrize(("error", "saved"), [(Log.DoesNotExist, ["one", "two"]), (KeyError, ["two"])])
+def test_the_saver_outlives_a_batch_that_fails(monkeypatch, error, saved):
+    texts, failed = [], threading.Event()
+
+    def save(self, batch):
+        if not failed.is_set():
+            failed.set()
+            raise error
+        texts.extend(found.text for found in batch)
+
+    monkeypatch.setattr(Saver, "_save", save)
+    saver = Saver(print)
+    saver.start()
+    saver.put(Found(None, "one"))
+    eventually(failed.is_set)
+    saver.put(Found(None, "two"))
+    eventually(lambda: "two" in texts)
+    saver.close(5)
+    assert texts == saved
+
+
+@pytest.mark.parametrize("how", ["replayed", "missing from a list"])
+def test_a_node_that_went_early_in_a_long_outage_revises_the_job_that_ended_then(scene, how):
+    node, job = scene.node("node-0"), scene.job(backoffLimit=0)
+    job.start()[0].delete()
+    job.give_up()
+    scene.store()
+    assert scene.saved.first_failure.category == "terminated"
+    if how == "replayed":
+        node.gone()
+        scene.store()
+    else:
+        recording.close_missing("lab", "Node", "", [], scene.now + 3600, since=scene.now)
+    assert scene.saved.first_failure.category == "node_lost"
+
+
+@pytest.mark.parametrize("lines", [[], [b'{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "6"}}}']])
+def test_the_gap_begins_at_a_freeze_and_not_at_what_was_read_on_waking(monkeypatch, lines):
+    clock, pulse, inbox = SimpleNamespace(now=1000.0), SimpleNamespace(woke=0), Inbox()
+    for module in (reading, dating):
+        monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: clock.now))
+    monkeypatch.setattr(reading, "FIRST_PAUSE", 0)
+
+    def frozen():
+        clock.now = pulse.woke = 2000.0
+        return lines
+
+    def forbidden():
+        return [b'{"type": "ERROR", "object": {"code": 403}}']
+
+    watches = iter([frozen, lambda: [b'{"type": "ERROR", "object": {"code": 410}}'], forbidden])
+    client = SimpleNamespace(
+        pages=lambda *_, **__: iter([Page(ListMeta("5"), [])]),
+        open=lambda *_, **__: contextlib.nullcontext(SimpleNamespace(lines=next(watches))),
+    )
+    reading.Reader(client, inbox, pulse, Scope(PODS), Stream()).run(Endpoint(PODS, "v1"))
+    assert [report.blind for report in inbox.take(99, wait=0.01) if report.blind] == [(1000, 2000, True)]
