@@ -22,6 +22,7 @@ class Story:
         self.tally = counted if isinstance(counted, Tally) else Tally(counters=[])
         self.uncountable = "" if isinstance(counted, Tally) else str(counted)
         self.ending = _after_its_causes(self.kind.ending, self.tally)
+        # A replayed end is dated by its stamp, so it may have come up to a second later.
         self.gaps = [gap for gap in facts.gaps if not self.ending or gap.start < self.ending.at + clocks.STAMP]
         self.lacks_pods = self.tally.lacks_pods and not facts.folds
         self.pods = self.kind.pods  # oldest first

@@ -121,3 +121,13 @@ def test_a_gap_after_the_end_takes_nothing_from_the_count_even_if_the_pods_went_
     scene.facts[-1].vanished = True
     assert (scene.count, scene.verdict.retries.exact) == ((1, 1), True)
     assert scene.diagnosis().timeline.spans == []
+
+
+@pytest.mark.parametrize(("after", "exact"), [(0.5, False), (1.5, True)])
+def test_a_gap_that_begins_in_the_second_after_the_end_may_hide_part_of_the_job(scene, after, exact):
+    job = scene.job()
+    job.start()[0].end(0)
+    job.condition("Complete")
+    ended = scene.verdict.ended_at.timestamp()
+    scene.gaps = [Gap(ended + after, ended + 60, lost=True)]
+    assert scene.verdict.retries.exact is exact

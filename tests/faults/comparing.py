@@ -3,6 +3,9 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import datetime
+
+from ingest.watch.dating import STALL_SECONDS
 
 GAP_MARGIN = 1  # stamps are whole seconds
 
@@ -86,8 +89,7 @@ def judge(story, whole, got, gaps):
     _same("state", got.verdict["state"], whole.verdict["state"])
     _same("pods", got.gone, whole.gone)
     _same("exits", got.exits, whole.exits)
-    ran_on_into_a_gap = story.state == "running" and any(story.ended < a for a, _ in gaps)
-    _same("counts", got.counts, whole.counts | ({"exact": False} if ran_on_into_a_gap else {}))
+    _same("counts", got.counts, whole.counts | {"exact": _should_be_exact(story, whole, got, gaps)})
     lacking = {run for run in whole.exits if run in whole.logs and got.logs.get(run) != whole.logs[run]}
     for run in lacking:
         assert run in got.missing, f"the log of {run} is neither whole nor shown as missing"
@@ -98,6 +100,18 @@ def judge(story, whole, got, gaps):
     _same("causes", got.causes, whole.causes)
     _same("confidence, cost and victims", got.details, whole.details)
     return "equal"
+
+
+def _should_be_exact(story, whole, got, gaps):
+    """A job outlives its story: it runs on, or its controller takes a moment to end it."""
+    later = [start for start, _ in gaps if story.ended < start]
+    if not later or not whole.counts["exact"]:
+        return whole.counts["exact"]
+    if whole.verdict["ended_at"] is None:
+        return False
+    # Each installation dates the end by its own receipt, so either answer is right for a gap that follows at once.
+    ended = datetime.fromisoformat(whole.verdict["ended_at"]).timestamp()
+    return got.counts["exact"] or min(later) > ended + STALL_SECONDS + GAP_MARGIN
 
 
 def _judge_after_a_gap(story, whole, got, gaps):
