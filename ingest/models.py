@@ -36,7 +36,7 @@ class Stream(models.Model):
     state = models.TextField(choices=State, default=State.LISTING)
     detail = models.TextField(default="")
     resource_version = models.TextField(default="")
-    heard_at = models.DateTimeField(null=True)  # when it was last known to be up to date
+    heard_at = models.DateTimeField(null=True)  # when it last seemed up to date
     reached_at = models.DateTimeField(null=True)  # no change after `resource_version` is older than this
     malformed = models.BigIntegerField(default=0)
 

@@ -5,7 +5,6 @@ import time
 
 CATCH_UP_SECONDS = 10  # a busy API server may take this long to go on with a replay
 STALL_SECONDS = 2
-LONGEST_QUIET = 90  # by then a watch on which nothing happens has ended, and so proved itself
 STEP = 0.0001  # keeps the order of a stream's changes within one second
 
 
@@ -48,11 +47,6 @@ class Dates:
         self.is_late = now < self._late_until
         if not self.is_late:
             self.reached = now
-
-    def current_until(self, heard: float) -> float:
-        """What we heard on waking from a stall was old, and does not show that we had kept up."""
-        stalled = self.reached and (self.is_late or heard - self.reached > LONGEST_QUIET)
-        return min(heard, self.reached or heard) if stalled else heard
 
     def of_listed(self, stamp: float) -> float:
         """A list is in no order of time."""

@@ -143,7 +143,8 @@ class Reader:
                 self._inbox.put(self._sighting("ADDED", raw, date))
         if not version:
             raise ClusterError(f"{self._client.server} gives lists no resourceVersion: check any proxy.")
-        blind = Blind(self._dates.current_until(self._heard), began, lost=True) if self._heard else None
+        # Only `reached` is proven: a connection may have been dead long before it broke, or its holder died.
+        blind = Blind(self._dates.reached or self._heard, began, lost=True) if self._heard else None
         self._version, self._heard, self._checked = version, time.time(), True
         self._dates.reached = began
         complete = None if self.scope.resource == EVENTS else frozenset(present)  # events only expire

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db import DatabaseError, DataError, IntegrityError, InterfaceError, transaction
 from django.db.models import F, Max, Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from diagnosis.times import moment
@@ -31,7 +32,7 @@ def open_streams(lease: Lease, share: Share, scopes: list[Scope], server: str) -
     """Takes up the rows where the last holder left them."""
     lease.renew()
     shard = Shard.objects.get(id=lease.shard_id)
-    if shard.caught_up_at:  # a quiet stream was up to date for as long as its holder was
+    if shard.caught_up_at:  # unless history was lost, a quiet stream counts as watched while its holder lived
         quiet = shard.streams.filter(state=Stream.State.WATCHING, heard_at__lt=shard.caught_up_at)
         quiet.update(heard_at=shard.caught_up_at)
     shard.streams.filter(state=Stream.State.WATCHING).update(state=Stream.State.CONNECTING)
@@ -48,7 +49,7 @@ def open_streams(lease: Lease, share: Share, scopes: list[Scope], server: str) -
             stream = Stream(shard=shard, resource=resource, namespace=namespace, state=Stream.State.CONNECTING)
             if scope.resource == PODS:
                 covering = earlier.filter(namespace__in=["", namespace]) if namespace else earlier
-                stream.heard_at = covering.aggregate(at=Max("heard_at"))["at"]
+                stream.heard_at = covering.aggregate(at=Max(Coalesce("reached_at", "heard_at")))["at"]
             stream.save()
         streams[scope] = stream
     Stream.objects.filter(id__in=[stream.id for stream in stored.values()]).delete()

@@ -1,9 +1,7 @@
 """What one holder of a shard leaves undone, or does too late."""
 
-import contextlib
 import threading
 from datetime import timedelta
-from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
@@ -14,13 +12,7 @@ from history.models import Job, Log
 from ingest.capture import owing
 from ingest.capture.runs import Urgency
 from ingest.capture.saving import Found, Saver
-from ingest.cluster.client import ListMeta, Page
-from ingest.cluster.discovery import PODS, Endpoint
 from ingest.cluster.tails import LINES
-from ingest.models import Stream
-from ingest.watch import dating, reading
-from ingest.watch.plan import Scope
-from ingest.watch.reports import Inbox
 from tests.diagnosis.log_parts import BUG, traceback
 from tests.history.conftest import StoredScene
 from tests.support.waiting import eventually
@@ -95,26 +87,3 @@ def test_a_node_that_went_early_in_a_long_outage_revises_the_job_that_ended_then
     else:
         recording.close_missing("lab", "Node", "", [], scene.now + 3600, since=scene.now)
     assert scene.saved.first_failure.category == "node_lost"
-
-
-@pytest.mark.parametrize("lines", [[], [b'{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "6"}}}']])
-def test_the_gap_begins_at_a_freeze_and_not_at_what_was_read_on_waking(monkeypatch, lines):
-    clock, pulse, inbox = SimpleNamespace(now=1000.0), SimpleNamespace(woke=0), Inbox()
-    for module in (reading, dating):
-        monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: clock.now))
-    monkeypatch.setattr(reading, "FIRST_PAUSE", 0)
-
-    def frozen():
-        clock.now = pulse.woke = 2000.0
-        return lines
-
-    def forbidden():
-        return [b'{"type": "ERROR", "object": {"code": 403}}']
-
-    watches = iter([frozen, lambda: [b'{"type": "ERROR", "object": {"code": 410}}'], forbidden])
-    client = SimpleNamespace(
-        pages=lambda *_, **__: iter([Page(ListMeta("5"), [])]),
-        open=lambda *_, **__: contextlib.nullcontext(SimpleNamespace(lines=next(watches))),
-    )
-    reading.Reader(client, inbox, pulse, Scope(PODS), Stream()).run(Endpoint(PODS, "v1"))
-    assert [report.blind for report in inbox.take(99, wait=0.01) if report.blind] == [(1000, 2000, True)]
