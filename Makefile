@@ -21,15 +21,15 @@ test: lint tools mutations
 mutations: .venv/installed-dev
 	$(BIN)/python -m tests.diagnosis.mutations
 
-# Writes the chart's grants and the table of docs/kinds.md from diagnosis/kinds/.
+# Writes the chart's grants and the table of docs/reference/kinds.md from diagnosis/kinds/.
 kinds: .venv/installed-dev
 	$(BIN)/python -m tests.kinds.generated
 
-# The fault test at full length: see docs/reliability.md. `make faults FAULT_SEED=2` plays another run.
+# The fault test at full length: see docs/reference/reliability.md. `make faults FAULT_SEED=2` plays another run.
 faults: tools
 	FAULTS=200 $(BIN)/pytest --capture=no tests/faults
 
-# See docs/performance.md. `make bench ARGS="storm live"` measures only those rows.
+# See docs/reference/performance.md. `make bench ARGS="storm live"` measures only those rows.
 bench: tools
 	$(BIN)/python -m benchmarks $(ARGS)
 

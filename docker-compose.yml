@@ -1,6 +1,6 @@
-# firstfault on Postgres, Redis and Celery. docs/deployment.md has the details.
+# firstfault on Postgres, Redis and Celery. docs/cluster/deployment.md has the details.
 #
-# 1. Write .env beside this file. Any setting of docs/settings.md may go there too.
+# 1. Write .env beside this file. Any setting of docs/reference/settings.md may go there too.
 #      POSTGRES_PASSWORD=       from `openssl rand -hex 24`
 #      FIRSTFAULT_SECRET_KEY=   from `openssl rand -hex 32`
 #      WATCH_KUBECONFIG=        the path of a kubeconfig that user 10001 can read

@@ -10,9 +10,9 @@ from django.db import InterfaceError, OperationalError, transaction
 
 from alerts import rules, webhooks
 from alerts.blocks import Message
-from alerts.destinations.base import Notification
+from alerts.destinations.base import Envelope
 from alerts.models import Alert, Route
-from alerts.news import News
+from alerts.notification import Notification
 from alerts.triage import streak, triage
 from history.models import storable
 
@@ -24,28 +24,30 @@ GATHER = timedelta(minutes=1)  # after a digest, for its stragglers
 
 class Batch(NamedTuple):
     payload: Any
-    news: list[News]
+    notifications: list[Notification]
 
     @property
     def alerts(self) -> list[Alert]:
-        return [alert for news in self.news for alert in news.alerts]
+        return [alert for notification in self.notifications for alert in notification.alerts]
 
 
 @transaction.atomic
 def take(route: Route, now: datetime) -> Batch | None:
     """Counts the attempt, and notes what is about to be said. The alerts stay pending until there is an answer."""
     destination, ready = webhooks.destination_of(route), list(_ready(route, now))
-    first = next((news for news in ready if any(alert.due_at <= now for alert in news.alerts)), None)
+    first = next(
+        (notification for notification in ready if any(alert.due_at <= now for alert in notification.alerts)), None
+    )
     if first is None:
         return None
-    alike = [news for news in ready if type(news) is type(first)]
+    alike = [notification for notification in ready if type(notification) is type(first)]
     chosen = first.company(alike) if destination.TAKES_DIGESTS else [first]
     try:
         with transaction.atomic():
             message = first.digest(chosen) if len(chosen) > 1 else first.message()
-            for news in chosen:
-                _record(news, message)
-            return Batch(destination.render(notification(first, message)), chosen)
+            for notification in chosen:
+                _record(notification, message)
+            return Batch(destination.render(envelope(first, message)), chosen)
     except (OperationalError, InterfaceError):
         raise
     except Exception:
@@ -53,28 +55,32 @@ def take(route: Route, now: datetime) -> Batch | None:
         return None
 
 
-def notification(news: News, message: Message) -> Notification:
+def envelope(notification: Notification, message: Message) -> Envelope:
     """The time at which the route was made keeps its ids apart from those of another installation."""
-    alert = news.alert
+    alert = notification.alert
     route = alert.route.id, alert.route.created_at.timestamp()
     # A receiver drops an id that it has seen, so a retry that names another culprit must have another.
     id = _hash(route, alert.id or alert.raised_at, alert.culprit)
-    return Notification(f"msg_{id}", f"firstfault-{_hash(route, alert.subject)}", message, news)
+    return Envelope(f"msg_{id}", f"firstfault-{_hash(route, alert.subject)}", message, notification)
 
 
 def _hash(*parts: object) -> str:
     return sha256(repr(parts).encode()).hexdigest()[:32]
 
 
-def _record(news: News, message: Message) -> None:
-    for alert in news.alerts:
+def _record(notification: Notification, message: Message) -> None:
+    for alert in notification.alerts:
         alert.attempts += 1
-        alert.headline, alert.streak, alert.resolves = storable(message.title), streak(news), news.resolves()
-        news.record(alert)
+        alert.headline, alert.streak, alert.resolves = (
+            storable(message.title),
+            streak(notification),
+            notification.resolves(),
+        )
+        notification.record(alert)
         alert.save()
 
 
-def _ready(route: Route, now: datetime) -> Iterator[News]:
+def _ready(route: Route, now: datetime) -> Iterator[Notification]:
     """The longest waiting first. Those that are nearly due come too, as they may join a digest."""
     pending = route.alerts.filter(status=Alert.Status.PENDING)
     if route.gather_until > now:
@@ -92,13 +98,13 @@ def _ready(route: Route, now: datetime) -> Iterator[News]:
     for alerts in filter(None, subjects.values()):
         try:
             with transaction.atomic():
-                news = triage(alerts, now)
+                notification = triage(alerts, now)
         except (OperationalError, InterfaceError):
             raise
         except Exception:
             _give_up(alerts, now)
         else:
-            yield from [news] if news else []
+            yield from [notification] if notification else []
 
 
 def _give_up(alerts: list[Alert], now: datetime) -> None:

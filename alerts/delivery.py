@@ -40,7 +40,7 @@ def send_test(route: Route) -> Outcome:
         return Outcome(Result.DEAD, str(error))
     trial = Trial(Alert(route=route, kind=Kind.TEST), [], timezone.now())
     message = trial.message()
-    outcome, now = destination.send(address, destination.render(batches.notification(trial, message))), timezone.now()
+    outcome, now = destination.send(address, destination.render(batches.envelope(trial, message))), timezone.now()
     with transaction.atomic():
         unchanged = Route.objects.filter(
             id=route.id, encrypted_webhook=route.encrypted_webhook, encrypted_secret=route.encrypted_secret
@@ -87,7 +87,11 @@ def _serve(route: Route) -> bool:
         logger.warning("An alert on route %r was not delivered: %s", route.name, outcome.problem)
     now = timezone.now()
     with transaction.atomic():
-        is_digest = len(batch.news) > 1 and batch.news[0].alert.job is not None and outcome.result == Result.SENT
+        is_digest = (
+            len(batch.notifications) > 1
+            and batch.notifications[0].alert.job is not None
+            and outcome.result == Result.SENT
+        )
         gather_until = now + batches.GATHER if is_digest else route.gather_until
         leased.update(
             ready_at=now + _pause(route, outcome), gather_until=gather_until, **_health(route, address, outcome)
@@ -118,7 +122,7 @@ def _health(route: Route, address: Address, outcome: Outcome) -> Mapping[str, ob
 def _close(batch: batches.Batch, outcome: Outcome, now: datetime) -> None:
     rows = Alert.objects.filter(id__in=[alert.id for alert in batch.alerts], status=Alert.Status.PENDING)
     if outcome.result == Result.SENT:
-        leads = [news.alert.id for news in batch.news]
+        leads = [notification.alert.id for notification in batch.notifications]
         rows.filter(id__in=leads).update(status=Alert.Status.SENT, closed_at=now, note="")
         rows.update(status=Alert.Status.MERGED, closed_at=now, note="")
     elif outcome.result == Result.REFUSED:

@@ -10,7 +10,7 @@ from django import forms
 from django.db.models import Q, QuerySet
 
 from alerts.models import CHOOSABLE, FOLLOW_UPS, Kind, Route
-from alerts.news import Cause
+from alerts.notification import Cause
 from diagnosis.categories import BLAMES, CATEGORIES
 from history.models import Job
 

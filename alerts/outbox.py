@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from alerts import corrections, filters, routes, rules
 from alerts.models import FOLLOW_UPS, Alert, Kind, Mute, Route, subject_of
-from alerts.news import Cause
+from alerts.notification import Cause
 from diagnosis.masking import mask
 from diagnosis.verdict import Verdict
 from history.models import Job

@@ -9,7 +9,7 @@ from django.utils import timezone
 from alerts import filters, subjects
 from alerts.blocks import Message
 from alerts.models import Route
-from alerts.news import PastAlert
+from alerts.notification import PastAlert
 from alerts.subjects import weeks
 from diagnosis.categories import CATEGORIES
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.conf import settings
 
 from alerts.models import Kind
-from alerts.news import Cause
+from alerts.notification import Cause
 from diagnosis.categories import BLAMES, CATEGORIES
 from diagnosis.verdict import FINISHED, Finding, FirstFailure, Incident, Verdict
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from alerts import filters, outbox, rules, subjects
 from alerts.models import FOLLOW_UPS, Alert, Kind, Mute
-from alerts.news import News
+from alerts.notification import Notification
 
 LOOK_AGAIN = timedelta(seconds=2)
 FIRST_GAP, LONGEST_GAP = timedelta(minutes=10), timedelta(hours=24)
@@ -13,7 +13,7 @@ CALM = timedelta(hours=1)  # this long without trouble ends a streak
 _AWAITING = "Waiting for evidence that names the cause."
 
 
-def triage(pending: list[Alert], now: datetime) -> News | None:
+def triage(pending: list[Alert], now: datetime) -> Notification | None:
     """Takes all pending alerts of one route and subject. Closes or postpones those that are not to be told now."""
     route, subject, known = pending[0].route, pending[0].subject, subjects.by_kind()
     history = list(outbox.told(route, subject)[:50])
@@ -23,26 +23,28 @@ def triage(pending: list[Alert], now: datetime) -> News | None:
     for alert in sorted(pending, key=lambda alert: list(Kind).index(Kind(alert.kind))):
         if alert.due_at > now + rules.SETTLE:
             continue
-        news = known[alert.kind](alert, history, now)
-        if why := "The job is muted." if muted and news.kind != Kind.RESOLVED else news.why_moot():
+        notification = known[alert.kind](alert, history, now)
+        if why := "The job is muted." if muted and notification.kind != Kind.RESOLVED else notification.why_moot():
             if alert.due_at <= now:
                 drop(alert, why, now)
-        elif (until := _quiet_until(news)) and until > now:
+        elif (until := _quiet_until(notification)) and until > now:
             _postpone(alert, until, "A repeat: each waits longer than the one before.")
-        elif news.kind not in FOLLOW_UPS and (refusing := filters.refusing(route, news.cause())):
-            _leave_out(news, refusing)
+        elif notification.kind not in FOLLOW_UPS and (refusing := filters.refusing(route, notification.cause())):
+            _leave_out(notification, refusing)
         else:
-            standing.append(news)
+            standing.append(notification)
     if not standing:
         return None
-    news = standing[0]
-    if news.awaits_evidence():
+    notification = standing[0]
+    if notification.awaits_evidence():
         for each in standing:
             if each.alert.due_at <= now:
                 _postpone(each.alert, now + LOOK_AGAIN, _AWAITING)
         return None
-    news.alerts += [alert for alert in pending if alert is not news.alert and _covers(news.alert, alert, standing)]
-    return news
+    notification.alerts += [
+        alert for alert in pending if alert is not notification.alert and _covers(notification.alert, alert, standing)
+    ]
+    return notification
 
 
 def drop(alert: Alert, why: str, now: datetime) -> None:
@@ -53,21 +55,21 @@ def drop(alert: Alert, why: str, now: datetime) -> None:
         alert.save()
 
 
-def streak(news: News) -> int:
+def streak(notification: Notification) -> int:
     """How many messages on its subject went just before."""
-    last = _last_warning(news.history)
-    return last.streak + 1 if last and last.closed_at and news.alert.raised_at < last.closed_at + CALM else 0
+    last = _last_warning(notification.history)
+    return last.streak + 1 if last and last.closed_at and notification.alert.raised_at < last.closed_at + CALM else 0
 
 
-def _leave_out(news: News, refusing: str) -> None:
+def _leave_out(notification: Notification, refusing: str) -> None:
     """Only a settled verdict is left out. `outbox.reconsider` brings the alert back if that changes after all."""
-    alert, now = news.alert, news.now
+    alert, now = notification.alert, notification.now
     if alert.due_at > now:
         return
-    if news.awaits_evidence():
+    if notification.awaits_evidence():
         _postpone(alert, now + LOOK_AGAIN, _AWAITING)
     else:
-        news.record(alert)
+        notification.record(alert)
         alert.left_out = True
         drop(alert, f"The route’s filter on {refusing} leaves it out.", now)
 
@@ -86,16 +88,18 @@ def _gap(streak: int) -> timedelta:
     return min(gap, LONGEST_GAP)
 
 
-def _quiet_until(news: News) -> datetime | None:
+def _quiet_until(notification: Notification) -> datetime | None:
     """The first alert of each kind goes at once. Only repeats wait."""
-    last = _last_warning(news.history)
-    if news.kind in FOLLOW_UPS or not (streak(news) and news.is_repeat() and last and last.closed_at):
+    last = _last_warning(notification.history)
+    if notification.kind in FOLLOW_UPS or not (
+        streak(notification) and notification.is_repeat() and last and last.closed_at
+    ):
         return None
     # A run's last attempt looks like any other, and its failure must not wait for hours.
-    return last.closed_at + (min(_gap(last.streak), CALM) if news.kind == Kind.FAILED else _gap(last.streak))
+    return last.closed_at + (min(_gap(last.streak), CALM) if notification.kind == Kind.FAILED else _gap(last.streak))
 
 
-def _covers(lead: Alert, other: Alert, standing: list[News]) -> bool:
+def _covers(lead: Alert, other: Alert, standing: list[Notification]) -> bool:
     """Whether the message of `lead` also says what `other` would."""
     if other.status != Alert.Status.PENDING:
         return False
@@ -105,4 +109,4 @@ def _covers(lead: Alert, other: Alert, standing: list[News]) -> bool:
         return other.kind in (Kind.INCIDENT, Kind.FAILED, Kind.RECOVERED)
     if other.job_id != lead.job_id or (other.kind in FOLLOW_UPS and other.kind != lead.kind):
         return False
-    return other.kind in (lead.kind, Kind.INCIDENT) or any(other is news.alert for news in standing)
+    return other.kind in (lead.kind, Kind.INCIDENT) or any(other is notification.alert for notification in standing)

@@ -1,1 +1,1 @@
-"""`make bench`: the figures of docs/performance.md, measured on the running product."""
+"""`make bench`: the figures of docs/reference/performance.md, measured on the running product."""

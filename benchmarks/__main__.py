@@ -16,7 +16,9 @@ OFFLINE = ("explain", "files", "scaling", "series")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="make bench", description="Measures the rows of docs/performance.md.")
+    parser = argparse.ArgumentParser(
+        prog="make bench", description="Measures the rows of docs/reference/performance.md."
+    )
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: all of {', '.join(SERVED + OFFLINE)}")
     parser.add_argument("--mode", choices=MODES, help="default: both")
     parser.add_argument("--scale", type=float, default=1, help="a fraction of the full sizes, for a quick try")

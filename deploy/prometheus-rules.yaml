@@ -1,4 +1,4 @@
-# Faults that firstfault cannot report by itself. docs/api.md describes the metrics and how to scrape them.
+# Faults that firstfault cannot report by itself. docs/integrations/api.md describes the metrics and how to scrape them.
 groups:
   - name: firstfault
     rules:

@@ -11,7 +11,6 @@ from typing import TypeVar
 import msgspec
 
 from diagnosis import clocks, kinds
-from diagnosis import pods as about
 from diagnosis.facts import ContainerRun, DocumentFact, EventFact, JobFacts, LogFact, NodeFact, PodFact
 from diagnosis.health.faults import NodeFault, Repair
 from diagnosis.health.nodes import repairs
@@ -20,6 +19,7 @@ from diagnosis.kinds.base import Ending
 from diagnosis.kinds.tally import Tally
 from diagnosis.logs.summary import Peer
 from diagnosis.patience import Patience
+from diagnosis.pods import left_unseen, main_container, main_runs, scheduled_at
 from diagnosis.progress.series import SOURCE, Series
 from diagnosis.runs import run_of
 from diagnosis.tolerances import OUT_OF_STEP, STAMP
@@ -92,7 +92,7 @@ class JobContext:
 
     @cached_property
     def training(self) -> list[PodFact]:
-        runs = ((pod, about.main_runs(pod)) for pod in self.current if pod.alive and not pod.deleting)
+        runs = ((pod, main_runs(pod)) for pod in self.current if pod.alive and not pod.deleting)
         return [pod for pod, own in runs if own and own[-1].exit_code is None]
 
     def attached(self, source: str, shape: type[Shape]) -> list[Shape]:
@@ -120,7 +120,7 @@ class JobContext:
     def node(self, pod: PodFact) -> NodeFact | None:
         """Node names are reused too."""
         nodes = self._nodes.get(pod.node, [])
-        scheduled = about.scheduled_at(pod) or pod.seen
+        scheduled = scheduled_at(pod) or pod.seen
         return next((n for n in reversed(nodes) if (n.created or 0) <= scheduled + STAMP), nodes[0] if nodes else None)
 
     @cached_property
@@ -145,7 +145,7 @@ class JobContext:
 
     def lost_sight(self, pod: PodFact) -> float:
         """Of a pod that went in a gap, we know nothing after this."""
-        if not (pod.vanished and about.left_unseen(pod)):
+        if not (pod.vanished and left_unseen(pod)):
             return inf
         before = (gap.start for gap in self.facts.gaps if gap.lost and gap.start < (pod.gone_seen or inf))
         return max(before, default=pod.seen)
@@ -198,9 +198,9 @@ class JobContext:
             if run.container == container and run.restart > restart:
                 return self.started_at(pod, run)
         later = self.successor(pod)
-        while later and not about.main_runs(later):
+        while later and not main_runs(later):
             later = self.successor(later)
-        return self.started_at(later, about.main_runs(later)[0]) if later else None
+        return self.started_at(later, main_runs(later)[0]) if later else None
 
     @cached_property
     def _logs(self) -> dict[str, dict[tuple[str, int], LogFact]]:
@@ -209,7 +209,7 @@ class JobContext:
         for log in sorted(self.facts.logs, key=lambda log: (not log.missing, log.summary.lines)):
             pod = by_uid.get(log.pod_uid) if log.pod_uid else self.pod_named(log.pod, log.summary.last_at)
             if pod:
-                container = log.container or about.main_container(pod)
+                container = log.container or main_container(pod)
                 restart = self._restart_of(pod, container, log) if log.restart is None else log.restart
                 found[pod.uid][container, restart] = log
         return found

@@ -2,8 +2,7 @@
 
 import msgspec
 
-from diagnosis import detectors, findings, folding, namespace_deletion
-from diagnosis import pods as about
+from diagnosis import compaction, detectors, findings, namespace_deletion
 from diagnosis.context import JobContext
 from diagnosis.corrections.applying import corrected, detached
 from diagnosis.facts import JobFacts
@@ -15,6 +14,7 @@ from diagnosis.incidents.grouping import group
 from diagnosis.objects import schema
 from diagnosis.objects.pods import accelerators
 from diagnosis.patience import DEFAULT_PATIENCE, Patience
+from diagnosis.pods import main_runs
 from diagnosis.progress.report import progress
 from diagnosis.retries import retries, spent
 from diagnosis.shortening import shortened
@@ -26,7 +26,7 @@ from diagnosis.verdict import FINISHED, Diagnosis, State, Verdict
 
 
 def diagnose(facts: JobFacts, now: float, patience: Patience = DEFAULT_PATIENCE) -> Diagnosis:
-    context = JobContext(folding.unfolded(facts), now, patience)
+    context = JobContext(compaction.without_compacted(facts), now, patience)
     analyses = _analyses(context)
     if revised := namespace_deletion.backdated(context, analyses):
         context = JobContext(revised, now, patience)
@@ -71,7 +71,7 @@ def _verdict(context: JobContext, analyses: list[IncidentAnalysis], now_state: S
     if incidents and now_state == "failed":
         incidents[-1].ended_job = True
     ended = ending.at if ending else last_own_evidence(context.facts) if now_state in FINISHED else None
-    starts = (context.started_at(pod, run) for pod in context.pods for run in about.main_runs(pod)[:1])
+    starts = (context.started_at(pod, run) for pod in context.pods for run in main_runs(pod)[:1])
     return Verdict(
         kind=context.kind.root.kind,
         namespace=root.namespace,

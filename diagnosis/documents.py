@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from diagnosis.facts import DocumentFact
 from diagnosis.logs.reader import summarize
-from diagnosis.logs.summary import Clue, Round, Summary
+from diagnosis.logs.summary import Clue, FailedAttempt, Summary
 from diagnosis.masking import mask
 from diagnosis.shortening import LONGEST_MESSAGE
 
@@ -142,5 +142,5 @@ def _summary(fact: DocumentFact) -> Summary:
         lines = enumerate(fact.message.split("\n"), 1)
         number, text = next(((n, line.strip()) for n, line in lines if line.strip()), (1, fact.code))
         category: Literal["user_error", "unknown"] = "user_error" if fact.origin == "USER" else "unknown"
-        rounds = (Round(Clue("cause", category, text[:LONGEST_MESSAGE], number, doubtful=True), declared=True),)
+        rounds = (FailedAttempt(Clue("cause", category, text[:LONGEST_MESSAGE], number, doubtful=True), declared=True),)
     return replace(summary, rounds=rounds)

@@ -258,7 +258,7 @@ class Spent(Struct, frozen=True):
     by_blame: dict[Blame, int] = {}
 
 
-class Fold(Struct, frozen=True, kw_only=True):
+class CompactedRange(Struct, frozen=True, kw_only=True):
     """A stretch of a long loop whose evidence was dropped, and what it added to the job's totals."""
 
     start: float
@@ -270,6 +270,9 @@ class Fold(Struct, frozen=True, kw_only=True):
 
     def covers(self, at: float | None) -> bool:
         return at is not None and self.start <= at < self.end
+
+
+Fold = CompactedRange  # its name in release 0.1
 
 
 class Attachment(Struct, frozen=True):
@@ -290,7 +293,7 @@ class JobFacts(Struct, kw_only=True):
     logs: list[LogFact] = []
     documents: list[DocumentFact] = []
     gaps: list[Gap] = []
-    folds: list[Fold] = []
+    folds: list[CompactedRange] = []
     attachments: list[Attachment] = []
     saved_at: float | None = None  # of a job from files: the latest time in the whole input, whatever it is about
     # For the commands in fixes. Neither is stored, and a job that was read from files has neither.

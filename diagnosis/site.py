@@ -1,4 +1,6 @@
-"""What a site has taught firstfault: its own errors, node conditions and job kinds. docs/site.md describes the file.
+"""What a site has taught firstfault: its own errors, node conditions and job kinds.
+
+docs/cluster/site.md describes the file.
 
 A process uses one site at a time. It is chosen at start, and what is built from it is cached by its identity.
 """

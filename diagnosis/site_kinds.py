@@ -1,4 +1,7 @@
-"""The site file's description of a job kind. diagnosis.kinds.custom reads jobs by it, and docs/kinds.md explains it."""
+"""The site file's description of a job kind.
+
+diagnosis.kinds.custom reads jobs by it, and docs/reference/kinds.md explains it.
+"""
 
 from typing import Annotated, Literal
 

@@ -1,4 +1,4 @@
-"""A site's own lines of progress, as the site file gives them. docs/progress.md describes them."""
+"""A site's own lines of progress, as the site file gives them. docs/jobs/progress.md describes them."""
 
 import re
 from typing import Annotated, Literal

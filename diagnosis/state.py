@@ -2,12 +2,12 @@
 
 import re
 
-from diagnosis import pods as about
 from diagnosis import runs
 from diagnosis.assembly import LOOSE
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
 from diagnosis.incidents.describing import IncidentAnalysis
+from diagnosis.pods import deleted_at, is_dead_but_running, main_runs
 from diagnosis.signals import BEFORE_START, Signal
 from diagnosis.verdict import State
 
@@ -22,12 +22,12 @@ def state(context: JobContext, analyses: list[IncidentAnalysis]) -> State:
     current = context.current
     if context.kind.root.kind == LOOSE or not context.kind.root.changes:
         return _without_a_controller(context, current, analyses)
-    if not any(about.main_runs(pod) for pod in context.pods):
+    if not any(main_runs(pod) for pod in context.pods):
         return "running" if context.kind.reports_running and not context.pods else "pending"
     giving_up = any(counter.left <= 0 for counter in context.tally.counters[:1])
     if analyses and not giving_up and any(_awaits_a_new_start(context, pod) for pod in current):
         return "restarting"
-    resuming = context.kind.suspensions and not any(pod.alive and about.main_runs(pod) for pod in current)
+    resuming = context.kind.suspensions and not any(pod.alive and main_runs(pod) for pod in current)
     return "pending" if resuming and any(pod.alive for pod in current) else "running"
 
 
@@ -46,12 +46,12 @@ def hidden_failure(context: JobContext, analyses: list[IncidentAnalysis]) -> Sig
 
 
 def _awaits_a_new_start(context: JobContext, pod: PodFact) -> bool:
-    trainer = about.main_runs(pod)
+    trainer = main_runs(pod)
     if not trainer:
-        return any(about.main_runs(earlier) for earlier in context.replicas[context.replica_of[pod.uid]])
-    if pod.uid in context.tally.abandoned or pod.uid in context.kind.retired or about.is_dead_but_running(pod):
+        return any(main_runs(earlier) for earlier in context.replicas[context.replica_of[pod.uid]])
+    if pod.uid in context.tally.abandoned or pod.uid in context.kind.retired or is_dead_but_running(pod):
         return False
-    return about.deleted_at(pod) is not None or pod.phase == "Failed" or bool(trainer[-1].exit_code)
+    return deleted_at(pod) is not None or pod.phase == "Failed" or bool(trainer[-1].exit_code)
 
 
 def _without_a_controller(context: JobContext, current: list[PodFact], analyses: list[IncidentAnalysis]) -> State:

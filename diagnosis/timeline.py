@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from diagnosis import pods as about
 from diagnosis.clocks import when
 from diagnosis.context import JobContext
 from diagnosis.detectors import starts
@@ -14,6 +13,7 @@ from diagnosis.health.exposure import exposures
 from diagnosis.incidents.affected import message_of, role_of
 from diagnosis.incidents.decision import RootCause
 from diagnosis.incidents.describing import IncidentAnalysis
+from diagnosis.pods import has_status, main_container, main_runs, over_at, scheduled_at
 from diagnosis.signals import Signal
 from diagnosis.times import earliest, latest, moment
 from diagnosis.tolerances import POSTING_DELAY
@@ -78,19 +78,19 @@ def _spans(context: JobContext, pod: PodFact, lost_at: float | None) -> Iterator
 
 def _last_moment(context: JobContext, pod: PodFact, restart: int | None, end: float | None) -> float | None:
     """An exit is stamped in whole seconds, and the log's last line tells the fraction."""
-    log = context.logs(pod).get((about.main_container(pod), restart or 0))
+    log = context.logs(pod).get((main_container(pod), restart or 0))
     last = context.true_time(pod, log.summary.last_at) if log and log.summary.last_at else None
     return last if end and last and end < last < end + 1 else end
 
 
 def _stretches(context: JobContext, pod: PodFact) -> Iterator[tuple[SpanKind, float | None, float | None, int | None]]:
-    if not about.has_status(pod):
+    if not has_status(pod):
         for (_, restart), log in context.logs(pod).items():
             yield "running", log.summary.first_at, log.summary.last_at, restart
         return
-    runs, scheduled = about.main_runs(pod), about.scheduled_at(pod)
+    runs, scheduled = main_runs(pod), scheduled_at(pod)
     job_end = context.ending.at if context.ending else None
-    over = earliest(about.over_at(pod), job_end)
+    over = earliest(over_at(pod), job_end)
     yield "pending", pod.created or pod.seen, earliest(scheduled, over), None
     first_start = context.started_at(pod, runs[0]) if runs else over
     yield "starting" if not runs or runs[0].restart == 0 else "backoff", scheduled, first_start, None
@@ -145,14 +145,14 @@ def _mark(signal: Signal, pod: PodFact, cause: RootCause, incident: Incident) ->
 
 def _quiet_marks(context: JobContext, pod: PodFact, failures: list[Mark]) -> Iterator[Mark]:
     """A success, and trouble on the node while the pod was there."""
-    runs = about.main_runs(pod)
+    runs = main_runs(pod)
     finished = context.finished_at(pod, runs[-1]) if runs else None
     if finished and runs[-1].exit_code == 0 and not pod.deleted_alive:
         since = moment(context.started_at(pod, runs[-1]))
         hidden = context.facts.documents and any(mark.pod_uid == pod.uid and mark.at >= since for mark in failures)
         if not hidden:
             yield Mark(kind="succeeded", at=moment(finished), text="Exited with code 0", pod=pod.name, pod_uid=pod.uid)
-    if start := about.scheduled_at(pod):
+    if start := scheduled_at(pod):
         for at, text in _node_trouble(context, pod, start, finished or pod.gone_seen or context.now):
             yield Mark(kind="node", at=moment(at), text=text, pod=pod.name, pod_uid=pod.uid)
 

@@ -1,4 +1,4 @@
-"""The Django project, the command line, and the Python API that docs/python.md describes."""
+"""The Django project, the command line, and the Python API that docs/integrations/python.md describes."""
 
 from firstfault.api import InputWarning, Unreadable, Verdict, explain
 

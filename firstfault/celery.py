@@ -41,27 +41,27 @@ try:
     from firstfault import work
     from ingest.capture import sharing
 
-    _chores = {chore.name: chore for chore in work.chores(_stop)}
+    _tasks = {task.name: task for task in work.periodic_tasks(_stop)}
 except (CommandError, ImproperlyConfigured) as error:
     sys.exit(f"firstfault: {error}")
 
-_slots = {name: threading.Semaphore(chore.at_once) for name, chore in _chores.items()}
+_slots = {name: threading.Semaphore(task.at_once) for name, task in _tasks.items()}
 _asked: set[str] = set()
 _channel = redis_url.for_channels(settings.REDIS_URL)
 _answers = redis.Redis.from_url(_channel["address"], socket_timeout=_channel["socket_timeout"], retry=None)
 
 
-def _route(chore: str) -> tuple[str, str]:
+def _route(task: str) -> tuple[str, str]:
     """The name of the task that does it, and its queue."""
-    if chore.startswith("watch-"):
+    if task.startswith("watch-"):
         return "firstfault.watch", queues.WATCH
-    return ("firstfault.diagnose", queues.DIAGNOSE) if chore == "diagnose" else ("firstfault.chore", queues.DEFAULT)
+    return ("firstfault.diagnose", queues.DIAGNOSE) if task == "diagnose" else ("firstfault.chore", queues.DEFAULT)
 
 
-def _schedule(chore: work.Chore) -> dict[str, Any]:
-    task, queue = _route(chore.name)
-    options = {"expires": chore.every + 30, "queue": queue}
-    return {"task": task, "args": [chore.name], "schedule": chore.every, "options": options}
+def _schedule(task: work.PeriodicTask) -> dict[str, Any]:
+    celery_name, queue = _route(task.name)
+    options = {"expires": task.every + 30, "queue": queue}
+    return {"task": celery_name, "args": [task.name], "schedule": task.every, "options": options}
 
 
 app = Celery("firstfault")
@@ -73,7 +73,7 @@ app.conf.update(
     task_publish_retry=False,
     # Threads, because the work is mostly waiting and a stop must reach it. They ignore Celery's time limits.
     worker_pool="threads",
-    worker_concurrency=sum(chore.at_once for chore in _chores.values()) + 4 + settings.LOG_REQUESTS,
+    worker_concurrency=sum(task.at_once for task in _tasks.values()) + 4 + settings.LOG_REQUESTS,
     worker_prefetch_multiplier=1,
     worker_enable_prefetch_count_reduction=False,
     worker_cancel_long_running_tasks_on_connection_loss=False,
@@ -81,7 +81,7 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     beat_scheduler="celery.beat:Scheduler",  # it needs no file
-    beat_schedule={name: _schedule(chore) for name, chore in _chores.items()},
+    beat_schedule={name: _schedule(task) for name, task in _tasks.items()},
 )
 # Acknowledging or putting back a message that was in hand when Redis went away crashes the worker.
 # Neither is needed, as beat sends another.
@@ -91,12 +91,12 @@ virtual.QoS.restore_at_shutdown = False
 
 @app.task(name="firstfault.watch")
 def watch(name: str) -> None:
-    do_chore.run(name)
+    run_task.run(name)
 
 
 @app.task(name="firstfault.diagnose")
 def diagnose(name: str) -> None:
-    do_chore.run(name)
+    run_task.run(name)
 
 
 @app.task(name="firstfault.read_logs")
@@ -123,8 +123,8 @@ def _have_logs_read(request: str) -> bytes:
 
 
 @app.task(name="firstfault.chore")
-def do_chore(name: str) -> None:
-    if name not in _chores:  # from a beat with other settings
+def run_task(name: str) -> None:
+    if name not in _tasks:  # from a beat with other settings
         return
     _asked.add(name)
     deadline = time.monotonic() + TASK_SECONDS
@@ -132,7 +132,7 @@ def do_chore(name: str) -> None:
     while name in _asked and not _stop.is_set() and _slots[name].acquire(blocking=False):
         try:
             _asked.discard(name)
-            if work.attempt(_chores[name]):
+            if work.attempt(_tasks[name]):
                 _asked.add(name)
         finally:
             _slots[name].release()
@@ -141,22 +141,22 @@ def do_chore(name: str) -> None:
 
 
 def _send(name: str) -> bool:
-    task, queue = _route(name)
+    celery_name, queue = _route(name)
     try:
-        app.send_task(task, (name,), queue=queue, expires=TASK_SECONDS, ignore_result=True)
+        app.send_task(celery_name, (name,), queue=queue, expires=TASK_SECONDS, ignore_result=True)
     except Exception as error:  # beat asks again
         logger.debug("Cannot send %s: %s", name, error)
         return False
     return True
 
 
-def _relay(chore: work.Chore) -> None:
+def _relay(task: work.PeriodicTask) -> None:
     """On a thread of its own, so that a Redis that is down does not hold up whoever gave the signal."""
-    alarm = work.Alarm(chore)
-    while alarm.wait() and not _stop.is_set():
-        alarm.clear()
-        _asked.add(chore.name)
-        time.sleep(WAKE_PAUSE if _is_busy(chore.name) or _send(chore.name) else 1)
+    wakeup = work.Wakeup(task)
+    while wakeup.wait() and not _stop.is_set():
+        wakeup.clear()
+        _asked.add(task.name)
+        time.sleep(WAKE_PAUSE if _is_busy(task.name) or _send(task.name) else 1)
 
 
 def _is_busy(name: str) -> bool:
@@ -212,10 +212,10 @@ def _choose_queues(**_: object) -> None:
 @signals.worker_ready.connect
 def _begin(**_: object) -> None:
     work.tune_memory()
-    for chore in _chores.values():
-        _send(chore.name)
-        if chore.woken_by:
-            threading.Thread(target=_relay, args=[chore], name=f"wake {chore.name}", daemon=True).start()
+    for task in _tasks.values():
+        _send(task.name)
+        if task.woken_by:
+            threading.Thread(target=_relay, args=[task], name=f"wake {task.name}", daemon=True).start()
 
 
 @signals.worker_shutting_down.connect

@@ -16,7 +16,7 @@ _NAMESPACE_OR_NONE = re.compile(r"([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)?")
 
 def mistakes() -> Iterator[str]:
     try:
-        plan.shares()
+        plan.shard_configs()
     except ImproperlyConfigured as error:
         name = "FIRSTFAULT_CLUSTERS" if settings.CLUSTERS else "FIRSTFAULT_NAMESPACES"
         yield str(error) if name in str(error) else f"{name}: {error}"

@@ -95,7 +95,7 @@ class _Celery:
     COMMANDS = (f"worker -n watcher@%h -Q {queues.WATCH}", f"worker -X {queues.WATCH}", "beat")
 
     def __init__(self, stop: threading.Event) -> None:
-        work.chores(stop)  # bad settings are reported once, here
+        work.periodic_tasks(stop)  # bad settings are reported once, here
         self._stop = stop
         self._threads = [threading.Thread(target=self._keep, args=[command]) for command in self.COMMANDS]
 

@@ -1,4 +1,4 @@
-"""Every setting comes from the environment; docs/settings.md lists them."""
+"""Every setting comes from the environment; docs/reference/settings.md lists them."""
 
 import re
 from datetime import timedelta

@@ -19,7 +19,7 @@ from alerts import delivery, outbox
 from alerts.subjects import open_pages, outbreaks, suspect_nodes, weeks
 from dashboard.corrections import notes
 from firstfault import outages
-from history import folding, redo, retention, vacuum, verdicts
+from history import compaction, redo, retention, vacuum, verdicts
 from history.fleet.nodes import read_changed
 from history.outbreaks import regrouping
 from history.signals import jobs_marked
@@ -29,11 +29,11 @@ from ingest.watch import plan, shards
 
 logger = logging.getLogger(__name__)
 
-TERM_SECONDS = 600  # of one Celery task that watches
+SESSION_SECONDS = 600  # of one Celery task that watches
 _M_ARENA_MAX = -8
 
 
-class Chore(NamedTuple):
+class PeriodicTask(NamedTuple):
     """Finds its own work in the database, so a call that is lost or doubled does no harm."""
 
     name: str
@@ -43,32 +43,32 @@ class Chore(NamedTuple):
     at_once: int = 1  # how many calls one process may be making
 
 
-def chores(stop: threading.Event, *, watch: bool = True) -> list[Chore]:
-    term = math.inf if settings.EMBEDDED else TERM_SECONDS
+def periodic_tasks(stop: threading.Event, *, watch: bool = True) -> list[PeriodicTask]:
+    session_seconds = math.inf if settings.EMBEDDED else SESSION_SECONDS
     return [
         *(
             # The second call is the successor, or finds that the shard is held.
-            Chore(f"watch-{number}", partial(shards.watch, share, stop, term), every=5, at_once=3)
-            for number, share in enumerate(plan.shares() if watch else [])
+            PeriodicTask(f"watch-{number}", partial(shards.watch, shard, stop, session_seconds), every=5, at_once=3)
+            for number, shard in enumerate(plan.shard_configs() if watch else [])
         ),
-        Chore("diagnose", verdicts.take_a_turn, every=1, woken_by=jobs_marked),
-        Chore("outbreaks", regrouping.take_a_turn, every=1),
-        Chore("error-documents", looking.look_due, every=2),
-        Chore("gpu-metrics", prometheus.look_due, every=1),
-        Chore("alerts", delivery.send_due, every=1),
-        Chore("open-pages", open_pages.review, every=60),
-        Chore("outbreak-alerts", outbreaks.review, every=10),
-        Chore("weekly-summary", weeks.announce, every=600),
-        Chore("outages", outages.report, every=10),
-        Chore("node-faults", read_changed, every=1),
-        Chore("suspect-nodes", suspect_nodes.review, every=60),
-        Chore("fold-loops", folding.fold_due, every=60),
-        Chore("redo", redo.take_a_turn, every=2),
-        Chore("retention", retention.trim, every=600),
-        *([Chore("vacuum", vacuum.take_a_turn, every=1)] if settings.EMBEDDED else []),
-        Chore("tidy-sessions", _clear_sessions, every=3600),
-        Chore("tidy-alerts", outbox.tidy, every=3600),
-        Chore("mask-notes", notes.mask_again, every=3600),
+        PeriodicTask("diagnose", verdicts.run_once, every=1, woken_by=jobs_marked),
+        PeriodicTask("outbreaks", regrouping.run_once, every=1),
+        PeriodicTask("error-documents", looking.look_due, every=2),
+        PeriodicTask("gpu-metrics", prometheus.look_due, every=1),
+        PeriodicTask("alerts", delivery.send_due, every=1),
+        PeriodicTask("open-pages", open_pages.review, every=60),
+        PeriodicTask("outbreak-alerts", outbreaks.review, every=10),
+        PeriodicTask("weekly-summary", weeks.announce, every=600),
+        PeriodicTask("outages", outages.report, every=10),
+        PeriodicTask("node-faults", read_changed, every=1),
+        PeriodicTask("suspect-nodes", suspect_nodes.review, every=60),
+        PeriodicTask("compaction", compaction.compact_due, every=60),
+        PeriodicTask("redo", redo.run_once, every=2),
+        PeriodicTask("retention", retention.trim, every=600),
+        *([PeriodicTask("vacuum", vacuum.run_once, every=1)] if settings.EMBEDDED else []),
+        PeriodicTask("tidy-sessions", _clear_sessions, every=3600),
+        PeriodicTask("tidy-alerts", outbox.tidy, every=3600),
+        PeriodicTask("mask-notes", notes.mask_again, every=3600),
     ]
 
 
@@ -85,36 +85,36 @@ def _clear_sessions() -> int:
     return 0
 
 
-def attempt(chore: Chore) -> bool:
+def attempt(task: PeriodicTask) -> bool:
     """Returns whether there may be more to do."""
     try:
-        return bool(chore.do())
+        return bool(task.do())
     except (DatabaseError, InterfaceError) as error:
-        logger.warning("%s waits for the database: %s", chore.name, " ".join(str(error).split()))
+        logger.warning("%s waits for the database: %s", task.name, " ".join(str(error).split()))
     except Exception:
-        logger.exception("%s failed, and will be tried again", chore.name)
+        logger.exception("%s failed, and will be tried again", task.name)
     connection.close()
     return False
 
 
-class Alarm(threading.Event):
+class Wakeup(threading.Event):
     """Set by the chore's signal."""
 
-    def __init__(self, chore: Chore) -> None:
+    def __init__(self, task: PeriodicTask) -> None:
         super().__init__()
-        if chore.woken_by:
-            chore.woken_by.connect(self._ring)
+        if task.woken_by:
+            task.woken_by.connect(self._wake)
 
-    def _ring(self, **_: object) -> None:
+    def _wake(self, **_: object) -> None:
         self.set()
 
 
 class Threads:
     def __init__(self, stop: threading.Event, *, watch: bool) -> None:
         self._stop = stop
-        self._alarms = {chore: Alarm(chore) for chore in chores(stop, watch=watch)}
+        self._wakeups = {task: Wakeup(task) for task in periodic_tasks(stop, watch=watch)}
         self._threads = [
-            threading.Thread(target=self._repeat, args=[c], name=c.name, daemon=True) for c in self._alarms
+            threading.Thread(target=self._repeat, args=[c], name=c.name, daemon=True) for c in self._wakeups
         ]
 
     def start(self) -> None:
@@ -123,15 +123,15 @@ class Threads:
 
     def stop(self) -> None:
         self._stop.set()
-        for alarm in self._alarms.values():
-            alarm.set()
+        for wakeup in self._wakeups.values():
+            wakeup.set()
         for thread in self._threads:
             thread.join(10)
 
-    def _repeat(self, chore: Chore) -> None:
-        alarm = self._alarms[chore]
+    def _repeat(self, task: PeriodicTask) -> None:
+        wakeup = self._wakeups[task]
         while not self._stop.is_set():
-            if not attempt(chore):
-                alarm.wait(chore.every)
-                alarm.clear()
+            if not attempt(task):
+                wakeup.wait(task.every)
+                wakeup.clear()
         connection.close()

@@ -9,7 +9,7 @@ from diagnosis.categories import Category
 from diagnosis.corrections import matching, records
 from diagnosis.corrections.records import PodRef, Record
 from diagnosis.verdict import Incident
-from history import evidence, marks, verdicts
+from history import dirty, evidence, verdicts
 from history.models import Job
 
 MOST_CORRECTIONS = 200  # of one job, which lists fewer incidents than that
@@ -50,7 +50,7 @@ def undo(job: Job, id: str) -> bool:
 
 def _locked(job: Job) -> list[Record]:
     """The job's corrections. The mark's lock orders the writers of one job."""
-    marks.mark([job.id], urgent=[job.id])
+    dirty.mark([job.id], urgent=[job.id])
     return records.standing(row.fact for row in job.attachments.filter(source__in=[records.SOURCE, records.UNDONE]))
 
 

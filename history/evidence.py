@@ -10,7 +10,7 @@ from django.utils import timezone
 from diagnosis.facts import DocumentFact
 from diagnosis.logs.reader import summarize
 from diagnosis.masking import mask
-from history import bulk, marks
+from history import bulk, dirty
 from history.compression import compress
 from history.models import INPUT_TIME, Attachment, Document, Log, encode, storable
 
@@ -37,7 +37,7 @@ def missing_log(key: LogKey, reason: str) -> Log:
 def save_logs(logs: Sequence[Log]) -> None:
     """A later tail replaces an earlier one, but a sample never replaces a final tail, nor a failure any tail."""
     failing = {log.job_id for log in logs if log.fact.summary.rounds}
-    marks.mark({log.job_id for log in logs}, urgent=failing)  # first: its lock orders the writers of one job
+    dirty.mark({log.job_id for log in logs}, urgent=failing)  # first: its lock orders the writers of one job
     stored = Log.objects.filter(job__in={log.job_id for log in logs}, pod_uid__in={log.pod_uid for log in logs})
     best = {_identity(log): log for log in stored.without_text()}
     winners = {}
@@ -64,21 +64,21 @@ def save_document(job_id: int, document: DocumentFact) -> tuple[Document, bool]:
         job_id=job_id, checksum=sha256(data.encode()).hexdigest(), defaults={"data": data}
     )
     if created:
-        marks.mark([job_id], urgent=[job_id])
+        dirty.mark([job_id], urgent=[job_id])
     return row, created
 
 
 @transaction.atomic
 def attach(job_id: int, source: str, key: str, value: object) -> None:
     """Replaces the job's attachment of that source and key. The caller masks any text in it."""
-    marks.mark([job_id])
+    dirty.mark([job_id])
     Attachment.objects.update_or_create(job_id=job_id, source=source, key=key, defaults={"data": encode(value)})
 
 
 @transaction.atomic
 def attach_many(source: str, values: Mapping[tuple[int, str], object | None]) -> None:
     """As `attach`, by job and key, in a few statements however many there are. None removes the attachment."""
-    marks.mark({job_id for job_id, _ in values})
+    dirty.mark({job_id for job_id, _ in values})
     stored = Attachment.objects.filter(job__in={job_id for job_id, _ in values}, source=source)
     replaced = [id for id, job_id, key in stored.values_list("id", "job", "key") if (job_id, key) in values]
     Attachment.objects.filter(id__in=replaced).delete()

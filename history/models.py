@@ -9,7 +9,7 @@ from django.utils import timezone
 from diagnosis import facts, versions
 from diagnosis.categories import Blame, Category
 from diagnosis.decoding import decode
-from diagnosis.facts import Fold
+from diagnosis.facts import CompactedRange
 from diagnosis.logs.summary import Summary
 from diagnosis.verdict import Confidence, State, Timeline, Verdict
 from history.compression import compress, decompress
@@ -118,8 +118,8 @@ class Job(models.Model):
         return decode(self.digest_data, Digest)
 
     @property
-    def folds(self) -> list[Fold]:
-        return decode(self.folds_data, list[Fold])
+    def folds(self) -> list[CompactedRange]:
+        return decode(self.folds_data, list[CompactedRange])
 
 
 class SavedVerdict(models.Model):

@@ -12,7 +12,7 @@ from django.db.models import Q
 from diagnosis import facts, tracking
 from diagnosis.times import moment
 from diagnosis.tolerances import CLOCK_TOLERANCE
-from history import marks
+from history import dirty
 from history.models import Fact, Log, storable
 
 
@@ -71,4 +71,4 @@ def move_evidence(links: Links) -> None:
         if (old := links.moved.get(row.uid)) and row.job_id:
             Fact.objects.filter(job=old, type=Fact.Type.EVENT, parent_uid=row.uid).update(job=row.job_id)
             Log.objects.filter(job=old, pod_uid=row.uid).update(job=row.job_id)
-    marks.mark(set(links.moved.values()))
+    dirty.mark(set(links.moved.values()))

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from diagnosis import facts, tracking
 from diagnosis.times import moment
-from history import bulk, marks, naming
+from history import bulk, dirty, naming
 from history.models import Fact, Job, storable
 
 PARKING_LASTS = timedelta(minutes=10)
@@ -87,7 +87,7 @@ def place_without_owners(cluster: str, kind: str, namespace: str) -> list[Fact]:
     adopted = place(cluster, rows, {uid: row.fact for uid, row in rows.items()}, [(kind, namespace)])
     placed = [row for row in rows.values() if row.job_id]
     Fact.objects.bulk_update(placed, ["job", "parent_uid", "parked_at"], batch_size=200)
-    marks.mark({row.job_id for row in placed if row.job_id})
+    dirty.mark({row.job_id for row in placed if row.job_id})
     return placed + adopted
 
 
@@ -128,7 +128,7 @@ def sweep(cluster: str, namespaces: list[str]) -> None:
             row.parent_uid = ""
             place(cluster, {row.uid: row}, {row.uid: row.fact})
             row.save()
-            marks.mark([row.job_id] if row.job_id else [])
+            dirty.mark([row.job_id] if row.job_id else [])
     # An untracked owner is remembered while it exists, or its children would pass for orphans.
     expired.exclude(type=Fact.Type.CONTROLLER, parent_uid="", gone=False).delete()
 

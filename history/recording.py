@@ -13,7 +13,7 @@ from diagnosis import facts, pods, tracking
 from diagnosis.objects.merging import differs, is_only_a_progress_report, merge
 from diagnosis.objects.observing import Observation
 from diagnosis.times import moment
-from history import bulk, marks, placing
+from history import bulk, dirty, placing
 from history.models import Fact, Snapshot, decode_fact, encode, storable
 from history.signals import nodes_changed
 
@@ -77,7 +77,7 @@ def record(
     changed = min((o.fact.seen for o in meaningful if o.fact.uid in nodes), default=0.0)  # long ago, if it is replayed
     failing = {update.job_id for update in updates if _has_failed(update.after)}
     concerned = {update.job_id for update in updates} | _jobs_on(cluster, nodes.values(), changed)
-    marks.mark(concerned, urgent=failing, is_behind=is_behind)
+    dirty.mark(concerned, urgent=failing, is_behind=is_behind)
     nodes_changed.send(Fact, cluster=cluster, names=nodes.values())
     return updates
 
@@ -97,7 +97,7 @@ def close_missing(
         rows.append(row)
     Fact.objects.bulk_update(rows, ["data", "gone", "updated_at", "made_by"], batch_size=200)
     nodes = [row.name for row in rows if row.type in Fact.OF_NODES]
-    marks.mark({row.job_id for row in rows if row.job_id} | _jobs_on(cluster, nodes, since or at))
+    dirty.mark({row.job_id for row in rows if row.job_id} | _jobs_on(cluster, nodes, since or at))
     nodes_changed.send(Fact, cluster=cluster, names=nodes)
     return len(rows)
 

@@ -27,7 +27,7 @@ CLAIM = timedelta(minutes=10)  # after which the job of a worker that died is ta
 AFTER_A_BUG = timedelta(hours=1)
 
 
-def take_a_turn() -> int:
+def run_once() -> int:
     """Returns 0 even if work is left, so that a rest follows each turn."""
     redo_stale(seconds=TURN_SECONDS)
     return 0
@@ -159,6 +159,6 @@ def _requeue(jobs: QuerySet[Job]) -> int:
     if not (ids := rereading.ids_made_by(versions.of_verdicts(), jobs)):
         return 0
     with transaction.atomic():
-        # Locked in the order that history.marks uses, so that the two cannot deadlock.
+        # Locked in the order that history.dirty uses, so that the two cannot deadlock.
         locked = Job.objects.filter(id__in=ids).order_by("id").select_for_update(no_key=True)
         return Job.objects.filter(id__in=locked.values("id")).update(made_by=0)

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db.models import Min, Model, Q, QuerySet
 from django.utils import timezone
 
-from history import marks
+from history import dirty
 from history.fleet.retention import expired_node_records
 from history.models import Fact, Gap, Job, Log
 from history.outbreaks.retention import expired_outbreaks
@@ -39,7 +39,7 @@ def _empty_logs(cutoff: datetime) -> int:
     due = dict(Log.objects.filter(has_text, job__in=_finished_before(cutoff)).values_list("id", "job")[:BATCH])
     reason = f"It was removed {settings.KEEP_LOGS_DAYS} days after the job ended."
     emptied = Log.objects.filter(id__in=due).update(plain_text="", compressed_text=None, missing=reason, expired=True)
-    marks.mark(set(due.values()))
+    dirty.mark(set(due.values()))
     return emptied
 
 

@@ -7,7 +7,7 @@ from django.utils import timezone
 from diagnosis import versions
 from diagnosis.facts import JobFacts, NodeFact
 from diagnosis.objects.merging import MAX_NODE_HISTORY
-from history import marks
+from history import dirty
 from history.models import Job
 
 ALL_TIME = datetime.max.replace(tzinfo=UTC)
@@ -31,7 +31,7 @@ def redone_before(job: Job, *, is_redo: bool) -> datetime | None:
     if not _is_another_releases(job):
         return None
     now = timezone.now()
-    is_due = job.due_at is not None and job.due_at <= now + marks.LONGEST_REST  # or a worker has just claimed it
+    is_due = job.due_at is not None and job.due_at <= now + dirty.LONGEST_REST  # or a worker has just claimed it
     if is_redo and job.facts_version == job.diagnosed_version and not is_due:
         return ALL_TIME
     if job.ended_at:

@@ -48,7 +48,7 @@ def set_up_new_file() -> None:
         _rewrite()
 
 
-def take_a_turn() -> int:
+def run_once() -> int:
     """Returns 0 even if work is left: SQLite has no queue of writers, so the others need the rest that follows."""
     now = usage()
     if now.free > SPARE:

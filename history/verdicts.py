@@ -12,7 +12,7 @@ from django.db import DatabaseError, transaction
 from django.utils import timezone
 from msgspec.structs import replace
 
-from diagnosis import folding, versions
+from diagnosis import compaction, versions
 from diagnosis.corrections import records
 from diagnosis.corrections.amending import amended
 from diagnosis.decoding import decode
@@ -22,7 +22,7 @@ from diagnosis.owners import owner_of
 from diagnosis.patience import Patience
 from diagnosis.times import moment
 from diagnosis.verdict import Diagnosis, Timeline, Verdict
-from history import bulk, digest, marks, reading, remasking, staleness
+from history import bulk, digest, dirty, reading, remasking, staleness
 from history.models import Incident, Job, SavedVerdict, encode, storable
 from history.search import search_text
 from history.signals import verdict_saved
@@ -48,7 +48,7 @@ class _Outcome(NamedTuple):
     is_kept: bool
 
 
-def take_a_turn() -> int:
+def run_once() -> int:
     """For the background. A job that keeps changing gets at most two verdicts a second, unless a pod has failed."""
     if taken := refresh_due(pause=PAUSE):
         return taken
@@ -60,7 +60,7 @@ def take_a_turn() -> int:
 def refresh_due(limit: int = 50, pause: timedelta = timedelta(0)) -> int:
     """Returns how many jobs it took. Safe in several processes at once."""
     taken = 0
-    while taken < limit and (jobs := marks.claim(min(limit - taken, BATCH), pause)):
+    while taken < limit and (jobs := dirty.claim(min(limit - taken, BATCH), pause)):
         _try_to_refresh(jobs)
         taken += len(jobs)
     return taken
@@ -75,7 +75,7 @@ def _try_to_refresh(jobs: list[Job]) -> None:
             for job in jobs:
                 _try_to_refresh([job])
         elif isinstance(error, DatabaseError):
-            _put_off(jobs[0], marks.LONGEST_REST)  # to behind the rest of its batch
+            _put_off(jobs[0], dirty.LONGEST_REST)  # to behind the rest of its batch
             raise
         elif _put_off(job := jobs[0], AFTER_A_BUG):  # or it has been deleted
             logger.exception("Cannot diagnose %s/%s (%s)", job.namespace, job.name, job.uid)
@@ -174,7 +174,7 @@ def _save(job: Job, old: SavedVerdict | None, outcome: _Outcome, *, is_redo: boo
     has_new_facts = is_redo or job.diagnosed_version < as_read.facts_version
     changed = revised or has_new_facts or job.attention != was["attention"]
     job.diagnosed_version = as_read.facts_version
-    job.foldable = not (job.imported or is_kept) and folding.is_due(facts, diagnosis)
+    job.foldable = not (job.imported or is_kept) and compaction.is_due(facts, diagnosis)
     if job.facts_version == as_read.facts_version:
         job.due_at, job.urgent = _next_look(job, diagnosis), False
     else:
@@ -227,7 +227,7 @@ def _rest(facts: JobFacts) -> timedelta:
     final = {log.pod_uid for log in facts.logs if log.checked is None}
     unread = sum(pod.uid not in final and any(run.exit_code for run in pod.runs) for pod in facts.pods)
     rest = max(len(facts.pods) // 500 * REST_FOR_500_PODS, unread // 100 * REST_FOR_100_LOGS)
-    return min(rest, marks.LONGEST_REST)
+    return min(rest, dirty.LONGEST_REST)
 
 
 def _next_look(job: Job, diagnosis: Diagnosis) -> datetime | None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from alerts import blocks
 from alerts.blocks import Block
-from alerts.destinations.base import Address, Destination, Mistake, Notification, Outcome, Result
+from alerts.destinations.base import Address, Destination, Envelope, Mistake, Outcome, Result
 
 TIMEOUT = 20  # seconds, for all that a service takes
 LONGEST_BODY, LONGEST_BLOCK = 16_000, 1000
@@ -40,10 +40,10 @@ class Apprise(Destination):
         elif _service(address) is None:
             yield "url", "must be one that Apprise knows, such as mailtos://user:password@example.com or workflows://…"
 
-    def render(self, notification: Notification) -> Payload:
-        message, news = notification.message, notification.news
+    def render(self, envelope: Envelope) -> Payload:
+        message, notification = envelope.message, envelope.notification
         tones = {"critical": "failure", "warning": "warning", "info": "info"}
-        tone = "success" if news.resolves() else tones[news.kind.severity]
+        tone = "success" if notification.resolves() else tones[notification.kind.severity]
         return Payload(blocks.cut(" ".join(_harmless(message.headline).split()), 150), message.body, tone)
 
     def send(self, address: Address, payload: Payload) -> Outcome:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from alerts.blocks import Message
-from alerts.news import News
+from alerts.notification import Notification
 
 Mistake = tuple[Literal["url", "secret"], str]  # the part of an address, and what it must be. It repeats neither
 
@@ -18,11 +18,11 @@ class Address(NamedTuple):
     secret: str = ""
 
 
-class Notification(NamedTuple):
+class Envelope(NamedTuple):
     id: str  # the same on every try, unless it now names another culprit
     key: str  # the same for all that one route is told of one subject
     message: Message
-    news: News  # of a digest, the first
+    notification: Notification  # of a digest, the first
 
 
 class Result(Enum):
@@ -53,7 +53,7 @@ class Destination(ABC):
     def mistakes(self, address: Address) -> Iterator[Mistake]: ...
 
     @abstractmethod
-    def render(self, notification: Notification) -> Any:
+    def render(self, envelope: Envelope) -> Any:
         """The payload for `send`. This may read the database."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ from typing import Any
 
 from alerts import blocks
 from alerts.destinations import http
-from alerts.destinations.base import Address, Destination, Mistake, Notification, Outcome, Result
+from alerts.destinations.base import Address, Destination, Envelope, Mistake, Outcome, Result
 from alerts.models import FOLLOW_UPS, Kind
 
 LONGEST_SUMMARY = 1024  # in bytes, which holds however PagerDuty counts its characters
@@ -32,20 +32,20 @@ class PagerDuty(Destination):
         if not re.fullmatch("[A-Za-z0-9]{32}", key):
             yield "secret", "must be the key of an Events API v2 integration: 32 letters and digits."
 
-    def render(self, notification: Notification) -> dict[str, Any]:
-        message, news = notification.message, notification.news
-        if news.resolves():
-            return {"event_action": "resolve", "dedup_key": notification.key}
+    def render(self, envelope: Envelope) -> dict[str, Any]:
+        message, notification = envelope.message, envelope.notification
+        if notification.resolves():
+            return {"event_action": "resolve", "dedup_key": envelope.key}
         summary = " ".join(blocks.printable(": ".join(filter(None, (message.title, message.gist)))).split())
         # A correction is as grave as what it corrects.
-        told = (each.kind for each in (news.alert, *news.history) if each.kind in Kind.values)
-        kind = Kind(next((each for each in told if each not in FOLLOW_UPS), news.kind))
-        cause, job, body = news.cause(), news.alert.job, message.body[:MOST_BLOCKS]
+        told = (each.kind for each in (notification.alert, *notification.history) if each.kind in Kind.values)
+        kind = Kind(next((each for each in told if each not in FOLLOW_UPS), notification.kind))
+        cause, job, body = notification.cause(), notification.alert.job, message.body[:MOST_BLOCKS]
         payload = {
             "summary": summary.encode()[:LONGEST_SUMMARY].decode(errors="ignore"),
             "severity": kind.severity,
-            "source": _short(news.alert.cluster) or "firstfault",
-            "timestamp": news.alert.raised_at.isoformat(),
+            "source": _short(notification.alert.cluster) or "firstfault",
+            "timestamp": notification.alert.raised_at.isoformat(),
             "component": job and _short(job.name),
             "group": job and _short(job.namespace),
             "class": (cause and cause.category) or kind.value,
@@ -53,7 +53,7 @@ class PagerDuty(Destination):
         }
         return {
             "event_action": "trigger",
-            "dedup_key": notification.key,
+            "dedup_key": envelope.key,
             "payload": {name: value for name, value in payload.items() if value},
             "links": [{"href": block.url, "text": _short(block.text)} for block in body if block.url],
             "client": "firstfault",

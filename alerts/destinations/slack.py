@@ -7,7 +7,7 @@ from typing import Any
 
 from alerts import blocks, configured
 from alerts.destinations import http
-from alerts.destinations.base import Address, Destination, Mistake, Notification, Outcome, Result
+from alerts.destinations.base import Address, Destination, Envelope, Mistake, Outcome, Result
 
 Json = dict[str, Any]
 
@@ -27,8 +27,8 @@ class Slack(Destination):
         if not http.is_url(address.url):
             yield "url", f"must be {FORM}"
 
-    def render(self, notification: Notification) -> Json:
-        message = notification.message
+    def render(self, envelope: Envelope) -> Json:
+        message = envelope.message
         body = [{"type": "header", "text": _plain(message.headline, 150)}, *map(_block, message.body)]
         if mentions := _mentions(message.owners):
             body.insert(1, _markup(mentions))

@@ -11,7 +11,7 @@ import msgspec
 
 from alerts import blocks
 from alerts.destinations import http
-from alerts.destinations.base import Address, Destination, Mistake, Notification, Outcome, Result
+from alerts.destinations.base import Address, Destination, Envelope, Mistake, Outcome, Result
 
 _SECRET = re.compile(r"whsec_((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)")
 _MAKE_ONE = "Make one with: echo whsec_$(openssl rand -base64 32)"
@@ -33,19 +33,19 @@ class Webhook(Destination):
         if not all(24 <= len(key) <= 64 for key in _keys(address)):
             yield "secret", f"must be whsec_ and then 24 to 64 bytes in base64. {_MAKE_ONE}"
 
-    def render(self, notification: Notification) -> Payload:
-        news = notification.news
+    def render(self, envelope: Envelope) -> Payload:
+        notification = envelope.notification
         body = {
-            "type": news.kind.value,
-            "timestamp": news.alert.raised_at,
-            "key": notification.key,
-            "headline": blocks.printable(notification.message.title),
-            "severity": news.kind.severity,
-            "resolves": news.resolves(),
-            "cluster": news.alert.cluster or None,
+            "type": notification.kind.value,
+            "timestamp": notification.alert.raised_at,
+            "key": envelope.key,
+            "headline": blocks.printable(envelope.message.title),
+            "severity": notification.kind.severity,
+            "resolves": notification.resolves(),
+            "cluster": notification.alert.cluster or None,
             "job": None,
         }
-        return Payload(notification.id, msgspec.json.encode(body | news.data()))
+        return Payload(envelope.id, msgspec.json.encode(body | notification.data()))
 
     def send(self, address: Address, payload: Payload) -> Outcome:
         now = str(int(time.time()))

@@ -10,7 +10,7 @@ from django.utils import timezone
 from alerts import blocks, outbox, routes
 from alerts.blocks import Message
 from alerts.models import Alert, Kind, Outage
-from alerts.news import News
+from alerts.notification import Notification
 from diagnosis.times import duration
 from history.models import storable
 
@@ -39,7 +39,7 @@ def _alert(kind: Kind, cluster: str, wait: timedelta) -> None:
             outbox.add(Alert(route=route, kind=kind, subject=f"cluster/{cluster}", cluster=cluster, due_at=due_at))
 
 
-class ClusterNews(News):
+class ClusterNotification(Notification):
     KINDS = (Kind.CLUSTER_LOST, Kind.CLUSTER_BACK)
 
     def __init__(self, alert: Alert, history: list[Alert], now: datetime) -> None:

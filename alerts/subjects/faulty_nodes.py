@@ -12,13 +12,13 @@ from django.utils import timezone
 from alerts import blocks, filters, outbox, routes, rules
 from alerts.blocks import Message
 from alerts.models import Alert, Kind, Route
-from alerts.news import Cause, News, PastAlert
+from alerts.notification import Cause, Notification, PastAlert
 from diagnosis.findings import commands
 from diagnosis.fleet.faulty import A_VERDICT, LAPSE, Spell
 from diagnosis.times import duration, moment
 from diagnosis.tolerances import FAULT_TO_FAILURE
 from diagnosis.words import gpu_name
-from history.fleet.models import Fault, Node, Repair, Stay
+from history.fleet.models import Fault, Node, NodeUsage, Repair
 from history.models import Job
 
 SOON = LAPSE  # a fault this soon after a repair is told as a relapse
@@ -45,8 +45,8 @@ def announce(node: Node, spell: Spell, is_live: bool, **_: Any) -> None:
     is_news = spell.faults[0].fault.dated and began >= min(watched_since, now - outbox.RECENT)
     if settings.DEMO or not is_news:
         return
-    stays = Stay.objects.filter(node=node.name, end__gte=spell.since - FAULT_TO_FAILURE).values("job")
-    jobs = list(Job.objects.filter(id__in=stays, cluster=node.cluster, imported=False).only("namespace", "labels"))
+    node_usage = NodeUsage.objects.filter(node=node.name, end__gte=spell.since - FAULT_TO_FAILURE).values("job")
+    jobs = list(Job.objects.filter(id__in=node_usage, cluster=node.cluster, imported=False).only("namespace", "labels"))
     for route in routes.current():
         if began >= route.created_at - outbox.STAMP_ERROR and _wants(route, node, jobs):
             subject, due_at = subject_of_node(node.cluster, node.name), now + rules.SETTLE
@@ -79,7 +79,7 @@ def _latest_spell(alert: Alert) -> FaultyNode | None:
     return FaultyNode(node, since, fault, None if was_replaced else repair)
 
 
-class FaultyNodeNews(News):
+class FaultyNodeNotification(Notification):
     KINDS = (Kind.FAULTY_NODE,)
 
     def __init__(self, alert: Alert, history: list[Alert], now: datetime) -> None:
@@ -113,15 +113,17 @@ class FaultyNodeNews(News):
 
     @classmethod
     def digest(cls, several: list[Self]) -> Message:
-        return _several([news.found for news in several if news.found])
+        return _several([notification.found for notification in several if notification.found])
 
     @classmethod
     def past(cls, route: Route, since: datetime) -> Iterator[PastAlert]:
         faults = Fault.objects.filter(sure=True, start__gte=since.timestamp())
         jobs = filters.jobs_of(route, since) if route.is_for_some_jobs else None
         for row in faults.order_by("start"):
-            stays = Stay.objects.filter(node=row.node, start__lte=row.start, end__gte=row.start - FAULT_TO_FAILURE)
-            is_own = jobs is None or stays.filter(job__in=jobs.filter(cluster=row.cluster)).exists()
+            node_usage = NodeUsage.objects.filter(
+                node=row.node, start__lte=row.start, end__gte=row.start - FAULT_TO_FAILURE
+            )
+            is_own = jobs is None or node_usage.filter(job__in=jobs.filter(cluster=row.cluster)).exists()
             if is_own and row.fault.dated and filters.takes_place(route, row.cluster, None):
                 path = reverse("fleet-node", args=[row.node], query={"cluster": row.cluster})
                 subject, cause = subject_of_node(row.cluster, row.node), Cause("cluster", row.fault.category)

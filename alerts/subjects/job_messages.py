@@ -19,7 +19,7 @@ from diagnosis.words import allowed, beside, claim, count, nobody
 from history.models import Job
 
 if TYPE_CHECKING:
-    from alerts.subjects.jobs import JobNews
+    from alerts.subjects.jobs import JobNotification
 
 LISTED = 10  # jobs in a digest
 MOST_GROUPS = 4  # of ranks
@@ -40,24 +40,28 @@ _HEADLINES = {
 }
 
 
-def single(news: JobNews) -> Message:
-    job, verdict, now = news.job, news.verdict, news.now
-    failure = news.incident.first_failure if news.incident else None
+def single(notification: JobNotification) -> Message:
+    job, verdict, now = notification.job, notification.verdict, notification.now
+    failure = notification.incident.first_failure if notification.incident else None
     body = [blocks.aside(_identity(job, verdict))]
-    if news.corrects:
-        body.append(blocks.prose(f"An earlier message named {news.corrects}. {_why_changed(news.corrects, failure)}"))
-    if news.kind == Kind.CORRECTION and news.incident and news.is_for_other_routes():
+    if notification.corrects:
+        body.append(
+            blocks.prose(
+                f"An earlier message named {notification.corrects}. {_why_changed(notification.corrects, failure)}"
+            )
+        )
+    if notification.kind == Kind.CORRECTION and notification.incident and notification.is_for_other_routes():
         body.append(blocks.prose("It no longer matches this route."))
-    if news.kind == Kind.RECOVERED:
+    if notification.kind == Kind.RECOVERED:
         gist = _recovery(verdict, now)
         body.append(blocks.prose(gist))
     else:
-        findings = _findings(news, verdict)
+        findings = _findings(notification, verdict)
         gist = failure.message if failure else findings[0].message if findings else "No failure is seen in it now."
-        body += _trouble(news, verdict, findings, now) or [blocks.prose(gist)]
-    if url := _job_url(news):
+        body += _trouble(notification, verdict, findings, now) or [blocks.prose(gist)]
+    if url := _job_url(notification):
         body.append(blocks.link(url, "See the evidence" if failure else "Open the job"))
-    return Message(_headline(news), gist, body, _owners([news]))
+    return Message(_headline(notification), gist, body, _owners([notification]))
 
 
 def _why_changed(told: str, failure: FirstFailure | None) -> str:
@@ -66,18 +70,18 @@ def _why_changed(told: str, failure: FirstFailure | None) -> str:
     return "That correction no longer stands." if rules.ON_THE_WORD_OF in told else "Later evidence has changed that."
 
 
-def _notes(news: JobNews) -> list[str]:
+def _notes(notification: JobNotification) -> list[str]:
     """What people have said of the incident, and of its error."""
-    if news.incident is None or news.kind == Kind.RECOVERED:
+    if notification.incident is None or notification.kind == Kind.RECOVERED:
         return []
-    failure = news.incident.first_failure
+    failure = notification.incident.first_failure
     whose = [f"Corrected by {failure.correction.by}."] if failure.correction else []
-    notes = [f"Note: {note}" for note in documents.notes(news.job, [failure])]
-    return whose + words.correction_lines(news.incident) + notes
+    notes = [f"Note: {note}" for note in documents.notes(notification.job, [failure])]
+    return whose + words.correction_lines(notification.incident) + notes
 
 
-def digest(several: Sequence[JobNews]) -> Message:
-    failures = [news.incident.first_failure for news in several if news.incident]
+def digest(several: Sequence[JobNotification]) -> Message:
+    failures = [notification.incident.first_failure for notification in several if notification.incident]
     causes = Counter(map(_cause, failures))
     headline, body = f"🔴 {len(several)} jobs are in trouble", []
     if several[0].kind == Kind.RECOVERED:
@@ -88,25 +92,28 @@ def digest(several: Sequence[JobNews]) -> Message:
         body.append(blocks.prose(f"{BLAMES[first.blame].capitalize()}. {first.advice}".strip()))
     elif causes:
         body.append(blocks.prose("\n".join(f"{jobs} × {cause}" for cause, jobs in causes.most_common(5))))
-    for news in sorted(several, key=lambda news: list(Kind).index(news.kind))[:LISTED]:
-        failure = news.incident and news.incident.first_failure
+    for notification in sorted(several, key=lambda notification: list(Kind).index(notification.kind))[:LISTED]:
+        failure = notification.incident and notification.incident.first_failure
         error = f"\n{_process(failure) or 'No pod named'}: {failure.message}" if failure else ""
-        error = "" if news.kind == Kind.RECOVERED else "\n".join([error, *_notes(news)])
-        body += [blocks.link(_job_url(news), _headline(news)), blocks.aside(_identity(news.job, news.verdict) + error)]
+        error = "" if notification.kind == Kind.RECOVERED else "\n".join([error, *_notes(notification)])
+        body += [
+            blocks.link(_job_url(notification), _headline(notification)),
+            blocks.aside(_identity(notification.job, notification.verdict) + error),
+        ]
     if rest := max(0, len(several) - LISTED):
         body += blocks.page_link(f"And {rest} more", "jobs") or [blocks.prose(f"And {rest} more.")]
     return Message(headline, ", ".join(map(_name, several[:LISTED])), body, _owners(several))
 
 
-def _name(news: JobNews) -> str:
-    name = (news.verdict.run and news.verdict.run.name) or news.verdict.name
+def _name(notification: JobNotification) -> str:
+    name = (notification.verdict.run and notification.verdict.run.name) or notification.verdict.name
     return name if len(name) <= 80 else f"…{name[-79:]}"
 
 
-def _headline(news: JobNews) -> str:
-    if news.retried_as and news.kind == Kind.FAILED and news.retried_as.state not in FINISHED:
-        return f"🟡 {_name(news)} failed, and is being retried"
-    return _HEADLINES[news.kind].format(_name(news))
+def _headline(notification: JobNotification) -> str:
+    if notification.retried_as and notification.kind == Kind.FAILED and notification.retried_as.state not in FINISHED:
+        return f"🟡 {_name(notification)} failed, and is being retried"
+    return _HEADLINES[notification.kind].format(_name(notification))
 
 
 def _identity(job: Job, verdict: Verdict) -> str:
@@ -115,25 +122,25 @@ def _identity(job: Job, verdict: Verdict) -> str:
     return " · ".join(filter(None, parts))
 
 
-def _findings(news: JobNews, verdict: Verdict) -> list[Finding]:
+def _findings(notification: JobNotification, verdict: Verdict) -> list[Finding]:
     """Those that raised these alerts, or else the weightiest."""
-    kinds = [alert.kind for alert in news.alerts]
+    kinds = [alert.kind for alert in notification.alerts]
     own = [finding for kind in dict.fromkeys(kinds) for found, finding in rules.findings(verdict) if found == kind]
     return own[:3] or [finding for finding in verdict.findings if finding.severity != "info"][:1]
 
 
-def _trouble(news: JobNews, verdict: Verdict, findings: list[Finding], now: datetime) -> list[Block]:
+def _trouble(notification: JobNotification, verdict: Verdict, findings: list[Finding], now: datetime) -> list[Block]:
     body = []
-    if news.incident:
-        failure = news.incident.first_failure
-        body += [blocks.prose(_who(failure)), blocks.code(failure.message), *_processes(news.incident)]
-        cost = f"\n{line}" if (line := cost_line(news.incident.cost)) else ""
+    if notification.incident:
+        failure = notification.incident.first_failure
+        body += [blocks.prose(_who(failure)), blocks.code(failure.message), *_processes(notification.incident)]
+        cost = f"\n{line}" if (line := cost_line(notification.incident.cost)) else ""
         advice = f"\nFix: {to_do}" if (to_do := words.what_to_do(failure)) else ""
-        body.append(blocks.prose(" ".join(_standing(news, verdict, now)) + cost + advice))
+        body.append(blocks.prose(" ".join(_standing(notification, verdict, now)) + cost + advice))
         body += [blocks.link(failure.runbook, "Open the runbook")] if failure.runbook else []
-        body += map(blocks.prose, _notes(news))
+        body += map(blocks.prose, _notes(notification))
     for finding in findings:
-        body += _finding(finding, news.incident.first_failure if news.incident else None)
+        body += _finding(finding, notification.incident.first_failure if notification.incident else None)
     return body
 
 
@@ -175,8 +182,8 @@ def _who(failure: FirstFailure) -> str:
     return f"{who}\n{CATEGORIES[failure.category].title}: {BLAMES[failure.blame]}."
 
 
-def _standing(news: JobNews, verdict: Verdict, now: datetime) -> Iterator[str]:
-    incident, retries = news.incident, verdict.retries
+def _standing(notification: JobNotification, verdict: Verdict, now: datetime) -> Iterator[str]:
+    incident, retries = notification.incident, verdict.retries
     assert incident
     if followers := len({each.replica for each in incident.victims}):
         yield f"{count(followers, 'other replica')} failed with it."
@@ -189,9 +196,9 @@ def _standing(news: JobNews, verdict: Verdict, now: datetime) -> Iterator[str]:
         yield "It has no retries left." if spent else "Its controller will not retry it."
     else:
         yield f"The job is {verdict.state}."
-        if all(alert.kind != Kind.BACKOFF for alert in news.alerts):  # whose finding says the same
+        if all(alert.kind != Kind.BACKOFF for alert in notification.alerts):  # whose finding says the same
             yield _retries_left(verdict)
-    if later := news.retried_as:
+    if later := notification.retried_as:
         yield f"A later attempt, {later.name}, is {later.state}."
 
 
@@ -227,10 +234,16 @@ def _since(at: datetime, now: datetime) -> str:
     return duration(max(0, (now - at).total_seconds()))
 
 
-def _job_url(news: JobNews) -> str:
-    return blocks.page_url("job", news.verdict.uid, **({"incident": news.incident.id} if news.incident else {}))
+def _job_url(notification: JobNotification) -> str:
+    return blocks.page_url(
+        "job", notification.verdict.uid, **({"incident": notification.incident.id} if notification.incident else {})
+    )
 
 
-def _owners(several: Sequence[JobNews]) -> tuple[str, ...]:
+def _owners(several: Sequence[JobNotification]) -> tuple[str, ...]:
     """Good news calls nobody."""
-    return tuple(dict.fromkeys(news.job.owner for news in several if news.job.owner and not news.resolves()))
+    return tuple(
+        dict.fromkeys(
+            notification.job.owner for notification in several if notification.job.owner and not notification.resolves()
+        )
+    )

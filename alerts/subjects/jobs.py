@@ -11,7 +11,7 @@ from django.urls import reverse
 from alerts import corrections, documents, filters, rules
 from alerts.blocks import Message
 from alerts.models import FOLLOW_UPS, Alert, Kind, Route, subject_of
-from alerts.news import Cause, News, PastAlert
+from alerts.notification import Cause, Notification, PastAlert
 from alerts.subjects import job_messages, node_pages, outbreaks
 from diagnosis.verdict import FINISHED, Incident
 from history import models
@@ -25,7 +25,7 @@ AT_ONCE = 8  # likewise, whatever their causes
 _CAUSES_OF_FINDINGS = {Kind.LOSS_DIVERGED: Cause("job", "numerical"), Kind.NOT_RESUMED: Cause("job")}
 
 
-class JobNews(News):
+class JobNotification(Notification):
     KINDS = (Kind.FAILED, Kind.INCIDENT, Kind.CORRECTION, Kind.RECOVERED, *rules.OF_FINDINGS)
 
     def __init__(self, alert: Alert, history: list[Alert], now: datetime) -> None:
@@ -122,10 +122,10 @@ class JobNews(News):
 
     def company(self, alike: list[Self]) -> list[Self]:
         """Follow-ups go in digests of their own kind."""
-        alike = [news for news in alike if news._sort() == self._sort()]
+        alike = [notification for notification in alike if notification._sort() == self._sort()]
         by_node = defaultdict(list)
-        for news in alike:
-            by_node[news._node()].append(news)
+        for notification in alike:
+            by_node[notification._node()].append(notification)
         if self._node() and len(by_node[self._node()]) >= ON_ONE_NODE and len(by_node) < AT_ONCE:
             return by_node[self._node()]
         return alike if len(alike) >= AT_ONCE else [self]

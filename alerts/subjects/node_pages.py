@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from alerts import outbox, routes
 from alerts.models import Alert, Kind
-from alerts.subjects.faulty_nodes import FaultyNodeNews, subject_of_node
+from alerts.subjects.faulty_nodes import FaultyNodeNotification, subject_of_node
 from diagnosis.verdict import Incident
 from history.models import Fact
 
@@ -36,4 +36,4 @@ def standing_for(alert: Alert, incident: Incident | None) -> Alert | None:
 
 
 def _category(of_node: Alert) -> str | None:
-    return FaultyNodeNews(of_node, [], of_node.raised_at).cause().category
+    return FaultyNodeNotification(of_node, [], of_node.raised_at).cause().category

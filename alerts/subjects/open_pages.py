@@ -8,7 +8,7 @@ from django.utils import timezone
 from alerts import outbox, routes, subjects
 from alerts.blocks import Message
 from alerts.models import Alert, Kind, Route
-from alerts.news import News
+from alerts.notification import Notification
 
 SOON = timedelta(minutes=2)  # an alert that is due by then may resolve the page itself
 
@@ -31,13 +31,13 @@ def _is_open_and_over(route: Route, subject: str, now: datetime) -> bool:
     tried = route.alerts.filter(subject=subject, attempts__gt=0).exclude(status=Alert.Status.PENDING)
     opening = list(takewhile(lambda alert: not alert.resolves, tried.order_by("-closed_at", "-id")[:50]))
     if heard := next((alert for alert in opening if alert.status in outbox.HEARD), None):
-        news = subjects.by_kind().get(heard.kind)
-        return news is not None and news(heard, [], now).is_over()
+        notification = subjects.by_kind().get(heard.kind)
+        return notification is not None and notification(heard, [], now).is_over()
     # A try that got no answer may have arrived all the same, before its alert was withdrawn.
     return any(alert.status == Alert.Status.DROPPED for alert in opening)
 
 
-class Resolution(News):
+class Resolution(Notification):
     KINDS = (Kind.RESOLVED,)
 
     def why_moot(self) -> str:

@@ -20,7 +20,7 @@ from msgspec.structs import asdict
 from alerts import blocks, filters, outbox, routes, rules
 from alerts.blocks import Message
 from alerts.models import Alert, Kind, Route, subject_of
-from alerts.news import Cause, News, PastAlert
+from alerts.notification import Cause, Notification, PastAlert
 from diagnosis.categories import BLAMES, CATEGORIES, Blame
 from diagnosis.times import duration
 from diagnosis.tolerances import OUTBREAK_QUIET
@@ -92,11 +92,13 @@ def review() -> int:
 
 
 def _end_the_quiet(active: dict[int, Route]) -> None:
-    raised = Alert.objects.filter(route__in=active, kind__in=OutbreakNews.KINDS).exclude(status=Alert.Status.DROPPED)
+    raised = Alert.objects.filter(route__in=active, kind__in=OutbreakNotification.KINDS).exclude(
+        status=Alert.Status.DROPPED
+    )
     for last in {(alert.route_id, alert.subject): alert for alert in raised.order_by("id")}.values():
         last.route = active[last.route_id]
         was_told = last.kind == Kind.OUTBREAK and last.status in outbox.HEARD
-        if was_told and not OutbreakNews(last, [], timezone.now()).goes_on:
+        if was_told and not OutbreakNotification(last, [], timezone.now()).goes_on:
             outbox.add(Alert(route=last.route, kind=Kind.OUTBREAK_OVER, subject=last.subject, cluster=last.cluster))
 
 
@@ -139,7 +141,7 @@ def _cause(route: Route, seen: reading.Seen, jobs: QuerySet[Job]) -> Cause:
     return Cause(next((each for each in suspects if each in route.blame), "open"), about.category, "medium", gpus)
 
 
-class OutbreakNews(News):
+class OutbreakNotification(Notification):
     KINDS = (Kind.OUTBREAK, Kind.OUTBREAK_OVER)
 
     def __init__(self, alert: Alert, history: list[Alert], now: datetime) -> None:

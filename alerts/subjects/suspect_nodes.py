@@ -12,7 +12,7 @@ from django.utils import timezone
 from alerts import blocks, filters, outbox, routes
 from alerts.blocks import Message
 from alerts.models import Alert, Kind, Route
-from alerts.news import Cause, News, PastAlert
+from alerts.notification import Cause, Notification, PastAlert
 from diagnosis.findings import commands
 from diagnosis.times import moment
 from history import staleness
@@ -49,7 +49,7 @@ def _may_be_an_upgrades_doing(suspect: Suspect, latest_strike: datetime) -> bool
     return not is_fresh and Job.objects.filter(cluster=suspect.cluster, redone_at__gt=latest_strike).exists()
 
 
-class SuspectNodeNews(News):
+class SuspectNodeNotification(Notification):
     KINDS = (Kind.SUSPECT_NODE,)
 
     def __init__(self, alert: Alert, history: list[Alert], now: datetime) -> None:

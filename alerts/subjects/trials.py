@@ -3,10 +3,10 @@
 from alerts import blocks
 from alerts.blocks import Message
 from alerts.models import Kind
-from alerts.news import News
+from alerts.notification import Notification
 
 
-class Trial(News):
+class Trial(Notification):
     KINDS = (Kind.TEST,)
 
     def message(self) -> Message:

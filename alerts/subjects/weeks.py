@@ -14,11 +14,11 @@ from msgspec import Struct
 from alerts import blocks, filters, outbox, routes
 from alerts.blocks import Message
 from alerts.models import Alert, Kind, Route
-from alerts.news import News
+from alerts.notification import Notification
 from diagnosis.categories import BLAMES, CATEGORIES, Category
 from diagnosis.goodput.figures import PARTS
 from diagnosis.words import count
-from history.fleet.models import Fault, Loss, Stay, Strike, Suspect, TimeUse
+from history.fleet.models import Fault, Loss, NodeUsage, Strike, Suspect, TimeUse
 from history.fleet.window import Window
 
 WEEK = timedelta(days=7)
@@ -111,15 +111,15 @@ def _nodes(route: Route, window: Window) -> list[BadNode]:
         node(cluster, name).incidents = strikes
     bad = {key: each for key, each in found.items() if each.fault or each.suspect or each.incidents > 1}
     if route.is_for_some_jobs:
-        stays = window.stretches(Stay).filter(node__in={name for _, name in bad})
-        own = set(stays.values_list("job__cluster", "node"))
+        node_usage = window.stretches(NodeUsage).filter(node__in={name for _, name in bad})
+        own = set(node_usage.values_list("job__cluster", "node"))
     else:
         own = {key for key in bad if filters.takes_place(route, key[0], None)}
     nodes = [each for key, each in bad.items() if key in own]
     return sorted(nodes, key=lambda each: (not each.fault, not each.suspect, -each.incidents, each.name))
 
 
-class WeekNews(News):
+class WeekNotification(Notification):
     KINDS = (Kind.WEEKLY_SUMMARY,)
 
     @cached_property

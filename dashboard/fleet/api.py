@@ -66,7 +66,7 @@ class NodeRepairs(Endpoint):
 
     @classmethod
     def query_fields(cls, method: str) -> dict[str, forms.Field]:
-        return repairing.Mark.base_fields
+        return repairing.RepairForm.base_fields
 
     def post(self, request: Request, node: str) -> Response:
         """Mark a node repaired. Its faults and strikes so far no longer count. Nothing is written to the cluster."""

@@ -9,7 +9,7 @@ from diagnosis.fleet import affinity
 from diagnosis.fleet.labels import HOSTNAME, is_node_name
 from diagnosis.verdict import FirstFailure
 from history.fleet import listing
-from history.fleet.models import Fault, Node, Repair, Stay
+from history.fleet.models import Fault, Node, NodeUsage, Repair
 from history.models import Job
 
 MOST_NODES = 200
@@ -27,7 +27,7 @@ def of_job(job: Job, failure: FirstFailure | None) -> Avoidance | None:
     if job.state == "succeeded":
         return None
     hostnames = {} if job.imported else listing.to_avoid(job.cluster)
-    used = set(Stay.objects.filter(job=job).values_list("node", flat=True)) if hostnames else set()
+    used = set(NodeUsage.objects.filter(job=job).values_list("node", flat=True)) if hostnames else set()
     own = _blamed(job, failure) | {name: hostname for name, hostname in hostnames.items() if name in used}
     if not own:
         return None

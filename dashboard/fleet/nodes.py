@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from dashboard.fleet import records
-from dashboard.pages import happenings
+from dashboard.pages import events
 from diagnosis.facts import Condition, NodeFact
 from diagnosis.findings import commands
 from diagnosis.fleet import labels
@@ -16,7 +16,7 @@ from diagnosis.fleet.evictions import Capacity, capacity
 from diagnosis.health import agents
 from diagnosis.times import moment
 from history.fleet import listing, ranking
-from history.fleet.models import Node, Stay, Strike, Suspect
+from history.fleet.models import Node, NodeUsage, Strike, Suspect
 from history.fleet.window import Window
 from history.models import Fact, Incident, Job
 
@@ -99,7 +99,7 @@ def _cluster_without_jobs(window: Window, name: str) -> str | None:
 
 def _fact(window: Window, job: Job | None, cluster: str, name: str) -> NodeFact | None:
     """The latest Node of that name. Its events are left out, as they name the pods of other namespaces."""
-    known = happenings.node_facts(job, name) if job else []
+    known = events.node_facts(job, name) if job else []
     if job is None and cluster in window.whole_clusters:
         known = [row.fact for row in Fact.objects.filter(cluster=cluster, type=Fact.Type.NODE, name=name)]
     objects = (fact for fact in known if isinstance(fact, NodeFact) and fact.states)
@@ -108,7 +108,7 @@ def _fact(window: Window, job: Job | None, cluster: str, name: str) -> NodeFact 
 
 def _last_job(window: Window, name: str) -> Job | None:
     if labels.is_node_name(name):
-        for model, newest in ((Stay, "-end"), (Strike, "-at")):
+        for model, newest in ((NodeUsage, "-end"), (Strike, "-at")):
             if row := window.few(model).filter(node=name).order_by(newest).first():
                 job: Job = row.job
                 return job

@@ -13,12 +13,12 @@ from dashboard.api.errors import Refusal, bad_parameter
 from dashboard.models import ANY, Token
 from diagnosis.fleet.labels import is_node_name
 from history.fleet import nodes
-from history.fleet.models import Node, Repair, Stay, Strike
+from history.fleet.models import Node, NodeUsage, Repair, Strike
 
 LONGEST_NOTE = 200
 
 
-class Mark(forms.Form):
+class RepairForm(forms.Form):
     cluster = forms.CharField(required=False, help_text="Needed if several clusters have a node of this name.")
     note = forms.CharField(required=False, max_length=LONGEST_NOTE, help_text="What was done.")
 
@@ -43,7 +43,7 @@ def mark(principal: scope.Principal, name: str, cluster: str, note: str) -> Repa
 @admin_required
 @require_POST
 def mark_on_page(request: HttpRequest, node: str) -> HttpResponse:
-    form, query = Mark(request.POST), {}
+    form, query = RepairForm(request.POST), {}
     try:
         if not form.is_valid():
             name = next(iter(form.errors))
@@ -59,6 +59,7 @@ def _clusters_with(name: str) -> set[str]:
     if not is_node_name(name):
         return set()
     ran = (
-        model.objects.filter(node=name).values_list("job__cluster", flat=True).distinct() for model in (Stay, Strike)
+        model.objects.filter(node=name).values_list("job__cluster", flat=True).distinct()
+        for model in (NodeUsage, Strike)
     )
     return set(Node.objects.filter(name=name).values_list("cluster", flat=True)).union(*ran)

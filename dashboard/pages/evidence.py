@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import QueryDict
 
-from dashboard.pages import documents, focus, happenings, ranks
+from dashboard.pages import documents, events, focus, ranks
 from dashboard.pages.focus import Focus, Place
 from diagnosis.digits import whole
 from diagnosis.facts import NodeFact
@@ -112,19 +112,19 @@ def _affected(scene: Scene) -> Context:
 
 
 def _events(scene: Scene) -> Context:
-    return {"page": _page(scene, happenings.of_job(scene.job))}
+    return {"page": _page(scene, events.of_job(scene.job))}
 
 
 def _pod(scene: Scene) -> Context:
     pod = scene.focus and scene.focus.pod
-    return {"page": _page(scene, happenings.of_pod(scene.job, pod))} if pod else {}
+    return {"page": _page(scene, events.of_pod(scene.job, pod))} if pod else {}
 
 
 def _node(scene: Scene) -> Context:
     pod = scene.focus and scene.focus.pod
     if not pod or not pod.node:
         return {}
-    known = happenings.node_facts(scene.job, pod.node)
+    known = events.node_facts(scene.job, pod.node)
     nodes = [fact for fact in known if isinstance(fact, NodeFact) and fact.states]
     fault = scene.incident and scene.incident.first_failure.at
     at = fault.timestamp() if fault else pod.seen
@@ -133,7 +133,7 @@ def _node(scene: Scene) -> Context:
     return {
         "node_state": state,
         "node_labels": sorted(state.labels.items()) if state else [],
-        "page": _page(scene, happenings.of_node(scene.job, known)),
+        "page": _page(scene, events.of_node(scene.job, known)),
         "neighbours": scene.job.facts.filter(type=Fact.Type.POD, node=pod.node).count(),
     }
 

@@ -1,4 +1,4 @@
-"""Links out of a job's page, as FIRSTFAULT_LINKS gives them. docs/dashboard.md has the format."""
+"""Links out of a job's page, as FIRSTFAULT_LINKS gives them. docs/jobs/dashboard.md has the format."""
 
 import re
 from datetime import timedelta

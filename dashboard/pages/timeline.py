@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_safe
 
 from dashboard.access import scope
-from dashboard.pages import folding, training
+from dashboard.pages import collapsing, training
 from dashboard.pages.saved import Saved, saved
 from diagnosis.digits import whole
 from diagnosis.times import moment
@@ -40,7 +40,7 @@ def _drawing(job: Saved, incident_id: str | None, find: str, opened: tuple[tuple
         "incident": _window(timeline, incident) if incident else None,
         "fault": incident and incident.first_failure.at,
         "lanes": len(timeline.lanes),
-        "rows": folding.rows(timeline, incident, find=find, opened=dict(opened)),
+        "rows": collapsing.rows(timeline, incident, find=find, opened=dict(opened)),
         "events": timeline.marks,
         "shades": timeline.spans,
         "counts": job.verdict.retries.history,

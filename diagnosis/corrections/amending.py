@@ -11,7 +11,17 @@ from diagnosis.diagnose import diagnose, last_evidence
 from diagnosis.facts import JobFacts
 from diagnosis.incidents.fingerprint import error_fingerprint
 from diagnosis.patience import DEFAULT_PATIENCE
-from diagnosis.verdict import Affected, AffectedRole, Diagnosis, FirstFailure, Incident, Lane, Mark, Retries, Timeline
+from diagnosis.verdict import (
+    Affected,
+    AffectedRole,
+    Diagnosis,
+    FirstFailure,
+    Incident,
+    Lane,
+    Mark,
+    Retries,
+    Timeline,
+)
 
 
 def amended(ours: Diagnosis, facts: JobFacts) -> Diagnosis:

@@ -7,16 +7,16 @@ pods, and finding none is better than finding another incident.
 from math import inf
 
 from diagnosis.corrections.records import Anchor, Record, pods_in
-from diagnosis.facts import Fold
+from diagnosis.facts import CompactedRange
 from diagnosis.verdict import Incident
 
 
-def matched(records: list[Record], incidents: list[Incident], folds: list[Fold]) -> dict[str, Record]:
+def matched(records: list[Record], incidents: list[Incident], folds: list[CompactedRange]) -> dict[str, Record]:
     """By the incident's id. `records` are the oldest first, so if two incidents merge the later word stands."""
     return {incident.id: each for each in records if (incident := incident_of(each.anchor, incidents, folds))}
 
 
-def incident_of(anchor: Anchor, incidents: list[Incident], folds: list[Fold]) -> Incident | None:
+def incident_of(anchor: Anchor, incidents: list[Incident], folds: list[CompactedRange]) -> Incident | None:
     """Of an incident that was split, it is the part that has the true pod."""
     if any(fold.covers(anchor.began) for fold in folds):
         return None

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from diagnosis.context import JobContext
 from diagnosis.facts import ContainerRun, DocumentFact, LogFact, PodFact
 from diagnosis.logs.reader import summarize
-from diagnosis.logs.summary import Clue, Round
+from diagnosis.logs.summary import Clue, FailedAttempt
 from diagnosis.pods import main_container
 from diagnosis.rulebook import RuleSet
 from diagnosis.signals import Attempt, Signal, all_credited, step
@@ -134,7 +134,7 @@ def _account(
     return replace(from_clue(clue, at, evidence), pod=container.pod, attempt=attempt, since=since, declared=declared)
 
 
-def _from_log(container: ContainerEvidence, round: Round, attempt: Attempt, since: float) -> Signal:
+def _from_log(container: ContainerEvidence, round: FailedAttempt, attempt: Attempt, since: float) -> Signal:
     pod, clue = container.pod, round.clue
     evidence = step("log", f"{pod.name} logged: {clue.message}", None, pod, attempt, clue.line)
     evidence.rule = clue.rule or None
@@ -188,4 +188,4 @@ def last_words(container: ContainerEvidence) -> list[Signal] | None:
         return None
     if error_document(container) or termination_message(container):
         return None
-    return [_from_log(container, Round(clue), container.attempt, container.since)]
+    return [_from_log(container, FailedAttempt(clue), container.attempt, container.since)]

@@ -1,9 +1,9 @@
 """Findings about how Flyte reports failures."""
 
-from diagnosis import pods as about
 from diagnosis.assembly import LOOSE
 from diagnosis.findings.situation import Situation
 from diagnosis.kinds.fix import Entry, Fix, nest, together
+from diagnosis.pods import main_container
 from diagnosis.state import hidden_failure
 from diagnosis.verdict import Finding, Step
 
@@ -44,7 +44,7 @@ def _fail_on_error(situation: Situation) -> Fix:
     if len(places) > 1:
         places.pop("", None)  # a pod whose template is not in the manifest
     for role, pod in places.values():
-        variable = ("spec", "containers", Entry(about.main_container(pod) or "main"), "env", Entry(_FAIL_ON_ERROR))
+        variable = ("spec", "containers", Entry(main_container(pod) or "main"), "env", Entry(_FAIL_ON_ERROR))
         fixes.append(kind.template_fix([role] if role else [], nest(variable, {"value": "true"})))
     if not fixes:
         fixes.append(Fix(nest(("env", Entry(_FAIL_ON_ERROR)), {"value": "true"}), where="the task's container"))

@@ -1,8 +1,8 @@
 """A RayJob whose program died with its head, and that KubeRay still calls Running."""
 
-from diagnosis import pods as about
 from diagnosis.detectors.ray_head import is_loss_of_head
 from diagnosis.findings.situation import Situation
+from diagnosis.pods import main_runs
 from diagnosis.signals import step
 from diagnosis.tolerances import CONTROLLER_GIVING_UP
 from diagnosis.verdict import Finding, Severity
@@ -15,7 +15,7 @@ def dead_but_running(situation: Situation) -> Finding | None:
     if situation.verdict.kind != "RayJob" or not situation.is_live or not context.kind.reports_running:
         return None
     submitter = next((pod for pod in context.current if context.kind.is_launcher(pod)), None)
-    runs = about.main_runs(submitter) if submitter else []
+    runs = main_runs(submitter) if submitter else []
     if submitter is None or not runs:
         return None
     submitted = context.started_at(submitter, runs[-1])

@@ -1,9 +1,9 @@
 """Makes the containers that outlive a trainer into native sidecars, which stop when it does."""
 
-from diagnosis import pods as about
 from diagnosis.facts import Container, PodFact
 from diagnosis.findings.situation import Situation
 from diagnosis.kinds.fix import Entry, Fix, nest, together
+from diagnosis.pods import may_train, running_containers
 
 # A mesh injects its proxy, which is in no manifest. An annotation has it injected as a native sidecar.
 _MESHES = {
@@ -17,7 +17,7 @@ _MESHES = {
 
 def make_native(situation: Situation, pod: PodFact) -> Fix | None:
     """None unless every container that keeps the pod Running can be made one."""
-    fixes = [_make_native(situation, pod, container) for container in about.running_containers(pod)]
+    fixes = [_make_native(situation, pod, container) for container in running_containers(pod)]
     possible = [fix for fix in fixes if fix]
     if not fixes or len(possible) < len(fixes):
         return None
@@ -30,7 +30,7 @@ def _make_native(situation: Situation, pod: PodFact, container: Container) -> Fi
         return kind.template_fix(kind.roles, {"metadata": {"annotations": dict.fromkeys(_MESHES[name], "true")}})
     role = situation.role_of(pod)
     injected = role is not None and role.container(name) is None
-    if injected or about.may_train(container):
+    if injected or may_train(container):
         return None
     roles = [each for each in kind.roles if each.container(name)] if role else []
     # With no image, a careless paste is refused, and cannot run a sidecar that has lost its command and mounts.

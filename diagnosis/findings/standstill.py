@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from diagnosis import pods as about
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
 from diagnosis.findings.sidecars import make_native
 from diagnosis.findings.situation import Situation
 from diagnosis.findings.training import is_training, logged
+from diagnosis.pods import is_dead_but_running, main_container, main_runs, running_containers
 from diagnosis.progress import stall
 from diagnosis.signals import step
 from diagnosis.times import duration, latest
@@ -28,7 +28,7 @@ def replica_dead_job_running(situation: Situation) -> Finding | None:
     if situation.verdict.state != "running":
         return None
     for pod in context.current:
-        runs, by_sidecar = about.main_runs(pod), about.is_dead_but_running(pod)
+        runs, by_sidecar = main_runs(pod), is_dead_but_running(pod)
         independent = any(counter.field == "backoffLimitPerIndex" for counter in context.tally.counters)
         left_dead = pod.uid in context.tally.abandoned and not independent and context.training
         if not runs or not (by_sidecar or left_dead) or (not runs[-1].exit_code and context.training):
@@ -39,7 +39,7 @@ def replica_dead_job_running(situation: Situation) -> Finding | None:
         # It is shown all the same, since in a saved snapshot no time passes after the exit.
         if not situation.has_lasted(_last_exit(context, pod) or died, _grace(pod)):
             severity = "info"
-        sidecars = about.running_containers(pod)
+        sidecars = running_containers(pod)
         others = "its other pods keep the job" if context.kind.needs_pods else "its controller keeps the job"
         keeper = f"container {sidecars[0].name} keeps the pod" if sidecars else others
         advice, fix = "Delete the job to free what it holds.", situation.delete_command
@@ -65,7 +65,7 @@ def _last_exit(context: JobContext, pod: PodFact) -> float | None:
 
 def _grace(pod: PodFact) -> float:
     """How long the pod may stay so before a person is called. After a success, a sidecar may be uploading results."""
-    hidden_crash = about.is_dead_but_running(pod) and about.main_runs(pod)[-1].exit_code
+    hidden_crash = is_dead_but_running(pod) and main_runs(pod)[-1].exit_code
     return CONTROLLER_REACTION if hidden_crash else CONTROLLER_GIVING_UP
 
 
@@ -89,7 +89,7 @@ def stalled(situation: Situation) -> Finding | None:
         severity="critical",
         message=f"No replica has logged for over {duration(context.patience.silence)}, while the job holds {held}.",
         advice=advice,
-        fix=situation.kubectl("exec", first.pod.name, "-c", about.main_container(first.pod), run=_DUMP_STACKS),
+        fix=situation.kubectl("exec", first.pod.name, "-c", main_container(first.pod), run=_DUMP_STACKS),
         evidence=[step("log", "The last line from any replica.", max(each.since for each in silent), None)],
     )
 

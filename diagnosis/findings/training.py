@@ -3,12 +3,12 @@
 A message says only what stays true while the trouble lasts. Figures that move are in the evidence.
 """
 
-from diagnosis import pods as about
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
 from diagnosis.findings.situation import Situation
 from diagnosis.health import dcgm_peers
 from diagnosis.health.dcgm import short_name
+from diagnosis.pods import main_runs
 from diagnosis.progress import divergence, resumption, slowdown
 from diagnosis.progress.series import Sample, Segment
 from diagnosis.progress.slowdown import Slowdown
@@ -134,7 +134,7 @@ def not_resumed(situation: Situation) -> Finding | None:
 
 def _succeeded(pod: PodFact | None) -> bool:
     """Then the pod after it does other work, and is no restart."""
-    runs = about.main_runs(pod) if pod else []
+    runs = main_runs(pod) if pod else []
     return pod is not None and len(runs) == 1 and runs[0].exit_code == 0 and not pod.deleted_alive
 
 

@@ -1,6 +1,5 @@
 """Jobs and pods that have not started."""
 
-from diagnosis import pods as about
 from diagnosis.categories import CATEGORIES
 from diagnosis.context import JobContext
 from diagnosis.detectors import starts, whole_job
@@ -8,6 +7,7 @@ from diagnosis.facts import PodFact
 from diagnosis.findings.flyte import PROPELLER
 from diagnosis.findings.situation import Situation
 from diagnosis.kinds.fix import Fix
+from diagnosis.pods import created_at, main_runs
 from diagnosis.shortening import shortened
 from diagnosis.signals import step
 from diagnosis.times import duration
@@ -88,7 +88,7 @@ def stuck_pending(situation: Situation) -> Finding | None:
     context = situation.context
     if not situation.is_live or situation.verdict.state == "suspended":
         return None
-    waiting = [pod for pod in context.current if pod.alive and not pod.deleting and not about.main_runs(pod)]
+    waiting = [pod for pod in context.current if pod.alive and not pod.deleting and not main_runs(pod)]
     waiting = [pod for pod in waiting if pod.phase == "Pending"]
     held = sum(pod.gpus for pod in context.current if pod.alive and pod.node)
     holding = f" Meanwhile the job holds {count(held, 'GPU')}." if held else ""
@@ -104,7 +104,7 @@ def stuck_pending(situation: Situation) -> Finding | None:
     obstacles = [(pod, found) for pod in waiting if (found := _present_obstacle(context, pod))]
     slowest = max(waiting, key=_init_has_failed)
     pod, obstacle = min(obstacles, key=lambda pair: (not pair[1].at_once, pair[1].since), default=(slowest, None))
-    lasted = situation.has_lasted(obstacle.since if obstacle else about.created_at(pod), context.patience.pending)
+    lasted = situation.has_lasted(obstacle.since if obstacle else created_at(pod), context.patience.pending)
     in_error = obstacle.at_once if obstacle else _init_has_failed(pod)
     if not (obstacle or lasted or in_error):
         return None

@@ -15,7 +15,7 @@ class Stretch(NamedTuple):
     end: float
 
 
-class Stay(NamedTuple):
+class NodeUsage(NamedTuple):
     node: str
     start: float
     end: float
@@ -50,17 +50,17 @@ def _pieces(lane: Lane, until: float) -> Iterator[Piece]:
             yield Piece(span.kind, span.node or "", start, end)
 
 
-def stays(lanes: Lanes) -> Iterator[Stay]:
+def node_usage(lanes: Lanes) -> Iterator[NodeUsage]:
     by_node = defaultdict(list)
     for pieces in lanes.values():
         for piece in pieces:
             by_node[piece.node].append((piece.start, piece.end))
     for node, stretches in by_node.items():
         if is_node_name(node):
-            yield from (Stay(node, *each) for each in joined(stretches, BRIDGED))
+            yield from (NodeUsage(node, *each) for each in joined(stretches, BRIDGED))
 
 
-def stints(lanes: Lanes) -> list[Stretch]:
+def run_intervals(lanes: Lanes) -> list[Stretch]:
     """When any of its trainers ran."""
     running = ((piece.start, piece.end) for pieces in lanes.values() for piece in pieces if piece.kind == "running")
     return joined(running, 0)

@@ -1,4 +1,7 @@
-"""Which nodes are likeliest to fail next. On a real fleet that is those which failed lately: see docs/fleet.md."""
+"""Which nodes are likeliest to fail next. On a real fleet that is those which failed lately.
+
+See docs/cluster/fleet.md.
+"""
 
 from collections.abc import Iterable, Sequence
 from math import inf

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from diagnosis import kinds
-from diagnosis.facts import Fold
+from diagnosis.facts import CompactedRange
 from diagnosis.fleet.exposure import Lanes
 from diagnosis.goodput.figures import Part
 from diagnosis.goodput.held import Held, holdings
@@ -21,7 +21,7 @@ class TimeUse(NamedTuple):
 
 
 def time_uses(
-    verdict: Verdict, timeline: Timeline, lanes: Lanes, gpus: Mapping[str, int], folds: list[Fold]
+    verdict: Verdict, timeline: Timeline, lanes: Lanes, gpus: Mapping[str, int], folds: list[CompactedRange]
 ) -> Iterator[TimeUse]:
     """A job with too little known for a goodput of its own would only skew the fleet's, so it has no parts."""
     if verdict.goodput is None and kinds.current().kind(verdict.kind).serves:

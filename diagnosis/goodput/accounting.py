@@ -11,7 +11,7 @@ from diagnosis.goodput.attempts import attempts_of, unread_runs
 from diagnosis.goodput.costs import HOUR
 from diagnosis.goodput.figures import STANDSTILLS, Phase, PhaseKind, goodput_of
 from diagnosis.goodput.held import Held, holdings
-from diagnosis.goodput.phases import Life, Piece
+from diagnosis.goodput.phases import JobHistory, Piece
 from diagnosis.times import moment
 from diagnosis.verdict import Incident, Timeline, Verdict
 
@@ -31,7 +31,7 @@ def account(context: JobContext, verdict: Verdict, timeline: Timeline, last_evid
     has_gpus = any(gpus.values())
     held = Held(holdings(lanes_of(timeline, until), gpus if has_gpus else dict.fromkeys(gpus, 1), context.facts.folds))
     incidents = _dated(verdict.incidents)
-    life = Life(
+    job = JobHistory(
         attempts=attempts,
         faults=[at for at, _ in incidents],
         state=verdict.state,
@@ -44,8 +44,8 @@ def account(context: JobContext, verdict: Verdict, timeline: Timeline, last_evid
         folded=[Stretch(fold.start, fold.end) for fold in context.facts.folds],
         next_attempt=next(iter(context.attached(restarts.SOURCE, restarts.NextAttempt)), None),
     )
-    pieces = [piece for piece in phases.pieces(life) if piece.end > piece.start]
-    for (_, incident), cost in zip(incidents, costs.costs(life, pieces, held if has_gpus else None), strict=True):
+    pieces = [piece for piece in phases.pieces(job) if piece.end > piece.start]
+    for (_, incident), cost in zip(incidents, costs.costs(job, pieces, held if has_gpus else None), strict=True):
         incident.cost = cost
     if pieces:
         verdict.goodput = goodput_of(hours_of(pieces, held), "gpu" if has_gpus else "pod", moment(pieces[-1].end))

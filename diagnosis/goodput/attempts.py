@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
-from diagnosis import pods as about
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
 from diagnosis.fleet.exposure import Stretch
+from diagnosis.pods import main_container, main_runs
 from diagnosis.progress.series import Segment
 
 
@@ -81,7 +81,7 @@ def _with_its_container(context: JobContext, segment: Segment) -> Attempt | None
     pod = _pod_of(context, segment)
     if pod is None:
         return attempt_of(segment)
-    container = segment.container or about.main_container(pod)
+    container = segment.container or main_container(pod)
     run = next((run for run in pod.runs if (run.container, run.restart) == (container, segment.restart)), None)
     attempt = attempt_of(segment, context.started_at(pod, run) if run else None)
     if attempt is None:
@@ -105,7 +105,7 @@ def unread_runs(context: JobContext) -> Iterator[Stretch]:
     with_steps = {(pod.uid, segment.restart) for pod, segment in printers}
     for replica in {context.replica_of[pod.uid] for pod, _ in printers}:
         for pod in context.replicas[replica]:
-            for run in about.main_runs(pod):
+            for run in main_runs(pod):
                 log = context.logs(pod).get((run.container, run.restart))
                 if (pod.uid, run.restart) not in with_steps and (log is None or log.missing):
                     yield Stretch(context.started_at(pod, run), context.finished_at(pod, run) or pod.gone_seen or inf)

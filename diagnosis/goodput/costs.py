@@ -6,7 +6,7 @@ from diagnosis.goodput import restarts
 from diagnosis.goodput.attempts import Attempt
 from diagnosis.goodput.figures import Cost
 from diagnosis.goodput.held import Held
-from diagnosis.goodput.phases import Life, Piece
+from diagnosis.goodput.phases import JobHistory, Piece
 from diagnosis.goodput.restarts import NextAttempt
 from diagnosis.progress.series import Segment, steps_lost
 from diagnosis.tolerances import CLOCK_TOLERANCE
@@ -14,34 +14,34 @@ from diagnosis.tolerances import CLOCK_TOLERANCE
 HOUR = 3600
 
 
-def costs(life: Life, pieces: list[Piece], gpus: Held | None) -> list[Cost]:
+def costs(job: JobHistory, pieces: list[Piece], gpus: Held | None) -> list[Cost]:
     """One for each fault. Of several between two attempts, the first lost the steps."""
-    found = [Cost(steps_lost=0) for _ in life.faults]  # stays for a fault that the job trained through
-    for index, faults in life.interruptions.items():
+    found = [Cost(steps_lost=0) for _ in job.faults]  # stays for a fault that the job trained through
+    for index, faults in job.interruptions.items():
         for fault in faults:
             own = [piece for piece in pieces if piece.fault == fault]
             is_known = all(piece.kind != "unknown" for piece in own if piece.end > piece.start)
             if index >= 0 and fault == faults[0]:
-                cost = _of_lost_steps(life, index, life.faults[fault])
+                cost = _of_lost_steps(job, index, job.faults[fault])
             else:
                 cost = Cost(steps_lost=0 if is_known else None)
             if gpus and is_known and cost.steps_lost is not None:
                 hours = sum(gpus.seconds(piece.start, piece.end) for piece in own) / HOUR
-                if life.next_attempt and fault == len(life.faults) - 1:
-                    hours += life.next_attempt.recovery_gpu_hours
+                if job.next_attempt and fault == len(job.faults) - 1:
+                    hours += job.next_attempt.recovery_gpu_hours
                 cost.gpu_hours = round(hours, 6)
             found[fault] = cost
     return found
 
 
-def _of_lost_steps(life: Life, index: int, fault_at: float) -> Cost:
-    attempt, later = life.attempts[index], life.attempts[index + 1 :]
-    if not later and not life.is_cut_short:  # it came after the last step of a job that succeeded
+def _of_lost_steps(job: JobHistory, index: int, fault_at: float) -> Cost:
+    attempt, later = job.attempts[index], job.attempts[index + 1 :]
+    if not later and not job.is_cut_short:  # it came after the last step of a job that succeeded
         return Cost(steps_lost=0)
-    cost = of_steps([each.segment for each in life.attempts], index, life.next_attempt)
+    cost = of_steps([each.segment for each in job.attempts], index, job.next_attempt)
     cost.exact = attempt.read_until >= fault_at - CLOCK_TOLERANCE
     if cost.basis == "resume":
-        at = caught_up_at(later, attempt.last.step) if later else life.next_attempt and life.next_attempt.caught_up_at
+        at = caught_up_at(later, attempt.last.step) if later else job.next_attempt and job.next_attempt.caught_up_at
         cost.seconds_to_catch_up = round(max(at - fault_at, 0), 3) if at else None
     return cost
 

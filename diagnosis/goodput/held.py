@@ -7,8 +7,8 @@ from itertools import accumulate, pairwise
 from math import inf
 from typing import NamedTuple
 
-from diagnosis.facts import Fold
-from diagnosis.fleet import folds as folded
+from diagnosis.facts import CompactedRange
+from diagnosis.fleet import compacted
 from diagnosis.fleet.exposure import BRIDGED, Lanes, joined
 
 
@@ -18,9 +18,9 @@ class Holding(NamedTuple):
     gpus: float  # on average
 
 
-def holdings(lanes: Lanes, gpus: Mapping[str, int], folds: list[Fold]) -> Iterator[Holding]:
+def holdings(lanes: Lanes, gpus: Mapping[str, int], folds: list[CompactedRange]) -> Iterator[Holding]:
     """`gpus` has each replica's. The pods of a folded loop are not kept, so it counts at the job's full size."""
-    for replica, pieces in folded.outside(lanes, folds).items():
+    for replica, pieces in compacted.outside(lanes, folds).items():
         with_a_node = (piece for piece in pieces if piece.kind != "pending")
         yield from (Holding(piece.start, piece.end, gpus[replica]) for piece in with_a_node if gpus[replica])
     yield from (Holding(fold.start, fold.end, sum(gpus.values())) for fold in folds)

@@ -24,7 +24,7 @@ class Piece(NamedTuple):
 
 
 @dataclass
-class Life:
+class JobHistory:
     """All that the accounting needs of a job."""
 
     attempts: list[Attempt]  # never empty
@@ -82,44 +82,44 @@ class Life:
         return [*inside, Resume(restarts.resume_of(self.attempts[-1]).lowest, inf)]
 
 
-def pieces(life: Life) -> list[Piece]:
-    stalls = pauses.stalls(life.attempts)
-    found = list(_overlaid(_before_steps(life, -1, life.since), life.unread, "unknown"))
-    divergence = [] if life.diverged_after is None else [Resume(life.diverged_after, life.diverged_after)]
-    for index, slices in enumerate(restarts.slices(life.attempts, life.resumes + divergence)):
-        found += _overlaid(_steps(life, index, slices), stalls, "stalled", keeps_fault=False)
-        found += _overlaid(_after_steps(life, index, slices), life.unread, "unknown")
-    return list(_overlaid(_in_sequence(found, life.since, life.until), life.folded, "unknown"))
+def pieces(job: JobHistory) -> list[Piece]:
+    stalls = pauses.stalls(job.attempts)
+    found = list(_overlaid(_before_steps(job, -1, job.since), job.unread, "unknown"))
+    divergence = [] if job.diverged_after is None else [Resume(job.diverged_after, job.diverged_after)]
+    for index, slices in enumerate(restarts.slices(job.attempts, job.resumes + divergence)):
+        found += _overlaid(_steps(job, index, slices), stalls, "stalled", keeps_fault=False)
+        found += _overlaid(_after_steps(job, index, slices), job.unread, "unknown")
+    return list(_overlaid(_in_sequence(found, job.since, job.until), job.folded, "unknown"))
 
 
-def _first_fault(life: Life, attempt: int | None) -> int | None:
-    return None if attempt is None else next(iter(life.interruptions.get(attempt, [])), None)
+def _first_fault(job: JobHistory, attempt: int | None) -> int | None:
+    return None if attempt is None else next(iter(job.interruptions.get(attempt, [])), None)
 
 
-def _steps(life: Life, index: int, slices: list[Slice]) -> Iterator[Piece]:
-    attempt = life.attempts[index]
+def _steps(job: JobHistory, index: int, slices: list[Slice]) -> Iterator[Piece]:
+    attempt = job.attempts[index]
     for each in slices:
         start, end = attempt.time_of(each.above), attempt.time_of(each.through)
-        yield Piece(each.kind, start, end, _first_fault(life, each.lost_after))
+        yield Piece(each.kind, start, end, _first_fault(job, each.lost_after))
 
 
-def _after_steps(life: Life, index: int, slices: list[Slice]) -> Iterator[Piece]:
+def _after_steps(job: JobHistory, index: int, slices: list[Slice]) -> Iterator[Piece]:
     """From an attempt's last step to the next attempt's first, or to the end."""
-    attempt, fault = life.attempts[index], _first_fault(life, index)
-    if index == len(life.attempts) - 1 and not life.is_cut_short:
-        yield from _after_the_last_step(life, attempt)
+    attempt, fault = job.attempts[index], _first_fault(job, index)
+    if index == len(job.attempts) - 1 and not job.is_cut_short:
+        yield from _after_the_last_step(job, attempt)
         return
-    following = life.attempts[index + 1].first.at if index + 1 < len(life.attempts) else life.until
-    if life.is_followed_by_other_work(index):
+    following = job.attempts[index + 1].first.at if index + 1 < len(job.attempts) else job.until
+    if job.is_followed_by_other_work(index):
         yield Piece("startup", attempt.last.at, following)
         return
     if fault is not None:
-        stopped = life.faults[fault]
+        stopped = job.faults[fault]
     else:  # it was suspended, or restarted itself within its container
         stopped = attempt.ended if attempt.ended and attempt.ended <= following else attempt.last.at
     kind = _last_moments(attempt, stopped, slices)
     yield Piece(kind, attempt.last.at, stopped, None if kind == "productive" else fault)
-    yield from _before_steps(life, index, stopped)
+    yield from _before_steps(job, index, stopped)
 
 
 def _last_moments(attempt: Attempt, stopped: float, slices: list[Slice]) -> PhaseKind:
@@ -135,32 +135,32 @@ def _is_read_until(attempt: Attempt, at: float) -> bool:
     return attempt.read_until >= at - CLOCK_TOLERANCE
 
 
-def _after_the_last_step(life: Life, attempt: Attempt) -> Iterator[Piece]:
+def _after_the_last_step(job: JobHistory, attempt: Attempt) -> Iterator[Piece]:
     """Of a job that was not cut short. While it runs, the step that is under way is not counted yet."""
-    start, end = attempt.last.at, life.until
-    if life.state not in FINISHED:
-        if life.is_stalled:
+    start, end = attempt.last.at, job.until
+    if job.state not in FINISHED:
+        if job.is_stalled:
             yield Piece("stalled", start, end)
     elif not pauses.is_overdue(attempt, end):
         yield Piece("startup", start, end)
-    elif life.state == "deleted" and _is_read_until(attempt, end):
+    elif job.state == "deleted" and _is_read_until(attempt, end):
         yield Piece("stalled", start, end)
     else:  # it may have gone on to other work, such as an evaluation
         yield Piece("unknown", start, end)
 
 
-def _before_steps(life: Life, index: int, start: float) -> Iterator[Piece]:
+def _before_steps(job: JobHistory, index: int, start: float) -> Iterator[Piece]:
     """From the end of an attempt, or with -1 from the job's start, until the next attempt begins to step."""
-    following = life.attempts[index + 1] if index + 1 < len(life.attempts) else None
-    end = known_until = following.first.at if following else life.until
+    following = job.attempts[index + 1] if index + 1 < len(job.attempts) else None
+    end = known_until = following.first.at if following else job.until
     if following and following.segment.dropped_before:
         known_until = start
     elif following and not following.is_seen_from_start:
         known_until = max(following.started or start, start)
-    kind: PhaseKind = "startup" if index < 0 and not life.is_retry else "recovery"
+    kind: PhaseKind = "startup" if index < 0 and not job.is_retry else "recovery"
     charged = None
-    for fault in life.interruptions[index]:
-        if (at := max(life.faults[fault], start)) <= known_until:
+    for fault in job.interruptions[index]:
+        if (at := max(job.faults[fault], start)) <= known_until:
             yield Piece(kind, start, at, charged)
             kind, start, charged = "recovery", at, fault
     yield Piece(kind, start, known_until, charged)

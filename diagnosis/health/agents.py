@@ -1,4 +1,4 @@
-"""How each health agent reports a fault or a repair, as one table. docs/node-health.md lists the sources.
+"""How each health agent reports a fault or a repair, as one table. docs/cluster/node-health.md lists the sources.
 
 The first row that matches a report decides, and a site's rows come first. For agents that we do not know, other rows go
 by the words in a name. An Xid or a hardware error in the report's text says more than its row does: see `reports.py`.

@@ -9,13 +9,13 @@ from math import inf
 from typing import Any
 
 from diagnosis import kinds
-from diagnosis import pods as about
 from diagnosis.digits import whole
 from diagnosis.facts import Condition, ControllerFact, JobFacts, PodFact
 from diagnosis.kinds import multikueue
 from diagnosis.kinds.base import Ending, Kind, Resource, Role, Row
 from diagnosis.kinds.fix import Fields, Fix
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally
+from diagnosis.pods import over_at
 from diagnosis.times import latest
 from diagnosis.tolerances import OUT_OF_STEP
 
@@ -140,7 +140,7 @@ class AppWrapper(Kind):
             if phase in ("Succeeded", "Failed"):
                 complaint = self._complaint(start) if phase == "Failed" else None
                 if start == self.root.seen:  # we did not see it end, and a phase has no stamp
-                    ends = map(about.over_at, self.pods)
+                    ends = map(over_at, self.pods)
                     start = latest(*(each.at for each in self.root.conditions), *ends) or start
                 if phase == "Succeeded":
                     return Ending("succeeded", start)
@@ -177,7 +177,7 @@ class AppWrapper(Kind):
         tally = Tally(counters=[self._resets()])
         for kind, inner in self.wrapped:
             if isinstance(inner, Tally):
-                lost = (pod for pod in kind.pods if not self.stopped_on_purpose(about.over_at(pod) or inf))
+                lost = (pod for pod in kind.pods if not self.stopped_on_purpose(over_at(pod) or inf))
                 tally.free_pods |= inner.free_pods & {pod.uid for pod in lost}
                 tally.free_restarts += inner.free_restarts
                 tally.torn_down |= inner.torn_down

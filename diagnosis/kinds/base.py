@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from diagnosis import pods as about
 from diagnosis.clocks import when
 from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import multikueue
 from diagnosis.kinds.fix import Entry, Fields, Fix, Path, nest, together
 from diagnosis.kinds.tally import CannotCount, Spend, Tally
+from diagnosis.pods import created_at, deleted_at, disruption, main_container, running_containers
 from diagnosis.times import earliest, seconds
 from diagnosis.tolerances import OUT_OF_STEP, STAMP
 
@@ -38,7 +38,7 @@ class Resource(NamedTuple):
 
 
 class Row(NamedTuple):
-    """Of the table in docs/kinds.md. L is the limit."""
+    """Of the table in docs/reference/kinds.md. L is the limit."""
 
     kind: str
     limit: str
@@ -176,8 +176,8 @@ class Kind:
 
     def output_containers(self, running: Sequence[PodFact]) -> list[tuple[PodFact, str]]:
         """The containers of these pods whose logs would show the job at work. Empty if no log would."""
-        trainers = [(pod, each.name) for pod in running for each in about.running_containers(pod) if each.gpus]
-        return trainers + [(pod, about.main_container(pod)) for pod in running if self.is_launcher(pod)]
+        trainers = [(pod, each.name) for pod in running for each in running_containers(pod) if each.gpus]
+        return trainers + [(pod, main_container(pod)) for pod in running if self.is_launcher(pod)]
 
     def limits_restarts(self, pod: PodFact) -> bool:
         """Whether its controller counts this pod's container restarts even though the pod's policy is Never."""
@@ -276,10 +276,10 @@ class Kind:
 
     def _swept_at(self, gone: float) -> float:
         """A job's deletion has no stamp, and after an outage only that of its pods tells when it was."""
-        newest = max(map(about.created_at, self.pods), default=0.0)
-        unclaimed = [pod for pod in self.pods if pod.deleting_seen is not None and not about.disruption(pod)]
+        newest = max(map(created_at, self.pods), default=0.0)
+        unclaimed = [pod for pod in self.pods if pod.deleting_seen is not None and not disruption(pod)]
         if self.root.vanished:  # then `gone` is the latest that it can have been, and otherwise the earliest
-            return earliest(gone, *(at for at in map(about.deleted_at, unclaimed) if at and at >= newest)) or gone
+            return earliest(gone, *(at for at in map(deleted_at, unclaimed) if at and at >= newest)) or gone
         deletions = (when(pod.deleting, pod.deleting_seen or 0) for pod in unclaimed)
         return max(gone, earliest(*(at for at in deletions if at >= max(newest, gone - OUT_OF_STEP))) or gone)
 

@@ -4,11 +4,11 @@ The kubelet makes them in a pod whose policy is Never. Most controllers count re
 limit bounds these.
 """
 
-from diagnosis import pods as about
 from diagnosis.facts import PodFact
 from diagnosis.kinds import restarts
 from diagnosis.kinds.base import Kind
 from diagnosis.kinds.tally import Counter, Spend, Tally
+from diagnosis.pods import main_container, restarts_after, self_restarting
 
 FIELD = "restartPolicyRules"
 _ORDINARY_CRASH = 1  # the exit code of an uncaught exception
@@ -16,12 +16,12 @@ _ORDINARY_CRASH = 1  # the exit code of an uncaught exception
 
 def add_to(tally: Tally, kind: Kind) -> None:
     """Records those that the controller has not counted as free, and says so if any crash is retried that way."""
-    pods = [pod for pod in kind.pods if pod.restart_policy == "Never" and about.self_restarting(pod)]
+    pods = [pod for pod in kind.pods if pod.restart_policy == "Never" and self_restarting(pod)]
     if not pods:
         return
     known = {_run(spend) for counter in tally.counters for spend in counter.spends}
     known |= {_run(spend) for spend in tally.free_restarts}
-    containers = {(pod.uid, name) for pod in pods for name in about.self_restarting(pod)}
+    containers = {(pod.uid, name) for pod in pods for name in self_restarting(pod)}
     for spend in restarts.summed(pods, pending_too=True, fails_at=None, ending=kind.ending).spends:
         if spend.amount > 0 and (spend.pod_uid, spend.container) in containers and _run(spend) not in known:
             tally.free_restarts.append(spend)
@@ -35,7 +35,7 @@ def _run(spend: Spend) -> tuple[str, str, int | None]:
 
 
 def _restarts_after_any_crash(pod: PodFact) -> bool:
-    return about.restarts_after(pod, about.main_container(pod), _ORDINARY_CRASH)
+    return restarts_after(pod, main_container(pod), _ORDINARY_CRASH)
 
 
 def _endless(limit: int | None) -> Counter:

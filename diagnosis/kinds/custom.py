@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from diagnosis import pods as about
 from diagnosis.clocks import when
 from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
@@ -18,6 +17,7 @@ from diagnosis.kinds.fix import Fix, nest
 from diagnosis.kinds.plain_pods import ending_of
 from diagnosis.kinds.slots import slots, widest
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally
+from diagnosis.pods import created_at, over_at
 from diagnosis.site_kinds import SiteKind, SiteRetries, Status
 from diagnosis.times import latest, seconds
 
@@ -184,13 +184,13 @@ class CustomKind(Kind):
         """Of a state with no stamp that we did not see begin. The status or else the pods must tell."""
         stamp = latest(*(seconds(self.root.status.get(key)) for key in _END_STAMPS))
         exits = (run.finished for pod in self.pods for run in pod.runs)
-        return stamp or latest(*exits, *map(about.over_at, self.pods)) or self.root.seen
+        return stamp or latest(*exits, *map(over_at, self.pods)) or self.root.seen
 
     @property
     def unseen_restarts(self) -> int:
         """Pods that have restarted, or failed, may show the restarts that were counted before we looked."""
         retries = self.description.retries
-        first_look = list(takewhile(lambda pod: about.created_at(pod) <= self.root.seen, self.pods))
+        first_look = list(takewhile(lambda pod: created_at(pod) <= self.root.seen, self.pods))
         if retries is None or any(run.restart or run.exit_code for pod in first_look for run in pod.runs):
             return 0
         return self._restarts_before(retries.count_field, ())

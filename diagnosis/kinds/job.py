@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
-from diagnosis import pods as about
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import job_fixes, job_indexes, multikueue, restarts
 from diagnosis.kinds.base import Ending, Kind, Resource, Role, Row, Spec, parse
@@ -13,6 +12,7 @@ from diagnosis.kinds.fix import Fix
 from diagnosis.kinds.job_policy import Action, Policy
 from diagnosis.kinds.slots import slots
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally, soonest_first
+from diagnosis.pods import deleted_at, ended_at, left_unseen, may_follow, may_have_been_swept, over_at, was_evicted
 from diagnosis.times import earliest
 from diagnosis.tolerances import JOB_SYNC_DELAY, ONE_PASS
 
@@ -62,7 +62,7 @@ def index_of(pod: PodFact) -> str | None:
 
 def _is_plain_deletion(pod: PodFact) -> bool:
     """In a tie it comes last, as it is most likely the controller's answer to the other."""
-    return about.deleted_at(pod) is not None and not about.was_evicted(pod)
+    return deleted_at(pod) is not None and not was_evicted(pod)
 
 
 def _can_explain(action: Action, ending: Ending | None) -> bool:
@@ -167,12 +167,12 @@ class BatchJob(Kind):
 
     def _deleted_at(self, pod: PodFact) -> float | None:
         """A list may show it failed and deleted at once. A Job that gives up deletes none that it has seen fail."""
-        swept = self.ending and self.ending.state == "failed" and about.may_have_been_swept(pod)
-        return about.deleted_at(pod) or (pod.deleting if swept else None)
+        swept = self.ending and self.ending.state == "failed" and may_have_been_swept(pod)
+        return deleted_at(pod) or (pod.deleting if swept else None)
 
     def _failure_time(self, pod: PodFact) -> float | None:
         """When the controller takes the pod for failed."""
-        deleted, ended = self._deleted_at(pod), about.ended_at(pod)
+        deleted, ended = self._deleted_at(pod), ended_at(pod)
         if deleted is None or self.spec.pod_failure_policy or self.spec.pod_replacement_policy == "Failed":
             return ended if pod.phase == "Failed" else None
         finished_in_time = pod.phase == "Succeeded" and ended is not None and ended < deleted + JOB_SYNC_DELAY
@@ -181,7 +181,7 @@ class BatchJob(Kind):
     def _sort_pods(self, tally: Tally, doomed: float | None) -> list[Spend]:
         """Sorts lost pods into counted, free and torn down, and returns the counted."""
         spends: list[Spend] = []
-        lost = [(at, pod) for pod in self.pods if (at := self._failure_time(pod) or about.deleted_at(pod)) is not None]
+        lost = [(at, pod) for pod in self.pods if (at := self._failure_time(pod) or deleted_at(pod)) is not None]
         for at, pod in sorted(lost, key=lambda pair: (pair[0], _is_plain_deletion(pair[1]), pair[1].uid)):
             action = self._action(pod)
             if self._is_teardown(pod, doomed, len(spends)):
@@ -205,12 +205,12 @@ class BatchJob(Kind):
         """A Job that fails deletes every pod still at work. So one that it spared had already fallen."""
         if self.ending is None or at <= self.ending.at:
             return True
-        return self.ending.state == "failed" and at == about.over_at(pod) and self.ending.is_near(at)
+        return self.ending.state == "failed" and at == over_at(pod) and self.ending.is_near(at)
 
     @cached_property
     def _countable_pods(self) -> int:
         """How many that we know of are in status.failed, or will be."""
-        known = (pod for pod in self.pods if not about.left_unseen(pod) and self._action(pod) != "Ignore")
+        known = (pod for pod in self.pods if not left_unseen(pod) and self._action(pod) != "Ignore")
         return sum(pod.phase != "Succeeded" or self._deleted_at(pod) is not None for pod in known)
 
     @cached_property
@@ -220,13 +220,13 @@ class BatchJob(Kind):
 
     def _is_teardown(self, pod: PodFact, doomed: float | None, spent: int) -> bool:
         deleted = self._deleted_at(pod)
-        if deleted is None or about.was_evicted(pod):
+        if deleted is None or was_evicted(pod):
             return False
         ending = self.ending
         if doomed is None and ending and ending.by_backoff and ending.is_near(deleted):
             # No known pod has passed the limit. So this one helped to, unless the missing ones did, or restarts.
             return not spent <= self.limit - self._missing_pods < self._countable_pods
-        if self.stopped_on_purpose(deleted) or (doomed is not None and about.may_follow(pod, deleted, doomed)):
+        if self.stopped_on_purpose(deleted) or (doomed is not None and may_follow(pod, deleted, doomed)):
             return True
         return ending is not None and "FailedIndexes" in ending.reason and deleted > ending.at - ONE_PASS
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from diagnosis import pods as about
 from diagnosis.digits import whole
 from diagnosis.facts import PodFact
 from diagnosis.kinds.tally import Counter, Spend, Tally
+from diagnosis.pods import created_at
 
 _FAILURES = "batch.kubernetes.io/job-index-failure-count"
 
@@ -32,7 +32,7 @@ def counters(
         if told is not None:
             counts[index] = told
             if (forgotten := sum(spend.amount for spend in by_index[index]) - told) > 0:
-                by_index[index].append(Spend(about.created_at(pod), -forgotten))
+                by_index[index].append(Spend(created_at(pod), -forgotten))
         if pod.uid in failures:
             by_index[index].append(failures[pod.uid])
             counts[index] += 1

@@ -8,13 +8,13 @@ from typing import Literal
 
 from msgspec import field
 
-from diagnosis import pods as about
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import jobset_fixes
 from diagnosis.kinds.base import Ending, Kind, Resource, Role, Row, Spec, any_above_zero, parse
 from diagnosis.kinds.fix import Fix, nest
 from diagnosis.kinds.job import BatchJob, JobSpec, index_of
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally, soonest_first
+from diagnosis.pods import disruption
 
 _LABEL = "jobset.sigs.k8s.io/"
 _INITIALIZERS = ("dataset-initializer", "model-initializer")  # a TrainJob runs them before its trainer
@@ -145,7 +145,7 @@ class JobSet(Kind):
         return jobset_fixes.set_job_limit(self.root.spec, name, limit) if name else None
 
     def disruption_fix(self) -> Fix | None:
-        evicted = {pod.labels.get(_LABEL + "replicatedjob-name") for pod in self.pods if about.disruption(pod)}
+        evicted = {pod.labels.get(_LABEL + "replicatedjob-name") for pod in self.pods if disruption(pod)}
         names = [role.name for role in self.roles if role.name in evicted or role.name == self._training_job()]
         return jobset_fixes.spare_evictions(self.root.spec, names) if names else None
 

@@ -6,13 +6,23 @@ from typing import Any, ClassVar, Literal
 
 from msgspec import field
 
-from diagnosis import pods as about
 from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import multikueue, restarts
 from diagnosis.kinds.base import Kind, Resource, Role, Row, Spec, parse
 from diagnosis.kinds.fix import Fix, nest
 from diagnosis.kinds.tally import Counter, Spend, Tally, soonest_first
+from diagnosis.pods import (
+    deleted_at,
+    ended_at,
+    left_unseen,
+    main_runs,
+    may_follow,
+    may_have_been_swept,
+    over_at,
+    self_restarting,
+    was_evicted,
+)
 from diagnosis.times import earliest
 from diagnosis.tolerances import CLEAR_LEAD, OUT_OF_STEP
 
@@ -184,10 +194,10 @@ class KubeflowJob(Kind):
         doomed = earliest(doomed, spends[0].at if spends else None)
         counted = {spend.pod_uid for spend in spends}
         for pod in self.pods:
-            deleted = about.deleted_at(pod)
+            deleted = deleted_at(pod)
             if pod.uid in counted or self._exit_is_final(pod):
                 tally.abandoned.add(pod.uid)
-            elif deleted is not None and doomed is not None and about.may_follow(pod, deleted, doomed):
+            elif deleted is not None and doomed is not None and may_follow(pod, deleted, doomed):
                 tally.torn_down.add(pod.uid)
             else:
                 tally.free_pods.add(pod.uid)
@@ -196,7 +206,7 @@ class KubeflowJob(Kind):
 
     def _counts_own_restarts(self) -> bool:
         """Whether a container restarts by a policy of its own, and the limit applies to that."""
-        return any(self.limits_restarts(pod) and about.self_restarting(pod) for pod in self.pods)
+        return any(self.limits_restarts(pod) and self_restarting(pod) for pod in self.pods)
 
     def _trust_the_controller(self, tally: Tally) -> None:
         if self.ending is None or self.ending.state != "failed" or tally.counters[0].left <= 0:
@@ -211,7 +221,7 @@ class KubeflowJob(Kind):
     def _exit_is_final(self, pod: PodFact) -> bool:
         if pod.phase != "Failed" or pod.deleted_alive:
             return False
-        runs = about.main_runs(pod)
+        runs = main_runs(pod)
         permanent = (
             self._policy_of(pod) == "ExitCode" and bool(runs) and 0 < (runs[-1].exit_code or 0) < _FIRST_RETRYABLE_EXIT
         )
@@ -235,12 +245,10 @@ class KubeflowJob(Kind):
     def _fatal_failures(self, pods: list[PodFact], doomed: float | None) -> list[Spend]:
         """A pod that is merely terminating looks failed to the operator."""
         spends: list[Spend] = []
-        lost = [
-            (about.deleted_at(pod) or (about.ended_at(pod) if pod.phase == "Failed" else None), pod) for pod in pods
-        ]
+        lost = [(deleted_at(pod) or (ended_at(pod) if pod.phase == "Failed" else None), pod) for pod in pods]
         for at, pod in sorted(((at, pod) for at, pod in lost if at is not None), key=lambda pair: pair[0]):
-            swept = spends and about.may_have_been_swept(pod)
-            removed = (swept or about.deleted_at(pod) is not None) and not about.was_evicted(pod)
+            swept = spends and may_have_been_swept(pod)
+            removed = (swept or deleted_at(pod) is not None) and not was_evicted(pod)
             if removed and (spends or self._is_cleanup(at) or (doomed is not None and at >= doomed)):
                 continue
             if not (self.ending and at > self.ending.at and (spends or self.ending.state != "failed")):
@@ -251,8 +259,8 @@ class KubeflowJob(Kind):
         """Of a deletion that no known failure precedes. If we have missed none, it is what failed the job."""
         if not (self.ending and _PODS_FAILED in self.ending.message and self.ending.is_near(deleted)):
             return self.stopped_on_purpose(deleted)
-        there = sum((about.over_at(pod) or deleted) > deleted - OUT_OF_STEP for pod in self.pods)
-        missed = there < sum(role.replicas for role in self.roles) or any(map(about.left_unseen, self.pods))
+        there = sum((over_at(pod) or deleted) > deleted - OUT_OF_STEP for pod in self.pods)
+        missed = there < sum(role.replicas for role in self.roles) or any(map(left_unseen, self.pods))
         return missed or any(map(self._exit_is_final, self.pods))
 
     def _failed_pods(self, limit: int | None, spends: list[Spend]) -> Counter:

@@ -9,12 +9,12 @@ from typing import Any
 
 from msgspec import field
 
-from diagnosis import pods as about
 from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds.base import TRACK_LABEL, Resource, Role, Row, Spec, parse
 from diagnosis.kinds.service import Service
 from diagnosis.kinds.tally import CannotCount, Tally
+from diagnosis.pods import deleted_at, main_runs, was_evicted
 from diagnosis.tolerances import OUT_OF_STEP
 
 _PREFIX = "leaderworkerset.sigs.k8s.io/"
@@ -47,7 +47,7 @@ def _revision(pod: PodFact) -> str:
 
 
 @dataclass
-class _Life:
+class _GroupAttempt:
     """The pods of one group, for as long as it had one leader."""
 
     leader: PodFact
@@ -56,12 +56,12 @@ class _Life:
 
     @property
     def deleted_at(self) -> float | None:
-        return None if about.was_evicted(self.leader) else about.deleted_at(self.leader)
+        return None if was_evicted(self.leader) else deleted_at(self.leader)
 
     @property
     def ended_by_a_restart(self) -> bool:
         """The kubelet restarts a failed container first, and that is what the controller acts on."""
-        failures = (run for pod in self.pods for run in about.main_runs(pod)[:1] if run.exit_code)
+        failures = (run for pod in self.pods for run in main_runs(pod)[:1] if run.exit_code)
         deleted = self.leader.deleting_seen if self.deleted_at else None
         return deleted is not None and any((run.finished_seen or inf) < deleted for run in failures)
 
@@ -136,27 +136,27 @@ class LeaderWorkerSet(Service):
         return f"statefulsets.apps/{self.root.name}" if self.root.status or self.root.conditions else ""
 
     @cached_property
-    def _lives(self) -> list[_Life]:
+    def _attempts(self) -> list[_GroupAttempt]:
         """Each time that a group was made."""
-        by_group: dict[str, list[_Life]] = defaultdict(list)
+        by_group: dict[str, list[_GroupAttempt]] = defaultdict(list)
         for pod in sorted(self.pods, key=lambda pod: (pod.created or pod.seen, _index(pod) != "0")):
-            lives = by_group[_group(pod)]
-            if _index(pod) == "0" or not lives:  # a snapshot may hold workers whose leader has gone
-                if lives:
-                    lives[-1].is_outdated = _revision(pod) != _revision(lives[-1].leader)
-                lives.append(_Life(pod, []))
-            lives[-1].pods.append(pod)
-        return [life for lives in by_group.values() for life in lives]
+            attempts = by_group[_group(pod)]
+            if _index(pod) == "0" or not attempts:  # a snapshot may hold workers whose leader has gone
+                if attempts:
+                    attempts[-1].is_outdated = _revision(pod) != _revision(attempts[-1].leader)
+                attempts.append(_GroupAttempt(pod, []))
+            attempts[-1].pods.append(pod)
+        return [attempt for attempts in by_group.values() for attempt in attempts]
 
     @cached_property
     def retired(self) -> dict[str, float]:
         """An update or a scale-down deletes a group's leader, and its workers run on without it until it has gone."""
         return {
             pod.uid: at
-            for life in self._lives
-            if (at := life.deleted_at)
-            and (life.is_outdated or self._was_updating(at) or self._was_surplus(life.leader, at))
-            for pod in life.pods
+            for attempt in self._attempts
+            if (at := attempt.deleted_at)
+            and (attempt.is_outdated or self._was_updating(at) or self._was_surplus(attempt.leader, at))
+            for pod in attempt.pods
         }
 
     def _was_updating(self, at: float) -> bool:
@@ -173,9 +173,11 @@ class LeaderWorkerSet(Service):
     def count(self) -> Tally:
         policy = self.templates.restart_policy
         if policy in _RECREATING:
-            leaders = {life.leader.uid for life in self._lives}
+            leaders = {attempt.leader.uid for attempt in self._attempts}
             tally = self.endless("A failure recreates the pod's whole group, without a limit.", leaders, [])
-            tally.torn_down = {pod.uid for life in self._lives if life.ended_by_a_restart for pod in life.pods}
+            tally.torn_down = {
+                pod.uid for attempt in self._attempts if attempt.ended_by_a_restart for pod in attempt.pods
+            }
             return tally
         if policy not in ("None", "Default"):
             raise CannotCount(f"we do not know the restart policy {policy}")

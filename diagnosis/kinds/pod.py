@@ -1,10 +1,10 @@
 """A Flyte, Metaflow or Argo step that runs as a bare pod."""
 
-from diagnosis import pods as about
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import restarts
 from diagnosis.kinds.base import Ending, Kind, Row
 from diagnosis.kinds.tally import Counter, Spend, Tally
+from diagnosis.pods import deleted_at, disruption, ended_at
 
 
 class BarePod(Kind):
@@ -28,14 +28,14 @@ class BarePod(Kind):
 
     def outcome(self) -> Ending | None:
         pod = self.pod
-        deleted, ended = about.deleted_at(pod), about.ended_at(pod)
-        if deleted is not None and not about.disruption(pod):
+        deleted, ended = deleted_at(pod), ended_at(pod)
+        if deleted is not None and not disruption(pod):
             return Ending("deleted", deleted)
         if ended is not None:
             failed = pod.phase == "Failed" or deleted is not None
             return Ending("failed" if failed else "succeeded", ended, pod.reason, pod.message)
         if pod.gone_seen is not None:
-            return Ending("failed" if about.disruption(pod) else "deleted", pod.gone_seen)
+            return Ending("failed" if disruption(pod) else "deleted", pod.gone_seen)
         return None
 
     def count(self) -> Tally:

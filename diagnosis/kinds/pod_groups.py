@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
-from diagnosis import pods as about
 from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds.base import Ending, Kind, Resource, Row
 from diagnosis.kinds.plain_pods import ending_of
 from diagnosis.kinds.tally import CannotCount, Tally
+from diagnosis.pods import over_at
 
 
 def _row(kind: str, source: str) -> Row:
@@ -33,7 +33,7 @@ class PodGroup(Kind):
 
     @cached_property
     def abandoned(self) -> set[str]:
-        return {pod.uid for pod in self.pods if about.over_at(pod) is not None}
+        return {pod.uid for pod in self.pods if over_at(pod) is not None}
 
     def outcome(self) -> Ending | None:
         return ending_of(self, self.size)
@@ -64,7 +64,7 @@ class KueuePodGroup(PodGroup):
         newest: dict[str, PodFact] = {}
         for pod in self.pods:
             if names[pod.uid] not in newest and len(newest) >= self.size > 0:
-                ends = ((about.over_at(old), name) for name, old in newest.items() if old.phase != "Succeeded")
+                ends = ((over_at(old), name) for name, old in newest.items() if old.phase != "Succeeded")
                 names[pod.uid] = min(((at, name) for at, name in ends if at), default=(0, names[pod.uid]))[1]
             newest[names[pod.uid]] = pod
         return names

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from diagnosis import pods as about
 from diagnosis.clocks import when
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import multikueue
@@ -13,6 +12,7 @@ from diagnosis.kinds.fix import Fix
 from diagnosis.kinds.raycluster import ClusterSpec, group_of
 from diagnosis.kinds.slots import slots
 from diagnosis.kinds.tally import Counter, Tally
+from diagnosis.pods import main_container, running_containers
 from diagnosis.times import seconds
 from diagnosis.tolerances import OUT_OF_STEP, RAY_TEARDOWN
 
@@ -72,8 +72,8 @@ class RayJob(Kind):
         submitters = [
             (pod, container.name)
             for pod in running
-            for container in about.running_containers(pod)
-            if container.name == (about.main_container(pod) if self.is_launcher(pod) else SUBMITTER_CONTAINER)
+            for container in running_containers(pod)
+            if container.name == (main_container(pod) if self.is_launcher(pod) else SUBMITTER_CONTAINER)
         ]
         return submitters + super().output_containers(running) if submitters else []
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from msgspec import field
 
-from diagnosis import pods as about
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds.base import Resource, Role, Row, Spec, parse
 from diagnosis.kinds.fix import Entry, Path
 from diagnosis.kinds.service import Service
 from diagnosis.kinds.slots import slots, widest
 from diagnosis.kinds.tally import Tally
+from diagnosis.pods import deleted_at, over_at, was_evicted
 
 
 class _Group(Spec):
@@ -86,10 +86,10 @@ class RayCluster(Service):
         recreates = self.spec.upgrade_strategy.get("type") == "Recreate"
         found = {}
         for pod in self.pods:
-            if (recreates or group_of(pod) != "head") and not about.was_evicted(pod):
+            if (recreates or group_of(pod) != "head") and not was_evicted(pod):
                 # The autoscaler stops an idle worker's Ray before its pod is deleted.
                 was_drained = pod.phase == "Succeeded" and group_of(pod) != "head"
-                if at := about.over_at(pod) if was_drained else about.deleted_at(pod):
+                if at := over_at(pod) if was_drained else deleted_at(pod):
                     found[pod.uid] = at
         return found
 

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from diagnosis import pods as about
 from diagnosis.clocks import when
 from diagnosis.facts import PodFact
 from diagnosis.kinds.base import Ending
 from diagnosis.kinds.tally import Spend
+from diagnosis.pods import deleted_at, ended_at, main_container, main_runs
 from diagnosis.times import earliest
 from diagnosis.tolerances import CONTROLLER_REACTION, OUT_OF_STEP
 
@@ -54,17 +54,17 @@ def summed(
 
 
 def _moves(pod: PodFact, pending_too: bool) -> Iterator[_Move]:
-    running = pod.running_seen if pod.running_seen is not None or not about.main_runs(pod) else pod.seen
+    running = pod.running_seen if pod.running_seen is not None or not main_runs(pod) else pod.seen
     if running is None and not pending_too:
         return
-    deleted, left = about.deleted_at(pod), earliest(about.ended_at(pod), pod.gone_seen)
+    deleted, left = deleted_at(pod), earliest(ended_at(pod), pod.gone_seen)
     counts: dict[str, int] = defaultdict(int)
     last = 0.0
     for run in pod.runs:
         at = when(run.started, run.seen)
         if run.restart <= counts[run.container] or (deleted is not None and at > deleted):
             continue
-        if not pending_too and running is not None and run.container != about.main_container(pod):
+        if not pending_too and running is not None and run.container != main_container(pod):
             at = max(at, when(at, running))  # an init container's restarts count from when the pod runs
         yield _Move(Spend(at, run.restart - counts[run.container], pod.uid, run.container, run.restart - 1))
         counts[run.container], last = run.restart, max(last, at)

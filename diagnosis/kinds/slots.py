@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from math import inf
 
-from diagnosis import pods as about
 from diagnosis.facts import PodFact
+from diagnosis.pods import created_at, over_at
 
 
 def slots(pods: Sequence[PodFact], width: int) -> dict[str, str]:
@@ -16,7 +16,7 @@ def slots(pods: Sequence[PodFact], width: int) -> dict[str, str]:
     for pod in pods:
         reuse = len(emptied) >= max(width, 1) and emptied[0][0] < inf
         slot = heapq.heappop(emptied)[1] if reuse else len(emptied)
-        heapq.heappush(emptied, (about.over_at(pod) or inf, slot))
+        heapq.heappush(emptied, (over_at(pod) or inf, slot))
         taken[pod.uid] = str(slot)
     return taken
 
@@ -24,11 +24,11 @@ def slots(pods: Sequence[PodFact], width: int) -> dict[str, str]:
 def widest(pods: Sequence[PodFact]) -> int:
     """The most that were at work at once."""
     starts = [(_start(pod), 1) for pod in pods]
-    ends = [(max(at, _start(pod)), -1) for pod in pods if (at := about.over_at(pod))]
+    ends = [(max(at, _start(pod)), -1) for pod in pods if (at := over_at(pod))]
     return max(accumulate(step for _, step in sorted(starts + ends)), default=0)
 
 
 def _start(pod: PodFact) -> float:
     """When we first saw a pod says nothing of its start if it was over by then, as in a snapshot."""
-    was_over = (about.over_at(pod) or inf) <= pod.seen
-    return (pod.created if was_over else None) or about.created_at(pod)
+    was_over = (over_at(pod) or inf) <= pod.seen
+    return (pod.created if was_over else None) or created_at(pod)

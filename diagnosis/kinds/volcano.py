@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from diagnosis import pods as about
 from diagnosis.clocks import when
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds import restarts
@@ -12,6 +11,7 @@ from diagnosis.kinds.base import Ending, Kind, Resource, Role, Row, Spec, parse,
 from diagnosis.kinds.fix import Entry, Fix, nest, own_entries, together
 from diagnosis.kinds.tally import Counter, Tally, soonest_first
 from diagnosis.kinds.volcano_policies import Policy, action_for, exit_code_of, is_restart
+from diagnosis.pods import self_restarting
 from diagnosis.times import seconds
 
 _DEFAULT_MAX_RETRY = 3
@@ -207,7 +207,7 @@ class VolcanoJob(Kind):
         return pod.first("DisruptionTarget") is not None and not self._action(self._task_of(pod), "PodEvicted")
 
     def _acts_on_restarts(self, task: _Task) -> bool:
-        restarts_in_place = task.in_place or any(map(about.self_restarting, self._pods_of(task)))
+        restarts_in_place = task.in_place or any(map(self_restarting, self._pods_of(task)))
         return restarts_in_place and task.max_retry >= 0 and bool(self._action(task, "TaskFailed"))
 
     def _pods_of(self, task: _Task) -> list[PodFact]:

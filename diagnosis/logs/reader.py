@@ -25,7 +25,7 @@ from diagnosis.logs.lines import LONGEST, read_line, split_stamp, strip_colour
 from diagnosis.logs.matches import Match
 from diagnosis.logs.prefilter import Prefilter
 from diagnosis.logs.processes import Roster
-from diagnosis.logs.summary import Clue, CollectiveCount, LostStart, Processes, Round, Summary
+from diagnosis.logs.summary import Clue, CollectiveCount, FailedAttempt, LostStart, Processes, Summary
 from diagnosis.logs.survival import STEPS_AT_THE_END, UNCAUGHT_FACTOR, unsurvived
 from diagnosis.logs.tracebacks import HEADER, TracebackReader
 from diagnosis.shortening import shortened
@@ -92,7 +92,7 @@ def summarize(text: str) -> Summary:
     log = ScannedLog(text)
     read = list(log.attempts())
     results = [_result(log, attempt) for attempt in read]
-    rounds = tuple(result for result in results if isinstance(result, Round))
+    rounds = tuple(result for result in results if isinstance(result, FailedAttempt))
     return Summary(
         rounds=rounds,
         progress=log.progress(read),
@@ -107,7 +107,7 @@ def summarize(text: str) -> Summary:
     )
 
 
-def _lost_start(log: ScannedLog, rounds: Sequence[Round]) -> LostStart:
+def _lost_start(log: ScannedLog, rounds: Sequence[FailedAttempt]) -> LostStart:
     """A program that went on training has outlived whatever came before, and so it does not matter what that was."""
     note, why = omissions.lost_start(log.text)
     if not why:
@@ -116,7 +116,7 @@ def _lost_start(log: ScannedLog, rounds: Sequence[Round]) -> LostStart:
     return "" if log.trains(note, end, STEPS_AT_THE_END * UNCAUGHT_FACTOR) else why
 
 
-def _result(log: ScannedLog, attempt: ReadAttempt) -> Round | Processes:
+def _result(log: ScannedLog, attempt: ReadAttempt) -> FailedAttempt | Processes:
     """A round if the attempt went wrong, and otherwise only its processes."""
     fatal = unsurvived(attempt.matches, log.activity, attempt.logged.end)
     relevant = AFTERMATH.revise(fatal)
@@ -129,7 +129,7 @@ def _result(log: ScannedLog, attempt: ReadAttempt) -> Round | Processes:
     chosen = CLUES.first(relevant)
     if chosen is None:
         return processes
-    return Round(
+    return FailedAttempt(
         clue=clues.clue(_or_last_words(log, FALLBACKS.revise(chosen, attempt.matches)), log.lines),
         declared=any(match.role in ("exit", "declare") for match in attempt.matches),
         restarted=attempt.logged.restarted,

@@ -99,7 +99,7 @@ class Processes(Struct, frozen=True, omit_defaults=True):
     succeeded: bool = False  # the launcher says that they all did
 
 
-class Round(Struct, frozen=True, omit_defaults=True):
+class FailedAttempt(Struct, frozen=True, omit_defaults=True):
     """One attempt of the training processes that went wrong. torchrun may make several in one container run."""
 
     clue: Clue
@@ -122,7 +122,7 @@ class CollectiveCount(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True, omit_defaults=True):
-    rounds: tuple[Round, ...] = ()
+    rounds: tuple[FailedAttempt, ...] = ()
     progress: tuple[CollectiveCount, ...] = ()
     ranks: tuple[int, ...] = ()  # the global ranks that speak in this log
     lines: int = 0

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--search", default="", metavar="TEXT", help="list only those that hold this text")
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print them as JSON")
-    formats.add_argument("--markdown", action="store_true", help="print the rules as docs/rules.md has them")
+    formats.add_argument("--markdown", action="store_true", help="print the rules as docs/reference/rules.md has them")
     trying = parser.add_subparsers(dest="action", metavar="[try]").add_parser(
         "try", help="show which verdicts a site file would change", description="Nothing is saved."
     )

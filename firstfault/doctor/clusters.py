@@ -15,7 +15,7 @@ from diagnosis.kinds import RESOURCES, Resource
 from firstfault.doctor import site_kinds
 from firstfault.doctor.results import Result, fault, ok, warning
 from ingest.cluster.client import Client, connect, pod_path
-from ingest.cluster.config import Cluster, Share
+from ingest.cluster.config import Cluster, ShardConfig
 from ingest.cluster.discovery import EVENTS, NODES, PODS, SLICES, Endpoint, discover, full_name, served_as
 from ingest.cluster.errors import ClusterError, Refused
 from ingest.watch import plan
@@ -47,7 +47,7 @@ def check(cluster: Cluster) -> Iterator[Result]:
 
 def _permissions(client: Client, cluster: Cluster) -> Iterator[Result]:
     served = discover(client, (PODS, *kinds.current().resources, EVENTS, NODES, SLICES))
-    scopes = [scope for scope in plan.scopes(Share(cluster, 0)) if scope.resource in served]
+    scopes = [scope for scope in plan.scopes(ShardConfig(cluster, 0)) if scope.resource in served]
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
         tried = pool.map(lambda scope: list(_try(client, served[scope.resource], scope)), scopes)
         denials = [denial for found in tried for denial in found]

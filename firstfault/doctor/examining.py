@@ -18,9 +18,9 @@ def sections() -> Iterator[tuple[str, Iterable[Result]]]:
     if not settings.EMBEDDED:
         yield "Redis and Celery", workers.check()
     with suppress(ImproperlyConfigured):  # reported under Settings
-        for share in plan.shares():
-            if share.number == 0:
-                cluster = share.named().cluster
+        for shard in plan.shard_configs():
+            if shard.number == 0:
+                cluster = shard.named().cluster
                 yield f"Cluster {cluster.name}", clusters.check(cluster)
     with suppress(ImproperlyConfigured):  # likewise
         for name, endpoint in endpoints().items():

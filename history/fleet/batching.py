@@ -21,10 +21,10 @@ from history.fleet.models import (
     Eviction,
     Loss,
     NodeNumber,
+    NodeUsage,
     Rollup,
     RollupLock,
-    Stay,
-    Stint,
+    RunInterval,
     TimeUse,
 )
 from history.fleet.places import EVERYWHERE
@@ -105,7 +105,7 @@ def _delete(batches: list[int]) -> list[int]:
 def _forget_nodes() -> None:
     """A rollup that still has such a number is of a job that has since changed, and is never read."""
     _lock()
-    NodeNumber.objects.filter(~Exists(Stay.objects.filter(node=OuterRef("name")))).delete()
+    NodeNumber.objects.filter(~Exists(NodeUsage.objects.filter(node=OuterRef("name")))).delete()
 
 
 def _sum(group: _Group, ids: list[int], replaced: list[int]) -> None:
@@ -115,12 +115,12 @@ def _sum(group: _Group, ids: list[int], replaced: list[int]) -> None:
         window = window.only([each.job_id for each in jobs if each.job_id])
         losses = list(_losses(window))
         sums = [each for measure in measures.ALL for each in _rollups(window, measure)]
-        stays = list(measures.node_hours(window))
+        node_usage = list(measures.node_hours(window))
     if not jobs:
         return
     with transaction.atomic():
         _delete(replaced)
-        sums += _node_rollups(stays)
+        sums += _node_rollups(node_usage)
         start, end = min(each.start for each in jobs), max(each.end for each in jobs)
         batch = Batch.objects.create(**group._asdict(), size=len(jobs), start=start, end=end, made_by=rollups.version())
         rows: list[BatchJob | BatchLoss | Rollup] = [*jobs, *losses, *sums]
@@ -149,7 +149,7 @@ def _jobs(window: Window) -> list[BatchJob]:
 def _times(window: Window) -> dict[int, list[float]]:
     """By job, the first and the last time in each table that a measure reads."""
     found: dict[int, list[float]] = defaultdict(list)
-    tables: list[tuple[Any, str, str]] = [(model, "start", "end") for model in (Stay, Stint, Loss, TimeUse)]
+    tables: list[tuple[Any, str, str]] = [(model, "start", "end") for model in (NodeUsage, RunInterval, Loss, TimeUse)]
     for model, first, last in (*tables, (Eviction, "at", "at"), (Incident, "at", "at")):
         rows = model.objects.filter(job__in=window.jobs).values_list("job").annotate(Min(first), Max(last))
         for job, *times in rows:
@@ -174,10 +174,10 @@ def _rollups(window: Window, measure: measures.Measure) -> Iterator[Rollup]:
     return (_rollup(measure.name, place, measure.merged(parts)) for place, parts in places.items())
 
 
-def _node_rollups(stays: Collection[tuple[str, str, str, float]]) -> Iterator[Rollup]:
-    numbers = _numbers({(cluster, node) for cluster, _, node, _ in stays})
+def _node_rollups(node_usage: Collection[tuple[str, str, str, float]]) -> Iterator[Rollup]:
+    numbers = _numbers({(cluster, node) for cluster, _, node, _ in node_usage})
     places: dict[_Place, dict[int, float]] = defaultdict(lambda: defaultdict(float))
-    for cluster, namespace, node, hours in stays:
+    for cluster, namespace, node, hours in node_usage:
         places[cluster, namespace][numbers[cluster, node]] += hours
         places[cluster, None][numbers[cluster, node]] += hours
     return (_rollup(measures.NODE_HOURS, place, [list(own), list(own.values())]) for place, own in places.items())

@@ -14,8 +14,8 @@ from history.fleet import models
 Row = tuple[Any, ...]
 
 SHAPES: dict[Any, Any] = {  # each model, and the tuple that it mirrors
-    models.Stay: exposure.Stay,
-    models.Stint: exposure.Stretch,
+    models.NodeUsage: exposure.NodeUsage,
+    models.RunInterval: exposure.Stretch,
     models.Strike: strikes.Strike,
     models.Eviction: evictions.Eviction,
     models.JobFault: faulty.JobFault,

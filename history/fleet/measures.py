@@ -16,7 +16,7 @@ from diagnosis.categories import EVICTIONS
 from diagnosis.corrections.suggesting import phrase_for
 from diagnosis.fleet.losses import CANNOT_START, Kind
 from diagnosis.goodput.figures import PARTS
-from history.fleet.models import Eviction, Loss, Stay, Stint, TimeUse
+from history.fleet.models import Eviction, Loss, NodeUsage, RunInterval, TimeUse
 from history.fleet.window import Window
 from history.models import Incident
 
@@ -91,7 +91,7 @@ def _uses(key: Sequence[str], window: Window) -> Iterator[Row]:
 
 def node_hours(window: Window) -> Iterable[tuple[str, str, str, float]]:
     """By cluster, namespace and node."""
-    rows: Iterable[Any] = window.stretches(Stay).values_list(*_PLACE, "node").annotate(hours=Sum(window.hours()))
+    rows: Iterable[Any] = window.stretches(NodeUsage).values_list(*_PLACE, "node").annotate(hours=Sum(window.hours()))
     return rows
 
 
@@ -108,7 +108,7 @@ def _size() -> Case:
 
 
 def _running(window: Window) -> Iterator[Row]:
-    return _grouped(window.stretches(Stint).annotate(size=_size()), ["size"], [_jobs(), Sum(window.hours())])
+    return _grouped(window.stretches(RunInterval).annotate(size=_size()), ["size"], [_jobs(), Sum(window.hours())])
 
 
 def _interruptions(window: Window) -> Iterator[Row]:

@@ -16,7 +16,7 @@ from history.fields import LiteralField
 from history.models import Job
 
 
-class Stay(models.Model):
+class NodeUsage(models.Model):
     """A job had a pod on a node."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")
@@ -25,7 +25,7 @@ class Stay(models.Model):
     end = models.FloatField()
 
 
-class Stint(models.Model):
+class RunInterval(models.Model):
     """A job was running."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")

@@ -19,8 +19,8 @@ from diagnosis.fleet.reports import NodeEvidence
 from diagnosis.health import nodes as health
 from diagnosis.masking import mask
 from diagnosis.tolerances import FAULT_TO_FAILURE, POSTING_DELAY, STAMP
-from history import marks
-from history.fleet.models import Fault, JobFault, Node, NodeChange, Repair, Stay, Suspect
+from history import dirty
+from history.fleet.models import Fault, JobFault, Node, NodeChange, NodeUsage, Repair, Suspect
 from history.models import Fact, decode_fact, encode, storable
 from history.signals import node_turned_faulty
 
@@ -221,8 +221,8 @@ def _as_row(shape: Any, row: Fault | Repair) -> Any:
 def _redraw_jobs(cluster: str, names: list[str]) -> None:
     """An open job page names the nodes to avoid, and is drawn again only when its job has a new version."""
     lately = timezone.now().timestamp() - FAULT_TO_FAILURE
-    stays = Stay.objects.filter(node__in=names, end__gte=lately, job__cluster=cluster, job__imported=False)
-    marks.mark(set(stays.values_list("job", flat=True)))
+    node_usage = NodeUsage.objects.filter(node__in=names, end__gte=lately, job__cluster=cluster, job__imported=False)
+    dirty.mark(set(node_usage.values_list("job", flat=True)))
 
 
 def _kept_since() -> float:

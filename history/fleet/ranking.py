@@ -12,7 +12,7 @@ from diagnosis.categories import Category
 from diagnosis.fleet import recency, strikes, suspicion
 from diagnosis.times import moment
 from history.fleet import rollups
-from history.fleet.models import Fault, Repair, Stay, Strike, Suspect
+from history.fleet.models import Fault, NodeUsage, Repair, Strike, Suspect
 from history.fleet.window import Window
 
 Key = tuple[str, str]  # a cluster and a node's name
@@ -133,8 +133,8 @@ def _hours_before_renewal(window: Window) -> Iterator[tuple[str, str, float]]:
     if not (renewed := {(cluster, node): at for cluster, node, at in latest}):
         return
     since = window.since.timestamp()
-    stays = window.few(Stay).filter(node__in=_renewals(window).values("node"), end__gte=since)
-    for cluster, node, start, end in stays.values_list("job__cluster", "node", "start", "end"):
+    node_usage = window.few(NodeUsage).filter(node__in=_renewals(window).values("node"), end__gte=since)
+    for cluster, node, start, end in node_usage.values_list("job__cluster", "node", "start", "end"):
         if (before := min(end, renewed.get((cluster, node), since)) - max(start, since)) > 0:
             yield cluster, node, before / 3600
 

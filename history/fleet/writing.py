@@ -17,7 +17,7 @@ from django.db import InterfaceError, OperationalError, transaction
 
 from diagnosis.diagnose import last_evidence
 from diagnosis.facts import PodFact
-from diagnosis.fleet import evictions, exposure, faulty, folds, losses, stalls, strikes, time_use
+from diagnosis.fleet import compacted, evictions, exposure, faulty, losses, stalls, strikes, time_use
 from diagnosis.verdict import FINISHED, Timeline, Verdict
 from history import reading
 from history.fleet import changes, job_rows, models
@@ -88,8 +88,8 @@ def _write(job: Job, verdict: Verdict, previous: Verdict | None, last: _Written 
 
 def _rows(job: Job, verdict: Verdict, lanes: exposure.Lanes) -> _Rows:
     rows: _Rows = {
-        models.Stay: list(exposure.stays(lanes)),
-        models.Stint: exposure.stints(lanes),
+        models.NodeUsage: list(exposure.node_usage(lanes)),
+        models.RunInterval: exposure.run_intervals(lanes),
         models.Strike: list(strikes.strikes(verdict)),
         models.Eviction: [each._replace(pool=storable(each.pool)) for each in evictions.evictions(verdict)],
     }
@@ -120,8 +120,8 @@ def _losses(
 ) -> list[losses.Loss]:
     """Stalls, and what was lost inside a fold, are carried over from the `known` rows."""
     stood = (exposure.Stretch(each.start, each.end) for each in known if each.kind == "stalled")
-    seen = losses.losses(verdict, folds.outside(lanes, job.folds), gpus, stalls.stalls(verdict, previous, stood))
-    return [*seen, *(loss for fold in job.folds for loss in folds.carried(known, fold))]
+    seen = losses.losses(verdict, compacted.outside(lanes, job.folds), gpus, stalls.stalls(verdict, previous, stood))
+    return [*seen, *(loss for fold in job.folds for loss in compacted.carried(known, fold))]
 
 
 def _horizon(job: Job, verdict: Verdict) -> float:

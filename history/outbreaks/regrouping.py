@@ -30,7 +30,7 @@ class _Row(NamedTuple):
     attached: str
 
 
-def take_a_turn() -> int:
+def run_once() -> int:
     """Returns 0, for a rest between turns: a storm then costs one grouping a second, and not one for each job."""
     regroup(Change.objects.all())
     return 0

@@ -11,7 +11,8 @@ from diagnosis.facts import PodFact
 from diagnosis.progress.series import Series
 from history.evidence import LogKey
 from history.recording import Update
-from ingest.capture import owing
+from ingest.capture import backfill
+from ingest.capture.fetch_queue import FetchQueue, FetchRequest
 from ingest.capture.fetchers import Fetchers
 from ingest.capture.following import Followers
 from ingest.capture.progress import ProgressSampler
@@ -19,9 +20,8 @@ from ingest.capture.runs import Run, Urgency, runs_of
 from ingest.capture.sampling import Sampler
 from ingest.capture.saving import Saver
 from ingest.capture.sharing import Sharing
-from ingest.capture.wishes import Wish, Wishes
 from ingest.cluster.client import Client
-from ingest.cluster.config import Share
+from ingest.cluster.config import ShardConfig
 from ingest.watch.leases import Lease
 
 logger = logging.getLogger(__name__)
@@ -32,22 +32,22 @@ RUSH_SECONDS = 2
 
 
 class Capture:
-    def __init__(self, client: Client, share: Share, lease: Lease) -> None:
-        self._place = share.cluster.name, share.namespaces
+    def __init__(self, client: Client, config: ShardConfig, lease: Lease) -> None:
+        self._place = config.cluster.name, config.namespaces
         self._lock = threading.RLock()
         self._running: dict[int, dict[LogKey, Run]] = {}  # by job
         self._peers_due: dict[int, float] = {}
         self._peers_asked: dict[int, float] = {}
         self._noticed: set[LogKey] | None = None  # during a review: the runs of which it may have read stale facts
-        self._wishes = Wishes()
+        self._queue = FetchQueue()
         self._saver = Saver(lease, self._ask_peers_soon, self._progressed)
         self._sampler = Sampler(settings.STALLED_AFTER if settings.LOG_REQUESTS else 0)
         self._progress = ProgressSampler(
             settings.PROGRESS_EVERY if settings.LOG_REQUESTS else 0, settings.STALLED_AFTER
         )
         self._followers = Followers(client, settings.LOG_STREAMS, self._saver.put)
-        sharing = Sharing(share, lease)
-        self._fetchers = Fetchers(client, self._wishes, self._saver, sharing, self._followers.rescue, self._sampled)
+        sharing = Sharing(config, lease)
+        self._fetchers = Fetchers(client, self._queue, self._saver, sharing, self._followers.rescue, self._sampled)
         self._changed, self._review, self._finished = threading.Event(), threading.Event(), threading.Event()
         self._tender = threading.Thread(target=self._tend, name="tend logs", daemon=True)
 
@@ -59,7 +59,7 @@ class Capture:
         self.review()
 
     def finish(self) -> None:
-        self._wishes.close(FINISH_SECONDS)
+        self._queue.close(FINISH_SECONDS)
         for event in (self._finished, self._changed, self._review):
             event.set()
         self._tender.join(FINISH_SECONDS)
@@ -71,7 +71,7 @@ class Capture:
 
     def give_way(self) -> None:
         """The watch is behind. For a moment, only the logs of failures compete with it."""
-        self._wishes.urgent_only_until = time.monotonic() + RUSH_SECONDS
+        self._queue.urgent_only_until = time.monotonic() + RUSH_SECONDS
 
     def notice(self, updates: list[Update]) -> None:
         changed: list[tuple[Run, Run | None]] = []
@@ -87,9 +87,9 @@ class Capture:
                     is_owed = not (old and old.ended)
                 else:
                     is_owed = run.urgency < (old.urgency if old else Urgency.SAMPLE)
-                self._take_up(run, Wish(run, run.urgency) if is_owed else None)
+                self._take_up(run, FetchRequest(run, run.urgency) if is_owed else None)
 
-    def _take_up(self, run: Run, owed: Wish | None) -> None:
+    def _take_up(self, run: Run, owed: FetchRequest | None) -> None:
         job_id = run.key.job_id
         if run.ended:
             self._followers.ended(run.key)
@@ -100,9 +100,9 @@ class Capture:
         else:
             self._running.setdefault(job_id, {})[run.key] = run
         if not owed:
-            self._wishes.update(run)
+            self._queue.update(run)
         else:
-            self._wishes.add(owed)
+            self._queue.add(owed)
             if owed.urgency == Urgency.SUSPECT:
                 self._ask_peers_soon(job_id)
         self._changed.set()
@@ -114,7 +114,7 @@ class Capture:
     def _sampled(self, run: Run, last_line: float | None) -> None:
         with self._lock:
             if following := self._sampler.heard(run, last_line):
-                self._wishes.add(Wish(following, Urgency.SAMPLE))
+                self._queue.add(FetchRequest(following, Urgency.SAMPLE))
 
     def _progressed(self, job_id: int, series: Series) -> bool:
         with self._lock:
@@ -126,7 +126,7 @@ class Capture:
             self._ask_those_due()
             if self._followers.tend():
                 self._changed.set()
-            if began < self._wishes.urgent_only_until:
+            if began < self._queue.urgent_only_until:
                 self._finished.wait(0.25)
             elif self._changed.is_set():
                 self._changed.clear()
@@ -144,12 +144,12 @@ class Capture:
                 del self._peers_due[job_id]
                 self._peers_asked[job_id] = now
                 for run in self._running.get(job_id, {}).values():
-                    self._wishes.add(Wish(run, Urgency.PEER))
+                    self._queue.add(FetchRequest(run, Urgency.PEER))
             for run in self._sampler.due(self._running):
                 if not self._progress.spares_a_tail(run.key.job_id):
-                    self._wishes.add(Wish(run, Urgency.SAMPLE))
+                    self._queue.add(FetchRequest(run, Urgency.SAMPLE))
             for run, since in self._progress.due(self._running):
-                self._wishes.add(Wish(run, Urgency.PROGRESS, since=since))
+                self._queue.add(FetchRequest(run, Urgency.PROGRESS, since=since))
 
     def _reviews(self) -> None:
         while self._review.wait() and not self._finished.is_set():
@@ -158,7 +158,7 @@ class Capture:
             with self._lock:
                 self._noticed = noticed
             try:
-                for run, owed in owing.runs(*self._place):
+                for run, owed in backfill.runs(*self._place):
                     with self._lock:
                         if run.ended or run.key not in noticed:  # that a run has ended is never stale
                             self._take_up(run, owed)

@@ -10,7 +10,7 @@ from ingest.cluster.depth import with_rotation_noted
 from ingest.cluster.errors import Refused
 from ingest.cluster.tails import first_time, last_time, since_time
 
-SLACK = 2  # seconds: status times are cut to the second, and the last lines are stamped after the exit
+CLOCK_TOLERANCE = 2  # seconds: status times are cut to the second, and the last lines are stamped after the exit
 SKEW = 10  # between two nodes' clocks
 DELETED = "The pod was deleted before its log could be read."
 REPLACED = "A new pod had taken its name before its log could be read."
@@ -98,7 +98,7 @@ def _began_in(text: str, run: Run) -> bool:
 
 
 def _too_late(text: str, run: Run) -> bool:
-    return run.finished is not None and (first_time(text) or 0) >= run.finished + SLACK
+    return run.finished is not None and (first_time(text) or 0) >= run.finished + CLOCK_TOLERANCE
 
 
 def _fits(text: str, run: Run) -> bool:

@@ -48,7 +48,7 @@ class Run(NamedTuple):
     exit_code: int | None
     ended_seen: float | None
     restartable: bool
-    vouches: bool  # while it prints, its job is not stalled
+    shows_progress: bool  # while it prints, its job is not stalled
     gone: bool
     urgency: Urgency
     risk: Risk
@@ -78,7 +78,7 @@ def runs_of(job_id: int, pod: PodFact) -> Iterator[Run]:
             exit_code=run.exit_code,
             ended_seen=run.finished_seen or superseded or pod.ended_seen or pod.gone_seen,
             restartable=pod.restart_policy != "Never" or roles.get(run.container) == "sidecar",
-            vouches=pod.gpus > 0 or not _LAUNCHERS.isdisjoint(map(str.lower, pod.labels.values())),
+            shows_progress=pod.gpus > 0 or not _LAUNCHERS.isdisjoint(map(str.lower, pod.labels.values())),
             gone=pod.gone_seen is not None,
             urgency=_urgency(pod, run.exit_code, run.finished_seen),
             risk=_risk(pod),

@@ -11,7 +11,7 @@ LONGEST_INTERVAL = 300
 
 
 @dataclass
-class _Round:
+class _SamplingPass:
     due: float
     lively: LogKey | None = None  # the run that last proved the job alive
     asked: Run | None = None
@@ -24,7 +24,7 @@ class Sampler:
     def __init__(self, stalled_after: float) -> None:
         self._stalled_after = stalled_after
         self._interval = min(stalled_after / 4, LONGEST_INTERVAL)
-        self._rounds: dict[int, _Round] = {}
+        self._rounds: dict[int, _SamplingPass] = {}
 
     def due(self, running: dict[int, dict[LogKey, Run]]) -> list[Run]:
         """The first run to ask of each job whose turn has come."""
@@ -32,15 +32,17 @@ class Sampler:
             return []
         now, first = time.time(), []
         self._rounds = {
-            job_id: self._rounds.get(job_id) or _Round(now + self._interval * random.uniform(0.2, 1))
+            job_id: self._rounds.get(job_id) or _SamplingPass(now + self._interval * random.uniform(0.2, 1))
             for job_id in running
         }
         for job_id, turn in self._rounds.items():
             if now >= turn.due:
                 runs = list(running[job_id].values())
                 # A job without accelerators is never called stalled, so one look will do.
-                runs = runs if any(run.vouches for run in runs) else runs[:1]
-                turn.left = sorted(runs, key=lambda run: (run.key == turn.lively, run.vouches, -(run.started or 0)))
+                runs = runs if any(run.shows_progress for run in runs) else runs[:1]
+                turn.left = sorted(
+                    runs, key=lambda run: (run.key == turn.lively, run.shows_progress, -(run.started or 0))
+                )
                 first.append(self._ask(turn))
         return first
 
@@ -51,11 +53,11 @@ class Sampler:
             return None
         turn.asked = None
         silent_at = max(last_line or 0, run.started or 0) + self._stalled_after
-        if run.vouches and time.time() <= silent_at:
+        if run.shows_progress and time.time() <= silent_at:
             turn.lively, turn.left, turn.due = run.key, [], min(turn.due, silent_at + 1)
         return self._ask(turn) if turn.left else None
 
-    def _ask(self, turn: _Round) -> Run:
+    def _ask(self, turn: _SamplingPass) -> Run:
         """If no result comes, because the log cannot be had, the job cannot be called stalled in this round."""
         turn.due = time.time() + self._interval
         turn.asked = turn.left.pop()

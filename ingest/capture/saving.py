@@ -10,7 +10,7 @@ from django.db import DatabaseError, InterfaceError, connection
 
 from diagnosis.logs.summary import Summary
 from diagnosis.progress.series import Series
-from history import marks
+from history import dirty
 from history.models import Log
 from ingest.capture import storing
 from ingest.capture.storing import Found
@@ -88,7 +88,7 @@ class Saver:
     def _save(self, batch: list[_Waiting]) -> None:
         stored = storing.store([found for found, _ in batch], self._lease)
         due = {job_id for job_id, series in stored.series.items() if self._on_progress(job_id, series)}
-        marks.mark(due - {key.job_id for key in stored.summaries})
+        dirty.mark(due - {key.job_id for key in stored.summaries})
         for job_id in stored.hidden_failures:
             self._on_hidden_failure(job_id)
         for found, on_read in batch:

@@ -19,7 +19,7 @@ from ingest.capture.runs import Run
 from ingest.capture.storing import Found
 from ingest.cluster import depth
 from ingest.cluster.client import Client
-from ingest.cluster.config import Share
+from ingest.cluster.config import ShardConfig
 from ingest.cluster.errors import ClusterError
 from ingest.cluster.tails import LINES
 from ingest.watch import plan
@@ -48,8 +48,8 @@ class Outcome(msgspec.Struct):
 
 
 class Sharing:
-    def __init__(self, share: Share, lease: Lease) -> None:
-        self._shard, self._lease = share.name, lease
+    def __init__(self, shard: ShardConfig, lease: Lease) -> None:
+        self._shard, self._lease = shard.name, lease
         self._closed_until = 0.0
 
     @property
@@ -93,5 +93,5 @@ def answer(message: str) -> bytes:
 
 @lru_cache(maxsize=16)
 def _client(shard: str, period: int) -> Client:
-    (cluster,) = [share.cluster for share in plan.shares() if share.named().name == shard]
+    (cluster,) = [config.cluster for config in plan.shard_configs() if config.named().name == shard]
     return Client(cluster.kubeconfig, cluster.context)

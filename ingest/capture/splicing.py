@@ -5,7 +5,7 @@ from operator import eq
 
 from diagnosis.excerpts.batch import AROUND_LINES
 from diagnosis.logs import omissions
-from diagnosis.logs.summary import Round
+from diagnosis.logs.summary import FailedAttempt
 from diagnosis.masking import mask
 from ingest.cluster.tails import first_time, time_of
 
@@ -14,7 +14,7 @@ MOST_CHARACTERS = 2_000_000
 COMPARED = 40_000  # characters at the start of the new text
 
 
-def joined(earlier: str, new: str, errors: Sequence[Round]) -> str:
+def joined(earlier: str, new: str, errors: Sequence[FailedAttempt]) -> str:
     """`new`, after the older lines of `earlier`. If lines are missing between the two, only after its `errors`."""
     older, meets = _older(earlier, new)
     if not older:
@@ -27,7 +27,7 @@ def joined(earlier: str, new: str, errors: Sequence[Round]) -> str:
     return _surroundings(older, errors) + new
 
 
-def errors_before(earlier: str, new: str, errors: Sequence[Round]) -> str:
+def errors_before(earlier: str, new: str, errors: Sequence[FailedAttempt]) -> str:
     """`new`, after those older lines of `earlier` that surround its `errors`."""
     return _surroundings(_older(earlier, new)[0], errors) + new
 
@@ -53,7 +53,7 @@ def _count_older(lines: list[str], new: str, begins: float) -> int:
     return len(lines)
 
 
-def _surroundings(lines: list[str], errors: Sequence[Round]) -> str:
+def _surroundings(lines: list[str], errors: Sequence[FailedAttempt]) -> str:
     if len(errors) > FIRST + LATEST:
         errors = [*errors[:FIRST], *errors[-LATEST:]]
     centres = (error.clue.line - 1 for error in errors)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from diagnosis.logs.summary import Round, Summary
+from diagnosis.logs.summary import FailedAttempt, Summary
 from diagnosis.progress.series import Series
 from history import evidence, progress
 from history.evidence import LogKey
@@ -103,7 +103,7 @@ def _with_earlier(found: Found, earlier: Log) -> str:
     return splicing.errors_before(earlier.text, found.text, _failures(earlier)) if rounds else found.text
 
 
-def _failures(log: Log) -> list[Round]:
+def _failures(log: Log) -> list[FailedAttempt]:
     return [each for each in log.fact.summary.rounds if each.declared or each.restarted]
 
 

@@ -26,7 +26,7 @@ class Cluster(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     prometheus: Endpoint | None = None
 
 
-class Share(NamedTuple):
+class ShardConfig(NamedTuple):
     """One shard of a cluster, as configured."""
 
     cluster: Cluster
@@ -41,7 +41,7 @@ class Share(NamedTuple):
     def name(self) -> str:
         return f"{self.cluster.name}#{self.number + 1}" if self.number else self.cluster.name
 
-    def named(self) -> "Share":
+    def named(self) -> "ShardConfig":
         """A cluster that was given no name takes its context's, once the kubeconfig can be read."""
         if self.cluster.name:
             return self
@@ -49,17 +49,17 @@ class Share(NamedTuple):
             name = credentials.context_name(self.cluster.kubeconfig, self.cluster.context)
         except ClusterError:
             name = UNNAMED
-        return Share(msgspec.structs.replace(self.cluster, name=name), self.number)
+        return ShardConfig(msgspec.structs.replace(self.cluster, name=name), self.number)
 
 
-def shares(listed: str, default: Cluster) -> list[Share]:
+def shard_configs(listed: str, default: Cluster) -> list[ShardConfig]:
     """`listed` is the YAML of FIRSTFAULT_CLUSTERS. Without it, there is only `default`."""
     clusters = _parse(listed) if listed else [default]
     for cluster in clusters:
         for namespace in cluster.namespaces:
             if not _NAMESPACE.fullmatch(namespace):
                 raise BadConfig(f"{namespace!r} cannot be a namespace: use lower-case letters, digits and hyphens.")
-    return [Share(cluster, number) for cluster in clusters for number in range(cluster.shards)]
+    return [ShardConfig(cluster, number) for cluster in clusters for number in range(cluster.shards)]
 
 
 def _what_is_wrong(error: Exception) -> str:

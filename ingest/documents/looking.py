@@ -11,7 +11,7 @@ from django.db import IntegrityError
 from django.db.models import F, Q
 from django.utils import timezone
 
-from history import marks
+from history import dirty
 from history.evidence import save_document
 from history.models import Job
 from ingest.documents import scanning
@@ -80,7 +80,7 @@ def _save(prefix: Prefix, found: Found) -> None:
         refused_by=_allowed_checksum() if found.refused else "",
     )
     if found.problem != prefix.problem:
-        marks.mark([prefix.job_id])
+        dirty.mark([prefix.job_id])
     # If another container has ended meanwhile, the look that it made due stands.
     row.filter(due_at=prefix.due_at).update(looks=prefix.looks + (not found.unfinished), due_at=_next(prefix, found))
 

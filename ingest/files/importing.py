@@ -12,7 +12,7 @@ from diagnosis.objects.merging import differs, merge
 from diagnosis.objects.observing import Observation
 from diagnosis.outbreaks.inputs import attach_shared_errors
 from diagnosis.times import moment
-from history import evidence, marks, placing, verdicts
+from history import dirty, evidence, placing, verdicts
 from history.compression import compress
 from history.models import INPUT_TIME, Fact, Gap, Job, Log, Snapshot, encode, storable
 from history.outbreaks import regrouping
@@ -76,7 +76,7 @@ def _store(cluster: str, recording: Recording, found: facts.JobFacts) -> int:
         Job.objects.filter(id=job.id).update(folds_data=encode(found.folds))
     if found.saved_at:
         evidence.save_input_time(job.id, found.saved_at)
-    marks.mark([job.id])
+    dirty.mark([job.id])
     return job.id
 
 

@@ -19,7 +19,7 @@ from ingest.files.logs import Origin
 from ingest.files.recording import LogText
 from ingest.files.text import plain
 
-CLOCK_SLACK = 2  # seconds: Kubernetes rounds its times down
+CLOCK_TOLERANCE = 2  # seconds: Kubernetes rounds its times down
 _GENERIC = frozenset({"log", "logs", "stdout", "stderr", "out", "output", "current", "previous", "error", "errors"})
 
 
@@ -161,7 +161,7 @@ def _run_of(origin: Origin, summary: Summary, namesakes: list[PodFact]) -> LogFa
     runs = sorted((run for run in pod.runs if run.container == container), key=lambda run: run.restart)
     if at is not None:
         fitting = [run for run in runs if run.finished is None or at < run.finished + 1]
-        fitting = [run for run in fitting if (run.started or 0) <= at + CLOCK_SLACK][:1]
+        fitting = [run for run in fitting if (run.started or 0) <= at + CLOCK_TOLERANCE][:1]
     else:
         # With no stamps: the latest run, unless that is still going and the log ends in a failure.
         ended = [run for run in runs if run.exit_code is not None]

@@ -13,9 +13,9 @@ from diagnosis.assembly import LOOSE, assemble
 from diagnosis.diagnose import last_own_evidence
 from diagnosis.facts import (
     Attachment,
+    CompactedRange,
     ControllerFact,
     DocumentFact,
-    Fold,
     Gap,
     JobFacts,
     LogFact,
@@ -43,7 +43,7 @@ class Notes(Struct, omit_defaults=True):
 
     format: int
     gaps: list[Gap] = []
-    folds: dict[str, list[Fold]] = {}  # by job UID
+    folds: dict[str, list[CompactedRange]] = {}  # by job UID
     vanished: dict[str, float] = {}  # the UIDs of objects that went unseen, and when that was noticed
     logs: list[LogFact] = []  # those that are missing, unfinished or expired; only the last have a summary
     attachments: dict[str, list[Attachment]] = {}  # by job UID
@@ -94,7 +94,7 @@ class Recording:
     logs: list[LogText] = field(default_factory=list)
     documents: list[DocumentFact] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
-    folds: dict[str, list[Fold]] = field(default_factory=dict)
+    folds: dict[str, list[CompactedRange]] = field(default_factory=dict)
     vanished: dict[str, float] = field(default_factory=dict)
     attachments: dict[str, list[Attachment]] = field(default_factory=dict)
     saved_at: float | None = None  # as its notes give it

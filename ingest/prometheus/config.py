@@ -52,6 +52,6 @@ def _default() -> Endpoint | None:
 @lru_cache(maxsize=1)
 def _listed(text: str) -> list[config.Cluster]:
     try:
-        return [share.cluster for share in config.shares(text, config.Cluster("")) if share.number == 0]
+        return [share.cluster for share in config.shard_configs(text, config.Cluster("")) if share.number == 0]
     except config.BadConfig:  # which is reported at start, with the watch's settings
         return []

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from diagnosis import pods as about
 from diagnosis.facts import PodFact
 from diagnosis.health.dcgm import HeldMemory, Outlier, Report
+from diagnosis.pods import created_at, main_runs
 from diagnosis.tolerances import CASCADE, CLOCK_TOLERANCE, LONGEST_TIMEOUT
 from diagnosis.verdict import Incident
 from ingest.prometheus import errors, exporter, memory, nodes, peers
@@ -36,7 +36,7 @@ def about_incident(client: Client, incident: Incident, pods: list[PodFact], now:
     if not pods:
         return Answer(Report())
     pods.sort(key=lambda pod: pod.uid != failure.pod_uid)  # so that its node is never one too many
-    start = max(first - LONGEST_TIMEOUT, min(map(about.created_at, pods))) - BASELINE
+    start = max(first - LONGEST_TIMEOUT, min(map(created_at, pods))) - BASELINE
     end = min(last + LAG, now)
     names = list(dict.fromkeys(pod.node for pod in pods))
     batches = nodes.reporting(client, names, start, end)
@@ -65,7 +65,7 @@ def _times(incident: Incident) -> tuple[float, float]:
 
 
 def _held_gpus(pod: PodFact, start: float, end: float) -> bool:
-    had_come = about.created_at(pod) <= end + CLOCK_TOLERANCE
+    had_come = created_at(pod) <= end + CLOCK_TOLERANCE
     had_left = (pod.ended_seen or pod.gone_seen or end) < start - CASCADE
     return bool(pod.gpus and pod.node) and had_come and not had_left
 
@@ -77,7 +77,7 @@ def _names(pods: list[PodFact]) -> set[str]:
 def _held_memory(client: Client, batches: list[Batch], incident: Incident, pod: PodFact) -> list[HeldMemory]:
     failure = incident.diagnosed or incident.first_failure
     batch = next((batch for batch in batches if pod.node in batch.nodes), None)
-    first_run = next(iter(about.main_runs(pod)), None)
+    first_run = next(iter(main_runs(pod)), None)
     if failure.category != "gpu_oom" or failure.pod_uid != pod.uid:
         return []
     # After a restart in place, what the GPU held before the pod's first start may be long gone.

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Now
 
-from ingest.cluster.config import Share
+from ingest.cluster.config import ShardConfig
 from ingest.models import Shard
 
 LASTS = timedelta(seconds=15)
@@ -39,36 +39,38 @@ class Lease(NamedTuple):
         return Shard.objects.filter(id=self.shard_id, epoch=self.epoch)
 
 
-def available(share: Share) -> bool:
-    Shard.objects.get_or_create(name=share.name, defaults=_described(share))
-    return _takeable(share).exists()
+def available(config: ShardConfig) -> bool:
+    Shard.objects.get_or_create(name=config.name, defaults=_described(config))
+    return _takeable(config).exists()
 
 
 @transaction.atomic
-def acquire(share: Share) -> Lease | None:
+def acquire(config: ShardConfig) -> Lease | None:
     holder = f"{socket.gethostname()}:{os.getpid()}"
-    taken = _takeable(share).update(
-        holder=holder, epoch=F("epoch") + 1, expires_at=Now() + LASTS, offered=False, problem="", **_described(share)
+    taken = _takeable(config).update(
+        holder=holder, epoch=F("epoch") + 1, expires_at=Now() + LASTS, offered=False, problem="", **_described(config)
     )
-    return Lease(*Shard.objects.values_list("id", "epoch").get(name=share.name)) if taken else None
+    return Lease(*Shard.objects.values_list("id", "epoch").get(name=config.name)) if taken else None
 
 
-def report(share: Share, problem: str) -> bool:
+def report(config: ShardConfig, problem: str) -> bool:
     """Says why nobody watches the shard. Returns whether that is news."""
-    return bool(_unheld().filter(name=share.name).exclude(problem=problem).update(problem=problem, **_described(share)))
+    return bool(
+        _unheld().filter(name=config.name).exclude(problem=problem).update(problem=problem, **_described(config))
+    )
 
 
 def retire_all_but(names: list[str]) -> None:
     _unheld().filter(retired=False).exclude(name__in=names).update(retired=True, problem="")
 
 
-def _described(share: Share) -> dict[str, Any]:
-    return {"cluster": share.cluster.name, "namespaces": share.namespaces, "retired": False}
+def _described(config: ShardConfig) -> dict[str, Any]:
+    return {"cluster": config.cluster.name, "namespaces": config.namespaces, "retired": False}
 
 
 def _unheld() -> QuerySet[Shard]:
     return Shard.objects.filter(Q(expires_at=None) | Q(expires_at__lt=Now()))
 
 
-def _takeable(share: Share) -> QuerySet[Shard]:
-    return (_unheld() | Shard.objects.filter(offered=True)).filter(name=share.name)
+def _takeable(config: ShardConfig) -> QuerySet[Shard]:
+    return (_unheld() | Shard.objects.filter(offered=True)).filter(name=config.name)

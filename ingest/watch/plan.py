@@ -30,19 +30,19 @@ class Scope(NamedTuple):
         return " in ".join(filter(None, self.key))
 
 
-def shares() -> list[config.Share]:
+def shard_configs() -> list[config.ShardConfig]:
     default = config.Cluster(settings.CLUSTER_NAME, "", settings.KUBE_CONTEXT, tuple(settings.NAMESPACES))
     try:
-        return config.shares(settings.CLUSTERS, default)
+        return config.shard_configs(settings.CLUSTERS, default)
     except config.BadConfig as error:
         raise ImproperlyConfigured(str(error)) from None
 
 
-def scopes(share: config.Share) -> list[Scope]:
+def scopes(shard: config.ShardConfig) -> list[Scope]:
     resources = (PODS, *kinds.current().resources, EVENTS)
-    found = [Scope(resource, namespace) for namespace in share.namespaces or [""] for resource in resources]
-    if share.number == 0:  # what belongs to no namespace is the first shard's
+    found = [Scope(resource, namespace) for namespace in shard.namespaces or [""] for resource in resources]
+    if shard.number == 0:  # what belongs to no namespace is the first shard's
         found += [Scope(NODES), Scope(SLICES)]
-        if share.namespaces and "default" not in share.cluster.namespaces:
+        if shard.namespaces and "default" not in shard.cluster.namespaces:
             found.append(Scope(EVENTS, "default", "involvedObject.kind=Node"))
     return found

@@ -14,9 +14,9 @@ from ingest.cluster.client import Body, Client, Status
 from ingest.cluster.discovery import EVENTS, PODS, Endpoint
 from ingest.cluster.errors import ClusterError, Refused, Silent, Unreachable
 from ingest.models import Stream
-from ingest.watch.dating import Dates, Pulse
 from ingest.watch.plan import Scope
-from ingest.watch.reports import Blind, Inbox, Report, Stopped
+from ingest.watch.reports import Inbox, Report, Stopped, WatchGap
+from ingest.watch.timestamping import PauseDetector, Timestamper
 
 logger = logging.getLogger(__name__)
 
@@ -45,13 +45,13 @@ class _Line(msgspec.Struct):
 class Reader:
     """`run` ends when the kind is absent or forbidden, and may be called again later."""
 
-    def __init__(self, client: Client, inbox: Inbox, pulse: Pulse, scope: Scope, stream: Stream) -> None:
+    def __init__(self, client: Client, inbox: Inbox, pauses: PauseDetector, scope: Scope, stream: Stream) -> None:
         self._client, self._inbox, self.scope = client, inbox, scope
         self._selector: dict[str, Any] = {"fieldSelector": scope.selector} if scope.selector else {}
         self._version = stream.resource_version
         self._checked = False
         self._heard = stream.heard_at.timestamp() if stream.heard_at else None
-        self._dates = Dates(stream.reached_at.timestamp() if stream.reached_at else None, pulse)
+        self._timestamper = Timestamper(stream.reached_at.timestamp() if stream.reached_at else None, pauses)
         self._body: Body | None = None
         self._failures = 0
         self.listed_at = 0.0  # in this term
@@ -138,18 +138,21 @@ class Reader:
         began, version, present = time.time(), "", set()
         for page in self._client.pages(self._path, **self._selector):
             self.become(Stream.State.LISTING)
-            version, date = page.metadata.resource_version, self._dates.of_listed if self._dates.reached else None
+            version, date = (
+                page.metadata.resource_version,
+                self._timestamper.of_listed if self._timestamper.reached else None,
+            )
             for raw in page.items or ():
                 present.add(_metadata(raw).uid)
                 self._inbox.put(self._sighting("ADDED", raw, date))
         if not version:
             raise ClusterError(f"{self._client.server} gives lists no resourceVersion: check any proxy.")
         # Only `reached` is proven: a connection may have been dead long before it broke, or its holder died.
-        blind = Blind(self._dates.reached or self._heard, began, lost=True) if self._heard else None
+        gap = WatchGap(self._timestamper.reached or self._heard, began, lost=True) if self._heard else None
         self._version, self._heard, self._checked = version, time.time(), True
-        self._dates.reached = self.listed_at = began
+        self._timestamper.reached = self.listed_at = began
         complete = None if self.scope.resource == EVENTS else frozenset(present)  # events only expire
-        self.become(Stream.State.WATCHING, version=version, reached=began, present=complete, blind=blind)
+        self.become(Stream.State.WATCHING, version=version, reached=began, present=complete, gap=gap)
 
     def look_again(self, namespace: str) -> None:
         """Lists a namespace beside the watch, for objects that were of no interest when they were last seen."""
@@ -165,7 +168,7 @@ class Reader:
         with self._client.open(
             self._path, patience=length + GRACE_SECONDS, watch="true", allowWatchBookmarks="true", **query
         ) as self._body:
-            self._dates.resume()
+            self._timestamper.resume()
             try:
                 if self._inbox.closed.is_set():
                     raise Stopped
@@ -176,7 +179,7 @@ class Reader:
                 if self.state == Stream.State.WATCHING and in_time and not isinstance(error, Silent):
                     self._heard = time.time()
                 raise
-        self._inbox.put(Report(self.scope, heard=self._hear(opened), reached=self._dates.reached))
+        self._inbox.put(Report(self.scope, heard=self._hear(opened), reached=self._timestamper.reached))
         self._inbox.closed.wait(opened + FIRST_PAUSE - time.time())  # in case the server ends every watch at once
 
     def _read(self, data: bytes, opened: float) -> None:
@@ -191,17 +194,17 @@ class Reader:
             raise Refused(status.code, status.message[:500])
         at = self._hear(opened)
         self._version = _metadata(line.object).resource_version or self._version
-        date = self._dates.of_replayed if self._dates.is_late else None
+        date = self._timestamper.of_replayed if self._timestamper.is_late else None
         report = Report(self.scope) if line.type == "BOOKMARK" else self._sighting(line.type, line.object, date)
-        self._inbox.put(report._replace(version=self._version, heard=at, reached=self._dates.reached))
-        self._dates.resume(since=at)  # the inbox may have been full
+        self._inbox.put(report._replace(version=self._version, heard=at, reached=self._timestamper.reached))
+        self._timestamper.resume(since=at)  # the inbox may have been full
 
     def _hear(self, opened: float) -> float:
         if self.state != Stream.State.WATCHING:
-            blind, self._heard = Blind(self._heard or opened, opened, lost=False), opened
-            self.become(Stream.State.WATCHING, blind=blind)
+            gap, self._heard = WatchGap(self._heard or opened, opened, lost=False), opened
+            self.become(Stream.State.WATCHING, gap=gap)
         self._failures, self._heard = 0, time.time()
-        self._dates.hear()
+        self._timestamper.hear()
         return self._heard
 
     def _sighting(self, type: str, raw: msgspec.Raw, date: Callable[[float], float] | None) -> Report:

@@ -14,7 +14,7 @@ class Stopped(Exception):
     pass
 
 
-class Blind(NamedTuple):
+class WatchGap(NamedTuple):
     start: float
     end: float
     lost: bool
@@ -32,7 +32,7 @@ class Report(NamedTuple):
     detail: str = ""  # of the state
     malformed: int = 0
     present: frozenset[str] | None = None  # the UIDs of a list that is now complete
-    blind: Blind | None = None
+    gap: WatchGap | None = None
 
 
 class Inbox:

@@ -16,16 +16,16 @@ from history import placing
 from history.models import Job
 from ingest.capture.capturing import Capture
 from ingest.cluster.client import Client, connect
-from ingest.cluster.config import Share
+from ingest.cluster.config import ShardConfig
 from ingest.cluster.discovery import PODS
 from ingest.cluster.errors import ClusterError
 from ingest.models import Stream
 from ingest.watch import leases, plan, writing
 from ingest.watch.backfill import Backfill
-from ingest.watch.dating import Pulse
 from ingest.watch.reading import Reader
 from ingest.watch.reports import Inbox, Stopped
 from ingest.watch.supervising import Supervisor
+from ingest.watch.timestamping import PauseDetector
 
 logger = logging.getLogger(__name__)
 
@@ -43,19 +43,19 @@ _complained: set[str] = set()  # a problem stored by an earlier process is still
 Result = TypeVar("Result")
 
 
-def watch(share: Share, stop: threading.Event, term: float) -> bool:
+def watch(config: ShardConfig, stop: threading.Event, session_seconds: float) -> bool:
     """Returns at once if the shard is held, and True only if it is left unwatched and should be called again.
 
     After `term` seconds the lease is offered, and the watch goes on until it is taken or as long again has passed.
     """
-    share = share.named()
-    if stop.is_set() or not leases.available(share) or not (client := _connect(share)):
+    config = config.named()
+    if stop.is_set() or not leases.available(config) or not (client := _connect(config)):
         return False
     with closing(client):
-        if stop.is_set() or not (lease := leases.acquire(share)):
+        if stop.is_set() or not (lease := leases.acquire(config)):
             return False
         try:
-            _Term(share, lease, client, stop).run(term)
+            WatchSession(config, lease, client, stop).run(session_seconds)
         except (leases.LeaseLost, Stopped):
             return False
         finally:
@@ -64,46 +64,46 @@ def watch(share: Share, stop: threading.Event, term: float) -> bool:
     return not stop.is_set()
 
 
-def _connect(share: Share) -> Client | None:
+def _connect(config: ShardConfig) -> Client | None:
     """Before the lease is taken, so that its holder watches on meanwhile."""
-    alone = _connecting[share.name]
+    alone = _connecting[config.name]
     if not alone.acquire(blocking=False):  # a credential plugin that hangs must not collect workers
         return None
     try:
-        leases.retire_all_but([each.named().name for each in plan.shares()])
-        return connect(share.cluster.kubeconfig, share.cluster.context)
+        leases.retire_all_but([each.named().name for each in plan.shard_configs()])
+        return connect(config.cluster.kubeconfig, config.cluster.context)
     except ClusterError as error:
-        if leases.report(share, str(error)) or share.name not in _complained:
+        if leases.report(config, str(error)) or config.name not in _complained:
             logger.warning("%s", error)
-        _complained.add(share.name)
+        _complained.add(config.name)
         return None
     finally:
         alone.release()
 
 
-class _Term:
-    def __init__(self, share: Share, lease: leases.Lease, client: Client, stop: threading.Event) -> None:
-        self._share, self._lease, self._stop = share, lease, stop
-        streams = writing.open_streams(lease, share, plan.scopes(share), client.server)
+class WatchSession:
+    def __init__(self, config: ShardConfig, lease: leases.Lease, client: Client, stop: threading.Event) -> None:
+        self._config, self._lease, self._stop = config, lease, stop
+        streams = writing.open_streams(lease, config, plan.scopes(config), client.server)
         self._inbox = Inbox()
-        pulse = Pulse(self._inbox.closed)
-        self._readers = [Reader(client, self._inbox, pulse, scope, stream) for scope, stream in streams.items()]
+        pauses = PauseDetector(self._inbox.closed)
+        self._readers = [Reader(client, self._inbox, pauses, scope, stream) for scope, stream in streams.items()]
         self._supervisor = Supervisor(client, self._inbox, self._readers)
         self._backfill = Backfill(self._inbox, self._readers)
-        self._writer = writing.Writer(lease, share.cluster.name, streams)
-        self._capture = Capture(client, share, lease)
+        self._writer = writing.Writer(lease, config.cluster.name, streams)
+        self._capture = Capture(client, config, lease)
         self._renew_at = self._written_for = self._gather_until = 0.0
         self._reached_at = time.monotonic()
         self._sweep_at = time.monotonic() + SWEEP_SECONDS
 
-    def run(self, term: float) -> None:
+    def run(self, session_seconds: float) -> None:
         began = time.monotonic()
         self._capture.start()
         self._supervisor.start()
         self._backfill.start()
         try:
-            while not self._stop.is_set() and (age := time.monotonic() - began) < 2 * term:
-                self._turn(offered=age > term)
+            while not self._stop.is_set() and (age := time.monotonic() - began) < 2 * session_seconds:
+                self._turn(offered=age > session_seconds)
                 if self._cut_off():
                     break
             self._renew_at = 0
@@ -134,7 +134,7 @@ class _Term:
             self._backfill.notice(updates)
             self._renew_at = time.monotonic() + RENEW_SECONDS
             self._give_way(time.monotonic() - began)
-        if any(report.present is not None and report.blind for report in batch):
+        if any(report.present is not None and report.gap for report in batch):
             self._capture.review()  # pods that vanished were closed without an update
         if not all(reader.state in _SETTLED for reader in self._readers):
             self._sweep_at = time.monotonic() + SWEEP_SECONDS  # an owner may be in the stream that is not current
@@ -154,8 +154,8 @@ class _Term:
     def _sweep(self) -> bool:
         """Returns whether it may have made a job of pods that we have had no update for."""
         self._lease.renew()
-        began, cluster = timezone.now(), self._share.cluster.name
-        placing.sweep(cluster, self._share.namespaces)
+        began, cluster = timezone.now(), self._config.cluster.name
+        placing.sweep(cluster, self._config.namespaces)
         return Job.objects.filter(cluster=cluster, noticed_at__gte=began).exists()
 
     def _insist(self, write: Callable[[], Result]) -> Result:

@@ -12,15 +12,15 @@ from django.utils import timezone
 
 from diagnosis import kinds
 from diagnosis.times import moment
-from history import marks, placing, recording
+from history import dirty, placing, recording
 from history.models import Gap, Job, storable
 from history.recording import Update
-from ingest.cluster.config import Share
+from ingest.cluster.config import ShardConfig
 from ingest.cluster.discovery import PODS
 from ingest.models import Shard, Stream
 from ingest.watch.leases import Lease, LeaseLost
 from ingest.watch.plan import Scope
-from ingest.watch.reports import Blind, Report
+from ingest.watch.reports import Report, WatchGap
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ _UNREAD = (Stream.State.FORBIDDEN, Stream.State.ABSENT)
 
 
 @transaction.atomic
-def open_streams(lease: Lease, share: Share, scopes: list[Scope], server: str) -> dict[Scope, Stream]:
+def open_streams(lease: Lease, config: ShardConfig, scopes: list[Scope], server: str) -> dict[Scope, Stream]:
     """Takes up the rows where the last holder left them."""
     lease.renew()
     shard = Shard.objects.get(id=lease.shard_id)
@@ -42,7 +42,7 @@ def open_streams(lease: Lease, share: Share, scopes: list[Scope], server: str) -
         shard.streams.update(resource_version="")
     stored = {(stream.resource, stream.namespace): stream for stream in shard.streams.all()}
     # When the namespaces or shards have been changed, a new stream's gap begins where the old ones ended.
-    earlier = Stream.objects.filter(shard__cluster=share.cluster.name, resource=PODS.plural)
+    earlier = Stream.objects.filter(shard__cluster=config.cluster.name, resource=PODS.plural)
     streams = {}
     for scope in scopes:
         resource, namespace = scope.key
@@ -110,7 +110,7 @@ class Writer:
             updates += recording.record(self._cluster, unwritten, self._unread, is_behind=is_behind)
         self._advance(batch)
         if self._was_behind and not is_behind:
-            marks.end_waiting()
+            dirty.end_waiting()
         self._was_behind = is_behind
         if time.monotonic() > began + SLOW_COMMIT:  # or a worker that is only busy would lose its shard on committing
             self._lease.renew()
@@ -132,29 +132,29 @@ class Writer:
         closed = 0
         if report.present is not None:
             kind = resource.our_name
-            since = report.blind.start if report.blind else None
+            since = report.gap.start if report.gap else None
             closed = recording.close_missing(self._cluster, kind, namespace, report.present, time.time(), since=since)
-        if not (blind := report.blind):
+        if not (gap := report.gap):
             return
         if resource == PODS:
-            matters = blind.lost or blind.end - blind.start >= SHORTEST_GAP
+            matters = gap.lost or gap.end - gap.start >= SHORTEST_GAP
         else:  # a kind that nobody uses has lost nothing
             is_job = resource.is_job and not kinds.current().kind(resource.our_name).needs_pods  # its pods tell all
-            matters = is_job and blind.lost and bool(report.present or closed)
+            matters = is_job and gap.lost and bool(report.present or closed)
         if matters:
-            self._note_gap(namespace, blind)
+            self._note_gap(namespace, gap)
 
-    def _note_gap(self, namespace: str, blind: Blind) -> None:
+    def _note_gap(self, namespace: str, gap: WatchGap) -> None:
         """Each stream reports an outage, and they are shown as one."""
-        start, end = moment(min(blind.start, blind.end)), moment(blind.end)
-        place = {"cluster": self._cluster, "namespace": namespace, "lost": blind.lost}
+        start, end = moment(min(gap.start, gap.end)), moment(gap.end)
+        place = {"cluster": self._cluster, "namespace": namespace, "lost": gap.lost}
         same = Gap.objects.filter(**place, start__lte=end, end__gte=start)
-        for gap in same:
-            start, end = min(start, gap.start), max(end, gap.end)
+        for stored in same:
+            start, end = min(start, stored.start), max(end, stored.end)
         same.delete()
         Gap.objects.create(**place, start=start, end=end)
         jobs = Job.objects.filter(Q(ended_at=None) | Q(ended_at__gt=start), cluster=self._cluster, imported=False)
-        marks.mark(list((jobs.filter(namespace=namespace) if namespace else jobs).values_list("id", flat=True)))
+        dirty.mark(list((jobs.filter(namespace=namespace) if namespace else jobs).values_list("id", flat=True)))
 
     def _advance(self, batch: list[Report]) -> None:
         changes: dict[Scope, dict[str, Any]] = defaultdict(dict)

@@ -107,7 +107,7 @@ def test_a_malformed_url_stops_the_start(monkeypatch, url):
 
 def test_the_manual_lists_every_setting():
     read = re.findall(r'env\.\w+\(\s*"(\w+)"', (ROOT / "firstfault/settings.py").read_text())
-    listed = re.findall(r"^\| `(\w+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    listed = re.findall(r"^\| `(\w+)`", (ROOT / "docs/reference/settings.md").read_text(), re.MULTILINE)
     assert len(read) > 20
     assert set(read) - set(listed) == set()
 

@@ -173,7 +173,7 @@ def test_a_route_keeps_its_log_and_its_pause_through_a_change_and_stops_when_it_
 
 
 def test_the_example_in_the_docs_is_valid(db, settings, monkeypatch):
-    settings.ROUTES = re.search(r"```yaml\n(- name.*?)```", (CHECKOUT / "docs/alerts.md").read_text(), re.S)[1]
+    settings.ROUTES = re.search(r"```yaml\n(- name.*?)```", (CHECKOUT / "docs/cluster/alerts.md").read_text(), re.S)[1]
     secrets = {"PAGERDUTY_KEY": "0" * 32, "SIGNING_SECRET": signing_secret()}
     for name in re.findall(r"\$\{(\w+)\}", settings.ROUTES):
         monkeypatch.setenv(name, secrets.get(name, "http://127.0.0.1/hook" if "WEBHOOK" in name else "hush"))

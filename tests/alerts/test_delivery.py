@@ -104,7 +104,9 @@ def test_a_new_webhook_in_the_environment_revives_its_route(slack, clock, settin
 
 def test_a_refused_message_or_a_bug_does_not_hold_up_the_next(route, slack, clock, monkeypatch):
     single = job_messages.single
-    monkeypatch.setattr(job_messages, "single", lambda news: single(news.verdict.name != "bug" and news))
+    monkeypatch.setattr(
+        job_messages, "single", lambda notification: single(notification.verdict.name != "bug" and notification)
+    )
     slack.answer(400, "invalid_blocks")
     for name in ("refused", "bug", "fine"):
         Scene(name).fail()

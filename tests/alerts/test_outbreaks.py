@@ -120,7 +120,7 @@ def test_a_jobs_alert_waits_until_its_failure_has_been_compared(clock, slack, ro
     for namespace in "abc":
         FailedJob(HUB_DOWN, namespace)
     clock.run(30)
-    regrouping.take_a_turn()
+    regrouping.run_once()
     clock.run(30)
     assert headlines(slack) == ["Outbreak: hub.example failed 3 jobs"]
 

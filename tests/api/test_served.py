@@ -66,7 +66,7 @@ def test_schemathesis_finds_no_error_and_no_mismatch(app):
 
 def test_the_manuals_curl_examples_work(app):
     program("curl")
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/integrations/api.md").read_text(), re.DOTALL)
     script = "".join(block for block in blocks if "curl" in block)
     job = job_with(app, "kind=Job&category=user_error")
     shutil.copy(next((RECORDINGS / "pytorch-flyte-error-documents/errors").iterdir()), app.folder / "error.pb")

@@ -86,7 +86,7 @@ def test_a_chore_masks_what_an_older_release_stored(ana):
     write(ana, failed())
     ErrorNote.objects.update(text="Use password=hunter2hunter2")
     [(written_at,)] = ErrorNote.objects.values_list("written_at")
-    next(each for each in work.chores(Event(), watch=False) if each.name == "mask-notes").do()
+    next(each for each in work.periodic_tasks(Event(), watch=False) if each.name == "mask-notes").do()
     assert list(ErrorNote.objects.values_list("text", "written_at")) == [("Use password=[masked]", written_at)]
 
 

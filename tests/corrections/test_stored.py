@@ -9,7 +9,7 @@ from django.db.models.functions import Replace
 from msgspec.structs import replace
 
 from diagnosis.logs.summary import Summary
-from history import folding, redo, verdicts
+from history import compaction, redo, verdicts
 from history.fleet.models import JobFault
 from history.models import Attachment, Job, Log, SavedVerdict, encode
 from ingest.files import exporting
@@ -230,7 +230,7 @@ def test_a_kept_verdict_is_corrected_as_one_with_its_logs_is(ana, error, pod):
 
 
 def test_compaction_keeps_it_and_its_share_of_the_totals(ana, monkeypatch):
-    monkeypatch.setattr("diagnosis.folding.MOST_INCIDENTS", 10)
+    monkeypatch.setattr("diagnosis.compaction.MOST_INCIDENTS", 10)
     scene = Stored()
     for _ in islice(by_new_pods(scene), 20):
         scene.wait(30)
@@ -238,7 +238,7 @@ def test_compaction_keeps_it_and_its_share_of_the_totals(ana, monkeypatch):
     for index, category in ((0, "volume"), (7, "network"), (18, "hang")):
         assert scene.correct(ana, None, category, incident=index).status_code == 201
     whole, causes = scene.saved, set(figures(ana)[0])
-    folding.fold_due()
+    compaction.compact_due()
     verdicts.refresh_due()
     verdict = scene.saved
     assert len(verdict.incidents) == 10

@@ -64,7 +64,10 @@ def test_another_pod_takes_nothing_of_our_reading(scene):
 def test_the_same_pod_keeps_its_error_only_if_we_did_not_know_it_as_something_else(scene, error, stays):
     pods, before = crashed(scene, error)
     failure = with_corrections(scene, attachment(before, pods[0], "gpu_hardware")).verdict.first_failure
-    assert (failure.message == error, failure.fingerprint == before.first_failure.fingerprint) == (stays, stays)
+    assert (failure.message == error, failure.fingerprint == before.first_failure.fingerprint) == (
+        stays,
+        stays,
+    )
     assert (failure.rank, failure.location, failure.retry) == (None, None, "elsewhere")
 
 

@@ -145,7 +145,7 @@ def test_a_secret_given_in_place_of_its_file_is_not_repeated(read):
 
 
 def test_the_largest_numbers_are_stated_and_accepted(read):
-    page = (CHECKOUT / "docs/settings.md").read_text().splitlines()
+    page = (CHECKOUT / "docs/reference/settings.md").read_text().splitlines()
     for name, most in MOST.items():
         assert f"t most {most:,}" in next(line for line in page if line.startswith(f"| `{name}`"))
     assert datetime.now(UTC) - timedelta(days=read(**MOST)["KEEP_JOBS_DAYS"])

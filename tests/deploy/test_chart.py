@@ -22,7 +22,9 @@ NAMESPACED = {("", "pods", "get"), ("", "pods/log", "get")} | watching("", "pods
 NAMESPACED |= {right for resource in RESOURCES for right in watching(resource.group, resource.plural)}
 
 # Found by their names in the docs, so that a new one is tried too.
-PAGES = "".join((CHECKOUT / "docs" / page).read_text() for page in ("settings.md", "error-documents.md"))
+PAGES = "".join(
+    (CHECKOUT / "docs" / page).read_text() for page in ("reference/settings.md", "cluster/error-documents.md")
+)
 SECRETS = {*re.findall(r"`([A-Z_]+_(?:KEY|SECRET|PASSWORD|WEBHOOK_URL))`", PAGES), "DATABASE_URL", "REDIS_URL"}
 SECRETS.add("FIRSTFAULT_PROMETHEUS_TOKEN")
 
@@ -159,4 +161,4 @@ def test_the_web_pods_stay_in_the_service_without_redis(tmp_path):
 def test_the_prometheus_example_scrapes_the_service(tmp_path):
     (service,) = (item for item in render(tmp_path) if item["kind"] == "Service")
     target = f"{service['metadata']['name']}.firstfault.svc:{service['spec']['ports'][0]['port']}"
-    assert f'targets: ["{target}"]' in (CHECKOUT / "docs/api.md").read_text()
+    assert f'targets: ["{target}"]' in (CHECKOUT / "docs/integrations/api.md").read_text()

@@ -1,4 +1,4 @@
-"""docs/settings.md lists exactly the settings that the code reads."""
+"""docs/reference/settings.md lists exactly the settings that the code reads."""
 
 import re
 import runpy
@@ -7,7 +7,7 @@ from firstfault import environment
 from tests.deploy.containers import CHECKOUT
 
 PACKAGES = ("firstfault", "dashboard", "alerts", "ingest", "history", "diagnosis")
-ROWS = dict(re.findall(r"^\| `(\w+)` \|([^|]*)\|", (CHECKOUT / "docs/settings.md").read_text(), re.M))
+ROWS = dict(re.findall(r"^\| `(\w+)` \|([^|]*)\|", (CHECKOUT / "docs/reference/settings.md").read_text(), re.M))
 
 
 def read_at_start(monkeypatch):
@@ -39,7 +39,7 @@ def test_the_table_gives_the_real_defaults(monkeypatch):
 
 
 def test_what_the_commands_hand_over_is_marked_as_internal():
-    internal = (CHECKOUT / "docs/settings.md").read_text().partition("| **Internal")[2]
+    internal = (CHECKOUT / "docs/reference/settings.md").read_text().partition("| **Internal")[2]
     assert re.findall(r"^\| `(\w+)`", internal, re.M) == ["FIRSTFAULT_LISTEN_HOST", "FIRSTFAULT_DEMO"]
 
 

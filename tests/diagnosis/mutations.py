@@ -22,7 +22,7 @@ from diagnosis import catalog, tolerances
 from diagnosis.rulebook import RULE_SETS
 
 # They are slow, and test nothing that a rule or a tolerance decides alone.
-LEFT_OUT = ("test_properties.py", "test_masking.py", "test_objects.py", "test_folding.py", "test_rules.py")
+LEFT_OUT = ("test_properties.py", "test_masking.py", "test_objects.py", "test_compaction.py", "test_rules.py")
 TOLERANCES = {name: value for name, value in vars(tolerances).items() if name.isupper()}
 
 

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import asdict, replace
 
 from diagnosis.diagnose import diagnose
-from diagnosis.facts import Attachment, Fold, Gap
+from diagnosis.facts import Attachment, CompactedRange, Gap
 from diagnosis.fleet.exposure import lanes_of
 from diagnosis.fleet.losses import losses
 from diagnosis.goodput import figures, restarts, words
@@ -191,7 +191,7 @@ class TestWhatWasNotSeen:
     def test_a_folded_loop(self):
         scene = resumed()
         facts = scene.job_facts()
-        facts.folds = [Fold(start=scene.now - 200, end=scene.now - 100)]
+        facts.folds = [CompactedRange(start=scene.now - 200, end=scene.now - 100)]
         assert diagnose(facts, scene.now).verdict.goodput.unknown_hours * GPU_HOUR == pytest.approx(100, abs=0.01)
 
 

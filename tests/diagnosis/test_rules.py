@@ -29,7 +29,9 @@ def test_each_rule_has_an_id_of_its_own_and_a_sentence():
 
 
 def test_the_docs_list_the_rules_as_they_are(capsys):
-    assert (ROOT / "docs/rules.md").read_text() == printed(capsys, "--markdown"), "firstfault rules --markdown"
+    assert (ROOT / "docs/reference/rules.md").read_text() == printed(capsys, "--markdown"), (
+        "firstfault rules --markdown"
+    )
 
 
 def test_the_command_lists_rules_and_signatures(capsys):
@@ -63,7 +65,7 @@ def test_each_step_names_its_rule_and_none_contradicts_the_verdict(name):
 def test_the_source_of_evidence_that_the_docs_show_works_as_one_file(scene, monkeypatch):
     for rule_set in RULE_SETS:
         monkeypatch.setattr(rule_set, "rules", list(rule_set.rules))
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/contributing/architecture.md").read_text(), re.DOTALL)
     node = scene.node("node-0")
     (pod,) = scene.job().start()
     node.event("DiskFailing", "nvme0 reports media errors")

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from diagnosis.logs import omissions
 from history.compression import decompress
-from ingest.watch.dating import STALL_SECONDS
+from ingest.watch.timestamping import STALL_SECONDS
 from tests.faults.stories import NOISE
 
 GAP_MARGIN = 1  # stamps are whole seconds

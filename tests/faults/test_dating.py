@@ -6,7 +6,7 @@ import pytest
 
 from diagnosis.assembly import assemble
 from diagnosis.objects.observing import observe
-from ingest.watch import dating
+from ingest.watch import timestamping
 from tests.diagnosis.recorded import RECORDINGS, outline, recording, verdicts
 
 OUTAGES = 12  # for each recording
@@ -15,14 +15,14 @@ OUTAGES = 12  # for each recording
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=1000.0)
-    monkeypatch.setattr(dating, "time", SimpleNamespace(time=lambda: clock.now))
+    monkeypatch.setattr(timestamping, "time", SimpleNamespace(time=lambda: clock.now))
     return clock
 
 
 @pytest.fixture
 def receive(clock):
     """Dates a change, of a stream that was out from 900 to 1000."""
-    dates = dating.Dates(900.0, SimpleNamespace(woke=0))
+    dates = timestamping.Timestamper(900.0, SimpleNamespace(woke=0))
     dates.resume()
 
     def receive(stamp, at):
@@ -62,7 +62,7 @@ def replayed(observations, start, end, clock, chance):
         before = [each for each in stream if each.at <= start]
         yield from (each.fact for each in before)
         last_heard = before[-1].at if before and chance.random() < 0.5 else start  # or other jobs kept it busy
-        dates, clock.now = dating.Dates(last_heard, SimpleNamespace(woke=0)), end + chance.random() / 3
+        dates, clock.now = timestamping.Timestamper(last_heard, SimpleNamespace(woke=0)), end + chance.random() / 3
         dates.resume()
         for each in stream[len(before) :]:
             clock.now = max(clock.now + 0.001, each.at)

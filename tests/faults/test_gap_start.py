@@ -7,11 +7,11 @@ import pytest
 
 from diagnosis.times import moment
 from ingest.cluster.client import ListMeta, Page
-from ingest.cluster.config import Cluster, Share
+from ingest.cluster.config import Cluster, ShardConfig
 from ingest.cluster.discovery import PODS, Endpoint
 from ingest.cluster.errors import Silent, Unreachable
 from ingest.models import Shard, Stream
-from ingest.watch import dating, leases, plan, reading, writing
+from ingest.watch import leases, plan, reading, timestamping, writing
 from ingest.watch.reports import Inbox
 
 BOOKMARK = b'{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "6"}}}'
@@ -20,7 +20,7 @@ BOOKMARK = b'{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "6"
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=1000.0, woke=0)  # also a Pulse
-    for module in (reading, dating):
+    for module in (reading, timestamping):
         monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: clock.now))
     monkeypatch.setattr(reading, "FIRST_PAUSE", 0)
     return clock
@@ -36,7 +36,7 @@ def gaps(clock, stream, *watches):
         close=lambda: None,
     )
     reading.Reader(client, inbox, clock, plan.Scope(PODS), stream).run(Endpoint(PODS, "v1"))
-    return [report.blind for report in inbox.take(99, wait=0.01) if report.blind]
+    return [report.gap for report in inbox.take(99, wait=0.01) if report.gap]
 
 
 @pytest.mark.parametrize("lines", [[], [BOOKMARK]])
@@ -62,7 +62,7 @@ def test_it_begins_at_the_last_line_and_not_when_the_connection_broke(clock, err
 @pytest.mark.parametrize("namespaces", [(), ("research",)], ids=["the same stream", "other namespaces"])
 def test_it_begins_at_the_last_line_and_not_when_the_holder_died(db, clock, namespaces):
     def take_over(namespaces):
-        share = Share(Cluster("lab", namespaces=namespaces), 0)
+        share = ShardConfig(Cluster("lab", namespaces=namespaces), 0)
         assert leases.available(share)
         lease = leases.acquire(share)
         streams = writing.open_streams(lease, share, plan.scopes(share), "https://lab")

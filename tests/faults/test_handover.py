@@ -10,11 +10,11 @@ from diagnosis.logs import omissions
 from diagnosis.times import moment
 from history import evidence, recording
 from history.models import Job, Log
-from ingest.capture import owing
+from ingest.capture import backfill
 from ingest.capture.runs import Urgency
 from ingest.capture.saving import Saver
 from ingest.capture.storing import Found, store
-from ingest.cluster.config import Cluster, Share
+from ingest.cluster.config import Cluster, ShardConfig
 from ingest.cluster.tails import LINES
 from ingest.watch import leases
 from tests.diagnosis.log_parts import BUG, traceback
@@ -49,7 +49,7 @@ def failed_run(scene):
 def test_the_next_holder_owes(scene, monkeypatch, text, checked, hours, owed):
     evidence.save_logs([evidence.log_of(failed_run(scene), text, checked=checked)])
     monkeypatch.setattr(timezone, "now", lambda: moment(scene.now) + timedelta(hours=hours))
-    assert [wish.urgency for _, wish in owing.runs("lab", []) if wish] == owed
+    assert [request.urgency for _, request in backfill.runs("lab", []) if request] == owed
 
 
 def test_a_worker_that_wakes_with_an_old_tail_does_not_erase_the_error(scene):
@@ -62,7 +62,7 @@ def test_a_worker_that_wakes_with_an_old_tail_does_not_erase_the_error(scene):
 @pytest.fixture
 def holders(db):
     """The lease of a worker that froze, and that of its successor."""
-    share = Share(Cluster("lab"), 0)
+    share = ShardConfig(Cluster("lab"), 0)
     leases.available(share)
     old = leases.acquire(share)
     old.renew(offered=True)

@@ -10,7 +10,7 @@ from tests.support import manifests
 
 def test_a_write_that_outlasts_the_lease_does_not_lose_it(transactional_db, settings, monkeypatch):
     settings.CLUSTER_NAME = "lab"
-    [share] = plan.shares()
+    [share] = plan.shard_configs()
     assert leases.available(share)
     lease = leases.acquire(share)
     streams = writing.open_streams(lease, share, plan.scopes(share), "https://lab")

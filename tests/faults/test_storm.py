@@ -1,4 +1,4 @@
-"""Jobs run while firstfault's parts die. FAULTS and FAULT_SEED choose the run: see docs/reliability.md."""
+"""Jobs run while firstfault's parts die. FAULTS and FAULT_SEED choose the run: see docs/reference/reliability.md."""
 
 import os
 import time

@@ -6,7 +6,7 @@ from math import inf
 
 import pytest
 
-from history.fleet.models import Loss, Stay, Stint
+from history.fleet.models import Loss, NodeUsage, RunInterval
 from history.models import Job, Log
 from ingest.demo import show
 from ingest.documents import looking
@@ -34,7 +34,7 @@ def test_each_job_has_a_name_of_its_own_a_recent_time_and_the_verdict_of_its_rec
 def test_a_recorded_job_stops_with_its_recording_and_asks_no_bucket_for_its_documents():
     show.store_history()
     assert Loss.objects.filter(job__name="ranker-daily").exists()
-    assert not any(model.objects.filter(end=inf).exists() for model in (Loss, Stay, Stint))
+    assert not any(model.objects.filter(end=inf).exists() for model in (Loss, NodeUsage, RunInterval))
     looking.look_due()
     flyte = Job.objects.get(namespace="forecasting")
     assert (flyte.documents.count(), looking.problem(flyte)) == (3, "")

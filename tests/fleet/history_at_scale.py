@@ -26,7 +26,7 @@ from tests.fleet.simulation import Fleet
 NAMESPACES, OWNERS, ERRORS, UNKNOWN_ERRORS = 41, 200, 3000, 500
 OUTBREAKS_A_COPY, JOBS_AN_OUTBREAK = 12, 40
 APART = 137  # seconds between copies
-ROWS = (models.Stay, models.Stint, models.Loss, models.TimeUse, models.Strike, models.Eviction)
+ROWS = (models.NodeUsage, models.RunInterval, models.Loss, models.TimeUse, models.Strike, models.Eviction)
 
 
 @transaction.atomic
@@ -50,7 +50,7 @@ def _add_goodput():
     parts = (("startup", 0, 0.05), ("productive", 0.05, 0.9), ("redone", 0.9, 1))
     bulk.insert(
         models.TimeUse(job_id=job, kind=kind, start=at + a * (end - at), end=at + b * (end - at), gpus=gpus[job])
-        for job, at, end in models.Stint.objects.values_list("job", "start", "end")
+        for job, at, end in models.RunInterval.objects.values_list("job", "start", "end")
         for kind, a, b in parts
     )
 
@@ -58,7 +58,7 @@ def _add_goodput():
 def _keep_running(cut_at):
     """The simulation cuts short the jobs that would outlast it."""
     Job.objects.filter(ended_at__gte=moment(cut_at)).update(state="running", ended_at=None)
-    for rows in (models.Stay.objects, models.Stint.objects, models.TimeUse.objects.filter(kind="held")):
+    for rows in (models.NodeUsage.objects, models.RunInterval.objects, models.TimeUse.objects.filter(kind="held")):
         rows.filter(end__gte=cut_at).update(end=float("inf"))
 
 

@@ -140,7 +140,7 @@ class Fleet:
     def scores(self):
         hours, firsts = Counter(), defaultdict(dict)
         for verdict, timeline in self.jobs:
-            for stay in exposure.stays(exposure.lanes_of(timeline, self.ends)):
+            for stay in exposure.node_usage(exposure.lanes_of(timeline, self.ends)):
                 hours[stay.node] += (stay.end - stay.start) / HOUR
             for strike in strikes.strikes(verdict):
                 firsts[strike.node].setdefault(verdict.uid, strike.at)

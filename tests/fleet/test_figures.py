@@ -20,7 +20,7 @@ from tests.pages.helpers import text_of
 
 EVER = {"since": "2020-01-01"}
 PAGES = ["", "losses/", "evictions/", "errors/"]
-KEPT = (models.Stay, models.Stint, models.Loss, models.Strike, models.Eviction)
+KEPT = (models.NodeUsage, models.RunInterval, models.Loss, models.Strike, models.Eviction)
 
 
 def restarted(ends, category="node_lost"):

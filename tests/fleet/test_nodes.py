@@ -104,7 +104,7 @@ def test_a_teams_route_is_not_told_how_many_jobs_a_suspect_node_struck(bad_node)
     old, team = timezone.now() - timedelta(days=9), Job.objects.first().namespace
     everyones, teams = (add_route("", created_at=old, namespaces=each) for each in ([], [team]))
     nodes.review()
-    whole, limited = (nodes.SuspectNodeNews(route.alerts.get(), [], old) for route in (everyones, teams))
+    whole, limited = (nodes.SuspectNodeNotification(route.alerts.get(), [], old) for route in (everyones, teams))
     said = f"{whole.data()['node']['strikes']} jobs"
     assert (said in str(whole.message()), said in str(limited.message())) == (True, False)
     assert limited.data() == {"node": {"name": "bad", "strikes": None}}

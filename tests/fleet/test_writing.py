@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from diagnosis.times import moment
 from history.fleet import job_rows, writing
-from history.fleet.models import Loss, Stay
+from history.fleet.models import Loss, NodeUsage
 from history.models import Job
 from tests.fleet.scenes import HOUR, job, save, span
 from tests.fleet.test_losses import STALL
@@ -35,15 +35,15 @@ def test_a_verdict_that_changes_no_row_costs_no_query(statements):
     assert statements(*running()) == ["INSERT"] * 3
     assert statements(*running()) == statements(*running()) == []
     assert statements(*running(end=START + HOUR)) == ["SELECT", *["INSERT"] * 3]
-    assert [(each.start, each.end) for each in Stay.objects.all()] == [(START, START + HOUR)]
+    assert [(each.start, each.end) for each in NodeUsage.objects.all()] == [(START, START + HOUR)]
 
 
 def test_what_another_process_has_saved_meanwhile_is_read(statements):
     statements(*running())
-    Stay.objects.update(node="other")
+    NodeUsage.objects.update(node="other")
     Job.objects.update(version=2)
     statements(*running())
-    assert Stay.objects.get().node == "n0"
+    assert NodeUsage.objects.get().node == "n0"
 
 
 def test_a_save_that_was_rolled_back_is_not_remembered(statements, django_capture_on_commit_callbacks):
@@ -53,7 +53,7 @@ def test_a_save_that_was_rolled_back_is_not_remembered(statements, django_captur
         transaction.set_rollback(True)
     Job.objects.update(version=2)
     statements(*running("other"))
-    assert Stay.objects.get().node == "other"
+    assert NodeUsage.objects.get().node == "other"
 
 
 def test_a_stall_that_has_ended_is_carried_on(statements):
@@ -69,7 +69,7 @@ def test_rows_grow_and_shrink_past_one_statement(statements, monkeypatch):
     monkeypatch.setattr(job_rows, "_MOST_PARAMETERS", 999)
     for first, last in ((0, 400), (350, 800), (900, 903)):
         statements(*job([[span("running", START, None, f"n{n}")] for n in range(first, last)], uid="one"))
-        assert sorted(Stay.objects.values_list("node", flat=True)) == sorted(f"n{n}" for n in range(first, last))
+        assert sorted(NodeUsage.objects.values_list("node", flat=True)) == sorted(f"n{n}" for n in range(first, last))
 
 
 def test_the_memory_of_jobs_is_bounded(statements, monkeypatch):

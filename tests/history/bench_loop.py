@@ -6,7 +6,7 @@ import pytest
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from history import folding, recording
+from history import compaction, recording
 from history.models import Fact, Job, Log, Snapshot
 from tests.access.helpers import person, signed_in
 from tests.history import loops
@@ -30,7 +30,7 @@ def test_loop(scene, loop):
         scene.observations, scene.facts = [], []
         scene.store_logs()
         assert scene.saved.retries.counted == done
-        folding.fold_due()
+        compaction.compact_due()
         assert (scene.saved.retries.counted, scene.saved.retries.exact) == (done, True)
         if done in (200, TURNS):
             began, uid = time.perf_counter(), Job.objects.get().uid

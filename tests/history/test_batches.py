@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from diagnosis.facts import LogFact
-from history import bulk, evidence, marks, reading, verdicts
+from history import bulk, dirty, evidence, reading, verdicts
 from history.models import Fact, Gap, Job, Log
 from history.signals import verdict_saved
 from ingest.watch import leases, plan, writing
@@ -71,7 +71,7 @@ def test_a_job_that_cannot_be_saved_does_not_hold_up_its_batch(scene, error):
         for _ in range(2):
             with suppress(DataError):
                 verdicts.refresh_due()
-            Job.objects.update(due_at=F("due_at") - 2 * marks.LONGEST_REST)
+            Job.objects.update(due_at=F("due_at") - 2 * dirty.LONGEST_REST)
     finally:
         verdict_saved.disconnect(refuse)
     assert diagnosed() == ["b", "c"]
@@ -89,15 +89,15 @@ def test_a_batch_holds_a_bounded_number_of_facts_but_at_least_one_job(scene, mon
     scene.job(9, name="large").start()
     scene.store()
     start(scene, "a", "b", "c")
-    monkeypatch.setattr(marks, "MOST_FACTS", 4)
-    assert [len(marks.claim(10)) for _ in range(4)] == [1, 2, 1, 0]
+    monkeypatch.setattr(dirty, "MOST_FACTS", 4)
+    assert [len(dirty.claim(10)) for _ in range(4)] == [1, 2, 1, 0]
 
 
 def test_a_failure_does_not_wait_for_a_batch_of_routine_changes(scene):
     *_, pod = start(scene, "a", "b", "c")
     pod.end(1)
     scene.store()
-    assert [job.name for job in marks.claim(10)] == ["c"]
+    assert [job.name for job in dirty.claim(10)] == ["c"]
 
 
 def wait_of(job):
@@ -110,19 +110,19 @@ def test_more_changes_do_not_lengthen_a_wait_and_a_failure_shortens_it(scene):
     verdicts.refresh_due()
     job = Job.objects.get()
     began = timezone.now()
-    marks.mark([job.id], is_behind=True)
+    dirty.mark([job.id], is_behind=True)
     due = Job.objects.get().due_at
-    assert began + marks.ROUTINE_WAIT <= due <= timezone.now() + marks.ROUTINE_WAIT
-    marks.mark([job.id], is_behind=True)
+    assert began + dirty.ROUTINE_WAIT <= due <= timezone.now() + dirty.ROUTINE_WAIT
+    dirty.mark([job.id], is_behind=True)
     assert Job.objects.get().due_at == due
-    marks.mark([job.id], urgent=[job.id], is_behind=True)
-    assert wait_of(job) <= marks.URGENT_WAIT
+    dirty.mark([job.id], urgent=[job.id], is_behind=True)
+    assert wait_of(job) <= dirty.URGENT_WAIT
 
 
 def test_verdicts_wait_while_the_watch_is_behind_and_no_longer(scene, settings, monkeypatch):
-    monkeypatch.setattr(marks, "ROUTINE_WAIT", timedelta(hours=1))
+    monkeypatch.setattr(dirty, "ROUTINE_WAIT", timedelta(hours=1))
     settings.CLUSTER_NAME = "lab"
-    [share] = plan.shares()
+    [share] = plan.shard_configs()
     assert leases.available(share)
     lease = leases.acquire(share)
     streams = writing.open_streams(lease, share, plan.scopes(share), "https://lab")
@@ -162,11 +162,11 @@ def test_a_job_that_keeps_changing_rests_longer_while_many_of_its_logs_are_to_co
 def test_a_routine_change_waits_for_a_pause_after_a_verdict_and_a_failure_does_not(scene, monkeypatch):
     monkeypatch.setattr(verdicts, "PAUSE", timedelta(hours=1))
     pod, _ = start(scene, "fails", "runs")
-    assert verdicts.take_a_turn() == 2
-    marks.mark(list(Job.objects.values_list("id", flat=True)))
+    assert verdicts.run_once() == 2
+    dirty.mark(list(Job.objects.values_list("id", flat=True)))
     pod.end(1)
     scene.store()
-    assert [verdicts.take_a_turn(), verdicts.take_a_turn()] == [1, 1]
+    assert [verdicts.run_once(), verdicts.run_once()] == [1, 1]
     assert dict(Job.objects.values_list("name", "version")) == {"fails": 2, "runs": 1}
     Job.objects.update(updated_at=timezone.now() - 2 * verdicts.PAUSE)
-    assert [verdicts.take_a_turn(), verdicts.take_a_turn()] == [1, 0]
+    assert [verdicts.run_once(), verdicts.run_once()] == [1, 0]

@@ -13,7 +13,7 @@ from django.utils import timezone
 from alerts import delivery
 from alerts.models import Alert
 from diagnosis.decoding import STAND_INS, decode
-from diagnosis.facts import Fold, Spent
+from diagnosis.facts import CompactedRange, Spent
 from diagnosis.verdict import Timeline
 from history import verdicts
 from history.fleet.models import Eviction, Loss, Strike
@@ -70,7 +70,7 @@ def store_newer_values(keys):
 @pytest.fixture
 def jobs(job):  # noqa: F811
     others = [recorded(name) for name in ("job-node-lost", "job-spot-reclaim")]
-    fold = Fold(start=1, end=2, spent={"backoffLimit": Spent(1, {"job": 1})})
+    fold = CompactedRange(start=1, end=2, spent={"backoffLimit": Spent(1, {"job": 1})})
     Job.objects.filter(id=job.id).update(folds_data=encode([fold]))
     return [job, *others]
 
@@ -129,7 +129,7 @@ def test_an_alert_is_sent_of_an_unknown_category_and_one_of_an_unknown_kind_wait
 def test_an_export_with_unknown_values_is_imported(db, tmp_path):
     stored = recorded("job-rank-raises")
     Log.objects.update(text="", missing="It was removed.", expired=True)
-    Job.objects.update(folds_data=encode([Fold(start=1, end=2, spent={"failed pods": Spent(2, {"job": 2})})]))
+    Job.objects.update(folds_data=encode([CompactedRange(start=1, end=2, spent={"failed pods": Spent(2, {"job": 2})})]))
     exporting.write_folder(Job.objects.get(), tmp_path)
     notes = tmp_path / "firstfault.json"
     notes.write_text(json.dumps(from_the_future(json.loads(notes.read_text()), {"category"})))

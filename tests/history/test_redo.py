@@ -16,7 +16,7 @@ from dashboard.live import versions as page_versions
 from diagnosis import versions
 from diagnosis.documents import read_document
 from diagnosis.objects.merging import MAX_NODE_HISTORY
-from history import evidence, folding, marks, recording, redo, rereading, staleness, verdicts
+from history import compaction, dirty, evidence, recording, redo, rereading, staleness, verdicts
 from history.compression import decompress
 from history.fleet.models import Loss, Strike
 from history.models import Document, Fact, Job, Log, SavedVerdict, Snapshot
@@ -165,7 +165,7 @@ def test_a_job_whose_logs_have_expired_keeps_its_verdict_for_good(scene):
 
     assert scene.saved == kept
     redo.redo_stale()
-    marks.mark([Job.objects.get().id])
+    dirty.mark([Job.objects.get().id])
     assert (scene.saved, stale()) == (kept, [])
 
 
@@ -214,12 +214,12 @@ def test_a_folded_loop_keeps_its_totals(scene, monkeypatch):
         lost = sum(row.gpus * (min(row.end, scene.now) - row.start) for row in Loss.objects.all())
         return verdict.incident_count, verdict.retries.counted, verdict.retries.by_blame, pytest.approx(lost)
 
-    monkeypatch.setattr("diagnosis.folding.MOST_INCIDENTS", 10)
+    monkeypatch.setattr("diagnosis.compaction.MOST_INCIDENTS", 10)
     with release(-1):
         for _ in islice(by_new_pods(scene), 20):
             scene.wait(30)
         store(scene)
-        folding.fold_due()
+        compaction.compact_due()
         verdicts.refresh_due()
     before = totals()
     assert (before[:2], len(Job.objects.get().folds)) == ((20, 20), 1)
@@ -259,7 +259,7 @@ def test_an_older_process_leaves_alone_what_a_newer_one_made(scene):
 def test_an_older_process_that_gives_a_live_verdict_leaves_it_to_be_redone(scene):
     with release(+1):
         fail(scene)
-    marks.mark([Job.objects.get().id])
+    dirty.mark([Job.objects.get().id])
     verdicts.refresh_due()
     with release(+1):
         assert redo.next_stale() == Job.objects.get()

@@ -1,6 +1,6 @@
 from django.utils import timezone
 
-from history import evidence, marks, verdicts
+from history import dirty, evidence, verdicts
 from history.models import Job, Log
 from tests.diagnosis.log_parts import BUG, traceback
 
@@ -35,7 +35,7 @@ def test_a_job_is_left_to_whoever_took_it_for_a_moment_only(scene, monkeypatch):
     monkeypatch.setattr(verdicts, "refresh", lambda job: None)  # as a worker that dies
 
     assert (verdicts.refresh_due(), verdicts.refresh_due()) == (1, 0)
-    assert Job.objects.get().due_at <= timezone.now() + marks.LONGEST_REST
+    assert Job.objects.get().due_at <= timezone.now() + dirty.LONGEST_REST
 
 
 def test_a_late_log_revises_the_incident_and_its_row(scene):

@@ -8,7 +8,7 @@ from diagnosis.kinds import KINDS, RESOURCES
 from diagnosis.kinds.pod import BarePod
 
 CHECKOUT = Path(__file__).parents[2]
-PAGE = CHECKOUT / "docs/kinds.md"
+PAGE = CHECKOUT / "docs/reference/kinds.md"
 GRANTS = CHECKOUT / "deploy/helm/firstfault/kinds.yaml"
 HEADER = "| kind | limit | what counts | the job fails | checked against |\n|---|---|---|---|---|\n"
 

@@ -40,9 +40,9 @@ def test_storm(db):
     Job.objects.update(noticed_at=timezone.now() - timezone.timedelta(days=30))
     add(model, [now - 3600 - WEEK * number / EARLIER for number in range(EARLIER)], "earlier")
     bulk.insert(add(model, [now - 300 * number / STORM for number in range(STORM)], "storm"))
-    timed("grouping them all at once", regrouping.take_a_turn)
+    timed("grouping them all at once", regrouping.run_once)
     bulk.insert(add(model, [now], "late"))
-    timed("a turn after one more", regrouping.take_a_turn)
+    timed("a turn after one more", regrouping.run_once)
     [(id, size)] = outbreaks().items()
     assert size == STORM + 2
     client = signed_in(person(granted="*"))

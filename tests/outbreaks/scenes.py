@@ -64,7 +64,7 @@ def fail(log, *namespaces, **options):
 def settle():
     """As the workers would. More rounds than these would be a loop."""
     for _ in range(2):
-        regrouping.take_a_turn()
+        regrouping.run_once()
         verdicts.refresh_due(10_000)
     assert not regrouping.Change.objects.exists()
 

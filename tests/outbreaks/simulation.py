@@ -1,4 +1,6 @@
-"""A large, busy fleet with only ordinary failures, and outages that are added to it. docs/outbreaks.md has the figures.
+"""A large, busy fleet with only ordinary failures, and outages that are added to it.
+
+docs/cluster/outbreaks.md has the figures.
 
 python -m tests.outbreaks.simulation [SEEDS]
 """

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 import firstfault
 from diagnosis.corrections.records import PodRef
-from diagnosis.facts import Fold
+from diagnosis.facts import CompactedRange
 from diagnosis.outbreaks import grouping
 from diagnosis.times import moment
 from history import corrections, retention, verdicts
@@ -123,7 +123,7 @@ def test_the_middle_of_a_folded_loop_still_holds_it_together():
     writing.on_verdict(job, looping, verdict)
     fail(HUB_DOWN, *"def")
     before = outbreaks()
-    job.folds_data = encode([Fold(start=start + 1, end=start + 58.5 * MINUTE)])
+    job.folds_data = encode([CompactedRange(start=start + 1, end=start + 58.5 * MINUTE)])
     writing.on_verdict(job, replace(verdict, incidents=[first, again[-1]]), looping)
     settle()
     assert outbreaks() == before
@@ -162,7 +162,7 @@ def test_a_turn_takes_as_many_queries_for_many_jobs_as_for_few():
         for number in range(jobs):
             FailedJob(log, f"team-{number}")
         with CaptureQueriesContext(connection) as captured:
-            regrouping.take_a_turn()
+            regrouping.run_once()
         queries.append(len(captured))
     assert queries[0] == queries[1]
     assert list(outbreaks().values()) == [3, 30]
@@ -177,7 +177,7 @@ def test_whatever_the_order_of_verdicts_it_ends_as_if_grouped_at_once(seed):
             chance.choice(jobs).logged(log)
         else:
             jobs.append(FailedJob(log, chance.choice("abcdefgh"), ago=chance.uniform(0, 100 * MINUTE)))
-        regrouping.take_a_turn()
+        regrouping.run_once()
     settle()
     assert_as_if_grouped_at_once()
 
@@ -202,9 +202,9 @@ def test_several_workers_make_one_outbreak():
         try:
             for number, job in enumerate(own):
                 verdicts.refresh_due(2)
-                regrouping.take_a_turn()
+                regrouping.run_once()
                 job.logged(logs[number % 2])
-                regrouping.take_a_turn()
+                regrouping.run_once()
         except Exception as error:
             errors.append(error)
         finally:

@@ -9,7 +9,7 @@ import pytest
 from django.utils import timezone
 
 from firstfault.doctor import prometheus as doctor
-from history import folding, verdicts
+from history import compaction, verdicts
 from history.models import Attachment, Job
 from ingest.models import Shard
 from ingest.prometheus import config, errors, looking, nodes, scheduling, status
@@ -147,7 +147,7 @@ def test_a_huge_job_on_which_every_gpu_changed_takes_few_small_queries(impostor)
 
 
 def test_a_loop_keeps_few_looks_waiting_and_few_attachments(impostor, monkeypatch):
-    monkeypatch.setattr("diagnosis.folding.MOST_INCIDENTS", 6)
+    monkeypatch.setattr("diagnosis.compaction.MOST_INCIDENTS", 6)
     scene = StoredScene()
     scene.now = time.time() - 20_000
     pod = scene.job(policy="OnFailure", backoffLimit=1000).worker(0).run()
@@ -157,7 +157,7 @@ def test_a_loop_keeps_few_looks_waiting_and_few_attachments(impostor, monkeypatc
         scene.store()
         verdict = scene.saved
         Attachment.objects.create(job=Job.objects.get(), source="dcgm", key=verdict.incidents[-1].id, data="{}")
-        folding.fold_due()
+        compaction.compact_due()
     assert verdict.incident_count == 30
     assert looking.waiting("").count() == 1 + scheduling.LATEST_INCIDENTS
     kept = set(Attachment.objects.values_list("key", flat=True))

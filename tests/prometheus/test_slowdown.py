@@ -2,7 +2,7 @@
 
 import pytest
 
-from history import marks, progress, verdicts
+from history import dirty, progress, verdicts
 from history.evidence import LogKey
 from history.models import Job
 from tests.progress.logs import Log
@@ -21,7 +21,7 @@ def test_the_finding_names_the_one_gpu_that_differs(scene, prometheus, clock):
     log, pod = Log(scene.now).train(900).train(290, pace=3), scene.pods[0]
     scene.store()
     progress.add([progress.LogPiece(LogKey(Job.objects.get().id, pod.name, pod.uid, "main", 0), log.text)])
-    marks.mark([Job.objects.get().id])
+    dirty.mark([Job.objects.get().id])
     verdicts.refresh_due()
     before = slowed_down(scene)
 

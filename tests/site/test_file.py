@@ -86,6 +86,8 @@ def test_explain_reads_the_file(product, tmp_path):
 
 
 def test_the_examples_in_the_docs_are_valid():
-    examples = re.findall(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/site.md").read_text(), re.DOTALL)
+    examples = re.findall(
+        r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/cluster/site.md").read_text(), re.DOTALL
+    )
     site = site_file.parse("".join(examples), "The docs")
     assert (len(site.signatures), len(site.disabled), len(site.node_conditions)) == (2, 1, 2)

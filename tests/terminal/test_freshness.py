@@ -68,7 +68,7 @@ def test_facts_that_wait_for_a_verdict_show(freshness):
 def test_a_verdict_is_not_whole_until_its_failure_has_been_compared_with_others(freshness):
     [job, *_] = [FailedJob(BUG, namespace) for namespace in "abc"]
     assert (freshness(job)["diagnosed"], job.first.retry) == (False, "no")
-    regrouping.take_a_turn()
+    regrouping.run_once()
     assert not freshness(job)["diagnosed"]
     verdicts.refresh_due(100)
     assert (freshness(job)["diagnosed"], job.first.retry) == (True, "unknown")

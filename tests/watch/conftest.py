@@ -20,7 +20,7 @@ class Watch(threading.Thread):
 
     def run(self):
         try:
-            self.result = shards.watch(plan.shares()[0], self.stopping, self.term)
+            self.result = shards.watch(plan.shard_configs()[0], self.stopping, self.term)
         finally:
             connection.close()
 

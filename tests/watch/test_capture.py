@@ -11,7 +11,7 @@ import pytest
 from benchmarks import large_logs
 from diagnosis.objects.observing import observe
 from history.models import Log
-from ingest.capture import fetchers, fetching, following, owing, sampling
+from ingest.capture import backfill, fetchers, fetching, following, sampling
 from ingest.capture.capturing import Capture
 from ingest.capture.runs import runs_of
 from ingest.cluster import depth
@@ -81,7 +81,7 @@ def test_a_success_and_a_deletion_bring_tails_too(unfollowed, watch, kube, kubel
 def test_a_log_that_the_last_holder_owed_is_fetched_though_its_pod_changes_while_we_look_for_such(
     unfollowed, watch, kube, kubelet, monkeypatch, ended
 ):
-    first, find_owed, notice, noticed = watch(), owing.runs, Capture.notice, threading.Event()
+    first, find_owed, notice, noticed = watch(), backfill.runs, Capture.notice, threading.Event()
     pod = running_pod(kube, kubelet)
     kubelet.write(pod, *TRACEBACK)
     kubelet.exit(pod) if ended else kube.delete(pod)
@@ -94,7 +94,7 @@ def test_a_log_that_the_last_holder_owed_is_fetched_though_its_pod_changes_while
         assert noticed.wait(60)
         yield from find_owed(*place)
 
-    monkeypatch.setattr(owing, "runs", find_slowly)
+    monkeypatch.setattr(backfill, "runs", find_slowly)
     monkeypatch.setattr(Capture, "notice", lambda self, updates: (notice(self, updates), updates and noticed.set()))
     watch()
 

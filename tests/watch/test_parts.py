@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from history.evidence import LogKey
 from ingest import health
+from ingest.capture.fetch_queue import FetchQueue, FetchRequest
 from ingest.capture.runs import Risk, Run, Urgency
 from ingest.capture.sampling import Sampler
-from ingest.capture.wishes import Wish, Wishes
 from ingest.cluster import config, credentials
 from ingest.cluster.client import connect
 from ingest.cluster.errors import ClusterError
@@ -23,7 +23,7 @@ DEFAULT = config.Cluster("")
 
 
 def test_shards_divide_the_namespaces_and_only_the_first_has_the_nodes():
-    shares = config.shares("[{name: us, namespaces: [c, a, b], shards: 2}, {name: eu, context: eu}]", DEFAULT)
+    shares = config.shard_configs("[{name: us, namespaces: [c, a, b], shards: 2}, {name: eu, context: eu}]", DEFAULT)
 
     assert [(share.name, share.namespaces) for share in shares] == [("us", ["a", "c"]), ("us#2", ["b"]), ("eu", [])]
     assert [("nodes", "") in [scope.key for scope in plan.scopes(share)] for share in shares] == [True, False, True]
@@ -44,7 +44,7 @@ def test_shards_divide_the_namespaces_and_only_the_first_has_the_nodes():
 )
 def test_a_bad_list_of_clusters_is_explained(listed, words):
     with pytest.raises(config.BadConfig, match=re.escape(words)):
-        config.shares(listed, DEFAULT)
+        config.shard_configs(listed, DEFAULT)
 
 
 @pytest.mark.parametrize(
@@ -141,12 +141,12 @@ def run(pod, exit_code=None, job=1):
 
 
 def test_the_odd_exit_and_the_small_job_do_not_wait_for_2000_victims():
-    wishes = Wishes()
-    wishes.add(Wish(run("running"), Urgency.PEER))
+    queue = FetchQueue()
+    queue.add(FetchRequest(run("running"), Urgency.PEER))
     for each in (*(run(f"victim-{n}", 1) for n in range(2000)), run("killed", 137), run("small", 1, job=2)):
-        wishes.add(Wish(each, Urgency.SUSPECT))
+        queue.add(FetchRequest(each, Urgency.SUSPECT))
 
-    order = [wishes.take().run.key.pod for _ in range(2003)]
+    order = [queue.take().run.key.pod for _ in range(2003)]
 
     assert (order[:3], order[-1]) == (["victim-0", "killed", "small"], "running")
 

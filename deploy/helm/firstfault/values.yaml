@@ -13,15 +13,15 @@ allowedHosts: []   # other names that the server answers to; the Service's are a
 clusterName: in-cluster
 namespaces: []     # what is watched, and all that RBAC allows; empty for the whole cluster
 
-# Any other setting of docs/settings.md, such as `FIRSTFAULT_KEEP_LOGS_DAYS: 14`. Secrets are refused here.
+# Any other setting of docs/reference/settings.md, such as `FIRSTFAULT_KEEP_LOGS_DAYS: 14`. Secrets are refused here.
 settings:
   FIRSTFAULT_LOG_FORMAT: json
-  # FIRSTFAULT_PROMETHEUS_URL: http://prometheus-operated.monitoring:9090  # for GPU faults: see docs/prometheus.md
+  # FIRSTFAULT_PROMETHEUS_URL: http://prometheus-operated.monitoring:9090  # for GPU faults: see docs/cluster/prometheus.md
 
-# The site file of docs/site.md: your own signatures, node conditions and job kinds.
+# The site file of docs/cluster/site.md: your own signatures, node conditions and job kinds.
 site: {}
 
-# Alert routes, as in docs/alerts.md. Write a webhook or a key as "${NAME}", and put NAME in the Secret.
+# Alert routes, as in docs/cluster/alerts.md. Write a webhook or a key as "${NAME}", and put NAME in the Secret.
 #   - {name: platform, type: pagerduty, secret: "${PAGERDUTY_KEY}", blame: cluster}
 routes: []
 # Whom Slack mentions for each owner of a job, such as {ada: U024BE7LH}.

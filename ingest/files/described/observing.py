@@ -7,11 +7,11 @@ from diagnosis.facts import TIME_ERROR, ControllerFact, EventFact, Fact, NodeFac
 from diagnosis.objects.common import stand_in_uid
 from diagnosis.objects.observing import Malformed, Observation, observe
 from diagnosis.times import latest, moment
-from ingest.files.described import dating, jobs
-from ingest.files.described.dating import Clock
+from ingest.files.described import jobs, timestamping
 from ingest.files.described.events import Row, Subject
 from ingest.files.described.lines import Object
 from ingest.files.described.pastes import Description, Output
+from ingest.files.described.timestamping import Clock
 
 Warn = Callable[[str], None]
 
@@ -32,7 +32,7 @@ def observations(
     rows: dict[Subject, list[tuple[Row, Clock]]] = {}
     found: list[tuple[str, Description, Clock]] = []
     for output in outputs:
-        clock = dating.clock(output, facts, last, alone=len(outputs) == 1)
+        clock = timestamping.clock(output, facts, last, alone=len(outputs) == 1)
         if clock.error == inf and any(each.rows for each in output.descriptions):
             warn(f"{output.file}: its events have only ages, so their order against the other input is a guess")
         for each in output.descriptions:
@@ -146,7 +146,7 @@ def _events(
         is_copy = best.setdefault((row.reason, row.message[:40]), clock) is not clock
         if is_copy or (subject.name, row.reason) in told or _was_overcome(number, all_rows, about):
             continue
-        first, last = (dating.event_time(clock, row, age, about) for age in (row.first, row.last))
+        first, last = (timestamping.event_time(clock, row, age, about) for age in (row.first, row.last))
         yield {
             "apiVersion": "v1",
             "kind": "Event",
@@ -200,7 +200,7 @@ def _complete_job(job: Object, newest: Mapping[str, Object], clock: Clock) -> No
 
 
 def _complete_pod(pod: Object, description: Description, newest: Mapping[str, Object], clock: Clock) -> None:
-    stop = next((newest[reason] for reason in dating.STOPS if reason in newest), None)
+    stop = next((newest[reason] for reason in timestamping.STOPS if reason in newest), None)
     for condition in pod["status"]["conditions"]:
         if condition["type"] == "PodScheduled":
             condition["lastTransitionTime"] = pod["metadata"]["creationTimestamp"]

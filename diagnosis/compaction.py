@@ -1,0 +1,176 @@
+"""Keeps a job that loops small: what lies between its first failures and its latest becomes a few numbers.
+
+A loop is many incidents, or many restarts between one incident's beginning and the next.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from itertools import dropwhile, pairwise
+from math import inf
+
+from msgspec.structs import replace
+
+from diagnosis.facts import CompactedRange, ContainerRun, ControllerFact, JobFacts, PodFact, Spent
+from diagnosis.kinds.base import Kind
+from diagnosis.pods import over_at
+from diagnosis.times import earliest
+from diagnosis.tolerances import STAMP
+from diagnosis.verdict import Diagnosis, Verdict
+
+MOST_INCIDENTS = 100
+FEWEST_INCIDENTS = 6
+MOST_POD_FAILURES = 20_000  # so a large job keeps fewer incidents
+MOST_REPEATS = 20  # of one replica's container, between two incidents' beginnings
+
+
+def is_due(facts: JobFacts, diagnosis: Diagnosis) -> bool:
+    return any(_of_incidents(facts, diagnosis.verdict)) or any(_of_repeats(facts, diagnosis))
+
+
+def compact(facts: JobFacts, diagnose: Callable[[JobFacts], Diagnosis]) -> list[CompactedRange] | None:
+    """The job's folds with one more, or one wider.
+
+    Its numbers are whatever the verdict loses by it, so totals stay exact under any controller's rule.
+    """
+    whole = diagnose(facts)
+    of_incidents = list(_of_incidents(facts, whole.verdict))
+    for stretch in of_incidents or _of_repeats(facts, whole):
+        others = [other for other in facts.folds if not stretch.covers(other.start)]
+        rest = diagnose(replace(facts, folds=[*others, stretch]))
+        if of_incidents or _gist(rest.verdict) == _gist(whole.verdict):
+            return sorted([*others, _with_totals(stretch, whole, rest)], key=lambda each: each.start)
+    return None
+
+
+def _of_incidents(facts: JobFacts, verdict: Verdict) -> Iterator[CompactedRange]:
+    room = min(max(MOST_POD_FAILURES // max(verdict.replicas, 1), FEWEST_INCIDENTS), MOST_INCIDENTS)
+    if middle := _middle(_beginnings(verdict), room):
+        yield _joined(middle, [old for old in facts.folds if old.incidents or middle.covers(old.start)])
+
+
+def _of_repeats(facts: JobFacts, diagnosis: Diagnosis) -> Iterator[CompactedRange]:
+    ends = [(pod.uid, run) for pod in facts.pods for run in _turns(pod)]
+    if len(ends) <= MOST_REPEATS:
+        return
+    lanes, begins = diagnosis.timeline.lanes, [-inf, *_beginnings(diagnosis.verdict), inf]
+    replicas = {span.pod_uid: lane.replica for lane in lanes for span in lane.spans}
+    turns = defaultdict(list)
+    for uid, run in ends:
+        if (at := run.finished) and not facts.is_folded(at):
+            turns[bisect_right(begins, at + STAMP), replicas.get(uid, uid), run.container].append(at)
+    for (index, *_), times in turns.items():
+        if middle := _middle(sorted(times), MOST_REPEATS):
+            since, until = begins[index - 1], begins[index] - STAMP
+            stretch = _joined(middle, [old for old in facts.folds if since <= old.start < until])
+            later = (mark for lane in lanes for mark in lane.marks if mark.incident)
+            yield replace(stretch, ongoing=any(stretch.end <= mark.at.timestamp() < until for mark in later))
+
+
+def _beginnings(verdict: Verdict) -> list[float]:
+    return sorted(incident.began_at.timestamp() for incident in verdict.incidents if incident.began_at)
+
+
+def _turns(pod: PodFact) -> list[ContainerRun]:
+    """The runs that failed, or whose container was started again all the same."""
+    last = {run.container: run for run in pod.runs}
+    return [run for run in pod.runs if run.exit_code or run is not last[run.container]]
+
+
+def _middle(times: list[float], room: int) -> CompactedRange | None:
+    """All but the first fifth of the room and the latest four fifths, once there is a quarter too much."""
+    if len(times) <= room * 1.25 + 2:
+        return None
+    first = room // 5 + 1
+    # Exits are stamped in whole seconds, so one may seem to precede the error that caused it.
+    return CompactedRange(start=times[first] - STAMP, end=times[first - room] - STAMP)
+
+
+def _joined(stretch: CompactedRange, olds: list[CompactedRange]) -> CompactedRange:
+    return CompactedRange(
+        start=min(each.start for each in (stretch, *olds)), end=max(each.end for each in (stretch, *olds))
+    )
+
+
+def _gist(verdict: Verdict) -> object:
+    """Repeats stay for as long as one of them tells why an incident happened."""
+    causes = [(each.id, each.first_failure.pod_uid, each.first_failure.category) for each in verdict.incidents]
+    return verdict.state, causes
+
+
+def _with_totals(stretch: CompactedRange, whole: Diagnosis, rest: Diagnosis) -> CompactedRange:
+    def less(one: Spent, other: Spent) -> Spent:
+        return Spent(one.counted - other.counted, dict(Counter(one.by_blame) - Counter(other.by_blame)))
+
+    return replace(
+        stretch,
+        incidents=whole.verdict.incident_count - rest.verdict.incident_count,
+        uncounted=whole.verdict.retries.uncounted - rest.verdict.retries.uncounted,
+        spent={name: less(whole.spent[name], left) for name, left in rest.spent.items() if name in whole.spent},
+    )
+
+
+def without_compacted(facts: JobFacts) -> JobFacts:
+    """The facts outside the folds. Those inside are deleted, but a relist may bring some back."""
+    for each in facts.folds:
+        facts = _outside(facts, each)
+    return facts
+
+
+def _outside(facts: JobFacts, fold: CompactedRange) -> JobFacts:
+    pods = [_trim_pod(pod, fold) for pod in facts.pods if not _is_inside(pod, fold)]
+    owners = {pod.owner.uid for pod in pods if pod.owner}
+    below = [
+        _trim(fact, fold)
+        for fact in facts.controllers
+        if fact.uid in owners or not fold.covers(fact.deleting_seen or fact.gone_seen)
+    ]
+    root = pods[0] if isinstance(facts.root, PodFact) and pods else facts.root
+    root = _trim(root, fold) if isinstance(root, ControllerFact) else root
+    uids = {fact.uid for fact in (root, *below, *pods)} | {""}
+    trimmed = {
+        (pod.uid, run.container, run.restart) for pod in facts.pods for run in pod.runs if fold.covers(run.finished)
+    }
+    return replace(
+        facts,
+        root=root,
+        controllers=below,
+        pods=pods,
+        events=[event for event in facts.events if event.about.uid in uids and not fold.covers(event.last_at)],
+        logs=[
+            log
+            for log in facts.logs
+            if log.pod_uid in uids and (log.pod_uid, log.container, log.restart) not in trimmed
+        ],
+    )
+
+
+def _is_inside(pod: PodFact, fold: CompactedRange) -> bool:
+    """A pod that succeeded, or holds one of the first failures, stays."""
+    first_end = earliest(over_at(pod), *(run.finished for run in pod.runs if run.exit_code))
+    return pod.phase != "Succeeded" and fold.covers(over_at(pod)) and fold.covers(first_end)
+
+
+def _trim_pod(pod: PodFact, fold: CompactedRange) -> PodFact:
+    """Each container's last run stays, for its count of restarts."""
+    inside = {
+        (run.container, run.restart)
+        for run, following in pairwise(pod.runs)
+        if run.container == following.container and fold.covers(run.finished or following.seen)  # an export lacks exits
+    }
+    runs = [run for run in pod.runs if (run.container, run.restart) not in inside]
+    return replace(pod, runs=runs, waits=[wait for wait in pod.waits if not fold.covers(wait.seen)])
+
+
+def _trim(fact: ControllerFact, fold: CompactedRange) -> ControllerFact:
+    """The last change inside stays for its running totals, and the first suspension for the pods that it deleted."""
+    inside = [change for change in fact.changes if fold.covers(change.seen)]
+    paused = list(dropwhile(lambda change: not change.values.get("suspend"), inside))
+    resumed = list(dropwhile(lambda change: change.values.get("suspend"), paused))
+    dropped = {change.version for change in inside[:-1]} - {change.version for change in paused[:1] + resumed[:1]}
+    ends = Kind.failed_conditions + Kind.succeeded_conditions
+    return replace(
+        fact,
+        changes=[change for change in fact.changes if change.version not in dropped],
+        conditions=[each for each in fact.conditions if each.type in ends or not fold.covers(each.time)],
+    )
