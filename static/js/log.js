@@ -2,6 +2,7 @@
 // Of a very long log the server sends a part, and is asked again for each search.
 import { debounced, element, fetchOk, figure } from "./dom.js";
 import { remember } from "./page.js";
+import { patch } from "./patch.js";
 import { format, utc } from "./times.js";
 
 const REACH = 300; // lines drawn on each side of the one in question
@@ -209,7 +210,7 @@ export class LogViewer {
       const kinds = [role, source && "second", index === this.chosen && "chosen", index === this.matches[this.match] && "found"];
       return element(
         "div",
-        { class: ["line", ...kinds].filter(Boolean).join(" "), "data-index": index },
+        { id: `line-${source}-${number}`, class: ["line", ...kinds].filter(Boolean).join(" "), "data-index": index },
         element("a", { href: href(number), tabindex: role ? 0 : -1 }, `${number}`),
         names && element("span", { class: "who" }, names[source]),
         at && element("span", { class: "at", title: utc(at) }, format(at, "exact")),
@@ -217,11 +218,19 @@ export class LogViewer {
       );
     });
     const more = (way, count) =>
-      count > 0 ? [element("button", { type: "button", "data-do": way }, `Show ${way} lines (${figure(count)})`)] : [];
+      count > 0 ? [element("button", { id: `show-${way}`, type: "button", "data-do": way }, `Show ${way} lines (${figure(count)})`)] : [];
     const empty = this.rank ? `No line of this log is known to be rank ${this.rank}’s.` : "The container wrote nothing to its log.";
     if (!rows.length) rows.push(element("p", { class: "muted" }, empty));
     const { scrollTop } = this.box;
-    this.box.replaceChildren(...more("earlier", this.from), ...rows, ...more("later", this.lines.length - this.to));
+    this.fill([...more("earlier", this.from), ...rows, ...more("later", this.lines.length - this.to)]);
     this.box.scrollTop = scrollTop;
+  }
+
+  /** Replacing the rows is quicker than patching them, but would drop a selection or the focus among them. */
+  fill(rows) {
+    const isInUse = this.box.querySelector(":focus") || (!getSelection().isCollapsed && getSelection().containsNode(this.box, true));
+    const target = isInUse ? this.box.cloneNode() : this.box;
+    target.replaceChildren(...rows);
+    if (isInUse) patch(this.box, target);
   }
 }

@@ -1,6 +1,6 @@
 // Redraws a page from its URL: when a link or form stays on the page, and when the server has news.
 import { debounced, pause } from "./dom.js";
-import { morph } from "./morph.js";
+import { patch } from "./patch.js";
 import { writeTimes } from "./times.js";
 
 const LEAST_PAUSE = 300; // between redraws that nobody asked for
@@ -23,7 +23,7 @@ async function draw() {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (request !== latest) return false;
   writeTimes(fresh);
-  morph(main, fresh.getElementById("main"));
+  patch(main, fresh.getElementById("main"));
   document.title = fresh.title;
   drawn = location.search;
   document.dispatchEvent(new Event("redrawn"));

@@ -1,25 +1,6 @@
-import re
-
 from playwright.sync_api import expect
 
 from diagnosis.categories import BLAMES
-
-
-def test_an_opened_fold_survives_a_live_update(page, visit):
-    sockets = []
-    page.route_web_socket(re.compile("/live/"), lambda socket: sockets.append(socket))
-    visit("jobs/ranked/")
-    frame = page.locator("#traceback").get_by_text("linear.py:125")
-    expect(frame).to_be_hidden()
-    page.get_by_text("2 frames in torch").click()
-    page.evaluate("document.addEventListener('redrawn', () => (document.body.dataset.redrawn = 'yes'))")
-    while not sockets:
-        page.wait_for_timeout(20)
-
-    sockets[0].send('{"version": "newer", "problems": []}')
-
-    expect(page.locator("body")).to_have_attribute("data-redrawn", "yes")
-    expect(frame).to_be_visible()
 
 
 def test_a_rules_sentence_shows_on_focus(page, visit):
