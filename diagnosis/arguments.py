@@ -1,4 +1,4 @@
-"""What rules say of an incident: who may have failed first, and how sure that is."""
+"""What the rules produce for an incident: candidates for the first failure, and arguments about the winner."""
 
 from enum import IntEnum
 from typing import Literal
@@ -14,18 +14,18 @@ from diagnosis.verdict import Rival, Step
 
 # What an argument does to the confidence.
 Effect = Literal[
-    "note",  # nothing
+    "note",  # no effect
     "proves_place",
-    "proves_category",  # with both proofs and no doubt, it is high
-    "doubt",  # it is at most medium
-    "gap",  # evidence is missing, and it is low
+    "proves_category",  # high confidence needs both proofs and no doubt
+    "doubt",  # confidence is at most medium
+    "gap",  # evidence is missing, so confidence is low
 ]
 
 
 class Argument(Struct, frozen=True):
     effect: Effect
     steps: list[Step] = []  # what it adds to the explanation
-    place: Place | None = None  # where in the pod it was, if the signal does not say
+    place: Place | None = None  # where in the pod the failure was, if the signal does not say
     rival: Rival | None = None
     tied_with: list[str] = []
     same_error_pods: int = 1
@@ -37,8 +37,8 @@ class Argument(Struct, frozen=True):
 class Strength(IntEnum):
     """Content comes before time: a stronger candidate wins over a weaker one that showed earlier."""
 
-    WEAK = 0  # something went wrong there, and nothing says what
-    AMBIGUOUS = 1  # it shows a fault, and allows another reading
+    WEAK = 0  # something went wrong there, but the cause is unknown
+    AMBIGUOUS = 1  # it shows a fault, but has another possible explanation
     SHOWN = 2  # it shows a fault
     UNDERLYING = 3  # it shows the fault behind other candidates' errors
 
@@ -47,9 +47,9 @@ class Candidate(Struct, frozen=True, eq=False):
     """A signal that may be an incident's first failure."""
 
     signal: Signal
-    pod: PodFact | None  # at fault, which for a launcher's error is seldom the pod that logged it
+    pod: PodFact | None  # the pod at fault, which for a launcher's error is seldom the one that logged it
     strength: Strength = Strength.WEAK
-    arguments: tuple[Argument, ...] = ()  # those that came with it
+    arguments: tuple[Argument, ...] = ()  # added by the rule that nominated it
 
     def credited(self, rule: str) -> "Candidate":
         arguments = tuple(argument.credited(rule) for argument in self.arguments)

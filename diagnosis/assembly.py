@@ -20,14 +20,17 @@ from diagnosis.facts import (
 from diagnosis.objects.common import stand_in_uid
 from diagnosis.objects.merging import merge
 
-LOOSE = "Pods"  # the kind of a job of which we have only pods or logs
+LOOSE = "Pods"  # the kind given to a job for which we have only pods or logs
 _REMOVALS = ("Preempted", "Preempting", "Evicted", "TaintManagerEviction", "ScaleDown", "Disrupted")
 
 
 def assemble(
     sightings: Iterable[Fact], logs: Sequence[LogFact] = (), documents: Sequence[DocumentFact] = ()
 ) -> list[JobFacts]:
-    """Owners and pods that are mentioned but absent get stand-ins, so that partial input still has an answer."""
+    """Groups facts into jobs.
+
+    Owners and pods that are mentioned but absent get placeholders, so that partial input still gets a verdict.
+    """
     facts: dict[str, Fact] = {}
     for fact in sightings:
         facts[fact.uid] = merge(facts[fact.uid], fact) if fact.uid in facts else fact
@@ -52,7 +55,7 @@ def _stand_in(owner: Ref, child: Fact) -> ControllerFact:
 
 
 def _parents(facts: dict[str, Fact]) -> dict[str, Fact]:
-    """By the child's UID. Adds stand-ins for those that are absent."""
+    """Maps each child's UID to its parent, and adds a placeholder to `facts` for each absent parent."""
     namesakes, parents = defaultdict(list), {}
     absent: dict[str, Ref] = {}
     for fact in facts.values():
@@ -63,7 +66,7 @@ def _parents(facts: dict[str, Fact]) -> dict[str, Fact]:
             if bearer := tracking.bearer(fact, namesakes[parent.uid]):
                 parents[fact.uid] = bearer
                 continue
-            # A name is used again, so its first pod tells one run from another.
+            # A job's name can be reused, so the placeholder's UID also depends on its first pod.
             parent = absent.setdefault(parent.uid, Ref(parent.kind, parent.name, stand_in_uid(parent.uid, fact.uid)))
         if parent and parent.uid:
             parents[fact.uid] = facts.setdefault(parent.uid, _stand_in(parent, fact))
@@ -71,7 +74,7 @@ def _parents(facts: dict[str, Fact]) -> dict[str, Fact]:
 
 
 def _stands_alone(fact: Fact) -> bool:
-    """A child that was saved without its owner says more than a stand-in for that owner can."""
+    """Whether an object that was saved without its owner makes a better job than a placeholder for that owner."""
     if isinstance(fact, PodFact):
         return tracking.is_wrapped(fact) and tracking.is_tracked(fact, "training")
     return tracking.can_be_job(fact) and not tracking.needs_pods(fact)
@@ -171,7 +174,7 @@ def _removed_pods(job: JobFacts, facts: dict[str, Fact]) -> list[PodFact]:
 
 
 def _shape(pod: str) -> str:
-    """Its name without its index and its random ending."""
+    """A pod's name without its index and its random suffix."""
     return re.sub(r"(?<=-)(?:[a-z0-9]{5}|\d+)$|(?<=-)\d+(?=-[a-z0-9]{5}$)", "", pod)
 
 

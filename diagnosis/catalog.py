@@ -25,7 +25,7 @@ _STAGES = {
 class ListedRule(NamedTuple):
     id: str
     stage: str
-    question: str  # that it answers, with the rules beside it
+    question: str  # the question that its rule set answers
     sentence: str
 
 
@@ -39,7 +39,7 @@ class ListedSignature(NamedTuple):
 
 
 def rules() -> list[ListedRule]:
-    """Those that answer one question are in the order in which they are tried."""
+    """Every rule, by stage. Rules that answer one question are in the order in which they are tried."""
     listed = [
         ListedRule(rule.id, _stage(rule_set.rules[0].apply.__module__), rule_set.question, rule.sentence)
         for rule_set in sorted(RULE_SETS, key=lambda rule_set: rule_set.question)
@@ -49,7 +49,7 @@ def rules() -> list[ListedRule]:
 
 
 def signatures() -> list[ListedSignature]:
-    """In the order in which they are tried: the site's, and then ours that it has not switched off."""
+    """Every signature in the order it is tried: the site's, then the built-in ones that it has not disabled."""
     current = site.current()
     tried = [signature for signature, _, _ in site_signatures.of(current)]
     tried += [signature for signature in SIGNATURES if signature.id not in current.disabled]

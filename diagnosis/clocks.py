@@ -8,15 +8,18 @@ from diagnosis.tolerances import LARGEST_SKEW, LONGEST_LAG, SEEN_LIVE, SHORTEST_
 
 
 def when(stamp: float | None, seen: float) -> float:
-    """Receipt is finer than Kubernetes' whole seconds and on one clock, but only if we were watching."""
+    """The best time for a change: when we received it if we saw it live, and otherwise its timestamp.
+
+    Our receipt time is finer than Kubernetes' whole seconds, and comes from one clock.
+    """
     return seen if stamp is None or abs(seen - stamp) <= SEEN_LIVE else stamp
 
 
 def skews(pods: Iterable[PodFact]) -> dict[str, float]:
-    """How far each node's clock is ahead, where its stamps and our receipts plainly disagree."""
+    """How far ahead each node's clock is, for the nodes whose timestamps clearly disagree with our receipt times."""
     sightings: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for pod in pods:
-        # Only a pod whose creation reached us at once shows that we were watching, and that our own clock is sound.
+        # If a pod's creation reached us at once, we were watching and our own clock is right.
         if pod.created is not None and 0 <= pod.seen - pod.created <= LONGEST_LAG:
             for run in pod.runs:
                 pairs = ((run.started, run.seen), (run.finished, run.finished_seen))
@@ -32,6 +35,6 @@ def skews(pods: Iterable[PodFact]) -> dict[str, float]:
 
 
 def _is_steady(sightings: list[tuple[float, float]], lag: float) -> bool:
-    """A slow clock lags alike at every receipt. A watch that fell behind catches up all at once."""
+    """Whether the lag recurs over time, as with a slow clock. A watch that fell behind catches up all at once."""
     receipts = [seen for own, seen in sightings if own <= lag + LONGEST_LAG]
     return max(receipts) - min(receipts) > STAMP

@@ -1,6 +1,7 @@
-"""Keeps a job that loops small: what lies between its first failures and its latest becomes a few numbers.
+"""Keeps a looping job small, by replacing the middle of its history with totals.
 
-A loop is many incidents, or many restarts between one incident's beginning and the next.
+A loop is either many incidents, or many restarts between the start of one incident and the next. The first and the
+latest failures are kept whole. Each range that was dropped is a `CompactedRange` in `JobFacts.folds`.
 """
 
 from bisect import bisect_right
@@ -21,7 +22,7 @@ from diagnosis.verdict import Diagnosis, Verdict
 MOST_INCIDENTS = 100
 FEWEST_INCIDENTS = 6
 MOST_POD_FAILURES = 20_000  # so a large job keeps fewer incidents
-MOST_REPEATS = 20  # of one replica's container, between two incidents' beginnings
+MOST_REPEATS = 20  # restarts of one replica's container, between the starts of two incidents
 
 
 def is_due(facts: JobFacts, diagnosis: Diagnosis) -> bool:
@@ -29,9 +30,10 @@ def is_due(facts: JobFacts, diagnosis: Diagnosis) -> bool:
 
 
 def compact(facts: JobFacts, diagnose: Callable[[JobFacts], Diagnosis]) -> list[CompactedRange] | None:
-    """The job's folds with one more, or one wider.
+    """Returns the job's compacted ranges with one added or widened, or None if nothing can be compacted.
 
-    Its numbers are whatever the verdict loses by it, so totals stay exact under any controller's rule.
+    A range's totals are the difference between the verdicts with and without its facts, so they stay exact under any
+    controller's retry rule.
     """
     whole = diagnose(facts)
     of_incidents = list(_of_incidents(facts, whole.verdict))
@@ -72,13 +74,13 @@ def _beginnings(verdict: Verdict) -> list[float]:
 
 
 def _turns(pod: PodFact) -> list[ContainerRun]:
-    """The runs that failed, or whose container was started again all the same."""
+    """The runs that failed, and those that were restarted although they succeeded."""
     last = {run.container: run for run in pod.runs}
     return [run for run in pod.runs if run.exit_code or run is not last[run.container]]
 
 
 def _middle(times: list[float], room: int) -> CompactedRange | None:
-    """All but the first fifth of the room and the latest four fifths, once there is a quarter too much."""
+    """The range to drop once `times` exceeds the limit by 25%. Of the limit, 20% stays at the start, 80% at the end."""
     if len(times) <= room * 1.25 + 2:
         return None
     first = room // 5 + 1
@@ -93,7 +95,7 @@ def _joined(stretch: CompactedRange, olds: list[CompactedRange]) -> CompactedRan
 
 
 def _gist(verdict: Verdict) -> object:
-    """Repeats stay for as long as one of them tells why an incident happened."""
+    """What compacting restarts must not change: the job's state, and the cause of each incident."""
     causes = [(each.id, each.first_failure.pod_uid, each.first_failure.category) for each in verdict.incidents]
     return verdict.state, causes
 
@@ -111,7 +113,7 @@ def _with_totals(stretch: CompactedRange, whole: Diagnosis, rest: Diagnosis) -> 
 
 
 def without_compacted(facts: JobFacts) -> JobFacts:
-    """The facts outside the folds. Those inside are deleted, but a relist may bring some back."""
+    """Removes the facts inside compacted ranges. They were deleted already, but a relist may bring some back."""
     for each in facts.folds:
         facts = _outside(facts, each)
     return facts
@@ -146,13 +148,13 @@ def _outside(facts: JobFacts, fold: CompactedRange) -> JobFacts:
 
 
 def _is_inside(pod: PodFact, fold: CompactedRange) -> bool:
-    """A pod that succeeded, or holds one of the first failures, stays."""
+    """Whether the pod can be dropped. One that succeeded, or that first failed before the range, is kept."""
     first_end = earliest(over_at(pod), *(run.finished for run in pod.runs if run.exit_code))
     return pod.phase != "Succeeded" and fold.covers(over_at(pod)) and fold.covers(first_end)
 
 
 def _trim_pod(pod: PodFact, fold: CompactedRange) -> PodFact:
-    """Each container's last run stays, for its count of restarts."""
+    """Drops the runs and waits inside the range. Each container's last run is kept, for its restart count."""
     inside = {
         (run.container, run.restart)
         for run, following in pairwise(pod.runs)
@@ -163,7 +165,10 @@ def _trim_pod(pod: PodFact, fold: CompactedRange) -> PodFact:
 
 
 def _trim(fact: ControllerFact, fold: CompactedRange) -> ControllerFact:
-    """The last change inside stays for its running totals, and the first suspension for the pods that it deleted."""
+    """Drops the changes and conditions inside the range.
+
+    The last change is kept for its running totals, and the first suspension because it explains the pods it deleted.
+    """
     inside = [change for change in fact.changes if fold.covers(change.seen)]
     paused = list(dropwhile(lambda change: not change.values.get("suspend"), inside))
     resumed = list(dropwhile(lambda change: change.values.get("suspend"), paused))

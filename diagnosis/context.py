@@ -35,7 +35,7 @@ class JobContext:
         self.tally = counted if isinstance(counted, Tally) else Tally(counters=[], abandoned=self.kind.abandoned)
         self.uncountable = "" if isinstance(counted, Tally) else str(counted)
         self.ending = _after_its_causes(self.kind.ending, self.tally)
-        # A replayed end is dated by its stamp, so it may have come up to a second later.
+        # The end may be known only by its timestamp, and so may have come up to a second later.
         self.gaps = [gap for gap in facts.gaps if not self.ending or gap.start < self.ending.at + STAMP]
         self.lacks_pods = self.tally.lacks_pods and not facts.folds
         self.pods = self.kind.pods  # oldest first
@@ -96,7 +96,7 @@ class JobContext:
         return [pod for pod, own in runs if own and own[-1].exit_code is None]
 
     def attached(self, source: str, shape: type[Shape]) -> list[Shape]:
-        """In order of their keys. One of another shape, as from an edited export, is passed over."""
+        """The job's attachments from one source, by key. Any of the wrong shape, as in an edited export, is skipped."""
         found = []
         for each in sorted(self.facts.attachments, key=lambda each: each.key):
             if each.source == source:
@@ -106,7 +106,7 @@ class JobContext:
 
     @cached_property
     def series(self) -> Series:
-        """The job's steps and loss over time. A server counts steps too, but has no loss."""
+        """The job's steps and loss over time. Empty for an inference server, which may log steps but logs no loss."""
         series = next(iter(self.attached(SOURCE, Series)), Series())
         samples = (sample for segment in series.segments for sample in segment.samples)
         return Series() if self.kind.serves and not any(sample.has_loss for sample in samples) else series
@@ -118,18 +118,21 @@ class JobContext:
         return self._events.get(f"node/{pod.node}", [])
 
     def node(self, pod: PodFact) -> NodeFact | None:
-        """Node names are reused too."""
+        """The node that the pod ran on. Node names are reused, so the time of scheduling decides."""
         nodes = self._nodes.get(pod.node, [])
         scheduled = scheduled_at(pod) or pod.seen
         return next((n for n in reversed(nodes) if (n.created or 0) <= scheduled + STAMP), nodes[0] if nodes else None)
 
     @cached_property
     def faults(self) -> dict[str, list[NodeFault]]:
-        """By the name of the node."""
+        """The faults of each node, by its name."""
         return faults_by_node(self)
 
     def repair_of(self, pod: PodFact, at: float) -> Repair | None:
-        """The one that its node was under. Streams arrive out of step, so it may seem to begin a little later."""
+        """The repair that the pod's node was under at that time.
+
+        Watches lag, so it may seem to begin a little later.
+        """
         node = self.node(pod)
         return next((r for r in repairs(node) if r.start - OUT_OF_STEP <= at <= (r.end or inf)), None) if node else None
 
@@ -144,14 +147,14 @@ class JobContext:
         return self._placed.get(node, [])
 
     def lost_sight(self, pod: PodFact) -> float:
-        """Of a pod that went in a gap, we know nothing after this."""
+        """For a pod that vanished while we were not watching, the time after which we know nothing. Otherwise `inf`."""
         if not (pod.vanished and left_unseen(pod)):
             return inf
         before = (gap.start for gap in self.facts.gaps if gap.lost and gap.start < (pod.gone_seen or inf))
         return max(before, default=pod.seen)
 
     def true_time(self, pod: PodFact, at: float) -> float:
-        """Corrects a time from the pod's node."""
+        """Corrects a time from the pod's node for that node's clock skew."""
         return at - self._skews.get(pod.node, 0.0)
 
     def started_at(self, pod: PodFact, run: ContainerRun) -> float:
@@ -161,21 +164,21 @@ class JobContext:
         return run.finished_seen if run.finished is None else self.true_time(pod, run.finished)
 
     def pod_named(self, name: str, at: float | None) -> PodFact | None:
-        """By name, host name or address, which all pass from pod to pod."""
+        """The pod that had this name, host name or IP address at that time. All three are reused."""
         return _at(self._named.get(name, []), at)
 
     def pod_of(self, replica: str, at: float | None) -> PodFact | None:
         return _at(self.replicas.get(replica, []), at)
 
     def speaks_for_workers(self, pod: PodFact) -> bool:
-        """Whether it is a launcher, whose errors are mostly those of processes in other pods."""
+        """Whether the pod is a launcher, whose log mostly holds the errors of processes in other pods."""
         return self.size > 1 and self.kind.is_launcher(pod)
 
     def successor(self, pod: PodFact) -> PodFact | None:
         return self._next.get(pod.uid)
 
     def resolve(self, peer: Peer | None, at: float) -> PodFact | None:
-        """The pod that a log means."""
+        """The pod that a log refers to by host, address, replica or rank."""
         if peer is None:
             return None
         for name in (peer.host, peer.host and peer.host.partition(".")[0], peer.ip):
@@ -187,13 +190,13 @@ class JobContext:
         return self.pod_of(replica, at) if replica else None
 
     def host_of(self, logged_by: PodFact | None, peer: Peer | None, rank: int | None, at: float) -> PodFact | None:
-        """The pod in which a process ran, by the host that a log gives for it, or else in a launcher's by its rank."""
+        """The pod in which a process ran: by the host that the log gives, or, in a launcher's log, by its rank."""
         if peer is None and logged_by and self.speaks_for_workers(logged_by):
             peer = Peer(rank=rank)
         return self.resolve(peer, at)
 
     def resumed_at(self, pod: PodFact, container: str, restart: int) -> float | None:
-        """When the replica next started that container: in this pod, or else its trainer in a later one."""
+        """When the replica next started: that container in the same pod, or else the trainer of a later pod."""
         for run in pod.runs:
             if run.container == container and run.restart > restart:
                 return self.started_at(pod, run)
@@ -215,7 +218,7 @@ class JobContext:
         return found
 
     def _restart_of(self, pod: PodFact, container: str, log: LogFact) -> int:
-        """For a file that does not say. With no times in it, an error belongs to the last run that failed."""
+        """Guesses which run a log file is from. With no timestamps, an error belongs to the last run that failed."""
         runs = [run for run in pod.runs if run.container == container]
         if (first := log.summary.first_at) is not None:
             runs = [run for run in runs if (run.started or 0) <= first] or runs[:1]
@@ -224,7 +227,7 @@ class JobContext:
         return runs[-1].restart if runs else 0
 
     def logs(self, pod: PodFact) -> dict[tuple[str, int], LogFact]:
-        """By container and restart."""
+        """The pod's logs, by container and restart."""
         return self._logs.get(pod.uid, {})
 
     @cached_property
@@ -238,12 +241,12 @@ class JobContext:
         return found
 
     def documents(self, pod: PodFact | None) -> list[DocumentFact]:
-        """With None, those that name no pod."""
+        """The pod's error documents. With None, those that name no pod."""
         return self._documents.get(pod.uid if pod else "", [])
 
 
 def _after_its_causes(ending: Ending | None, tally: Tally) -> Ending | None:
-    """The failures that a job was ended for came first, whichever stream reached us first."""
+    """Moves a job's failure to just after the pod failures that caused it, in case it reached us before them."""
     if ending is None or ending.state != "failed":
         return ending
     lost = (spend.at for counter in tally.counters for spend in counter.spends if spend.restart is None)

@@ -1,8 +1,8 @@
-"""Decodes stored JSON, also where a newer firstfault wrote values that this one does not know.
+"""Decodes stored JSON, even if a newer firstfault wrote values that this one does not know.
 
-An unknown field is ignored. An unknown value of a Literal becomes its stand-in: a new category reads as "unknown".
-A Literal with no stand-in takes its field's default. If the field has none, the struct is left out of whatever holds
-it, so a timeline loses a span of a new kind and keeps the rest. JSON of the wrong shape is still an error.
+An unknown field is ignored. An unknown value of a Literal becomes its fallback: a new category reads as "unknown". A
+Literal with no fallback takes its field's default. If the field has none, the struct is left out of whatever holds it,
+so a timeline loses a span of a new kind and keeps the rest. JSON of the wrong shape is still an error.
 """
 
 from collections.abc import Hashable
@@ -20,7 +20,7 @@ from diagnosis.verdict import AffectedRole, Confidence, Mark, Severity, Source, 
 
 T = TypeVar("T")
 
-# For each Literal, the value that claims the least.
+# For each Literal, the fallback: the value that claims the least.
 STAND_INS: dict[Any, str] = {
     Category: "unknown",
     Blame: "open",
@@ -38,7 +38,7 @@ _STAND_INS_BY_VALUES = {frozenset(get_args(literal)): value for literal, value i
 
 
 class _Unknown(msgspec.ValidationError):
-    """A value has no stand-in, so whatever holds it must do without."""
+    """An unknown value has no fallback, so its container must leave it out."""
 
 
 def decode(data: str, shape: type[T]) -> T:
@@ -54,7 +54,7 @@ def _type_info(shape: Any) -> inspect.Type:
 
 
 def _known(value: Any, shape: inspect.Type) -> Any:
-    """`value` with only what `shape` knows."""
+    """Returns `value` with the parts that `shape` does not know replaced or removed."""
     match shape, value:
         case inspect.LiteralType(), str():
             return _of_literal(value, shape)
@@ -78,7 +78,7 @@ def _of_literal(value: str, shape: inspect.LiteralType) -> str:
 
 
 def _of_union(value: Any, shape: inspect.UnionType) -> Any:
-    """msgspec allows one member for each JSON type, but for tagged structs. The others pass the value on as it is."""
+    """Apart from tagged structs, msgspec allows one member for each JSON type, so at most one changes the value."""
     tagged = [each for each in shape.types if isinstance(each, inspect.StructType) and each.tag_field]
     try:
         if tagged and isinstance(value, dict):
@@ -122,7 +122,7 @@ def _of_list(items: list[Any], shape: inspect.CollectionType) -> list[Any]:
 
 
 def _of_dict(pairs: dict[str, Any], shape: inspect.DictType) -> dict[str, Any]:
-    """Counts whose keys have the same stand-in are added up, so their total holds."""
+    """Counts whose keys get the same fallback are added up, so their total is unchanged."""
     known: dict[str, Any] = {}
     for key, item in pairs.items():
         with suppress(_Unknown):

@@ -31,13 +31,13 @@ def diagnose(facts: JobFacts, now: float, patience: Patience = DEFAULT_PATIENCE)
     if revised := namespace_deletion.backdated(context, analyses):
         context = JobContext(revised, now, patience)
         analyses = _analyses(context)
-    now_state = state(context, analyses)  # a correction says why, and never changes what the job is doing
+    now_state = state(context, analyses)  # before corrections, which change a cause but never the job's state
     analyses = corrected(context, analyses)
     verdict = _verdict(context, analyses, now_state)
     situation = Situation(context, analyses, verdict)
     verdict.findings = findings.find(situation)
     if analyses and analyses[-1].cause.by_elimination:
-        # Look again, since waiting in vain for evidence tells something too.
+        # Schedule another diagnosis: if the missing evidence has still not come by then, that is evidence too.
         situation.has_lasted(analyses[-1].group.last, EVIDENCE_DUE + STAMP)
     lanes = timeline(context, analyses)
     if context.series.segments:
@@ -46,12 +46,12 @@ def diagnose(facts: JobFacts, now: float, patience: Patience = DEFAULT_PATIENCE)
 
 
 def last_evidence(facts: JobFacts) -> float:
-    """What "now" is for a recording."""
+    """The latest time in the input, which serves as "now" when diagnosing a recording."""
     return max(last_own_evidence(facts), facts.saved_at or 0.0)
 
 
 def last_own_evidence(facts: JobFacts) -> float:
-    """The latest time in what is known of the job itself."""
+    """The latest time in the job's own facts."""
     times: list[float | None] = [log.summary.last_at for log in facts.logs]
     times += [document.at for document in facts.documents]
     for fact in (facts.root, *facts.controllers, *facts.pods, *facts.events):
@@ -96,7 +96,7 @@ def _verdict(context: JobContext, analyses: list[IncidentAnalysis], now_state: S
 
 
 def _gpus(context: JobContext) -> int:
-    """As the spec asks, or as the pods do where a runtime or a webhook added the request."""
+    """The GPUs that the spec requests, or else those of the pods, since a runtime or webhook may add the request."""
     asked = 0
     for role in context.kind.roles:
         try:

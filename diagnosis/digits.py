@@ -2,5 +2,8 @@
 
 
 def whole(text: str, most: int = 9) -> int | None:
-    """None unless it is up to `most` digits: `int` alone raises on thousands of them, and a database on twenty."""
+    """Parses a whole number of at most `most` digits, or returns None.
+
+    The limit matters: `int` raises on thousands of digits, and a database on twenty.
+    """
     return int(text) if text.isascii() and text.isdecimal() and len(text) <= most else None

@@ -17,7 +17,7 @@ MAX_DOCUMENT_BYTES = 10 * 1024 * 1024  # the most that Flyte's own chart reads
 _ORIGINS = {1: "USER", 2: "SYSTEM"}
 _HOST = re.compile(r"^ *host +: ([\w-]+)", re.MULTILINE)
 _PROBLEM = "firstfault_problem"  # the key under which an export keeps why the original could not be read
-_LATEST = 2**37  # seconds; beyond it lies no date
+_LATEST = 2**37  # seconds since the epoch; anything later is not a real date
 
 
 def read_document(name: str, data: bytes, *, pod: str = "") -> DocumentFact:
@@ -38,7 +38,7 @@ def read_document(name: str, data: bytes, *, pod: str = "") -> DocumentFact:
 
 
 def write_document(fact: DocumentFact) -> bytes:
-    """Bytes that read back as the same fact, under the same name."""
+    """Serialises a document so that `read_document`, given the same name, returns the same fact."""
     if fact.problem:
         return json.dumps({_PROBLEM: fact.problem, "format": fact.format, "worker": fact.pod}).encode()
     if fact.format == "torchelastic":
@@ -59,7 +59,7 @@ def write_document(fact: DocumentFact) -> bytes:
 def _format(name: str, data: bytes) -> Literal["flyte", "torchelastic"]:
     if name.lower().endswith((".pb", ".json")):
         return "flyte" if name.lower().endswith(".pb") else "torchelastic"
-    # A protobuf document starts with a line feed and its length, which may well be a brace.
+    # A protobuf document starts with a line feed and a length byte, which may happen to be a brace.
     return "torchelastic" if re.match(rb'[\xef\xbb\xbf\xfe\xff\0\s]*\{[\0\s]*["}]', data[:200]) else "flyte"
 
 
@@ -135,7 +135,7 @@ def _time(value: object) -> float | None:
 
 
 def _summary(fact: DocumentFact) -> Summary:
-    """A document declares a failure, even in words that would not stand out in a log."""
+    """Summarises the message like a log. A document always means a failure, even if no line looks like an error."""
     summary = summarize(fact.message)
     rounds = tuple(replace(found, declared=True) for found in summary.rounds)
     if not rounds:

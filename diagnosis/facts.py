@@ -1,7 +1,7 @@
-"""What is known. Facts only accumulate, and are stored as they are defined here: add fields with defaults.
+"""What is known about a job. Facts only accumulate, and are stored as defined here: give new fields defaults.
 
-Fields named `seen` or `..._seen` are times of receipt, by our clock. Container times are by the node's clock and
-all others by the control plane's, mostly in whole seconds.
+Fields named `seen` or `..._seen` are times of receipt, by our clock. Container times are by the node's clock and all
+others by the control plane's, mostly in whole seconds.
 """
 
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from diagnosis.logs.summary import Summary
 
 
 class Ref(Struct, frozen=True, omit_defaults=True):
-    kind: str  # as we name it: Volcano's Job is VolcanoJob
+    kind: str  # our name for it: Volcano's Job is VolcanoJob
     name: str
     uid: str = ""
 
@@ -42,10 +42,10 @@ class ObjectFact(Struct, kw_only=True, omit_defaults=True, tag_field="fact"):
     annotations: dict[str, str] = {}
     owner: Ref | None = None
     conditions: list[Condition] = []  # every change, oldest first
-    deleting: float | None = None  # when its deletion was asked for
+    deleting: float | None = None  # when its deletion was requested
     deleting_seen: float | None = None
     gone_seen: float | None = None
-    vanished: bool = False  # it went while we were not watching
+    vanished: bool = False  # it was deleted while we were not watching
 
     def first(self, *types: str) -> Condition | None:
         """The first time that any of these conditions was true."""
@@ -96,12 +96,12 @@ class Wait(Struct, frozen=True, omit_defaults=True):
 
 
 class DeviceHealth(Struct, frozen=True, omit_defaults=True):
-    """What the kubelet says of one of a pod's accelerators."""
+    """The health that the kubelet reports for one of a pod's accelerators."""
 
     id: str
     health: str  # Healthy, Unhealthy or Unknown
     seen: float
-    dated: bool = True  # if not, it is from a snapshot, and `seen` does not say since when
+    dated: bool = True  # False if it is from a snapshot, where `seen` is not when the state began
     message: str = ""
 
 
@@ -118,7 +118,7 @@ class PodFact(ObjectFact, tag="pod", kw_only=True):
     message: str = ""
     running_seen: float | None = None
     ended_seen: float | None = None  # phase Failed or Succeeded
-    deleted_alive: bool = False  # its deletion was asked for before it reached either phase
+    deleted_alive: bool = False  # its deletion was requested before it reached either phase
     runs: list[ContainerRun] = []
     waits: list[Wait] = []
     devices: list[DeviceHealth] = []
@@ -133,7 +133,7 @@ class PodFact(ObjectFact, tag="pod", kw_only=True):
 
 
 class Change(Struct, frozen=True, omit_defaults=True):
-    """The values that controllers overwrite in place, as they stood from `seen` on."""
+    """The fields that a controller overwrites in place, with their values from `seen` on."""
 
     version: int
     seen: float
@@ -148,7 +148,7 @@ class ControllerFact(ObjectFact, tag="controller", kw_only=True):
     spec: dict[str, Any] = {}
     status: dict[str, Any] = {}
     changes: list[Change] = []
-    description: dict[str, Any] = {}  # of its kind, if the site file gave one
+    description: dict[str, Any] = {}  # the site file's description of its kind, if any
 
 
 class Taint(Struct, frozen=True, omit_defaults=True):
@@ -171,8 +171,8 @@ class NodeState(Struct, frozen=True, omit_defaults=True):
     cordoned: bool = False
     whole_taints: tuple[Taint, ...] = ()
     devices: dict[str, DeviceCount] = {}  # by the name of the accelerator's resource
-    dated: bool = True  # if not, it is from a snapshot, and `seen` does not say since when
-    conditions: tuple[str, ...] | None = None  # the types of those that it has, to tell when one is removed
+    dated: bool = True  # False if it is from a snapshot, where `seen` is not when the state began
+    conditions: tuple[str, ...] | None = None  # the types of its conditions, to notice when one is removed
 
 
 class NodeFact(ObjectFact, tag="node", kw_only=True):
@@ -189,7 +189,8 @@ class SliceFact(ObjectFact, tag="slice", kw_only=True):
     states: list[NodeState] = []
 
 
-TIME_ERROR = "firstfault/time-error"  # an annotation of an event that was read from a table of ages: seconds, or `inf`
+# An annotation on an event that was read from a table of ages: how far its times may be off, in seconds or `inf`.
+TIME_ERROR = "firstfault/time-error"
 
 
 class EventFact(ObjectFact, tag="event", kw_only=True):
@@ -201,11 +202,11 @@ class EventFact(ObjectFact, tag="event", kw_only=True):
     warning: bool = False
     source: str = ""
     count: int = 1
-    related: str = ""  # namespace/name, as of the pod that preempted this one
+    related: str = ""  # namespace/name of another object, such as the pod that preempted this one
 
     @property
     def time_error(self) -> float:
-        """By how many seconds its times may be out."""
+        """How many seconds its times may be off by."""
         try:
             return float(self.annotations.get(TIME_ERROR, 0))
         except ValueError:
@@ -223,9 +224,9 @@ class LogFact(Struct, frozen=True, omit_defaults=True, kw_only=True):
     container: str = ""
     restart: int | None = None
     summary: Summary = Summary()
-    missing: str = ""  # why it could not be had
-    expired: bool = False  # retention took its text, and left its summary
-    checked: float | None = None  # when it was last known to hold nothing newer; None if it is complete
+    missing: str = ""  # why it could not be fetched
+    expired: bool = False  # retention deleted its text, and kept its summary
+    checked: float | None = None  # when we last checked it for new lines; None if it is complete
 
 
 class DocumentFact(Struct, frozen=True, omit_defaults=True, kw_only=True):
@@ -244,26 +245,26 @@ class DocumentFact(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Gap(Struct, frozen=True):
-    """A stretch in which we were not watching."""
+    """A period in which we were not watching."""
 
     start: float
     end: float
-    lost: bool  # the API server could no longer tell what happened in it
+    lost: bool  # the API server could no longer replay its changes
 
 
 class Spent(Struct, frozen=True):
-    """The retries that we saw a budget spend. Not every one is some incident's."""
+    """The retries that we saw spent from one budget. Some may belong to no incident."""
 
     counted: int = 0
     by_blame: dict[Blame, int] = {}
 
 
 class CompactedRange(Struct, frozen=True, kw_only=True):
-    """A stretch of a long loop whose evidence was dropped, and what it added to the job's totals."""
+    """A period of a long loop whose evidence was dropped, and what it added to the job's totals."""
 
     start: float
     end: float
-    ongoing: bool = False  # one incident goes on through it, and the totals are that incident's
+    ongoing: bool = False  # it lies within one incident, which its totals belong to
     incidents: int = 0
     uncounted: int = 0
     spent: dict[str, Spent] = {}  # by the budget's name
@@ -276,11 +277,11 @@ Fold = CompactedRange  # its name in release 0.1
 
 
 class Attachment(Struct, frozen=True):
-    """What one source of evidence keeps about a job, in a shape of its own. `JobContext.attached` reads it."""
+    """Data that one source of evidence stores about a job, in its own format. `JobContext.attached` reads it."""
 
     source: str
     key: str  # a later attachment with the same source and key replaces this one
-    data: Any  # as JSON holds it
+    data: Any  # plain JSON values
 
 
 class JobFacts(Struct, kw_only=True):
@@ -295,10 +296,10 @@ class JobFacts(Struct, kw_only=True):
     gaps: list[Gap] = []
     folds: list[CompactedRange] = []
     attachments: list[Attachment] = []
-    saved_at: float | None = None  # of a job from files: the latest time in the whole input, whatever it is about
-    # For the commands in fixes. Neither is stored, and a job that was read from files has neither.
+    saved_at: float | None = None  # for a job read from files: the latest time in the whole input, other jobs included
+    # These two go into the commands that fixes suggest. Neither is stored, and a job read from files has neither.
     cluster: str = ""  # the name under which a server watches it
-    kubectl_flags: tuple[str, ...] | None = None  # those with which this machine has just reached it
+    kubectl_flags: tuple[str, ...] | None = None  # the flags with which this machine reached that cluster
 
     def is_folded(self, at: float) -> bool:
         return any(fold.covers(at) for fold in self.folds)

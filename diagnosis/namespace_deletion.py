@@ -20,7 +20,7 @@ DELETION = RuleSet[[JobContext, IncidentAnalysis], float]("Was the last incident
 
 
 def backdated(context: JobContext, analyses: list[IncidentAnalysis]) -> JobFacts | None:
-    """The facts with the job's deletion put at the time when it really began, if that was earlier than they say."""
+    """If the last incident was only the job's deletion, returns the facts with the deletion moved to its real start."""
     began = DELETION.first(context, analyses[-1]) if analyses else None
     if began is None:
         return None
@@ -47,7 +47,7 @@ def namespace_deleted(context: JobContext, last: IncidentAnalysis) -> float | No
 
 
 def _expired(context: JobContext, job_went: float) -> bool:
-    """Whether it was its own ttlSecondsAfterFinished that deleted the job."""
+    """Whether the job was deleted by its own ttlSecondsAfterFinished."""
     spec = context.kind.root.spec
     policy = spec.get("runPolicy")
     ttl = (policy if isinstance(policy, dict) else spec).get("ttlSecondsAfterFinished")

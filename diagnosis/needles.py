@@ -1,7 +1,7 @@
-"""Looks for many fixed words in one pass over a text.
+"""Searches a text for many fixed keywords in one pass.
 
-The matcher releases the GIL, and in a busy process getting it back takes far longer than a small search. So a small
-search does without it where it can.
+The Aho-Corasick matcher releases the GIL, and in a busy process getting it back takes far longer than a small search.
+So small searches use `in` or a cache instead.
 """
 
 from collections import defaultdict
@@ -14,7 +14,7 @@ FEW_LINES, SHORT_LINE, MOST_REMEMBERED = 200, 500, 4096
 
 
 class Needles:
-    """The words hold no line break. An empty one is in every text."""
+    """A keyword must not contain a line break. An empty one matches every text."""
 
     def __init__(self, words: Iterable[bytes]) -> None:
         places = defaultdict(list)
@@ -24,10 +24,10 @@ class Needles:
         self._places = list(places.values())
         self._words = [word.decode("latin-1") for word in places]  # `in` is faster for str than for bytes
         self._matcher = BytesAhoCorasick(list(places), implementation=Implementation.DFA)
-        self._holds: dict[bytes, bool] = {}  # by line. The pods of one job mostly print the same ones
+        self._holds: dict[bytes, bool] = {}  # cached by line, since the pods of one job mostly print the same ones
 
     def found_in(self, text: bytes) -> list[int]:
-        """The positions, in the order given, of the words that the text holds."""
+        """The sorted indexes of the keywords that occur in the text."""
         if len(self._words) * len(text) <= SMALL_SEARCH:
             plain = text.decode("latin-1")
             found = {number for number, word in enumerate(self._words) if word in plain}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from diagnosis.facts import JobFacts
 
-# Of labels and annotations, in order. On Argo, metaflow/user is "argo-workflows".
+# Label and annotation keys, in the order tried. On Argo, metaflow/user is always "argo-workflows".
 DEFAULT_KEYS = "firstfault/owner owner user metaflow/owner metaflow/user"
 
 

@@ -19,7 +19,7 @@ _ARGO_WORKFLOW = "workflows.argoproj.io/workflow"
 
 
 def main_container(pod: PodFact) -> str:
-    """The one that trains."""
+    """The name of the container that trains."""
     regular = [container for container in pod.containers if container.role == "regular"]
     if len(regular) < 2:
         return regular[0].name if regular else ""
@@ -28,18 +28,19 @@ def main_container(pod: PodFact) -> str:
 
 
 def is_sidecar(pod: PodFact, name: str) -> bool:
-    """A native one, or an ordinary container that plainly does not train."""
+    """Whether the container is a native sidecar, or an ordinary container that clearly does not train."""
     container = next((each for each in pod.containers if each.name == name), None)
     if container is None or container.role != "regular":
         return container is not None and container.role == "sidecar"
     runs = main_runs(pod)
-    if name == main_container(pod) or (runs and runs[-1].exit_code == 0):  # then its exit is what decides the pod's end
+    # If the trainer succeeded, this container's exit decides the pod's phase.
+    if name == main_container(pod) or (runs and runs[-1].exit_code == 0):
         return False
     return name in _PROXIES or (pod.gpus > 0 and not container.gpus)
 
 
 def may_train(container: Container) -> bool:
-    """It has an accelerator, or the name that an operator looks for."""
+    """Whether it has an accelerator, or the name that a training operator expects."""
     return container.gpus > 0 or container.name in _TRAINERS
 
 
@@ -54,7 +55,11 @@ def has_status(pod: PodFact) -> bool:
 
 
 def disruption(pod: PodFact) -> Condition | None:
-    """Kubernetes withdraws the condition if no deletion follows, and the garbage collector overwrites it."""
+    """The DisruptionTarget condition that explains the pod's removal, if any.
+
+    Kubernetes withdraws the condition if no deletion follows. The garbage collector overwrites it, so an eviction or
+    preemption just before takes precedence.
+    """
     condition = pod.current("DisruptionTarget")
     if condition is None or condition.status != "True":
         return None
@@ -65,7 +70,7 @@ def disruption(pod: PodFact) -> Condition | None:
 
 
 def was_evicted(pod: PodFact) -> bool:
-    """Not so if it was marked only when its deletion was under way."""
+    """Whether the pod was disrupted. A mark that came only after its deletion had begun does not count."""
     condition = disruption(pod)
     return condition is not None and condition.time <= (pod.deleting or inf) + CLEAR_LEAD
 
@@ -80,8 +85,8 @@ def scheduled_at(pod: PodFact) -> float | None:
 
 
 def deleted_at(pod: PodFact) -> float | None:
-    """When it was removed while still at work. A forced deletion leaves no deletionTimestamp."""
-    # If both changes reached us at once, only the stamps tell which came first.
+    """When the pod was deleted, if it had not ended by then. A forced deletion leaves no deletionTimestamp."""
+    # If both changes reached us at once, only their timestamps show which came first.
     by_stamps = pod.deleting_seen == pod.ended_seen and any(
         (r.finished or 0) >= (pod.deleting or inf) for r in pod.runs
     )
@@ -91,19 +96,19 @@ def deleted_at(pod: PodFact) -> float | None:
 
 
 def deleted_and_exited_at_once(pod: PodFact) -> bool:
-    """As far as we saw: both came in one list."""
+    """Whether we learnt of the pod's deletion and of its exit in the same update."""
     ends = (pod.ended_seen, *(run.finished_seen for run in main_runs(pod)[-1:]))
     return pod.deleting_seen is not None and pod.deleting_seen in ends
 
 
 def may_have_been_swept(pod: PodFact) -> bool:
-    """It seems to have failed and then been deleted, and its controller may as well have deleted it first."""
+    """Whether a pod that seems to have failed before its deletion may instead have been deleted first."""
     long_before = pod.restart_policy == "Never" and (ended_at(pod) or inf) < (pod.deleting or 0) - OUT_OF_STEP
     return deleted_and_exited_at_once(pod) and not long_before
 
 
 def may_follow(pod: PodFact, deleted: float, at: float) -> bool:
-    """A deletion that is known only by its stamp may have come up to a second later."""
+    """Whether the deletion may have come at or after `at`. Its timestamp can be up to a second early."""
     return deleted + (STAMP if deleted == pod.deleting else 0) >= at
 
 
@@ -120,7 +125,7 @@ def over_at(pod: PodFact) -> float | None:
 
 
 def left_unseen(pod: PodFact) -> bool:
-    """It went while we were not watching, and we do not know how."""
+    """Whether the pod disappeared without our seeing how."""
     return not has_status(pod) or (pod.vanished and pod.ended_seen is None and pod.deleting_seen is None)
 
 
@@ -134,25 +139,25 @@ def restarts_after(pod: PodFact, name: str, exit_code: int) -> bool:
 
 
 def self_restarting(pod: PodFact) -> list[str]:
-    """The containers with a restart policy of their own. A native sidecar has one too, but is no part of the work."""
+    """The containers with their own restart policy, except native sidecars, which always have one."""
     return [each.name for each in pod.containers if each.restart_policy and each.role != "sidecar"]
 
 
 def running_containers(pod: PodFact) -> list[Container]:
-    """The ordinary ones: a native sidecar does not keep a pod Running."""
+    """The regular containers that are running. A native sidecar does not keep a pod Running."""
     newest = {run.container: run for run in pod.runs}
     running = {name for name, run in newest.items() if run.exit_code is None}
     return [container for container in pod.containers if container.role == "regular" and container.name in running]
 
 
 def is_saving_results(pod: PodFact) -> bool:
-    """Whether a workflow's own container is still at work. Argo's `wait` uploads outputs, and then sidecars stop."""
+    """Whether a workflow system's container, such as Argo's `wait`, is still uploading the trainer's outputs."""
     collectors = (*_COLLECTORS, "wait") if _ARGO_WORKFLOW in pod.labels else _COLLECTORS
     return any(container.name in collectors for container in running_containers(pod))
 
 
 def is_dead_but_running(pod: PodFact) -> bool:
-    """Its trainer has ended for good, and another ordinary container keeps it Running."""
+    """Whether the trainer has ended for good, while another regular container keeps the pod Running."""
     runs = main_runs(pod)
     if not pod.alive or pod.deleting or not runs or (code := runs[-1].exit_code) is None:
         return False

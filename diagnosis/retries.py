@@ -16,7 +16,7 @@ from diagnosis.verdict import Budget, Count, Incident, Retries
 
 
 def retries(context: JobContext, analyses: list[IncidentAnalysis]) -> Retries:
-    """Also sets each incident's `counted` and `uncounted`."""
+    """Counts the job's retries, and sets each incident's `counted` and `uncounted`."""
     incident_of = _charger(context, analyses)
     uncounted = _charge_free(context, analyses, incident_of) + sum(fold.uncounted for fold in context.facts.folds)
     _restore_folds(context, analyses)
@@ -47,7 +47,7 @@ def retries(context: JobContext, analyses: list[IncidentAnalysis]) -> Retries:
 
 
 def spent(context: JobContext, analyses: list[IncidentAnalysis]) -> dict[str, Spent]:
-    """Of every budget, since another may come to be the one that ends the job. Call it after `retries`."""
+    """What each budget has spent, since any of them may yet end the job. Call it after `retries`."""
     incident_of = _charger(context, analyses)
     return {each.name: Spent(each.seen, _by_blame(context, each, incident_of)) for each in context.tally.counters}
 
@@ -62,7 +62,7 @@ def _may_have_missed_some(context: JobContext, top: Counter) -> bool:
 
 
 def cost(top: Counter, analyses: list[IncidentAnalysis]) -> int:
-    """What the next incident is expected to spend: as much as the last crash that ran its course."""
+    """The retries that the next incident is expected to spend: as many as the last crash that is over."""
     crashes = (analysis.incident for analysis in reversed(analyses) if analysis.cause.signal.basis != "cluster")
     return next((i.counted for i in crashes if i.counted and (i.recovered_at or i.ended_job)), top.cost)
 

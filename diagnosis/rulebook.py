@@ -28,7 +28,7 @@ class Rule(NamedTuple):
 
 class RuleSet(Generic[Inputs, Answer]):
     def __init__(self, question: str, credit: Callable[[Answer, str], Answer] | None = None) -> None:
-        """`credit` writes the id of a rule into its answer, so that the verdict can name it."""
+        """`credit` records a rule's id in its answer, so that the verdict can cite the rule."""
         self.question = question
         self.rules: list[Rule] = []
         self._credit = credit or (lambda answer, _: answer)
@@ -58,11 +58,11 @@ class RuleSet(Generic[Inputs, Answer]):
         return None
 
     def any(self, *inputs: Inputs.args, **named: Inputs.kwargs) -> bool:
-        """For a question of yes or no: whether any rule says yes."""
+        """Whether any rule answers yes."""
         return any(rule.apply(*inputs, **named) for rule in self.rules)
 
     def revise(self, value: Answer, *inputs: object) -> Answer:
-        """Hands the value from rule to rule as their first argument. Each may return a revised copy."""
+        """Passes the value through the rules in turn, as their first argument. Each may return a revised copy."""
         for rule in self.rules:
             revised = rule.apply(value, *inputs)
             if revised is not None:

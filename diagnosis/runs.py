@@ -12,7 +12,7 @@ _NAME_ATTEMPT = re.compile(r"-(\d+)$")
 
 
 def run_of(root: ControllerFact | PodFact, pods: Sequence[PodFact] = ()) -> Run | None:
-    """Some systems mark only the pods, so those are read too."""
+    """The workflow task that a job is an attempt at, if any. Some systems label only the pods, so one is read too."""
     tags = {key: value for fact in (*pods[:1], root) for key, value in (fact.labels | fact.annotations).items()}
     pod = next((pod for pod in pods if pod.output_prefix), None)
     return _metaflow(tags) or _flyte_2(tags) or _flyte_1(tags, root.name, pod) or _argo(tags)

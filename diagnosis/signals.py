@@ -18,13 +18,13 @@ from diagnosis.verdict import Source, Step
 Role = Literal[
     "cause",
     "victim",
-    "bystander",  # only its launcher complained, as a hung pod's does
-    "unexplained",  # it failed, and nothing says why
+    "bystander",  # only its launcher logged an error, as happens in a hung pod
+    "unexplained",  # it failed for no known reason
     "stopped",  # by a SIGTERM that came with no deletion
     "deleted",  # by the controller if another failure came first, else by someone unknown
     "torn_down",
 ]
-# Who tells of it. cluster: it was done to the pod. status: the pod's status says so. log: a process does.
+# Where the evidence comes from. cluster: something was done to the pod. status: the pod's status. log: a process.
 Basis = Literal["cluster", "status", "log"]
 BEFORE_START = -1
 
@@ -34,7 +34,7 @@ class Attempt(NamedTuple):
 
     container: str
     restart: int
-    round: int = 0  # of torchrun's restarts within the container run, or BEFORE_START
+    round: int = 0  # counts torchrun's restarts within the container run, or is BEFORE_START
 
 
 class Signal(Struct, frozen=True, eq=False, kw_only=True):
@@ -48,32 +48,32 @@ class Signal(Struct, frozen=True, eq=False, kw_only=True):
     advice: str = ""
 
     # Where.
-    pod: PodFact | None = None  # in which it showed; None if it is the whole job's
+    pod: PodFact | None = None  # where it showed; None if it concerns the whole job
     attempt: Attempt = Attempt("", 0)
     place: Place = Place()
 
     # When.
-    at: float  # 0 if nothing tells
-    estimated: bool = False  # `at` is a guess: Kubernetes learns of this long afterwards
-    seen: float = inf  # when Kubernetes told us; never, if only a log does
+    at: float  # 0 if unknown
+    estimated: bool = False  # `at` is an estimate, because Kubernetes notices this long afterwards
+    seen: float = inf  # when Kubernetes reported it; inf if only a log shows it
     since: float = 0.0  # when that attempt began
     resumed: float | None = None  # when the next began
 
     # The evidence.
     basis: Basis = "status"
     steps: list[Step] = []
-    clue: Clue | None = None  # of the log, document or termination message that tells of it
-    fault: NodeFault | None = None  # that its node reported
+    clue: Clue | None = None  # from a log, an error document or a termination message
+    fault: NodeFault | None = None  # as its node reported it
     line: int | None = None  # in that attempt's log
-    doubt: str = ""  # a sentence on why the evidence allows another reading
+    doubt: str = ""  # a sentence on why the evidence is ambiguous
     unread: bool = False  # we lack the log that would say more
 
     # What came of it.
-    declared: bool = False  # a launcher or Flyte called it a failure, whatever the exit code
+    declared: bool = False  # a launcher or Flyte reported a failure, whatever the exit code
     restarted: bool = False  # torchrun started the processes again, unseen by Kubernetes
-    non_fatal: bool = False  # it may explain an incident, but is not enough to open one
-    follows: "Signal | None" = None  # the signal that it is known to be a result of
-    explains: "Signal | None" = None  # of a node's fault, the signal that it is taken to have caused
+    non_fatal: bool = False  # it may explain an incident, but cannot open one
+    follows: "Signal | None" = None  # the signal that is known to have caused this one
+    explains: "Signal | None" = None  # for a node's fault, the signal that it is taken to have caused
 
     @property
     def ambiguous(self) -> bool:
@@ -89,11 +89,11 @@ class Signal(Struct, frozen=True, eq=False, kw_only=True):
 
     @property
     def site_rule(self) -> SiteSignature | SiteCondition | None:
-        """The entry of the site file that knows this error or fault."""
+        """The entry in the site file that matched this error or fault."""
         return site.current().rule(self.fault.rule if self.fault else self.clue.signature if self.clue else "")
 
     def credited(self, rule: str) -> "Signal":
-        """With the rule's id on the steps that have none."""
+        """A copy in which the steps that cite no rule cite this one."""
         return self if all(each.rule for each in self.steps) else replace(self, steps=credited(self.steps, rule))
 
 

@@ -16,7 +16,7 @@ from diagnosis.categories import CATEGORIES, SYMPTOMS, Category
 from diagnosis.site_kinds import SiteKind
 from diagnosis.site_progress import SiteFormat, refuse_regular_expression
 
-PREFIX = "site/"  # of the ids that verdicts give for a site's rules
+PREFIX = "site/"  # begins the id of a site's rule in a verdict
 _FEWEST_LETTERS = 3
 
 Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][\w.-]{0,62}\Z", description="made of a to z, digits, dots, - and _")]
@@ -56,9 +56,9 @@ class SiteCondition(Entry, frozen=True, kw_only=True):
     """A row for the table in diagnosis.health.agents."""
 
     id: Id
-    type: Phrase  # of a condition; for the other places, an event's reason or a key
+    type: Phrase  # a condition's type, an event's reason, or the key of a label or taint
     place: Literal["condition", "event", "label", "taint"] = "condition"
-    status: Phrase | None = None  # or a label's or taint's value. By default True for a condition, and else any
+    status: Phrase | None = None  # or the value of a label or taint. By default True for a condition, and otherwise any
     reason: Phrase = "*"
     meaning: Literal["fault", "possible", "repair", "nothing"] = "fault"
     category: Literal["gpu_hardware", "node_software", "network", "volume", "node_lost"] = "gpu_hardware"
@@ -74,12 +74,12 @@ class SiteCondition(Entry, frozen=True, kw_only=True):
 class Site(Entry, frozen=True, kw_only=True, eq=False):
     signatures: tuple[SiteSignature, ...] = ()
     progress: tuple[SiteFormat, ...] = ()
-    disabled: tuple[str, ...] = ()  # the ids of our own signatures that are switched off
+    disabled: tuple[str, ...] = ()  # the ids of built-in signatures to switch off
     node_conditions: tuple[SiteCondition, ...] = ()
     kinds: tuple[SiteKind, ...] = ()
 
     def rule(self, id: str) -> SiteSignature | SiteCondition | None:
-        """By the id that a verdict gives."""
+        """Finds an entry by the id that a verdict cites."""
         entries: tuple[SiteSignature | SiteCondition, ...] = (*self.signatures, *self.node_conditions)
         return next((each for each in entries if PREFIX + each.id == id), None)
 
@@ -99,7 +99,7 @@ def use(site: Site) -> None:
 
 @contextmanager
 def using(site: Site) -> Iterator[None]:
-    """For a command that compares two sites. It changes the site of every thread."""
+    """Switches the site for a while, in every thread. Only for a command that compares two sites."""
     before = current()
     use(site)
     try:
@@ -109,9 +109,10 @@ def using(site: Site) -> Iterator[None]:
 
 
 def pattern(phrase: str) -> str:
-    """A regular expression for lower-case text. `*` is a gap, and `^` and `$` are the ends of the text.
+    """Translates a phrase into a regular expression for lower-case text.
 
-    It takes linear time: each piece is taken at its first place, and never looked for again.
+    `*` is any text, and `^` and `$` are the ends. Matching takes linear time, since atomic groups take each piece at
+    its first occurrence and never backtrack.
     """
     first, *rest = (re.escape(piece) for piece in _pieces(phrase))
     steps = [first if phrase.startswith("^") else f"(?>.*?{first})", *(f"(?>.*?{piece})" for piece in rest)]
@@ -122,7 +123,7 @@ def pattern(phrase: str) -> str:
 
 
 def longest_piece(phrase: str) -> str:
-    """Text that everything that matches the phrase holds, in lower case."""
+    """The longest literal part of the phrase, in lower case. Every match contains it."""
     return max(_pieces(phrase), key=_letters)
 
 

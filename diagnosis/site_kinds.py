@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 _WORD = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
 
-# Every CRD's group has a dot, so a site file cannot have the chart grant Secrets.
+# A CRD's group must have a dot, so a site file cannot make the chart grant access to Secrets.
 Group = Annotated[str, Meta(pattern=rf"^{_WORD}(\.{_WORD}){{1,9}}\Z", description="a CRD's group, such as acme.dev")]
 Plural = Annotated[str, Meta(pattern=rf"^{_WORD}\Z", description="a CRD's plural, such as trainruns")]
 KindName = Annotated[str, Meta(pattern=r"^([A-Z][A-Za-z0-9]{0,62})\Z", description="a kind, such as TrainRun")]
@@ -50,9 +50,9 @@ class Status(_Entry, frozen=True, kw_only=True):
 
 class SiteRetries(_Entry, frozen=True, kw_only=True):
     count_field: StatusField
-    counts: Literal["retries", "failures"] = "retries"  # the second includes the failure that ends the job
+    counts: Literal["retries", "failures"] = "retries"  # "failures" includes the one that ends the job
     limit_field: SpecField | None = None
-    limit: Limit | None = None  # where the job sets none
+    limit: Limit | None = None  # used if the job sets none
     limit_is: Literal["retries", "attempts"] = "retries"
 
 
@@ -60,7 +60,7 @@ class SiteKind(_Entry, frozen=True, kw_only=True):
     group: Group
     kind: KindName
     plural: Plural
-    name: KindName = ""  # where the kind's own is taken
+    name: KindName = ""  # the name to show, if another kind already has this one's
     name_label: Label | None = None
     index_label: Label | None = None
     role_label: Label | None = None
@@ -81,6 +81,6 @@ class SiteKind(_Entry, frozen=True, kw_only=True):
 
     @property
     def fields(self) -> list[str]:
-        """The paths that it reads."""
+        """The paths of the fields that it reads."""
         counting = (self.retries.count_field, self.retries.limit_field) if self.retries else ()
         return [path for path in (self.phase_field, self.message_field, *counting) if path]

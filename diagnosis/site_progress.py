@@ -1,4 +1,4 @@
-"""A site's own lines of progress, as the site file gives them. docs/jobs/progress.md describes them."""
+"""The site file's formats for progress lines. docs/jobs/progress.md describes them."""
 
 import re
 from typing import Annotated, Literal
@@ -13,7 +13,10 @@ _REGULAR_EXPRESSION = re.compile(r"\\[dswb.\[(]|\.[*+]|\[(?:0-9|a-z|A-Z)|\([\w ]
 
 
 def refuse_regular_expression(phrase: str, example: str) -> None:
-    """It would quietly match nothing. An example shows that the text is meant as it stands."""
+    """Rejects a phrase that looks like a regular expression, since it would silently match nothing.
+
+    A phrase with an example is allowed: the example shows that the text is meant literally.
+    """
     if not example and (found := _REGULAR_EXPRESSION.search(phrase)):
         raise ValueError(
             f"a phrase is no regular expression, so {found[0]} stands for itself. Write * for any text, "
@@ -47,5 +50,5 @@ class SiteFormat(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
 
     @property
     def row(self) -> Format:
-        """Each phrase is a counter of its own, since one log may hold the lines of two."""
+        """The phrase as a Format. Each has its own step counter, since one log may hold lines of two."""
         return Format(f"site/{self.phrase}", self.role, self.phrase, self.example, {}, self.first_epoch, Trust.SITE)

@@ -32,7 +32,7 @@ def state(context: JobContext, analyses: list[IncidentAnalysis]) -> State:
 
 
 def hidden_failure(context: JobContext, analyses: list[IncidentAnalysis]) -> Signal | None:
-    """The failure behind a job that reads Succeeded: a failed Flyte task exits 0."""
+    """The failure behind a job whose status is Succeeded. A failed Flyte task exits 0."""
     if not (analyses and context.ending and context.ending.state == "succeeded"):
         return None
     by_flyte = (run := runs.run_of(context.facts.root, context.pods)) is not None and run.system == "flyte"
@@ -55,7 +55,7 @@ def _awaits_a_new_start(context: JobContext, pod: PodFact) -> bool:
 
 
 def _without_a_controller(context: JobContext, current: list[PodFact], analyses: list[IncidentAnalysis]) -> State:
-    """The pods' own phases must do, or for bare logs whether they end in an error."""
+    """Infers the state from the pods' phases or, with only logs, from whether they end in an error."""
     phases = {pod.phase for pod in current}
     if "Running" in phases:
         return "running"
@@ -70,7 +70,7 @@ def _without_a_controller(context: JobContext, current: list[PodFact], analyses:
 
 
 def _kept_from_starting(cause: Signal) -> bool:
-    """A pod that the cluster removed may well have run: events alone do not show its start."""
+    """Whether the cause stopped a pod from starting. An evicted pod may have run, though no event shows it."""
     if cause.pod is None:
         return cause.category in ("admission", "config_error", "unschedulable") and cause.basis == "cluster"
     return cause.attempt.round == BEFORE_START and cause.basis != "cluster"
@@ -81,5 +81,5 @@ def _with_logs(context: JobContext) -> list[PodFact]:
 
 
 def _was_last_training(context: JobContext, pod: PodFact) -> bool:
-    """A log that ends in anything but a training step may end in an error that we do not know."""
+    """Whether a log ends in a training step. Any other last line may be an error that we do not recognise."""
     return any(_TRAINING_STEP.search(log.summary.last_line) for log in context.logs(pod).values())

@@ -77,7 +77,7 @@ def _spans(context: JobContext, pod: PodFact, lost_at: float | None) -> Iterator
 
 
 def _last_moment(context: JobContext, pod: PodFact, restart: int | None, end: float | None) -> float | None:
-    """An exit is stamped in whole seconds, and the log's last line tells the fraction."""
+    """Refines a run's end with the time of its last log line, since an exit is stamped in whole seconds."""
     log = context.logs(pod).get((main_container(pod), restart or 0))
     last = context.true_time(pod, log.summary.last_at) if log and log.summary.last_at else None
     return last if end and last and end < last < end + 1 else end
@@ -111,7 +111,7 @@ def _stretches(context: JobContext, pod: PodFact) -> Iterator[tuple[SpanKind, fl
 
 
 def _failure_marks(context: JobContext, analyses: list[IncidentAnalysis]) -> dict[str, list[Mark]]:
-    """By replica, and under "" those of no pod."""
+    """The failure marks by replica. Those that belong to no pod are under ""."""
     marks: dict[str, list[Mark]] = defaultdict(list)
     for incident, group, cause in analyses:
         for signal in group.signals:
@@ -144,7 +144,7 @@ def _mark(signal: Signal, pod: PodFact, cause: RootCause, incident: Incident) ->
 
 
 def _quiet_marks(context: JobContext, pod: PodFact, failures: list[Mark]) -> Iterator[Mark]:
-    """A success, and trouble on the node while the pod was there."""
+    """Marks for a successful exit, and for trouble on the node while the pod was there."""
     runs = main_runs(pod)
     finished = context.finished_at(pod, runs[-1]) if runs else None
     if finished and runs[-1].exit_code == 0 and not pod.deleted_alive:

@@ -33,7 +33,10 @@ def parent_uid(fact: Fact) -> str:
 
 
 def named_parent(fact: Fact) -> Ref | None:
-    """The job that a pod names in a label, if no owner leads to one. Its UID is a stand-in: see `bearer`."""
+    """The job that a pod names in a label, if it has no owner that we know.
+
+    The UID is a placeholder: see `named_job`.
+    """
     registry = kinds.current()
     if not isinstance(fact, PodFact) or (fact.owner and fact.owner.kind in registry.by_name):
         return None
@@ -45,14 +48,14 @@ def named_parent(fact: Fact) -> Ref | None:
 
 
 def name_uid(fact: Fact) -> str:
-    """The UID that `named_parent` gives for this object. Empty if no pod would name it."""
+    """The placeholder UID that `named_parent` gives for this object. Empty if pods never name its kind."""
     if isinstance(fact, ControllerFact) and kinds.current().kind(fact.kind).name_keys and can_be_job(fact):
         return stand_in_uid(fact.kind, fact.namespace, fact.name)
     return ""
 
 
 def bearer(pod: PodFact, namesakes: Iterable[Fact]) -> Fact | None:
-    """Which of the objects that have borne a name the pod means. A group's object may be made after its pods."""
+    """Which of the objects that have had one name the pod refers to. A group's object may be created after its pods."""
     in_order = sorted(namesakes, key=lambda fact: (fact.created or fact.seen, fact.seen))
     for fact, following in zip(in_order, [*in_order[1:], None], strict=False):
         taken_over = (following.created or following.seen) if following else inf
@@ -64,7 +67,7 @@ def bearer(pod: PodFact, namesakes: Iterable[Fact]) -> Fact | None:
 
 
 def _is_a_bare_pods_group(fact: Fact) -> bool:
-    """KAI and Volcano make a PodGroup for a pod with no controller too, and tell of the pod there."""
+    """KAI and Volcano also create a PodGroup for a pod with no controller, and report its scheduling there."""
     is_a_group = isinstance(fact, ControllerFact) and fact.kind.endswith("PodGroup")
     return is_a_group and fact.owner is not None and fact.owner.kind == "Pod."  # the core group has no name
 
@@ -81,18 +84,18 @@ def needs_pods(fact: Fact) -> bool:
 
 
 def is_optional(fact: Fact) -> bool:
-    """Whether it is of a kind that we may have come to read only after its pods and jobs were made."""
+    """Whether its kind is optional. We may have begun to watch such a kind only after its pods were created."""
     resource = kinds.current().by_name.get(fact.kind) if isinstance(fact, ControllerFact) else None
     return resource is not None and resource.optional
 
 
 def is_wrapped(fact: Fact) -> bool:
-    """If so, it is a job by itself where its owner is none."""
+    """Whether its owner is a wrapper, such as an AppWrapper. It is a job of its own if that owner is not one."""
     return fact.owner is not None and kinds.current().kind(fact.owner.kind).wraps
 
 
 def is_tracked(fact: Fact, rule: Rule, *, named_by_a_pod: bool = False) -> bool:
-    """For an object with no parent."""
+    """Whether an object with no parent is a job to track."""
     if not isinstance(fact, PodFact | ControllerFact) or not can_be_job(fact):
         return False
     if needs_pods(fact) and not named_by_a_pod:
@@ -100,7 +103,7 @@ def is_tracked(fact: Fact, rule: Rule, *, named_by_a_pod: bool = False) -> bool:
     if LABEL in fact.labels:
         return fact.labels[LABEL].lower() != "false"
     if isinstance(fact, ControllerFact) and kinds.current().kind(fact.kind).serves:
-        return rule != "labelled" and fact.owner is None  # what owns one, as a RayService does, serves with it
+        return rule != "labelled" and fact.owner is None  # one with an owner, such as a RayService, is used for serving
     if needs_pods(fact):
         return rule != "labelled"
     if isinstance(fact, ControllerFact) and (fact.kind != "Job" or rule == "all"):

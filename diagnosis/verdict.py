@@ -10,7 +10,7 @@ from diagnosis.facts import Spent
 from diagnosis.goodput.figures import Cost, Goodput, Phase
 from diagnosis.logs.summary import Details, Gpu, Location
 
-# unknown: the evidence shows neither a failure nor what the job is doing. Only files can say so little.
+# unknown: the evidence shows neither a failure nor what the job is doing. It occurs only for jobs read from files.
 State = Literal["pending", "suspended", "running", "restarting", "succeeded", "failed", "deleted", "unknown"]
 Confidence = Literal["high", "medium", "low"]
 # elsewhere: not on that node. later: once a service is back, or there is room.
@@ -35,7 +35,7 @@ class Step(Struct, kw_only=True):
     restart: int | None = None
     line: int | None = None
     document: str | None = None
-    rule: str | None = None  # the id of the rule that gave it, as `firstfault rules` lists them
+    rule: str | None = None  # the id of the rule that added it, as `firstfault rules` lists them
 
 
 class Rival(Struct, kw_only=True):
@@ -47,11 +47,11 @@ class Rival(Struct, kw_only=True):
     category: Category
     message: str
     at: datetime | None = None
-    settled_by: str  # what would tell the two apart
+    settled_by: str  # what evidence would decide between the two
 
 
 class Said(Struct):
-    """What firstfault said of an incident when it was corrected."""
+    """firstfault's own answer for an incident, at the time when it was corrected."""
 
     pod: str | None
     category: Category
@@ -59,7 +59,7 @@ class Said(Struct):
 
 
 class Correction(Struct, kw_only=True):
-    """A person's word on what failed first. `pod` is null if no single pod is at fault."""
+    """A person's correction of what failed first. `pod` is null if no single pod is at fault."""
 
     id: str
     by: str
@@ -87,8 +87,8 @@ class FirstFailure(Struct, kw_only=True):
     node_labels: dict[str, str] = {}  # as of the fault
     tied_with: list[str] = []  # pods that failed by themselves too close in time to order
     same_error_pods: int = 1
-    by_elimination: bool = False  # nothing shows the fault itself, so late evidence may well change this
-    fingerprint: str = ""  # equal for the same error, addresses, ranks and times aside
+    by_elimination: bool = False  # no evidence shows the fault itself, so late evidence may well change this
+    fingerprint: str = ""  # equal for the same error, ignoring addresses, ranks and times
     retry: Retry = "unknown"  # whether a retry will help
     # Each of these is None where the evidence does not give it.
     rank: int | None = None
@@ -99,7 +99,7 @@ class FirstFailure(Struct, kw_only=True):
     rival: Rival | None = None
     runbook: str | None = None  # a link, from the site's rule for this error
     unrecognised: bool = False  # `message` is a line of a log that no signature or rule knows
-    correction: Correction | None = None  # if there is one, the pod and the category are that person's word
+    correction: Correction | None = None  # if set, the pod and the category come from it
 
 
 class Affected(Struct, kw_only=True):
@@ -158,7 +158,7 @@ class Budget(Struct, kw_only=True):
     fails_at: int | None
     rule: str
     published: int | None = None  # the controller's own number
-    difference: str | None = None  # why that is not `counted`
+    difference: str | None = None  # why `published` differs from `counted`
 
 
 class Count(Struct):
@@ -206,9 +206,9 @@ class Progress(Struct, kw_only=True):
     step: int | None = None  # the latest, as the trainer counts it
     total_steps: int | None = None
     loss: float | None = None  # None too while it is NaN or infinite
-    seconds_per_step: float | None = None  # of late, without pauses
+    seconds_per_step: float | None = None  # recent, without pauses
     at: datetime | None = None  # when `step` was done
-    checkpoint_step: int | None = None  # the latest that is known to be whole
+    checkpoint_step: int | None = None  # the latest that is known to be complete
     steps_redone: int | None = None  # over all restarts
     # Only where the job says so itself, as a TrainJob can in its status.
     percent_done: int | None = None
@@ -221,7 +221,7 @@ class Verdict(Struct, kw_only=True):
     name: str
     uid: str
     state: State
-    reason: str = ""  # the controller's own word on how it ended
+    reason: str = ""  # the controller's own reason for how it ended
     created_at: datetime | None = None
     started_at: datetime | None = None
     ended_at: datetime | None = None
@@ -230,7 +230,7 @@ class Verdict(Struct, kw_only=True):
     run: Run | None = None
     first_failure: FirstFailure | None = None
     latest_failure: FirstFailure | None = None
-    incidents: list[Incident] = []  # of a long loop, only the first and the latest
+    incidents: list[Incident] = []  # for a long loop, only the first and the latest
     incident_count: int = 0
     retries: Retries
     findings: list[Finding] = []
@@ -276,11 +276,11 @@ class Timeline(Struct):
     lanes: list[Lane] = []
     marks: list[Mark] = []  # of the job itself
     spans: list[Span] = []  # across all lanes: suspended and unwatched
-    phases: list[Phase] = []  # what the held time went into
+    phases: list[Phase] = []  # what the job's GPUs were used for, over time
 
 
 class Diagnosis(Struct):
     verdict: Verdict
     timeline: Timeline
     recheck_at: float | None = None  # when time alone may change the verdict
-    spent: dict[str, Spent] = {}  # of each budget, for folding
+    spent: dict[str, Spent] = {}  # by budget, for compaction

@@ -40,7 +40,7 @@ def claim(failure: FirstFailure) -> str:
 
 
 def certainty(failure: FirstFailure) -> str:
-    """Our confidence, or whose word it is."""
+    """Our confidence, or the name of the person who corrected the failure."""
     return f"corrected by {failure.correction.by}" if failure.correction else f"{failure.confidence} confidence"
 
 
@@ -69,7 +69,7 @@ def replica_label(replica: str, noun: str = "replica") -> str:
 
 
 def with_rank(name: str, rank: int | None, local_rank: int | None = None) -> str:
-    """Such as "worker-1, rank 3". A local rank counts only within its pod, so it is never called a rank."""
+    """Such as "worker-1, rank 3". A local rank is labelled as such, since it is unique only within its pod."""
     if rank is not None:
         process = f"rank {rank}"
     elif local_rank is not None:
@@ -134,7 +134,7 @@ def doubt(rival: Rival) -> str:
 
 
 def telling_groups(incident: Incident) -> list[RankGroup]:
-    """Empty where the only rank that is known is the one that failed first."""
+    """The incident's rank groups, or none if they would only repeat the rank that failed first."""
     groups = incident.rank_groups
     only_the_first = [group.ranks for group in groups] == [str(incident.first_failure.rank)]
     return [] if only_the_first else groups
@@ -165,7 +165,7 @@ def allowed(retries: Retries) -> int:
 
 
 def why_not_counted(verdict: Verdict) -> str:
-    """Why a job has failed although its count is short of its limit. Empty if that is not so, or not certain."""
+    """Why a job failed before reaching its retry limit. Empty if it did reach it, or if we cannot be sure."""
     retries = verdict.retries
     if verdict.state != "failed" or not retries.countable:
         return ""
@@ -180,7 +180,7 @@ def why_not_counted(verdict: Verdict) -> str:
 
 
 def controller_reason(verdict: Verdict) -> str:
-    """Short and without colour codes: KubeRay quotes the end of the job's log in its status."""
+    """The controller's reason, shortened and without colour codes: KubeRay quotes the job's log in its status."""
     return _cut(" ".join(mask(strip_colour(verdict.reason)).split()), _LONGEST_REASON)
 
 

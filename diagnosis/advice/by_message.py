@@ -1,4 +1,4 @@
-"""Advice that the words of a message call for. The first pattern that is found counts, and its groups fill the gaps."""
+"""Advice chosen by a message's words. The first pattern that matches wins, and its groups fill the placeholders."""
 
 import re
 

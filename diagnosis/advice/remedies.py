@@ -1,4 +1,4 @@
-"""What to check or change for this error. Where we know nothing particular, we say nothing."""
+"""What to check or change for an error. With no specific advice, its category's is used, which may be empty."""
 
 import re
 
@@ -37,7 +37,7 @@ def held_by_others(signal: Signal) -> int | None:
 
 
 def _reserved_unused(signal: Signal) -> int | None:
-    """Older versions of torch give only all that it has reserved."""
+    """The memory that torch has reserved and is not using. Older versions print only the total reserved."""
     reserved, allocated = _bytes(signal, "bytes_reserved"), _bytes(signal, "bytes_allocated")
     if reserved is not None and allocated is not None:
         return reserved - allocated
@@ -108,14 +108,14 @@ def service(signal: Signal) -> str | None:
 
 @REMEDIES.rule("remedy-clock")
 def clock(signal: Signal) -> str | None:
-    """A node whose clock is out needs its time service mended."""
+    """A node whose clock is wrong needs its time service fixed."""
     is_refused = signal.clue is not None and signal.clue.signature == "clock-refused"
     return "Check the node's clock and its NTP service." if is_refused else None
 
 
 @REMEDIES.rule("remedy-by-message")
 def from_message(signal: Signal) -> str | None:
-    """The advice names what the message does, such as a missing module, file or Secret, a quota or a webhook."""
+    """The advice names the thing in the message, such as a missing module, file or Secret, a quota or a webhook."""
     return by_message(signal.category, signal.message)
 
 
@@ -127,7 +127,7 @@ def by_signature(signal: Signal) -> str | None:
 
 @REMEDIES.rule("remedy-set-up")
 def set_up(signal: Signal) -> str | None:
-    """A set-up that a process finds wrong is more often the image's than the manifest's."""
+    """A configuration error that a process reports is more often in the image than in the manifest."""
     is_from_a_process = signal.category == "config_error" and signal.basis == "log"
     return (
         "Check the command, the image's libraries and the devices that the pod asks for." if is_from_a_process else None

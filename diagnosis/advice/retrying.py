@@ -35,13 +35,13 @@ def as_the_site_says(cause: RootCause) -> Retry | None:
 
 @RETRIES.rule("retry-in-outbreak")
 def in_outbreak(cause: RootCause) -> Retry | None:
-    """An error that was part of an outbreak may go when something shared is mended, so a retry may not be in vain."""
+    """An error in an outbreak may end when something shared is fixed, so a retry may help."""
     return "unknown" if any(step.rule == shared_errors.RULE for step in cause.explanation) else None
 
 
 @RETRIES.rule("retry-unsure")
 def unsure(cause: RootCause) -> Retry | None:
-    """We do not say that a retry is in vain unless the category is proved, nor anything at low confidence."""
+    """It is unknown at low confidence. A retry is called useless only if the category is proved."""
     is_proved = not cause.signal.ambiguous and any(each.effect == "proves_category" for each in cause.arguments)
     in_vain = _USUAL.get(cause.signal.category) == "no"
     return "unknown" if cause.confidence == "low" or (in_vain and not is_proved) else None
@@ -55,13 +55,13 @@ def off_faulty_node(cause: RootCause) -> Retry | None:
 
 @RETRIES.rule("retry-gpu-held")
 def gpu_held(cause: RootCause) -> Retry | None:
-    """A GPU that another process fills may be a stranger's leftover or the job's own other ranks."""
+    """It is unknown if another process fills the GPU: that may be another job's leftover, or this job's own rank."""
     return "unknown" if held_by_others(cause.signal) else None
 
 
 @RETRIES.rule("retry-no-one-node")
 def no_one_node(cause: RootCause) -> Retry | None:
-    """Another node is no help if the failure has no node, or struck several pods alike."""
+    """Another node is no help if the failure has no node, or hit several pods in the same way."""
     has_one_node = cause.pod is not None and cause.same_error_pods == 1
     was_removed = cause.signal.basis == "cluster"
     if _USUAL.get(cause.signal.category) != "elsewhere" or has_one_node:

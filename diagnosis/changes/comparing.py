@@ -1,4 +1,4 @@
-"""Compares two setups. Something is the same only if all of it is stored for both."""
+"""Compares two setups. An aspect counts as the same only if it is fully stored for both."""
 
 import re
 import shlex
@@ -80,7 +80,7 @@ def _unless_left_out(found: Comparison, good: Setup, job: Setup) -> Comparison:
 
 
 def _pairs(old: list[Container], new: list[Container]) -> dict[str, tuple[Container | None, Container | None]]:
-    """By name. Flyte names the first container after the pod, so two first ones that have no namesake are a pair."""
+    """Pairs containers by name. Flyte names the first after the pod, so unmatched first containers are paired too."""
     before, after = {each.name: each for each in old}, {each.name: each for each in new}
     if old[0].name not in after and new[0].name not in before:
         before[new[0].name] = before.pop(old[0].name)
@@ -134,14 +134,14 @@ def _asked(container: Container) -> dict[str, str]:
 
 
 def _amount(text: str) -> Decimal | str:
-    """1Gi is 1024Mi. A custom resource keeps a quantity as it was written."""
+    """Parses a quantity, so that 1Gi equals 1024Mi. A custom resource keeps a quantity as it was written."""
     found = _QUANTITY.fullmatch(text)
     return Decimal(found[1]) * _UNITS[found[2]] if found and found[2] in _UNITS else text
 
 
 def _of_nodes(aspect: Aspect, before: NodeValues, after: NodeValues) -> Comparison:
     found = _plain(aspect, ", ".join(sorted(before.values)), ", ".join(sorted(after.values)))
-    # A value is surely new only if we know all those that there were, and the other way round.
+    # A value is surely new only if all the old values are known, and surely gone only if all the new ones are.
     if (before.complete and after.values - before.values) or (after.complete and before.values - after.values):
         return found
     if before.complete and after.complete:
@@ -160,7 +160,7 @@ def _unknown(aspect: Aspect, note: str) -> Comparison:
 
 
 def _merged(found: list[Comparison]) -> Iterator[Comparison]:
-    """Parts that fared alike share an entry."""
+    """Parts with the same result share one entry."""
     for aspect in _OF_TEMPLATES:
         alike: dict[Comparison, tuple[str, ...]] = {}
         for each in found:

@@ -1,4 +1,4 @@
-"""Whether two jobs of one namespace and kind are runs of the same thing. No answer is better than a stranger's job."""
+"""Whether two jobs of one namespace and kind are runs of the same thing. If in doubt, they are not."""
 
 import re
 from typing import Literal, NamedTuple
@@ -7,7 +7,8 @@ from diagnosis.verdict import Run
 
 Basis = Literal["name", "task", "name_prefix"]
 
-# generateName adds five characters with no vowel, a CronJob the minute, and a script a date. `-7b` and `-24576` stay.
+# generateName adds five characters with no vowel, a CronJob the minute, and a script a date. `-7b` and `-24576` are not
+# taken for generated endings.
 _GENERATED = re.compile(r"-((?!\d{5}$)[bcdfghjklmnpqrstvwxz2456789]{5}|(\d{8,}|20\d\d-\d\d-\d\d)(-\d{4,6})?)$")
 
 
@@ -25,7 +26,7 @@ class Task(NamedTuple):
 
 
 def name_prefix(name: str) -> str:
-    """With its last hyphen. Empty if the name has no generated ending."""
+    """The name without its generated ending, but with the last hyphen. Empty if it has no such ending."""
     found = _GENERATED.search(name)
     return name[: found.start() + 1] if found else ""
 

@@ -24,7 +24,7 @@ class RoleSetup(NamedTuple):
 
 class NodeValues(NamedTuple):
     values: frozenset[str]
-    complete: bool  # every node that counts gave one
+    complete: bool  # every relevant node has the label
 
 
 class Setup(NamedTuple):
@@ -33,13 +33,13 @@ class Setup(NamedTuple):
     pools: NodeValues
     gpu_models: NodeValues
     drivers: NodeValues
-    imported: bool  # what `kubectl describe` printed is stored without the arguments
+    imported: bool  # a job imported from `kubectl describe` is stored without its arguments
 
 
 def setup_of(
     facts: JobFacts, ended: float | None, bare_pod: dict[str, Any] | None = None, *, imported: bool = False
 ) -> Setup:
-    """A pod's fact has no arguments, so a job that is one pod needs that pod's stored object."""
+    """A pod's fact has no arguments, so for a job that is one pod, pass its stored object as `bare_pod`."""
     placed = [pod for pod in facts.pods if pod.node]
     nodes = defaultdict(list)
     for node in facts.nodes:
@@ -71,7 +71,7 @@ def _roles(facts: JobFacts, bare_pod: dict[str, Any] | None) -> list[Role]:
 
 
 def _role_setups(roles: Iterable[Role]) -> dict[str, RoleSetup]:
-    """All or nothing, since a role that is left out would look as if it had been removed."""
+    """Empty if any role cannot be read, since a missing role would look as if it had been removed."""
     setups = {}
     for role in roles:
         try:
@@ -85,13 +85,13 @@ def _role_setups(roles: Iterable[Role]) -> dict[str, RoleSetup]:
 
 
 def _labels_under(pod: PodFact, namesakes: list[NodeFact], job_ended: float | None) -> dict[str, str]:
-    """As they were when the pod ended. Labels that we saw only afterwards may be those of an upgrade."""
+    """The labels of the pod's node when the pod ended. Labels seen only later may be from an upgrade."""
     until = earliest(pod.ended_seen, pod.deleting_seen, pod.gone_seen, job_ended) or float("inf")
     began = pod.created or pod.seen
     states = [
         state
         for node in namesakes
-        if node.gone_seen is None or node.gone_seen >= began  # an autoscaler gives a name to a new machine
+        if node.gone_seen is None or node.gone_seen >= began  # an autoscaler may reuse a name for a new machine
         for state in node.states
         if state.dated and state.seen <= until
     ]
@@ -99,5 +99,5 @@ def _labels_under(pod: PodFact, namesakes: list[NodeFact], job_ended: float | No
 
 
 def _driver(node_labels: dict[str, str]) -> str:
-    """From NVIDIA's GPU feature discovery."""
+    """The driver version, from the labels of NVIDIA's GPU feature discovery."""
     return node_labels.get(_DRIVER) or ".".join(filter(None, map(node_labels.get, _OLD_DRIVER)))

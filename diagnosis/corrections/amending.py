@@ -25,7 +25,7 @@ from diagnosis.verdict import (
 
 
 def amended(ours: Diagnosis, facts: JobFacts) -> Diagnosis:
-    """`ours` has no corrections. Only the corrected incidents change, and what is counted from them."""
+    """Applies the corrections in `facts` to `ours`, which has none. Only those incidents and their totals change."""
     verdict, timeline, now = ours.verdict, ours.timeline, last_evidence(facts)
     records = matched(standing(facts.attachments), verdict.incidents, facts.folds)
     context = JobContext(facts, now, DEFAULT_PATIENCE)
@@ -62,7 +62,7 @@ def _amended(context: JobContext, incident: Incident, record: Record) -> Inciden
 
 
 def _failure(context: JobContext, incident: Incident, record: Record) -> FirstFailure:
-    """With the pod's own error, if that fits the correction."""
+    """The corrected first failure. It quotes the pod's own error, if that fits the correction."""
     ours = incident.first_failure
     is_our_pod = record.pod_uid == ours.pod_uid
     at = ours.at if is_our_pod else incident.began_at
@@ -87,7 +87,7 @@ def _as_affected(ours: FirstFailure) -> list[Affected]:
 
 
 def _recharged(retries: Retries, incident: Incident, ours: FirstFailure) -> Retries:
-    """The retries that the incident spent go to its new blame."""
+    """Moves the retries that the incident spent to its new blame."""
     by_blame, blame = dict(retries.by_blame), incident.first_failure.blame
     moved = min(incident.counted, by_blame.get(ours.blame, 0))
     by_blame[ours.blame] = by_blame.get(ours.blame, 0) - moved
@@ -96,7 +96,7 @@ def _recharged(retries: Retries, incident: Incident, ours: FirstFailure) -> Retr
 
 
 def _starred(timeline: Timeline, incident: Incident) -> Timeline:
-    """The mark of the incident's first failure goes to the corrected pod."""
+    """Moves the mark of the incident's first failure to the corrected pod."""
     first = incident.first_failure
 
     def marks_of(replica: str | None, marks: list[Mark]) -> list[Mark]:

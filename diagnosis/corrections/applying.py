@@ -31,12 +31,12 @@ def detached(facts: JobFacts, incidents: list[Incident]) -> list[Correction]:
 
 
 def signed(incident: Incident, record: Record, ours: FirstFailure) -> Incident:
-    """With who corrected it, and with our own answer beside theirs."""
+    """The incident, with the correction and our own answer attached."""
     return replace(incident, first_failure=replace(incident.first_failure, correction=record.public), diagnosed=ours)
 
 
 def agreed(incident: Incident, record: Record) -> Incident:
-    """Our diagnosis has come to say the same. Its particulars fit, and its doubts are settled."""
+    """For a correction that our diagnosis now agrees with: keeps our details, and removes our doubts."""
     ours = incident.first_failure
     evidence = [*ours.evidence, _word_of(record)]
     failure = replace(ours, confidence="high", evidence=evidence, rival=None, tied_with=[], by_elimination=False)
@@ -46,7 +46,7 @@ def agreed(incident: Incident, record: Record) -> Incident:
 def as_said(
     context: JobContext, record: Record, at: float, ending: Signal | None = None, *, restarted: bool = False
 ) -> tuple[FirstFailure, RootCause]:
-    """The failure is described afresh, so that nothing of our reading can stay by oversight."""
+    """Builds the first failure from the correction alone, so that nothing of our own answer stays by accident."""
     pod = _pod_of(context, record)
     error = ending if ending and _tells_of(ending, record) else None
     signal = Signal(
@@ -87,7 +87,7 @@ def _overruled(context: JobContext, analysis: IncidentAnalysis, record: Record) 
     pod, ours = _pod_of(context, record), analysis.cause
     ending = _ending_of(analysis, pod)
     at = ending.at if ending and pod is ours.pod else min(analysis.group.began, ours.signal.at)
-    # What came of it is the same, whatever it was.
+    # Whatever the cause was, the restart that followed it is the same.
     failure, cause = as_said(context, record, at, ending, restarted=ours.signal.restarted)
     affected = affected_pods(context, analysis.group, cause)
     incident = replace(
@@ -105,7 +105,7 @@ def _pod_of(context: JobContext, record: Record) -> PodFact | None:
 
 
 def _ending_of(analysis: IncidentAnalysis, pod: PodFact | None) -> Signal | None:
-    """How that pod went down in the incident."""
+    """The signal that shows how that pod failed in the incident."""
     if pod is analysis.cause.pod:
         return analysis.cause.signal
     own = (signal for signal in analysis.group.signals if pod and signal.pod is pod)
@@ -113,7 +113,7 @@ def _ending_of(analysis: IncidentAnalysis, pod: PodFact | None) -> Signal | None
 
 
 def _tells_of(ending: Signal, record: Record) -> bool:
-    """Whether its message fits the correction. An error that we read as something else is not quoted."""
+    """Whether the signal's message fits the correction. An error that we read as another category is not quoted."""
     return ending.role == "cause" and (ending.category == record.category or is_unrecognised(ending))
 
 

@@ -5,7 +5,7 @@ from diagnosis.verdict import Incident, Timeline
 
 
 def pods_for(incident: Incident, timeline: Timeline) -> list[PodRef]:
-    """Those that went down in it, and of each other replica the pod that it had then. No name comes twice."""
+    """The pods that failed in the incident, and each other replica's pod at that time. No name appears twice."""
     ours = incident.diagnosed or incident.first_failure
     named = [(each.pod, each.pod_uid) for each in (ours, incident.first_failure)]
     named += [(each.pod, each.pod_uid) for each in incident.victims + incident.torn_down]

@@ -12,12 +12,12 @@ from diagnosis.verdict import Incident
 
 
 def matched(records: list[Record], incidents: list[Incident], folds: list[CompactedRange]) -> dict[str, Record]:
-    """By the incident's id. `records` are the oldest first, so if two incidents merge the later word stands."""
+    """The correction for each incident id. `records` are oldest first, so if two incidents merge the later one wins."""
     return {incident.id: each for each in records if (incident := incident_of(each.anchor, incidents, folds))}
 
 
 def incident_of(anchor: Anchor, incidents: list[Incident], folds: list[CompactedRange]) -> Incident | None:
-    """Of an incident that was split, it is the part that has the true pod."""
+    """The incident that the anchor identifies. If it was split, this is the part that has the corrected pod."""
     if any(fold.covers(anchor.began) for fold in folds):
         return None
     at_the_time = [(each, pods_in(each)) for each in incidents if _overlaps(anchor, each)]

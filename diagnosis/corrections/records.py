@@ -1,4 +1,4 @@
-"""A correction as it is stored. It never changes: a new one has a new id, and an undone one leaves a record of that."""
+"""A correction as it is stored. It never changes: a new one gets a new id, and undoing one stores a marker."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -29,11 +29,11 @@ class PodRef(NamedTuple):
 
 
 class Anchor(Struct, frozen=True, kw_only=True):
-    """What an incident is known by whatever becomes of its id."""
+    """Identifies an incident by its pods and its time, since its id may change."""
 
-    pod_uids: list[_Name]  # of a few pods that went down in it, the true one first
+    pod_uids: list[_Name]  # a few of the pods that failed in it, the corrected one first
     began: _Time
-    until: _Time  # it recovered then, or was still open then
+    until: _Time  # when it recovered, or the time of the correction if it was still open
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -92,14 +92,14 @@ def record(
 
 
 def pods_in(incident: Incident) -> set[str]:
-    """The UIDs of the pods that went down in it, by our own diagnosis."""
+    """The UIDs of the pods that failed in the incident, by our own diagnosis."""
     ours = incident.diagnosed or incident.first_failure
     uids = (ours.pod_uid, *(each.pod_uid for each in incident.victims + incident.torn_down))
     return {uid for uid in uids if uid}
 
 
 def standing(attachments: Iterable[Attachment]) -> list[Record]:
-    """Those that were not undone, the oldest first. One that cannot be read is passed over."""
+    """The corrections that were not undone, oldest first. Any that cannot be read is skipped."""
     found, undone = {}, set()
     for each in attachments:
         if each.source == UNDONE:

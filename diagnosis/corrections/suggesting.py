@@ -12,7 +12,7 @@ from diagnosis.shortening import LONGEST_MESSAGE, shortened
 from diagnosis.site import SiteSignature
 
 _LONGEST_PHRASE = 200
-_FEWEST_LETTERS = 8  # besides a type that every program raises. A shorter phrase would claim other errors too
+_FEWEST_LETTERS = 8  # not counting a common exception type. A shorter phrase would match other errors too
 _TYPE = re.compile(r"[A-Za-z_][\w.]*(?:Error|Exception):")
 _COMMON_TYPE = re.compile(r"\A(?:(?:Runtime|OS|IO|System)?Error|Exception|fatal|critical)\b", re.IGNORECASE)
 _VARYING = re.compile(
@@ -31,14 +31,14 @@ _GAPS = re.compile(r"\*(?:[^A-Za-z*]*\*)+")
 
 
 def phrase_for(text: str) -> str:
-    """The error with a gap for each number, path and quoted name, so that it is equal for the error's variants."""
+    """The error with a `*` for each number, path and quoted name, so that it matches the error's variants."""
     kind = found[0] if (found := _TYPE.match(text)) else ""
     phrase = _GAPS.sub("*", kind + _VARYING.sub("*", text[len(kind) : LONGEST_MESSAGE]))
     return phrase[:_LONGEST_PHRASE].strip("*^$ ")
 
 
 def logged_line(message: str, logs: Iterable[str]) -> str:
-    """A phrase must match one line as it was logged, and a message may join two, or have lost some spacing."""
+    """The line that a message came from. A phrase must match that, and a message may join lines or lose spacing."""
     first_word = message.partition(" ")[0]
     raws = (raw for log in logs for raw in log.split("\n") if first_word in raw)
     texts = (line.text.strip() for raw in raws for line in read_line(0, strip_colour(raw)))

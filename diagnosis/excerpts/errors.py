@@ -1,4 +1,4 @@
-"""Keeps the first and the latest time that each process printed each error, with the lines around them."""
+"""Keeps the first and the latest occurrence of each error in each process, with the lines around them."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ class _Error:
 
     @cached_property
     def weakness(self) -> int:
-        """A cause is the last to be dropped, and then a traceback or a launcher's report."""
+        """Errors with a higher number are dropped first. Causes go last, after tracebacks and launchers' reports."""
         reader = TracebackReader()
         for line in read_line(1, strip_colour(self.line.decode(errors="replace"))):
             reader.read(line)
@@ -63,7 +63,7 @@ class Errors:
             self.lines()
 
     def lines(self) -> dict[int, bytes]:
-        """By number. The errors for which there is no room are forgotten."""
+        """The kept lines, by number. Errors that no longer fit are forgotten."""
         self._added = 0
         kept, fitting = self._fill(list(self._errors))
         if len(fitting) < len(self._errors):
@@ -84,7 +84,9 @@ class Errors:
         return kept, set(keys)
 
     def _by_importance(self) -> list[tuple[bytes, ...]]:
-        """Each wording once before any comes again from another process. Among equals, the earliest and the latest."""
+        """Orders the errors to keep: each wording once before any repeats, and among equals the earliest and the
+        latest.
+        """
         firsts: dict[bytes, _Error] = {}
         for error in self._errors.values():
             firsts.setdefault(error.shape, error)

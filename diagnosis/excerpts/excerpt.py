@@ -14,13 +14,13 @@ TAIL_LINES, TAIL_BYTES = 2000, 512_000
 LONGEST_LINE = 16_384
 _KEPT_FOR_MASKING = 4 * LONGEST_LINE
 _BATCH_BYTES = 256_000
-# Masking knows these only by the line before them.
+# Masking recognises these lines only together with the line before, so they are never kept alone.
 _SECOND_HALF_OF_A_SECRET = re.compile(rb'\bvalue(?:"?:|>)|password ')
 
 
 class Excerpt:
     def __init__(self, *, numbered: bool = False) -> None:
-        """If it is `numbered`, its notes give the number of the next line: see `omissions.file_numbers`."""
+        """With `numbered`, each note of omitted lines gives the next line's number: see `omissions.file_numbers`."""
         self._numbered = numbered
         self._open = b""  # a line that has not ended
         self._tail: list[bytes] = []
@@ -32,7 +32,7 @@ class Excerpt:
 
     @property
     def line_count(self) -> int:
-        """Of all that was added."""
+        """How many lines were added, including those that were dropped."""
         return self._passed + len(self._tail) + bool(self._open)
 
     @property
@@ -53,7 +53,7 @@ class Excerpt:
         self._open = b""
 
     def text(self) -> str:
-        """More may be added afterwards."""
+        """The excerpt so far. More may be added afterwards."""
         self._sift()
         end = b"\n".join([*self._tail, _shortened(self._open)])
         if not self._passed:

@@ -9,7 +9,7 @@ from diagnosis.progress.scanning import TOGETHER, Kind, kind_of
 
 MOST_BYTES = 200_000  # of steps, and as many of checkpoints and other events
 AT_EACH_END = 64
-MOST_SHAPES = 200  # of a batch that are tried. Beyond them, as in generated text, a line counts as routine
+MOST_SHAPES = 200  # new shapes classified in one batch. Any more, as in generated text, count as routine
 
 
 class _Line(NamedTuple):
@@ -19,7 +19,7 @@ class _Line(NamedTuple):
 
 
 class _Sample:
-    """Takes every turn, and when it is full every second, every fourth and so on."""
+    """A bounded sample. It keeps every group of lines at first, and each time it fills, only every second one."""
 
     def __init__(self) -> None:
         self.stride, self.lines, self._size = 1, list[_Line](), 0
@@ -42,7 +42,7 @@ class Steps:
         self._latest: deque[tuple[int, bytes]] = deque(maxlen=AT_EACH_END)
         self._latest_events: deque[_Line] = deque(maxlen=AT_EACH_END)
         self._kinds: dict[bytes, Kind | None] = {}
-        self._seen: Counter[int] = Counter()  # how often each event's wording came, by a hash that bounds their number
+        self._seen: Counter[int] = Counter()  # occurrences of each event's wording, by a hash that bounds the keys
         self._count, self._event_turn, self._after_event = 0, 0, 0
         self._kind: Kind = "routine"
 
@@ -63,7 +63,7 @@ class Steps:
             self._kind = self._kind if kind == "event" else kind
 
     def lines(self) -> dict[int, bytes]:
-        """By number."""
+        """The kept lines, by number."""
         sampled = (*self._routine.lines, *self._events.lines, *self._latest_events)
         return {line.number: line.text for line in sampled} | dict(self._latest)
 

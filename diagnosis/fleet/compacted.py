@@ -1,4 +1,4 @@
-"""The middle of a long loop is dropped from its timeline, but what it lost stays lost."""
+"""Keeps the GPU time that was lost in a compacted range, whose spans are dropped from the timeline."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from diagnosis.fleet.losses import Cause, Kind, Loss
 
 
 def outside(lanes: Lanes, folds: list[CompactedRange]) -> Lanes:
-    """A replica that outlasted the loop still has a span across it."""
+    """Cuts the compacted ranges out of the lanes. A replica that outlasted the loop still has a span across one."""
     for fold in folds:
         lanes = {replica: [part for piece in own for part in _cut(piece, fold)] for replica, own in lanes.items()}
     return lanes
@@ -23,7 +23,7 @@ def _cut(piece: Piece, fold: CompactedRange) -> Iterator[Piece]:
 
 
 def carried(known: Iterable[Loss], fold: CompactedRange) -> list[Loss]:
-    """What was counted inside the fold, spread evenly over it."""
+    """The losses that were counted inside a compacted range, spread evenly over it."""
     held: dict[tuple[Kind, Cause], float] = defaultdict(float)
     for loss in known:
         if (inside := min(loss.end, fold.end) - max(loss.start, fold.start)) > 0:

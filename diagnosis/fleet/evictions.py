@@ -18,7 +18,7 @@ class Eviction(NamedTuple):
     actor: str
     pool: str
     capacity: Capacity
-    annotation: str  # that would have prevented it, as a line of YAML
+    annotation: str  # the one that would have prevented it, as a line of YAML
 
 
 def evictions(verdict: Verdict) -> Iterator[Eviction]:

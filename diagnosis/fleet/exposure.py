@@ -1,4 +1,4 @@
-"""When a job ran, and on which nodes. A stretch that has not ended lasts until infinity."""
+"""When a job ran, and on which nodes. An interval that has not ended lasts until infinity."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from diagnosis.fleet.labels import is_node_name
 from diagnosis.verdict import Lane, SpanKind, Timeline
 
-BRIDGED = 10 * 60  # a shorter absence is ignored, so that a crash loop is one stretch
+BRIDGED = 10 * 60  # a shorter gap is ignored, so that a crash loop is one interval
 
 
 class Stretch(NamedTuple):

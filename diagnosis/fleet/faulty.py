@@ -1,7 +1,7 @@
 """When a node is faulty: from a sure fault until something ends it.
 
-Health agents report faults as spans of time. A job's verdict can show one too, and is not counted if it only shows a
-fault that is known already. Agents leave conditions set, so a repair ends every fault that began before it.
+Health agents report faults as spans of time. A job's verdict can show one too, which counts only if the fault is not
+known already. Agents leave conditions set, so a repair ends every fault that began before it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,17 +19,17 @@ from diagnosis.logs.summary import Gpu
 from diagnosis.tolerances import FAULT_TO_FAILURE, POSTING_DELAY, STAMP
 from diagnosis.verdict import Verdict
 
-# Nothing clears a fault that only an event or a verdict told of, so it lapses this long after it was last seen.
+# Nothing clears a fault that only an event or a verdict reported, so it expires this long after it was last seen.
 LAPSE = 7 * 24 * 3600
 A_VERDICT = "a job’s verdict"
 
 Ending = Literal["cleared", "repaired", "marked", "deleted", "lapsed"]
-# agent: a health agent had the node. marked: a person said that it is repaired. replaced: a new Node took its name.
+# agent: a health agent repaired it. marked: a person marked it as repaired. replaced: a new Node took its name.
 RepairKind = Literal["agent", "marked", "replaced"]
 
 
 class JobFault(NamedTuple):
-    """A verdict's sure word that a GPU broke. It quotes no log, as people outside the job's namespace see the fault."""
+    """A GPU fault that a verdict is sure of. It quotes no log, since people outside the job's namespace see it."""
 
     node: str
     at: float
@@ -46,7 +46,7 @@ class Report(NamedTuple):
 
 
 class Machine(NamedTuple):
-    """One of the Node objects that have had a name."""
+    """One of the Node objects that have had the same name."""
 
     uid: str
     created: float
@@ -58,25 +58,25 @@ class Mending(NamedTuple):
 
     ending: Ending
     at: float
-    covers: float  # the faults that began by this time
+    covers: float  # it ends the faults that began by this time
 
 
 class Judged(NamedTuple):
     machine: str
     fault: NodeFault
-    until: float  # infinity while it holds. Only a lapse is set ahead of time
+    until: float  # infinity while it lasts. Only an expiry can lie in the future
     ending: Ending | None
 
 
 class Spell(NamedTuple):
-    """A stretch in which a node was faulty without a break."""
+    """A period in which a node was faulty without a break."""
 
     since: float
     faults: list[Judged]
 
     @property
     def holds_until(self) -> float:
-        """0 if every fault has been ended, whatever the clock that stamped the ends."""
+        """When its last fault will expire. 0 if all have been ended, whichever clock stamped their ends."""
         return max((each.until for each in self.faults if each.ending in (None, "lapsed")), default=0)
 
     @property
@@ -99,7 +99,7 @@ def job_faults(verdict: Verdict, lanes: Lanes) -> Iterator[JobFault]:
 
 
 def machine_at(machines: Sequence[Machine], at: float) -> str:
-    """`machines` are in order, the oldest first."""
+    """The UID of the Node that had the name at that time. `machines` are oldest first."""
     earlier = (each for each in reversed(machines) if each.created <= at)
     return next(earlier, machines[0]).uid if machines else ""
 
@@ -120,7 +120,7 @@ def judge(
 
 
 def spells(judged: Iterable[Judged]) -> list[Spell]:
-    """Both are in order, the oldest first."""
+    """Joins sure faults that overlap into periods. Both the input and the result are oldest first."""
     found: list[Spell] = []
     until = -inf
     for each in judged:
@@ -136,7 +136,7 @@ def spells(judged: Iterable[Judged]) -> list[Spell]:
 
 
 def _continues(spell: Spell, until: float, later: Judged) -> bool:
-    """Stamps are whole seconds, so a fault just after a repair can seem to begin before it."""
+    """Whether the fault extends the period. With whole seconds, one just after a repair can seem to begin before it."""
     was_ended = all(each.ending in ("repaired", "marked", "deleted") for each in spell.faults)
     outlasts_the_end = was_ended and later.until > until
     return later.fault.start <= until and not outlasts_the_end
@@ -158,7 +158,10 @@ def _with_end(report: Report, machines: Sequence[Machine], mendings: Sequence[Me
 
 
 def _explains(known: Judged, seen: JobFault) -> bool:
-    """A job may die of a fault that has been ended meanwhile, but only if it was running before that."""
+    """Whether a known fault explains the job's.
+
+    One that has ended since does only if the job was running before then.
+    """
     is_in_time = known.fault.start - POSTING_DELAY <= seen.at <= known.until + FAULT_TO_FAILURE
     is_same_gpu = not are_other_gpus(known.fault.gpu, _gpu(seen))
     was_running = is_in_time and seen.running_since <= known.until
@@ -166,7 +169,7 @@ def _explains(known: Judged, seen: JobFault) -> bool:
 
 
 def _repeats(seen: JobFault, fault: NodeFault) -> bool:
-    """A verdict knows of no mark. If it blames a report that is older than the run, it gives the run's start."""
+    """Whether the verdict only repeats a report. It dates a report from before its run at the run's start."""
     return fault.start <= seen.at <= min(seen.running_since + STAMP, inf if fault.end is None else fault.end)
 
 

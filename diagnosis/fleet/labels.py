@@ -17,7 +17,10 @@ _GPU_MODELS = (
 
 
 def is_node_name(name: str | None) -> bool:
-    """An imported file may hold any text there, and a name goes into URLs and a command."""
+    """Whether the text is a valid node name.
+
+    An imported file may hold anything, and names go into URLs and commands.
+    """
     return bool(name and _NAME.fullmatch(name))
 
 

@@ -31,7 +31,7 @@ class Loss(NamedTuple):
 
 
 class _Slice(NamedTuple):
-    """A time in which nothing changed."""
+    """A period in which nothing changed."""
 
     start: float
     end: float
@@ -47,11 +47,11 @@ class _Outage(NamedTuple):
     total: bool  # no replica can have been training
 
 
-_Account = tuple[Kind, Cause, float]  # with the start of the outage, wait or stall that it belongs to
+_Account = tuple[Kind, Cause, float]  # with the start of its outage, wait or stall
 
 
 def losses(verdict: Verdict, lanes: Lanes, gpus: Mapping[str, int], stalls: list[Stretch]) -> Iterator[Loss]:
-    """`gpus` has each replica's."""
+    """The job's losses. `gpus` is by replica."""
     outages = [(each, outage) for each in verdict.incidents if (outage := _outage(each, verdict))]
     if _trains_together(verdict, lanes):
         yield from _of_gang(lanes, gpus, [outage for _, outage in outages], stalls)
@@ -70,7 +70,7 @@ def _replicas(incident: Incident) -> set[str]:
 
 
 def _trains_together(verdict: Verdict, lanes: Lanes) -> bool:
-    """Unless something shows that its replicas get on without each other."""
+    """Whether the replicas depend on each other. That is assumed unless something shows otherwise."""
     per_index = any("of index" in budget.name for budget in verdict.retries.budgets)
     if per_index or verdict.kind.startswith("Ray") or len(lanes) > verdict.replicas:
         return False
@@ -94,7 +94,7 @@ def _outage(incident: Incident, verdict: Verdict) -> _Outage | None:
 
 
 def _of_gang(lanes: Lanes, gpus: Mapping[str, int], outages: list[_Outage], stalls: list[Stretch]) -> list[Loss]:
-    """A loss for each unbroken stretch, so that a part of it can be taken pro rata."""
+    """The losses of replicas that train together: one for each unbroken period, so that any part can be prorated."""
     outages, stalls = sorted(outages), joined(stalls, 0)
     cuts = [at for each in outages for at in (each.start, each.end)] + [at for each in stalls for at in each]
     slices = list(_slices(lanes, gpus, cuts))

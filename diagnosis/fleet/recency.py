@@ -15,7 +15,7 @@ Span = tuple[float, float]
 
 
 def onsets(faults: Sequence[Span], strikes: Iterable[float]) -> list[float]:
-    """When a node broke, oldest first. Faults that overlap are one, and so are a fault and the strikes in its time."""
+    """When a node broke, oldest first. Overlapping faults count as one, and so do a fault and the strikes during it."""
     unexplained = [
         (at, at + ONE_FAULT)
         for at in strikes

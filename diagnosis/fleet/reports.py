@@ -1,4 +1,4 @@
-"""The faults that agents have reported under one node name, also those whose evidence is no longer stored."""
+"""The faults that agents have reported for one node name, including those whose evidence is no longer stored."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +24,7 @@ class NodeEvidence:
         self.machines = list(_machines(self.nodes))
 
     def reports(self, stored: Iterable[Report], mendings: Iterable[Mending]) -> list[Report]:
-        """What the evidence says now, and those of the `stored` reports that it no longer reaches back to."""
+        """The reports in the current evidence, plus the `stored` ones that are older than that evidence."""
         current = list(self._current([each.covers for each in mendings]))
         for old in stored:
             if old.fault.start > self._known_since(old):
@@ -48,7 +48,7 @@ class NodeEvidence:
             yield from (Report(node.uid, fault) for fault in _merged_between(repairs, own))
 
     def _known_since(self, report: Report) -> float:
-        """Only a node's latest changes are stored, and its events expire."""
+        """How far back the evidence for a report goes. Only a node's latest changes are stored, and events expire."""
         node = next((each for each in self.nodes if each.uid == report.machine), None)
         if report.machine and node is None:
             return inf
@@ -67,7 +67,7 @@ def _age(node: NodeFact) -> tuple[float, float]:
 
 
 def _machines(facts: list[NodeFact]) -> Iterator[Machine]:
-    """A Node has gone by the time that another has its name, whether or not we saw it go."""
+    """Each Node with its end. One is gone once another has its name, whether or not we saw it deleted."""
     for node, successor in zip(facts, [*facts[1:], None], strict=False):
         ends = [at for at in (node.gone_seen, _age(successor)[0] if successor else None) if at is not None]
         yield Machine(node.uid, _age(node)[0], min(ends, default=None))
@@ -79,7 +79,7 @@ def _cut_off(node: NodeFact) -> float:
 
 
 def _merged_between(repairs: Sequence[float], faults: Iterable[NodeFault]) -> Iterator[NodeFault]:
-    """A report from after a repair is of a new fault, however soon it follows the old one."""
+    """Merges reports, but never across a repair: one after a repair is a new fault, however soon it comes."""
     stretches = defaultdict(list)
     for fault in faults:
         stretches[sum(covers < fault.start for covers in repairs)].append(fault)
@@ -88,7 +88,7 @@ def _merged_between(repairs: Sequence[float], faults: Iterable[NodeFault]) -> It
 
 
 def _dated(fault: NodeFault, node: NodeFact) -> NodeFault:
-    """A label that an old node had when we first saw it may have been there for weeks."""
+    """Marks a fault as undated if an old node already had it when first seen. It may have been there for weeks."""
     was_found = fault.start == node.seen and node.seen - _age(node)[0] > POSTING_DELAY
     return replace(fault, dated=False) if was_found else fault
 

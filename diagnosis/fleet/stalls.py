@@ -1,4 +1,4 @@
-"""When a job stood still. Findings about the present go with it, so a stall is carried from one verdict to the next."""
+"""When a job was stalled. A finding disappears when its stall ends, so stalls are carried from verdict to verdict."""
 
 from collections.abc import Iterable
 from math import inf
@@ -10,7 +10,10 @@ _FINDINGS = ("stalled", "replica_dead_job_running")
 
 
 def stalls(verdict: Verdict, previous: Verdict | None, known: Iterable[Stretch]) -> list[Stretch]:
-    """`known` are those that went with `previous`. A job that merely spoke again, or succeeded, was only quiet."""
+    """`known` are the stalls as of `previous`.
+
+    One that ended in more output or in success is dropped: the job was only quiet.
+    """
     since, before = _since(verdict), _since(previous) if previous else None
     found = [each for each in known if before is None or each.start < before]
     if before is not None and before != since and (end := _bad_end(verdict, before)):

@@ -1,4 +1,4 @@
-"""Which incidents count against the node that they began on."""
+"""Strikes: the incidents that count against the node that they began on."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -34,7 +34,7 @@ def counts(incident: Incident) -> bool:
 
 
 def _is_alone(incident: Incident) -> bool:
-    """Pods that tied with it, or had the same error, must have shared its node."""
+    """Whether the incident points at one node: any pods that tied for first, or had the same error, ran there too."""
     first = incident.first_failure
     tied, shared = set(first.tied_with), first.same_error_pods > 1
     if not tied and not shared:
@@ -47,7 +47,7 @@ def _is_alone(incident: Incident) -> bool:
 
 
 def separate(firsts: Iterable[float]) -> int:
-    """How many faults a node had, given when each job was first struck on it."""
+    """How many separate faults a node had, given the time of each job's first strike on it."""
     count, last = 0, -float("inf")
     for at in sorted(firsts):
         if at - last >= ONE_FAULT:

@@ -27,7 +27,7 @@ class Score(NamedTuple):
 
 
 def judge(records: Mapping[str, Record]) -> dict[str, Score]:
-    """Suspects are set aside and the rest judged again, or a very bad node would hide a bad one."""
+    """Scores each node. Suspects are set aside and the rest scored again, or a very bad node would hide a bad one."""
     # A node that fails its pods at once has hardly run, and that alone must not make any count look impossible.
     struck = {
         name: Record(each.strikes, max(each.hours, each.strikes)) for name, each in records.items() if each.strikes
@@ -48,7 +48,7 @@ def judge(records: Mapping[str, Record]) -> dict[str, Score]:
 
 
 def _clean(own_hours: float, strikes: int, hours: float) -> Score:
-    """Most nodes have no strike, and so cannot be suspect in any round."""
+    """The score of a node with no strike, which most nodes are. It can never be suspect."""
     others = hours - own_hours
     return Score("ordinary", own_hours * strikes / others if others >= 1e-6 else 0, 1.0)
 

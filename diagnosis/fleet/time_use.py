@@ -14,7 +14,7 @@ UPDATED_EVERY = 5 * 60  # seconds. A running job's last phase grows in steps of 
 
 
 class TimeUse(NamedTuple):
-    kind: Part | Literal["held"]  # the parts lie within what was held, and the rest of that is not known
+    kind: Part | Literal["held"]  # the parts lie within the held time, and the rest of that is unknown
     start: float
     end: float
     gpus: float  # on average
@@ -23,7 +23,7 @@ class TimeUse(NamedTuple):
 def time_uses(
     verdict: Verdict, timeline: Timeline, lanes: Lanes, gpus: Mapping[str, int], folds: list[CompactedRange]
 ) -> Iterator[TimeUse]:
-    """A job with too little known for a goodput of its own would only skew the fleet's, so it has no parts."""
+    """The held time and its parts. A job with too little known for its own goodput has no parts, to avoid skew."""
     if verdict.goodput is None and kinds.current().kind(verdict.kind).serves:
         return  # its GPUs are not for training, as far as we can see
     yield from (TimeUse("held", *each) for each in Held(holdings(lanes, gpus, folds)).stretches())

@@ -73,7 +73,7 @@ def _phases(pieces: list[Piece], gpus: Held) -> Iterator[Phase]:
 
 
 def _without_times(context: JobContext, verdict: Verdict) -> None:
-    """Incidents can then be paired with the ends of segments only if there are as many of each."""
+    """With no times, incidents can be paired with interrupted segments only if there are equally many of each."""
     segments = context.series.segments
     interrupted = len(segments) if verdict.state == "failed" else len(segments) - 1
     if len(verdict.incidents) == interrupted:

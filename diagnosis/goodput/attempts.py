@@ -15,14 +15,14 @@ from diagnosis.progress.series import Segment
 class Point(NamedTuple):
     at: float
     step: int
-    pause: float = 0.0  # the seconds since the point before that did not go into steps
+    pause: float = 0.0  # the seconds since the previous point that were not spent on steps
 
 
 class Attempt(NamedTuple):
     segment: Segment
     points: list[Point]  # never empty. The first is where stepping began, if `is_seen_from_start`
     is_seen_from_start: bool
-    started: float | None = None  # its container
+    started: float | None = None  # when its container started
     ended: float | None = None
     read_until: float = inf  # its log holds no later step up to this time
 
@@ -65,13 +65,13 @@ def attempt_of(segment: Segment, started: float | None = None) -> Attempt | None
 
 
 def opening_pace(segment: Segment) -> float | None:
-    """The first sample's own pace comes last, as it includes the warm-up."""
+    """The pace at the segment's start. The first sample's is the last resort, since it includes the warm-up."""
     samples = [*segment.samples[1:], segment.first]
     return next((sample.seconds_per_step for sample in samples if sample.seconds_per_step), None)
 
 
 def attempts_of(context: JobContext) -> list[Attempt]:
-    """Oldest first. Empty unless all of them have times."""
+    """The job's attempts, oldest first. Empty unless all of them have times."""
     found = [_with_its_container(context, segment) for segment in context.series.segments]
     timed = [attempt for attempt in found if attempt]
     return timed if len(timed) == len(found) else []
@@ -100,7 +100,7 @@ def _pod_of(context: JobContext, segment: Segment) -> PodFact | None:
 
 
 def unread_runs(context: JobContext) -> Iterator[Stretch]:
-    """When a replica that prints progress ran, and left neither steps nor a log. It may or may not have trained."""
+    """When a replica that prints progress ran but left neither steps nor a log. It may or may not have trained."""
     printers = [(pod, segment) for segment in context.series.segments if (pod := _pod_of(context, segment))]
     with_steps = {(pod.uid, segment.restart) for pod, segment in printers}
     for replica in {context.replica_of[pod.uid] for pod, _ in printers}:

@@ -14,7 +14,7 @@ from diagnosis.goodput.attempts import Attempt
 
 FEWEST_FAILURES = 3
 FEWEST_SAVES = 3
-# A rate from three failures can be out by half, and the optimum is flat, so only a clear case is worth saying.
+# A rate from three failures can be off by half, and the optimum is flat, so only a clear case is reported.
 LEAST_EXCESS = 2.0  # times the best interval
 LEAST_GAIN = 0.02  # of the job's time
 
@@ -53,19 +53,22 @@ def schedule(attempts: Sequence[Attempt], faults: Sequence[float]) -> Schedule |
     if failures < FEWEST_FAILURES or len(save_times) < FEWEST_SAVES or not intervals or median(save_times) <= 0:
         return None
     trained = sum(attempt.last.at - attempt.first.at for attempt in attempts)
-    # The shortest, since thinning drops old checkpoints, and one may go unseen.
+    # The shortest interval, since thinning drops old checkpoints and we may miss one.
     return Schedule(failures, trained / failures, median(save_times), min(intervals))
 
 
 def _is_chance_failure(attempts: Sequence[Attempt], index: int, faults: Sequence[float]) -> bool:
-    """An incident ended the attempt, and the job later got further. No checkpoint helps with a bug at one step."""
+    """Whether an incident ended the attempt and the next got further.
+
+    Checkpoints do not help with a bug at one step.
+    """
     attempt, later = attempts[index], attempts[index + 1 :]
     had_incident = any(attempt.first.at <= at < later[0].first.at for at in faults)
     return had_incident and later[0].last.step > attempt.last.step
 
 
 def _intervals(attempt: Attempt) -> Iterator[float]:
-    """Between its saves, and from a resume to the first."""
+    """The times between the attempt's saves, and from its start to the first."""
     steps = [attempt.first.step] if attempt.is_seen_from_start else []
     steps += [each.step for each in attempt.segment.checkpoints]
     times = (attempt.time_of(after) - attempt.time_of(before) for before, after in pairwise(steps))

@@ -15,8 +15,8 @@ HOUR = 3600
 
 
 def costs(job: JobHistory, pieces: list[Piece], gpus: Held | None) -> list[Cost]:
-    """One for each fault. Of several between two attempts, the first lost the steps."""
-    found = [Cost(steps_lost=0) for _ in job.faults]  # stays for a fault that the job trained through
+    """One cost for each fault. If several came between two attempts, the first is charged with the lost steps."""
+    found = [Cost(steps_lost=0) for _ in job.faults]  # the cost of a fault that the job trained through
     for index, faults in job.interruptions.items():
         for fault in faults:
             own = [piece for piece in pieces if piece.fault == fault]
@@ -47,7 +47,7 @@ def _of_lost_steps(job: JobHistory, index: int, fault_at: float) -> Cost:
 
 
 def of_steps(segments: Sequence[Segment], index: int, next_attempt: NextAttempt | None = None) -> Cost:
-    """What the end of that segment lost, as far as it can be told with no times."""
+    """The steps lost when that segment ended. This part of a cost needs no times."""
     segment = segments[index]
     cost = Cost(last_step=segment.last.step)
     if index + 1 < len(segments):
@@ -62,7 +62,7 @@ def of_steps(segments: Sequence[Segment], index: int, next_attempt: NextAttempt 
 
 
 def caught_up_at(later: Iterable[Attempt], step: int) -> float | None:
-    """When one of these attempts first had that step. None if none has, or if it passed it unseen."""
+    """When one of these attempts first reached that step. None if none has, or if we did not see it."""
     for attempt in later:
         if attempt.segment.dropped_before:
             return None

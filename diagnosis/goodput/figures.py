@@ -10,9 +10,9 @@ Part = Literal["productive", "startup", "redone", "stalled", "recovery"]
 PhaseKind = Literal["productive", "startup", "redone", "stalled", "recovery", "unknown"]
 Unit = Literal["gpu", "pod"]
 PARTS: tuple[Part, ...] = get_args(Part)
-STANDSTILLS = ("stalled", "replica_dead_job_running")  # the findings that say that a running job is not stepping
+STANDSTILLS = ("stalled", "replica_dead_job_running")  # the findings for a running job that is making no steps
 
-# With less of its time known, a job's start-up and recovery would outweigh the steps that we cannot judge.
+# If less of a job's time is known, its start-up and recovery would outweigh the steps that we cannot judge.
 LEAST_COVERAGE = 0.5
 
 
@@ -22,7 +22,7 @@ class Cost(Struct, kw_only=True):
     steps_lost: int | None = None
     exact: bool = True  # if not, the end of the log was not read, and `steps_lost` is a lower bound
     last_step: int | None = None  # before the incident
-    # resume: where training began again. checkpoint: it has not yet, so the last checkpoint in the log.
+    # resume: the step that training resumed from. checkpoint: it has not resumed yet, so the last checkpoint logged.
     basis: Literal["resume", "checkpoint"] | None = None
     seconds_to_catch_up: float | None = None  # from the incident until training was back at `last_step`
     gpu_hours: float | None = None  # of the lost steps, any stall before the incident, and the recovery so far
@@ -41,7 +41,7 @@ class Split(Struct, kw_only=True):
 class Goodput(Struct, kw_only=True):
     """What the held time went into. `hours` and `unknown_hours` add up to `held_hours`, and `shares` to 1."""
 
-    share: float | None  # of the known time, that which was productive. None if too little is known
+    share: float | None  # the productive share of the known time. None if too little is known
     shares: Split | None
     coverage: float  # the share of the held time that is known
     unit: Unit  # GPU hours, or pod hours for a job with no GPUs
@@ -52,7 +52,7 @@ class Goodput(Struct, kw_only=True):
 
 
 class Phase(Struct):
-    """A stretch of a job's life that went into one thing."""
+    """A period of a job's time that was used for one thing."""
 
     kind: PhaseKind
     start: datetime
@@ -81,7 +81,7 @@ def goodput_of(hours: Mapping[PhaseKind, float], unit: Unit, until: datetime) ->
 
 
 def total(several: Iterable[Goodput]) -> Goodput | None:
-    """Of a run's attempts. If some had GPUs, the others are left out, as their hours are of another unit."""
+    """The goodput of all a run's attempts. If some had GPUs, the others are left out, since their unit differs."""
     found = list(several)
     found = [each for each in found if each.unit == "gpu"] or found
     if not found:

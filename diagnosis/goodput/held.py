@@ -19,7 +19,7 @@ class Holding(NamedTuple):
 
 
 def holdings(lanes: Lanes, gpus: Mapping[str, int], folds: list[CompactedRange]) -> Iterator[Holding]:
-    """`gpus` has each replica's. The pods of a folded loop are not kept, so it counts at the job's full size."""
+    """`gpus` is by replica. The pods in a compacted range are not kept, so the range counts at the job's full size."""
     for replica, pieces in compacted.outside(lanes, folds).items():
         with_a_node = (piece for piece in pieces if piece.kind != "pending")
         yield from (Holding(piece.start, piece.end, gpus[replica]) for piece in with_a_node if gpus[replica])
@@ -52,7 +52,7 @@ class Held:
         return 0.0 if index < 0 else self._totals[index] + self._levels[index] * (at - self._times[index])
 
     def stretches(self) -> list[Holding]:
-        """The same GPU seconds in a few rows. What is held now is a row of its own, which stays true with no write."""
+        """The same GPU seconds in a few rows. What is held now gets an open-ended row, which needs no updates."""
         closed = joined((stretch for level, stretch in self._steps if level), BRIDGED)
         rows = [Holding(start, end, self.seconds(start, end) / (end - start)) for start, end in closed]
         is_holding = bool(self._levels and self._levels[-1])

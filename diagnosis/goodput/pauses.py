@@ -14,7 +14,7 @@ RECENT_POINTS = 9
 
 
 def stalls(attempts: Sequence[Attempt]) -> list[Stretch]:
-    """The long pauses that training got over by itself."""
+    """The long pauses that training recovered from by itself."""
     pauses = [
         Stretch(before.at, before.at + length)
         for attempt in attempts
@@ -26,7 +26,7 @@ def stalls(attempts: Sequence[Attempt]) -> list[Stretch]:
 
 
 def _unexplained_pause(attempt: Attempt, before: Point, after: Point) -> float:
-    # Between points that were thinned, many short pauses add up. A single long one is most of its stretch.
+    # Between thinned points, many short pauses add up. So a single long pause must fill most of the interval.
     if after.pause < max(SHORTEST_STALL, (after.at - before.at) / 2):
         return 0
     saves = [each for each in attempt.segment.checkpoints if before.step <= each.step < after.step]

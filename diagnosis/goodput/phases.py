@@ -1,4 +1,4 @@
-"""Cuts a job's life into stretches that each went into one thing. They follow each other with no hole or overlap."""
+"""Divides a job's time into periods that were each used for one thing, with no gaps or overlaps."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -25,18 +25,18 @@ class Piece(NamedTuple):
 
 @dataclass
 class JobHistory:
-    """All that the accounting needs of a job."""
+    """Everything about a job that the accounting needs."""
 
     attempts: list[Attempt]  # never empty
     faults: list[float]  # when each incident began, in order
     state: State
     since: float  # when it first held anything
     until: float  # its end, or its latest evidence
-    is_stalled: bool = False  # now, as a finding says
-    diverged_after: int | None = None  # the steps after this one have a loss of NaN, so nobody will keep them
-    is_retry: bool = False  # a later attempt of a run, whose start is the recovery from the one before
-    unread: list[Stretch] = field(default_factory=list)  # steps may have been done then, unless we saw otherwise
-    folded: list[Stretch] = field(default_factory=list)  # nothing is known of these
+    is_stalled: bool = False  # a finding says that it is stalled now
+    diverged_after: int | None = None  # the steps after this one have a NaN loss, so they will be thrown away
+    is_retry: bool = False  # a later attempt of a run, whose start-up counts as recovery
+    unread: list[Stretch] = field(default_factory=list)  # periods whose logs we lack, in which steps may have been done
+    folded: list[Stretch] = field(default_factory=list)  # periods of which nothing is known
     next_attempt: NextAttempt | None = None
 
     @cached_property
@@ -50,25 +50,28 @@ class JobHistory:
         return found
 
     def _trained_through(self, index: int, fault_at: float) -> bool:
-        """A rank may still log for a while after another has died, so an attempt that ended gets longer."""
+        """Whether training went on after the fault.
+
+        A rank may log for a while after a peer dies, so an ended attempt needs longer.
+        """
         attempt, is_last = self.attempts[index], index == len(self.attempts) - 1
         goes_on = is_last and (attempt.ended is None or self.state == "succeeded") and self.state != "failed"
         return attempt.last.at > fault_at + (CLOCK_TOLERANCE if goes_on else LONGEST_STOP)
 
     @property
     def is_cut_short(self) -> bool:
-        """Whether the last attempt was interrupted, and no other has stepped in this job."""
+        """Whether the last attempt was interrupted, with no later attempt in this job making a step."""
         is_interrupted = bool(self.interruptions[len(self.attempts) - 1]) or self.state in ("failed", "suspended")
         return self.next_attempt is not None or (is_interrupted and self.state != "succeeded")
 
     def is_followed_by_other_work(self, index: int) -> bool:
-        """As in a sweep: the attempt did all its steps, nothing failed, and the next did not resume it."""
+        """Whether the attempt did all its steps, nothing failed, and the next did not resume it, as in a sweep."""
         before, *later = (attempt.segment for attempt in self.attempts[index : index + 2])
         return bool(later) and before.is_finished and not (self.interruptions[index] or later[0].resumed_from)
 
     @cached_property
     def resumes(self) -> list[Resume]:
-        """One after each attempt, and one more for the later jobs of its run."""
+        """Where training resumed after each attempt, plus one entry for the later jobs of its run."""
         inside = [
             NOTHING_LOST if self.is_followed_by_other_work(index) else restarts.resume_of(following)
             for index, following in enumerate(self.attempts[1:])
@@ -136,7 +139,7 @@ def _is_read_until(attempt: Attempt, at: float) -> bool:
 
 
 def _after_the_last_step(job: JobHistory, attempt: Attempt) -> Iterator[Piece]:
-    """Of a job that was not cut short. While it runs, the step that is under way is not counted yet."""
+    """The time after the last step of a job that was not cut short. A step in progress is not counted yet."""
     start, end = attempt.last.at, job.until
     if job.state not in FINISHED:
         if job.is_stalled:
@@ -170,7 +173,7 @@ def _before_steps(job: JobHistory, index: int, start: float) -> Iterator[Piece]:
 def _overlaid(
     found: Iterable[Piece], stretches: list[Stretch], kind: PhaseKind, *, keeps_fault: bool = True
 ) -> Iterator[Piece]:
-    """The pieces, with whatever lies in those stretches made `kind`."""
+    """The periods, with the parts that lie in those intervals changed to `kind`."""
     stretches = joined(stretches, 0)
     for piece in found:
         start = piece.start
@@ -184,7 +187,7 @@ def _overlaid(
 
 
 def _in_sequence(found: Iterable[Piece], since: float, until: float) -> Iterator[Piece]:
-    """Each begins where the one before ended, also where two clocks disagree."""
+    """Makes each period begin where the previous one ended, even if two clocks disagree."""
     start = since
     for piece in found:
         if (end := min(piece.end, until)) > start:

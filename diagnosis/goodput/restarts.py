@@ -13,16 +13,16 @@ SOURCE, KEY = "goodput", "next-attempt"  # of the attachment that holds a NextAt
 
 
 class NextAttempt(Struct, frozen=True):
-    """How the job's run went on in later jobs. A server attaches it, since a verdict sees only its own job."""
+    """How the job's run continued in later jobs. The server attaches it, since a diagnosis sees only its own job."""
 
     resumed_from: int  # in the next job that trained
     lowest_resume: int  # in any later job
     caught_up_at: float | None  # when training was back at this job's last step
-    recovery_gpu_hours: float  # that the next job held before its first step
+    recovery_gpu_hours: float  # held by the next job before its first step
 
 
 class Resume(NamedTuple):
-    """Where training went on after an attempt. It is a range where the log does not say."""
+    """The step from which training resumed after an attempt. It is a range if the log does not say."""
 
     lowest: float
     highest: float
@@ -41,7 +41,7 @@ class Slice(NamedTuple):
 
 
 def resume_of(attempt: Attempt) -> Resume:
-    """With no word on it, the attempt cannot have done more steps before its first line than it had time for."""
+    """Where the attempt resumed. If its log does not say, the time before its first step bounds the answer."""
     if (step := attempt.segment.resumed_from) is not None:
         return Resume(step, step)
     pace = opening_pace(attempt.segment)
@@ -50,7 +50,7 @@ def resume_of(attempt: Attempt) -> Resume:
 
 
 def last_checkpoint(segments: Sequence[Segment]) -> int | None:
-    """What the last segment could be resumed from. None for a job that logs no saves, as it may still make them."""
+    """The step that the last segment could resume from. None if the job logs no saves, since it may still make them."""
     if saved := [each.step for each in segments[-1].checkpoints if each.is_whole]:
         return max(saved)
     logs_its_saves = any(segment.checkpoints for segment in segments)
@@ -58,7 +58,7 @@ def last_checkpoint(segments: Sequence[Segment]) -> int | None:
 
 
 def last_step_before_nan(segment: Segment) -> int | None:
-    """None unless its loss became NaN or infinite, and stayed so."""
+    """The last step with a finite loss. None unless the loss then became NaN or infinite, and stayed so."""
     reported = [sample for sample in segment.samples if sample.is_nan or sample.loss is not None]
     if not reported or not reported[-1].is_nan:
         return None
@@ -66,9 +66,9 @@ def last_step_before_nan(segment: Segment) -> int | None:
 
 
 def slices(attempts: Sequence[Attempt], resumes: Sequence[Resume]) -> list[list[Slice]]:
-    """For each attempt, the lowest steps first. `resumes[i]` followed attempt i, and any more came in later jobs."""
+    """Each attempt's steps by fate, lowest first. `resumes[i]` followed attempt i, and any more came in later jobs."""
     abandoned = {index for index in range(len(attempts)) if _is_abandoned(attempts, index, resumes[index])}
-    # The resume that led into an abandoned attempt takes nothing from those before it.
+    # The resume that began an abandoned attempt loses none of the earlier attempts' steps.
     counted = [(index, resume) for index, resume in enumerate(resumes) if index + 1 not in abandoned]
     return [
         [Slice("redone", -inf, inf, index)]
@@ -79,7 +79,7 @@ def slices(attempts: Sequence[Attempt], resumes: Sequence[Resume]) -> list[list[
 
 
 def _is_abandoned(attempts: Sequence[Attempt], index: int, resume: Resume) -> bool:
-    """It started over by mistake, and training then went on from a checkpoint of an attempt before it."""
+    """Whether the attempt started over by mistake, and training then resumed from an earlier attempt's checkpoint."""
     is_beyond_it = attempts[index].last.step < resume.lowest < inf
     return is_beyond_it and any(each.first.step < resume.lowest <= each.last.step for each in attempts[:index])
 

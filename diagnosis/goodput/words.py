@@ -15,7 +15,7 @@ TITLES: dict[Part, str] = {
 
 
 def percent(share: float) -> str:
-    """Never 0% or 100% for what is only near it."""
+    """Formats a share, without rounding it to 0% or 100%."""
     if 0 < share < 0.005:
         return "< 1%"
     return "> 99%" if 0.995 <= share < 1 else f"{share:.0%}"
@@ -29,7 +29,7 @@ def gpu_time(hours: float) -> str:
 
 
 def cost_parts(cost: Cost | None) -> list[str]:
-    """Such as `30 steps lost`, `back at step 9,030 after 12 min` and `2.1 GPU hours`. Empty if there is no news."""
+    """Such as `30 steps lost`, `back at step 9,030 after 12 min` and `2.1 GPU hours`. It may be empty."""
     if cost is None:
         return []
     parts = []
@@ -65,7 +65,7 @@ def share_done(progress: Progress) -> float | None:
 
 
 def seconds_left(progress: Progress, state: str, findings: list[Finding]) -> float | None:
-    """At its recent pace, or else by its own estimate. None for a job that is not stepping, or is at its last step."""
+    """The time left at the recent pace, or else by the job's own estimate. None if it is not stepping, or is done."""
     if state != "running" or any(finding.code in STANDSTILLS for finding in findings):
         return None
     if progress.step is None or not progress.total_steps or not progress.seconds_per_step:

@@ -8,11 +8,11 @@ from diagnosis.logs.matches import Match
 from diagnosis.logs.prefilter import Prefilter
 from diagnosis.tolerances import ONE_FLUSH
 
-LAST_LINES = 100  # before the first error, or the end of a log that has none: they may hold its last words
+LAST_LINES = 100  # lines read before the first error, or the end of a log with none, to find a trailing error
 
 
 class Activity:
-    """Lines are given by number, and a stretch leaves out both its ends."""
+    """Counts ordinary output between two line numbers. Both ends are excluded."""
 
     def __init__(self, prefilter: Prefilter, lines: Sequence[str], matches: Sequence[Match], taken: set[int]) -> None:
         self.end = len(lines) + 1
@@ -32,11 +32,11 @@ class Activity:
         return bisect_left(self._training, end) - bisect_left(self._training, start + 1)
 
     def lines(self, start: int, end: int) -> int:
-        """How many lines a living program printed."""
+        """How many lines are ordinary output, as opposed to errors and noise."""
         return bisect_left(self._ordinary, end) - bisect_left(self._ordinary, start + 1)
 
     def time_before(self, end: int, lines: int) -> float | None:
-        """When it printed the first of its last so many lines."""
+        """The time of the ordinary line that is `lines` back from `end`."""
         return self._time(self._ordinary[bisect_left(self._ordinary, end) - lines])
 
     def _time(self, number: int) -> float | None:

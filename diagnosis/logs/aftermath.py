@@ -1,4 +1,4 @@
-"""Sets aside the lines of an attempt that only follow from its failure, and reads exits as the deaths they report."""
+"""Drops the lines of an attempt that only follow from its failure, and turns reported signals into causes."""
 
 from collections.abc import Hashable, Sequence
 
@@ -32,12 +32,12 @@ def _doubted(match: Match, doubt: str) -> Match:
 
 
 def _writer(match: Match) -> Hashable:
-    """Equal for the lines of one process. Lines with no prefix all have the same."""
+    """A key for the process that wrote the line. Lines with no prefix all share one."""
     return match.line.speaker if match.process.rank is None else match.process.rank
 
 
 def _first_complaints(matches: Sequence[Match]) -> dict[Hashable, int]:
-    """For each writer that failed as a victim, the line on which it first did."""
+    """For each process that failed as a victim, the number of the line on which it first did."""
     victims = (match for match in reversed(matches) if match.role == "victim" and match.is_firm)
     return {_writer(match): match.line.number for match in victims}
 
@@ -48,7 +48,7 @@ def _follows_own_complaint(match: Match, complaints: dict[Hashable, int]) -> boo
 
 
 def _first_timeout(matches: Sequence[Match]) -> int | None:
-    """Its index."""
+    """The index of the first collective timeout."""
     return next((i for i, m in enumerate(matches) if m.category == "collective_timeout" and m.is_firm), None)
 
 
@@ -120,7 +120,7 @@ def caught_perhaps(matches: Sequence[Match]) -> list[Match] | None:
 
 
 def _was_caught(match: Match) -> bool:
-    """Holds only in a log in which torch marks uncaught exceptions. Running out of something is a cause even so."""
+    """Whether the program caught this unknown exception. Valid only if torch marks uncaught ones in this log."""
     return match.raised and match.role == "cause" and not match.signature and not match.line.rank
 
 

@@ -51,7 +51,7 @@ def _ends_an_attempt(match: Match) -> bool:
 
 
 def _epilogue(exit: Match, after: Sequence[Match]) -> int:
-    """How many of the matches after an exit still describe it: the launcher's copy of the error, and its summary."""
+    """How many matches after an exit belong to the same attempt: the launcher's copy of the error, and its summary."""
     in_summary = False
     for count, match in enumerate(after):
         by_a_new_attempt = bool(match.line.rank) or match.role == "cleanup"

@@ -1,4 +1,4 @@
-"""Puts a rank to each line of one attempt, as far as the log allows."""
+"""Assigns a rank to each match of one attempt, as far as the log allows."""
 
 from collections.abc import Sequence
 
@@ -58,7 +58,7 @@ def of_first_exit(matches: Sequence[Match]) -> list[Match] | None:
     errors = [match for match in matches if match.is_error]
     anonymous = [match for match in errors if match.process.is_anonymous]
     has_its_own = any(is_same(match.process, exit.process) for match in errors)
-    # With two different errors, nothing tells which of them ended the first process.
+    # With two different errors, we cannot tell which of them ended the first process.
     is_one_error = len({(match.role, match.category, match.raised and match.shape) for match in anonymous}) <= 1
     others_failed = {m.process.pid for m in matches if m.role == "exit" and m.secondary and not m.signal}
     each_has_one = len(anonymous) > len(others_failed - {None})

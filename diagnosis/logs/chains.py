@@ -6,13 +6,13 @@ from diagnosis.logs.frames import Link
 from diagnosis.logs.matches import Match
 from diagnosis.rulebook import RuleSet
 
-_LONGEST = 50  # of a longer chain, the first so many exceptions and the last are kept
+_LONGEST = 50  # a longer chain keeps this many of its first exceptions, and its last
 
 CHAINS = RuleSet[[Match, Match, Link], Match]("Which of two chained exceptions is the error?")
 
 
 def joined(earlier: Match, later: Match, link: Link) -> Match:
-    """One match for both. Unless a rule says otherwise it is the later, which Python prints last."""
+    """Joins two chained exceptions into one match. The later is the error, unless a rule chooses the earlier."""
     chosen = CHAINS.first(earlier, later, link) or later
     return replace(chosen, began=earlier.began, passing=earlier.passing, chain=earlier.chain[:_LONGEST] + later.chain)
 

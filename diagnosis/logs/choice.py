@@ -1,4 +1,4 @@
-"""Picks the one line that matters among those of an attempt. The first rule that finds one decides."""
+"""Chooses the line that best explains an attempt's failure. The first rule that finds one decides."""
 
 from collections.abc import Sequence
 
@@ -25,7 +25,7 @@ def _firm(matches: Sequence[Match], role: Role) -> list[Match]:
 
 
 def _best(matches: Sequence[Match], role: Role) -> Match | None:
-    """The earliest of the surest."""
+    """The earliest match with that role, preferring a sure one, and then one that is not just a warning."""
     same = [match for match in matches if match.role == role]
     return min(same, key=lambda match: (match.weight != "sure", match.passing), default=None)
 
@@ -47,13 +47,13 @@ def exhaustion(matches: Sequence[Match]) -> Match | None:
 
 @CLUES.rule("log-first-cause")
 def first_cause(matches: Sequence[Match]) -> Match | None:
-    """The earliest error that a process had by itself is the clue, whatever its victims logged before."""
+    """The earliest error that a process had by itself is chosen, whatever its victims logged before."""
     return min(_firm(matches, "cause"), key=lambda cause: cause.is_quoted, default=None)
 
 
 @CLUES.rule("log-first-victim")
 def first_victim(matches: Sequence[Match]) -> Match | None:
-    """With no such error, the clue is the first complaint of a lost peer or a timeout."""
+    """With no such error, the first report of a lost peer or a timeout is chosen."""
     return _best(_firm(matches, "victim"), "victim")
 
 
@@ -100,7 +100,7 @@ def launcher_complaint(matches: Sequence[Match]) -> Match | None:
 
 @CLUES.rule("log-stop")
 def stop(matches: Sequence[Match]) -> Match | None:
-    """With no error before it, a request to stop is the clue."""
+    """With no error before it, a request to stop is chosen."""
     return _best(matches, "stopped")
 
 

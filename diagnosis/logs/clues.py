@@ -1,4 +1,4 @@
-"""Writes the chosen line of a log up as a clue."""
+"""Turns the chosen match of a log into a `LoggedError`, with its message, place and details."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,9 @@ from diagnosis.logs.matches import Match
 from diagnosis.logs.summary import Clue, Peer, Place
 from diagnosis.shortening import shortened
 
-_OF_A_GPU = ("gpu_oom", "gpu_hardware", "native_crash")  # other errors may only count GPUs
-_CONTINUATION = 16  # lines after a message in which it may go on
-_JUST_ABOVE = 4  # lines before a message in which its reason may stand
+_OF_A_GPU = ("gpu_oom", "gpu_hardware", "native_crash")  # other errors may mention a GPU only in passing
+_CONTINUATION = 16  # lines after a message in which it may continue
+_JUST_ABOVE = 4  # lines before a message that may give its reason
 _THREAD_DUMP = 400  # lines after a crash in which faulthandler may list the crashed thread
 
 
@@ -48,7 +48,7 @@ def message(match: Match, lines: Sequence[str]) -> str:
 
 
 def _full_text(match: Match, lines: Sequence[str]) -> str:
-    """With what it says below, if it is only a heading."""
+    """The match's text, completed from the lines below or above it if it is only a heading."""
     may_be_a_heading = match.text.endswith(":") or (match.raised and match.role == "cause")
     below = _following(match, lines, _CONTINUATION) if may_be_a_heading else []
     above = lines[max(match.line.number - 1 - _JUST_ABOVE, 0) : match.line.number - 1]
@@ -56,7 +56,7 @@ def _full_text(match: Match, lines: Sequence[str]) -> str:
 
 
 def tracebacks(match: Match, lines: Sequence[str]) -> tuple[Traceback, ...]:
-    """Those of the failed process, and not of the launcher that reports it."""
+    """The tracebacks of the failed process, never those of the launcher that reports it."""
     if match.signature and match.signature.role in ("exit", "declare"):
         return ()
     if match.raised or match.category != "native_crash":
@@ -88,7 +88,7 @@ def _lost_peer(match: Match, lines: Sequence[str]) -> Peer | None:
 
 
 def _following(match: Match, lines: Sequence[str], count: int) -> list[str]:
-    """What the same process wrote in the next so many lines."""
+    """What the same process wrote in the next `count` lines."""
     raw = lines[match.line.number : match.line.number + count]
     read = (line for text in raw if len(text) < LONGEST for line in read_line(0, text))
     return [line.text.strip() for line in read if line.speaker == match.line.speaker and line.text]

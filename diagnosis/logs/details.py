@@ -66,7 +66,7 @@ def of_service(text: str) -> Details:
 
 
 def gpu(text: str) -> Gpu | None:
-    """Only what the text says outright: a local rank is no GPU's index."""
+    """The GPU that the text names explicitly. A local rank is not a GPU's index."""
     index, uuid, pci = _GPU_INDEX.search(text), _GPU_UUID.search(text), _GPU_PCI.search(text)
     if not any((index, uuid, pci)):
         return None

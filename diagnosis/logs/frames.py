@@ -25,7 +25,7 @@ _MISTAKE = re.compile(
     r"|json\.decoder\.JSONDecode|Permission)Error\b|StopIteration\b"
     # And what libraries call a mistake in how they were used.
     r"|[\w.]*(?:Validation|Misconfiguration|Config\w*|Usage|InvalidArgument|Pickling)(?:Error|Exception)\b"
-    # torch has one type for everything, and these are its words for tensors and models that do not fit together.
+    # torch raises RuntimeError for everything. These words mean tensors or models that do not fit together.
     r"|RuntimeError: (?!.*(?:CUDA|cuDNN|INTERNAL)).*\b(?:shapes?|dimensions?|dtypes?|state_dict|requires?.grad)\b"
 )
 _ON_PURPOSE = re.compile(r"(?:if .*: )?(?:raise|assert) \w")
@@ -55,7 +55,7 @@ class Traceback(Struct, frozen=True):
     line: int  # of the exception
     frames: tuple[Frame, ...] = ()
     link: Link = ""
-    tangled: bool = False  # several processes printed at once with no prefixes, so the frames may be another's
+    tangled: bool = False  # several processes printed at once with no prefixes, so the frames may be another process's
 
 
 def read_frame(text: str) -> Frame | None:
@@ -84,7 +84,7 @@ def _frame(found: re.Match[str]) -> Frame:
 
 
 def location(chain: Sequence[Traceback], line: int) -> Location | None:
-    """Of the exception on that line. If the job's code is not among its frames, it may be among those chained to it."""
+    """Where the exception on that line was raised. If it has no frame of the job's code, chained ones are searched."""
     nearest_first = sorted(chain, key=lambda traceback: abs(traceback.line - line))
     frames = [frame for each in nearest_first if not each.tangled for frame in reversed(each.frames)]
     own = next((frame for frame in frames if frame.is_own), None)
@@ -93,7 +93,7 @@ def location(chain: Sequence[Traceback], line: int) -> Location | None:
 
 
 def is_own_error(traceback: Traceback) -> bool:
-    """Whether its type, or the place where it was raised, shows a mistake of the job's."""
+    """Whether the exception's type, or the place where it was raised, shows a mistake in the job's code."""
     if _MISTAKE.match(traceback.exception):
         return True
     innermost = traceback.frames[-1] if traceback.frames else None

@@ -1,7 +1,7 @@
-"""What a log ends in, when it holds no error that we know.
+"""Finds a likely error in the last lines of a log that holds no error we recognise.
 
-Healthy programs log errors too, so last words count only if the program is known to have failed, or if the log is all
-that we have.
+Healthy programs log errors too, so a trailing error counts only if the program is known to have failed, or if the log
+is all that we have.
 """
 
 import re
@@ -33,7 +33,7 @@ class Ending(NamedTuple):
         return self.activity.steps(number, self.end) > 0 or self.activity.lines(number, self.end) >= LINES_BETWEEN
 
     def last_lines(self) -> Iterator[Line]:
-        """Those after which the program did not go on, and that no rule has already found harmless or outlived."""
+        """The last lines that match no signature, and after which the program did not carry on."""
         for number in range(max(self.end - _LOOK_BACK, 1), self.end):
             text = self.lines[number - 1]
             if len(text) < LONGEST and not self.went_on_after(number):

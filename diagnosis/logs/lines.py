@@ -9,7 +9,7 @@ import msgspec
 
 from diagnosis.times import seconds
 
-LONGEST = 4000  # of a longer line, this much of each end is read
+LONGEST = 4000  # for a longer line, this many characters of each end are read
 LONGEST_JSON = 1_000_000
 _LONGEST_REMEMBERED = 400
 
@@ -22,7 +22,7 @@ _LEVELS: dict[str, Level] = {"D": "info", "I": "info", "W": "warning", "E": "err
 _TIME = r"\d\d:\d\d:\d\d(?:[.,:]\d{1,9})?"
 _JSON_TEXT = ("message", "msg", "event", "log", "error", "exc_info", "exception", "traceback", "stack_trace")
 
-# They stack in any order. A group's name, less its digit, is the field of Line that it fills.
+# Prefixes come in any order. A group's name, without its digit, is the field of Line that it fills.
 _PREFIXES = (
     r"\[rank(?P<rank1>\d{1,7})\]:",
     r"\[rank: (?P<rank2>\d{1,7})\]",  # Lightning
@@ -50,7 +50,7 @@ _PREFIXES = (
 )
 # Where a process begins to write into a line that another had not ended.
 _INTERRUPTION = re.compile(r"((?:\[(?:rank|default)\d{1,7}\]:|\[\d{1,7},\d{1,7}\] ?<std(?:out|err)>:)+)")
-# Before a frame, its line of source, and the exception. The break became a space.
+# Where line breaks became spaces in a traceback: before a frame, its source line, and the exception.
 _LOST_BREAK = re.compile(r' (?=  File "|    \S|[\w.]{0,120}(?:Error|Exception): )')
 
 
@@ -72,12 +72,12 @@ class Line(msgspec.Struct):
 
     @property
     def speaker(self) -> tuple[str, ...]:
-        """Equal for the lines of one traceback."""
+        """Identifies the process that wrote the line, by its prefixes. Equal for all the lines of one traceback."""
         return self.rank, self.task, self.label, self.host, self.tag
 
 
 def split_stamp(line: str) -> tuple[float | None, str]:
-    """Takes off the stamp that `kubectl logs --timestamps` puts first."""
+    """Splits off the timestamp that `kubectl logs --timestamps` puts first."""
     found = _STAMP.match(line)
     return (seconds(found[1]), line[found.end() :]) if found else (None, line)
 
@@ -87,7 +87,10 @@ def strip_colour(text: str) -> str:
 
 
 def read_line(number: int, raw: str) -> Iterator[Line]:
-    """A line holds several where a progress bar redraws it, ranks write into each other, or JSON wraps a traceback."""
+    """Parses one raw line.
+
+    It gives several if a progress bar redraws it, ranks interleave, or JSON wraps a traceback.
+    """
     at, text = split_stamp(raw)
     for line in _remembered(text) if len(text) <= _LONGEST_REMEMBERED else _parts(text):
         yield msgspec.structs.replace(line, number=number, at=at)
@@ -112,7 +115,7 @@ def _parts(text: str) -> Iterator[Line]:
 
 
 def _untangled(text: str) -> list[str]:
-    """What each process wrote into a line. mpirun tags every write, so one process may have several pieces."""
+    """Splits an interleaved line by process. mpirun tags every write, so one process may have several pieces."""
     start, *rest = _INTERRUPTION.split(text)
     written = {"": start}
     for prefix, piece in zip(rest[::2], rest[1::2], strict=True):
@@ -151,7 +154,7 @@ def _unwrap(line: Line) -> str:
 
 
 def _unflattened(text: str) -> str:
-    """A traceback whose line breaks were escaped, or lost in a paste."""
+    """Restores the line breaks of a traceback in which they were escaped, or lost in a paste. Otherwise empty."""
     if not text.startswith("Traceback (most recent call last):") or ' File "' not in text or len(text) > LONGEST_JSON:
         return ""
     if "\\n" in text[:40]:

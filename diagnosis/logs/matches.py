@@ -22,20 +22,20 @@ _NUMBERS = re.compile(r"0x[0-9a-f]+|\d+")
 class Match(Struct, frozen=True):
     line: Line
     text: str
-    process: Process  # that it is about: the one that wrote it, or the one that a launcher reports on
+    process: Process  # the process that wrote it, or the one that a launcher reports on
     role: Role = "cause"
     category: Category = "user_error"
     weight: Weight = "sure"
     signature: Signature | None = None  # None for an exception that matches none
     structure: str = ""  # the rule that recognised it without a signature
     values: dict[str, str] = {}  # what the phrase captured
-    began: float | None = None  # when its traceback did
-    chain: tuple[Traceback, ...] = ()  # of an exception: its traceback and those chained to it, earliest first
-    passing: bool = False  # a warning, or the exception of a side thread: the process may well have lived
+    began: float | None = None  # the time at which its traceback began
+    chain: tuple[Traceback, ...] = ()  # for an exception: its traceback and those chained to it, earliest first
+    passing: bool = False  # a warning, or an exception in a side thread: the process may well have survived
     secondary: bool = False  # the launcher says that another process failed before this one
-    is_quoted: bool = False  # one rank prints it as another's
+    is_quoted: bool = False  # one rank printed it as another rank's error
     doubt: str = ""  # why a rule found it doubtful
-    rule: str = ""  # that chose it as the clue
+    rule: str = ""  # the id of the rule that chose it
 
     @property
     def raised(self) -> bool:
@@ -43,7 +43,7 @@ class Match(Struct, frozen=True):
 
     @property
     def recognised_by(self) -> str:
-        """The id of a signature, or of a rule of structure. Empty if we do not know the error."""
+        """The id of the signature or STRUCTURE rule that recognised it. Empty for an unknown error."""
         return self.signature.id if self.signature else self.structure
 
     @property
@@ -79,7 +79,7 @@ class Match(Struct, frozen=True):
 
     @property
     def signal(self) -> str:
-        """The name of the signal that an exit reports: as such, negated, or as a shell or ssh passes it on."""
+        """The signal that an exit reports: by name or number, as a negative code, or as 128 + n or 256 - n."""
         if named := self.values.get("signal"):
             number = int(named) if named.isdigit() else _SIGNALS.get(named.upper(), 0)
             return _SIGNAL_NAMES.get(number, "")

@@ -26,7 +26,7 @@ _CARRIES_ON = re.compile(r"retrying|will retry|retry loop|skipping|ignoring|fall
 
 
 def match(line: Line, text: str, frames: str | None = None) -> Match | None:
-    """An exception has frames, even if the log shows none of them."""
+    """Finds the first signature that matches. `frames` is a string for an exception, even if empty, and else None."""
     if own := site_signatures.first(line, text):
         return replace(unmatched(line, text), role=own.role, category=own.category, signature=own)
     lowered = text.lower()
@@ -51,12 +51,12 @@ def match(line: Line, text: str, frames: str | None = None) -> Match | None:
 
 
 def unmatched(line: Line, text: str) -> Match:
-    """For an exception that no signature recognises."""
+    """A match with no signature, for an exception that we do not recognise."""
     return Match(line, text, _process(line, {}, is_report=False), began=line.at)
 
 
 def remark(line: Line, text: str) -> Match | None:
-    """For a line that is no exception, where the level says how seriously to take it."""
+    """Matches a line that is not an exception. Its log level decides how seriously it is taken."""
     found = match(line, text)
     if found and (found.role in _EVENTS or (found.is_sites and found.role != "harmless")):
         return found
@@ -89,7 +89,7 @@ def fatal_line(line: Line, text: str) -> Match | None:
 
 
 def _process(line: Line, values: dict[str, str], *, is_report: bool) -> Process:
-    """A launcher reports on the process that it names. In an error, a rank may count only within its group."""
+    """The process that a line is about. An error's prefix beats a rank in its text, which may be within a group."""
     host = values.get("host") or line.host or line.machine
     named = {"rank", "local_rank", "pid"} & values.keys()
     numbers = (

@@ -14,13 +14,13 @@ _NUMBERED = re.compile(rf"{re.escape(PREFIX)}[\d,]+ lines? left out\. The next i
 
 
 def left_out(count: int, next_number: int | None = None) -> str:
-    """With `next_number`, the lines after it can be found in the file that they came from."""
+    """The note for omitted lines. With `next_number`, the lines after it can be found in the original file."""
     numbered = f" The next is line {next_number:,}." if next_number else ""
     return f"{PREFIX}{count:,} line{'s' * (count != 1)} left out.{numbered}"
 
 
 def before(text: str, note: str) -> str:
-    """The note as a line to put in front of the text, with the text's first stamp."""
+    """Formats the note as a line to put in front of the text, with the text's first timestamp."""
     start = text[:40].partition("\n")[0]
     stamp = start.partition(" ")[0].rstrip() + " " if split_stamp(start)[0] is not None else ""
     return f"{stamp}{note}\n"
@@ -34,7 +34,7 @@ def split_start(text: str) -> tuple[str, str]:
 
 
 def lost_start(text: str) -> tuple[int, LostStart]:
-    """The number of the last line before which nobody has read the log, and the reason."""
+    """The line number of the last note that earlier lines were never read, and the reason. (0, "") if there is none."""
     unfetched, rotated = text.rfind(UNFETCHED), text.rfind(ROTATED)
     if unfetched == rotated:
         return 0, ""
@@ -42,7 +42,7 @@ def lost_start(text: str) -> tuple[int, LostStart]:
 
 
 def file_numbers(lines: Sequence[str]) -> list[int]:
-    """The number that each line of an excerpt has in its file. A note has that of the first line that it stands for."""
+    """The original line number of each line of an excerpt. A note gets that of the first line that it replaces."""
     numbers, number = [], 1
     for line in lines:
         numbers.append(number)

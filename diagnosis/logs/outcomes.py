@@ -10,17 +10,18 @@ from diagnosis.logs.summary import Outcome, Processes
 from diagnosis.tolerances import LONGEST_STOP
 
 _Role = Literal["cause", "victim", "failed", "stopped", "finished"]
-# What a rank says itself comes before what its launcher says of it, and a stopped process exits with an error.
+# A rank's own error outranks its launcher's report. "stopped" outranks "failed", since a stopped process exits
+# non-zero.
 _PRECEDENCE: tuple[_Role, ...] = ("cause", "victim", "stopped", "failed", "finished")
-_MOST_OUTCOMES = 32  # of one log, which keeps a summary small
+_MOST_OUTCOMES = 32  # for one log, to keep its summary small
 
 
 class Reading(NamedTuple):
     """One attempt's matches, at three stages."""
 
     matches: Sequence[Match]
-    unsurvived: Sequence[Match]  # less what the program lived through
-    relevant: Sequence[Match]  # less the aftermath too
+    unsurvived: Sequence[Match]  # without those that the program survived
+    relevant: Sequence[Match]  # also without those that only follow from the failure
 
 
 def processes(reading: Reading, roster: Roster, message: Callable[[Match], str], *, may_be_cut: bool) -> Processes:
@@ -47,7 +48,7 @@ def processes(reading: Reading, roster: Roster, message: Callable[[Match], str],
 def _count(matches: Sequence[Match]) -> int:
     """How many processes the launcher of this pod lists, by process id or by rank. 0 if its list is cut off."""
     lines = [match for match in matches if match.trait == "roll_call" and not match.process.host]
-    # When another pod fails, torchrun stops its processes and starts new ones without a word.
+    # When another pod fails, torchrun stops its processes and starts new ones without logging a failure.
     since = max((match.line.at or 0 for match in lines), default=0) - LONGEST_STOP
     listed = [match.process for match in lines if match.role == "layout" or (match.line.at or 0) >= since]
     pids = {process.pid for process in listed} - {None}

@@ -1,4 +1,4 @@
-"""The other processes that a log names: whom a victim lost, and how far each rank had come."""
+"""The other processes that a log names: the peer that a victim lost, and each rank's count of collectives."""
 
 import re
 
@@ -24,7 +24,7 @@ _GROUP = r"\[(?:PG (?:ID )?(\d+)(?: PG GUID ([^\s(]+))?[^\]]{0,80}? )?Rank (\d{1
 
 
 def lost(text: str) -> Peer | None:
-    """Whom a victim's message, with the lines after it, names."""
+    """The peer that a victim's error names. `text` may include the lines after the error."""
     for pattern in _LOST:
         if found := re.search(pattern, text):
             named = found.groupdict()
@@ -52,7 +52,7 @@ def progress(line: Line) -> CollectiveCount | None:
     counters, group = re.search(_COUNTERS, line.text), re.search(_GROUP, line.text)
     if not counters or not group:
         return None
-    # The ID is a count kept by each process, and only the GUID means the same group on every rank.
+    # Each process numbers its groups by itself, so only the GUID means the same group on every rank.
     name = group[2] or group[1] or "0"
     is_global = bool(line.rank or line.task) or name == "0"
     rank = int(line.rank or line.task or group[3])

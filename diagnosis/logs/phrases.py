@@ -15,7 +15,7 @@ Role = Literal[
     "cause",
     "victim",
     "bystander",
-    "stopped",  # these four are as in summary.Clue
+    "stopped",  # these four are explained in summary.LoggedError
     "harmless",
     "waiting",  # for a name or a server, which matters only if it lasts
     "layout",  # a launcher says which process is which
@@ -25,7 +25,7 @@ Role = Literal[
     "restart",  # it starts them again
     "declare",  # it gives up
 ]
-# doubtful: the wording allows another reading. vague: it also yields to whatever else the log says.
+# doubtful: the wording has another possible meaning. vague: the same, and any other error in the log outranks it.
 Weight = Literal["sure", "doubtful", "vague"]
 # What else a rule may need to know of a line. Rules test these, and never a phrase.
 Trait = Literal[
@@ -63,8 +63,8 @@ class Signature(NamedTuple):
     example: str
     frames: tuple[str, ...]  # if any, it only ends a traceback that passes through one of these files
     trait: Trait = ""
-    doubt: str = ""  # the other reading that its words allow
-    site_id: str = ""  # of one that a site wrote
+    doubt: str = ""  # the other meaning that its wording allows
+    site_id: str = ""  # set if the site file defines it
 
     @property
     def id(self) -> str:
@@ -77,7 +77,7 @@ class Signature(NamedTuple):
 
     @property
     def needle(self) -> str:
-        """Text that every matching line holds, and that is much quicker to look for."""
+        """Text that every matching line contains, and that is much quicker to search for."""
         return max(_PARTS.split(self.phrase)[::2], key=len)
 
     def search(self, lowered: str) -> re.Match[str] | None:
@@ -97,7 +97,7 @@ def group(
 
 
 def reports(role: Role, examples: dict[str, str], frames: tuple[str, ...] = (), trait: Trait = "") -> list[Signature]:
-    """Signatures for what a launcher says of its processes, which has no category of its own."""
+    """Signatures for a launcher's reports about its processes, which have no category."""
     return group(role, "unknown", "sure", examples, frames, trait)
 
 

@@ -15,7 +15,7 @@ from diagnosis.needles import Needles
 from diagnosis.site import Site
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
-# What is read although no signature names it: the parts of a traceback, glog's fatal lines, and NCCL's counters.
+# Lines to read although no signature matches them: parts of a traceback, glog's fatal lines, and NCCL's counters.
 _STRUCTURE = re.compile(rb'error(?: ?[:(\[^~]|\r?$| in atexit| ---)|exception|traceback|file "|enqueued|f ::|: f ')
 _STRUCTURE_WORDS = (b"error", b"exception", b"traceback", b'file "', b"enqueued", b"f ::", b": f ")
 _TRAINING = re.compile(rb"(?<![a-z])(?:steps?|iter(?:ation)?|epoch|loss)(?![a-z])|it/s|s/it")
@@ -25,7 +25,7 @@ _INDENTED_OR_BLANK = re.compile(rb"(?:--t::\.?z ?)?(?:\[[^\]]*\]:?)*(?:\s\s|\t|\
 
 
 class Prefilter:
-    """Without its digits, a log has few different lines, and only those are searched."""
+    """Searches the shapes of a log's lines (see `shape_of`). A long log has few distinct shapes, so that is fast."""
 
     def __init__(self, text: str) -> None:
         self._shapes = shape_of(text).split(b"\n")
@@ -35,12 +35,12 @@ class Prefilter:
         self._not_filler = [index for index, shape in enumerate(self._shapes) if shape in not_filler]
 
     def candidate_lines(self) -> list[int]:
-        """The indexes of the lines that may speak of a failure."""
+        """The indexes of the lines that may concern a failure."""
         wanted = self._wanted
         return [index for index, shape in enumerate(self._shapes) if shape in wanted] if wanted else []
 
     def ordinary(self, start: int, end: int) -> Iterator[tuple[int, bool]]:
-        """The lines that a living program prints, and whether each reports training."""
+        """The index of each line of ordinary output in the range, and whether it reports training."""
         for place in range(bisect_left(self._not_filler, start), bisect_left(self._not_filler, end)):
             shape = self._shapes[index := self._not_filler[place]]
             kind = _kind(shape if len(shape) < 600 else shape[:300] + shape[-300:])
@@ -58,12 +58,12 @@ def _kind(shape: bytes) -> str:
 
 
 def shape_of(text: str | bytes) -> bytes:
-    """In lower case, and without its digits."""
+    """A line's shape: its text in lower case, without digits."""
     data = text if isinstance(text, bytes) else text.encode("ascii", "replace")
     return data.translate(_LOWER, b"0123456789\0")
 
 
-@lru_cache(maxsize=4096)  # the pods of one job mostly say the same
+@lru_cache(maxsize=4096)  # the pods of one job mostly print the same lines
 def candidates(shape: bytes, current: Site) -> list[Signature]:
     """Those of our signatures that a line of this shape may match, in the table's order."""
     found = (SIGNATURES[place] for place in _signature_needles().found_in(shape))
@@ -71,12 +71,12 @@ def candidates(shape: bytes, current: Site) -> list[Signature]:
 
 
 def worth_reading(shapes: Collection[bytes]) -> set[bytes]:
-    """The shapes of the lines that may speak of a failure."""
+    """The shapes of the lines that may concern a failure."""
     return _worth_reading(_without_filler(shapes), shapes)
 
 
 def _worth_reading(not_filler: set[bytes], shapes: Collection[bytes]) -> set[bytes]:
-    """A site's own signature is looked for in filler too."""
+    """Built-in signatures are searched for outside filler only, and a site's signatures in every line."""
     current = site.current()
     found = _error_needles().lines_holding(not_filler)
     ours = {shape for shape in found if len(shape) > LONGEST or _STRUCTURE.search(shape) or candidates(shape, current)}
@@ -90,7 +90,7 @@ def _signature_needles() -> Needles:
 
 @cache
 def _error_needles() -> Needles:
-    """A signature that needs frames ends a traceback, which is read anyway."""
+    """Signatures that need frames are left out: they match only the end of a traceback, which is read anyway."""
     return Needles([*_STRUCTURE_WORDS, *(shape_of(each.needle) for each in SIGNATURES if not each.frames)])
 
 
@@ -100,7 +100,7 @@ def _site_needles(current: Site) -> Needles:
 
 
 def _without_filler(shapes: Collection[bytes]) -> set[bytes]:
-    """Filler is most of a failed log, and never of interest unless another writer has broken into the line."""
+    """Drops NCCL INFO lines and C++ frames, which are most of a failed log, unless another process wrote into them."""
     return {  # for bytes, `find` takes half the time of `in`
         shape
         for shape in shapes

@@ -1,7 +1,7 @@
-"""Which process is which.
+"""Works out which process is which.
 
 A log names one process in many ways: torch prints its rank, torchrun its local rank and process id, and Ray its address
-and process id. A `Roster` joins the names that appear together, so that any one of them leads to the rank.
+and process id. A `ProcessIndex` joins the names that appear together, so that any of them leads to the rank.
 """
 
 from collections import defaultdict
@@ -14,7 +14,7 @@ _Key = tuple[str, str, int]
 
 
 class Process(Struct, frozen=True):
-    """Any part may be unknown."""
+    """What is known of one process's identity. Any part may be unknown."""
 
     rank: int | None = None
     local_rank: int | None = None
@@ -24,7 +24,7 @@ class Process(Struct, frozen=True):
 
     @property
     def keys(self) -> list[_Key]:
-        """What it shares with no other process. Process ids and local ranks repeat from host to host."""
+        """The keys that each identify this process. Process ids and local ranks are unique only within a host."""
         scope = self.host or self.task
         names = (("rank", "", self.rank), ("local rank", scope, self.local_rank), ("pid", scope, self.pid))
         return [(kind, where, number) for kind, where, number in names if number is not None]
@@ -59,7 +59,7 @@ class Roster:
 
     @property
     def first_rank(self) -> int | None:
-        """Of the pod whose log this is."""
+        """The rank whose local rank is 0, in the pod that wrote this log."""
         return self._first_ranks.get("")
 
     def identify(self, sighting: Process) -> Process:

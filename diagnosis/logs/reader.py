@@ -1,8 +1,8 @@
 """Reads a log, in time linear in its length.
 
 Each line that may bear on a failure becomes a match. The matches are divided among the attempts of the training
-processes. Within an attempt each is put to a rank, those that the program survived or that only follow from the
-failure are set aside, and one of the rest is chosen as the clue.
+processes. Within an attempt each gets a rank, those that the program survived or that only follow from the failure are
+dropped, and one of the rest is chosen as the attempt's error.
 """
 
 from bisect import bisect
@@ -31,7 +31,7 @@ from diagnosis.logs.tracebacks import HEADER, TracebackReader
 from diagnosis.shortening import shortened
 from diagnosis.tolerances import CASCADE
 
-_SHORTEST_TAIL = 1000  # lines. A log that is fetched only in part has at least so many
+_SHORTEST_TAIL = 1000  # lines: a log that is fetched only in part has at least this many
 
 
 class ReadAttempt(NamedTuple):
@@ -65,7 +65,7 @@ class ScannedLog:
             yield ReadAttempt(attempt, *attributed(attempt.matches))
 
     def trains(self, start: int, end: int, steps: int) -> bool:
-        """Whether so many lines between those two report training."""
+        """Whether at least `steps` lines between `start` and `end` report training."""
         training = (index for index, is_training in self._prefilter.ordinary(start, end - 1) if is_training)
         return len(list(islice(training, steps))) == steps
 
@@ -108,7 +108,10 @@ def summarize(text: str) -> Summary:
 
 
 def _lost_start(log: ScannedLog, rounds: Sequence[FailedAttempt]) -> LostStart:
-    """A program that went on training has outlived whatever came before, and so it does not matter what that was."""
+    """Why the log's start is missing.
+
+    Empty if it trained afterwards, since no cause can then be in the missing part.
+    """
     note, why = omissions.lost_start(log.text)
     if not why:
         return ""
@@ -117,7 +120,7 @@ def _lost_start(log: ScannedLog, rounds: Sequence[FailedAttempt]) -> LostStart:
 
 
 def _result(log: ScannedLog, attempt: ReadAttempt) -> FailedAttempt | Processes:
-    """A round if the attempt went wrong, and otherwise only its processes."""
+    """A FailedAttempt if the attempt went wrong, and otherwise only its processes."""
     fatal = unsurvived(attempt.matches, log.activity, attempt.logged.end)
     relevant = AFTERMATH.revise(fatal)
     processes = outcomes.processes(
@@ -148,7 +151,7 @@ def _or_last_words(log: ScannedLog, clue: Match) -> Match:
 
 
 def _may_begin_amid_errors(lines: Sequence[str], matches: Sequence[Match]) -> bool:
-    """A tail does not say that it is one. It shows by beginning within a traceback, or by much output in no time."""
+    """Whether the log may be a tail that lacks the first errors: it starts in a traceback or a burst of lines."""
     first = next((match for match in matches if match.is_error), None)
     if first is None:
         return False

@@ -15,7 +15,7 @@ _STATUS = re.compile(
     r"|too many ([45]\d\d) error responses"
     r"|(?:api_core\.exceptions\.\w+|HttpError): .{0,80}?\b([45]\d\d)\b"
 )
-# The codes with which S3 and its kin answer, and the statuses that they stand for.
+# The error codes of S3 and compatible stores, and the HTTP statuses that they stand for.
 _CODES = {
     **dict.fromkeys(("SlowDown", "Throttling", "ThrottlingException", "TooManyRequestsException"), 429),
     **dict.fromkeys(("ServiceUnavailable", "ServerBusy"), 503),
@@ -50,7 +50,7 @@ def host(text: str) -> str | None:
 
 @lru_cache(maxsize=64)
 def called_host(text: str) -> str | None:
-    """The host of a request that failed, and not that of a link to a manual."""
+    """The host of a request that failed, as opposed to one in a link to documentation."""
     found = _CALL.search(text)
     return found[found.lastindex or 0].rstrip(".") if found else None
 
@@ -60,7 +60,7 @@ def is_the_services_fault(status: int) -> bool:
 
 
 def is_in_the_cluster(host: str) -> bool:
-    """Then it may be one of the job's own processes."""
+    """Whether the host is private or a cluster name, and so may be one of the job's own processes."""
     try:
         return not ip_address(host).is_global
     except ValueError:

@@ -11,7 +11,7 @@ from diagnosis.site import Site, SiteSignature
 
 @lru_cache(maxsize=2)
 def of(current: Site) -> list[tuple[Signature, str, re.Pattern[str]]]:
-    """Each with its needle and its pattern."""
+    """The site's signatures, each with its keyword and its compiled pattern."""
     return [
         (_signature(each), site.longest_piece(each.phrase), re.compile(site.pattern(each.phrase)))
         for each in current.signatures
@@ -19,7 +19,10 @@ def of(current: Site) -> list[tuple[Signature, str, re.Pattern[str]]]:
 
 
 def first(line: Line, text: str) -> Signature | None:
-    """People copy a phrase from a log as they see it, so it may also hold a prefix that we take off."""
+    """The first site signature that matches.
+
+    A phrase copied from a log may include prefixes, so both forms are tried.
+    """
     if not (signatures := of(site.current())):
         return None
     texts = (text.lower(), line.whole.lower())

@@ -1,6 +1,6 @@
-"""Reads an exception by its type, the package that raised it, its errno and its status.
+"""Classifies an exception by its type, the package that raised it, its errno and its HTTP status.
 
-These carry over to messages that we have never seen, which a phrase does not. So they decide before our signatures.
+Unlike a phrase, these also work for messages that we have never seen. So they outrank the built-in signatures.
 """
 
 import re
@@ -58,7 +58,7 @@ def _as(match: Match, category: Category, doubt: str = "", role: Role = "cause")
 
 
 def _comes_from(match: Match, packages: re.Pattern[str]) -> bool:
-    """Whether its type is theirs, or it was raised below the job's last own frame in one of them."""
+    """Whether the exception's type is from one of the packages, or one of them raised it below the job's own code."""
     if packages.match(match.text):
         return True
     for frame in reversed(match.chain[-1].frames if match.chain else ()):
@@ -75,7 +75,7 @@ def waits_for_peers(match: Match) -> bool:
 
 
 def _calls_a_service(match: Match) -> bool:
-    """A plain HTTP client may as well be calling one of the job's own processes."""
+    """Whether the error is from a call to an outside service. A plain HTTP client may also be calling a peer."""
     host = services.host(match.text)
     is_outside = host is not None and not services.is_in_the_cluster(host)
     called = services.called_host(match.text)
@@ -90,13 +90,13 @@ def _got_no_answer(match: Match) -> bool:
 
 @STRUCTURE.rule("site-before-structure")
 def site_before_structure(match: Match) -> Match | None:
-    """A site knows its own errors better than their structure shows."""
+    """An error that a site's signature matches is not judged by its structure."""
     return match if match.is_sites else None
 
 
 @STRUCTURE.rule("clock-refused")
 def clock_refused(match: Match) -> Match | None:
-    """A service that refuses a request for its time shows that the node's clock is out."""
+    """A service that rejects a request's timestamp shows that the node's clock is wrong."""
     if not re.search(r"RequestTimeTooSkewed|Signature (?:expired|not yet current)|Token used too early", match.text):
         return None
     return _as(match, "node_software", "A request that was long delayed on its way is refused in the same words.")
@@ -114,7 +114,7 @@ def service_failed(match: Match) -> Match | None:
 
 @STRUCTURE.rule("service-refused")
 def service_refused(match: Match) -> Match | None:
-    """Any other status, such as 401, 403 or 404, says that the job asked wrongly."""
+    """Any other status, such as 401, 403 or 404, means that the job's request was wrong."""
     return _as(match, "user_error") if services.status(match.text) and _calls_a_service(match) else None
 
 
@@ -169,7 +169,7 @@ def barrier_failed(match: Match) -> Match | None:
 
 @STRUCTURE.rule("server-failed")
 def server_failed(match: Match) -> Match | None:
-    """An error that passes on some server's status of 500 or above is the job's only if that server is."""
+    """An error that passes on a server's status of 500 or above is the job's fault only if the job runs that server."""
     status = services.status(match.text)
     if match.signature or status is None or status < 500:
         return None
@@ -178,7 +178,7 @@ def server_failed(match: Match) -> Match | None:
 
 @STRUCTURE.rule("errno")
 def errno(match: Match) -> Match | None:
-    """An errno tells of a full disk, memory or table of files, or a mount's fault, in any language."""
+    """An errno shows a full disk, no memory, too many open files or a faulty mount, in any language."""
     found = _ERRNO.search(match.text)
     category = _ERRNOS.get(int(found[found.lastindex or 0])) if found else None
     has_a_narrower_reading = match.signature is not None and match.weight == "sure"

@@ -46,12 +46,11 @@ class Place(Struct, frozen=True, omit_defaults=True):
 
 
 class Clue(Struct, frozen=True, omit_defaults=True):
-    """The one line that matters.
+    """The line of a log that best explains how an attempt ended.
 
-    cause: the process failed by itself.
-    victim: a training process failed because of a peer.
-    bystander: only the launcher complained, of losing the rendezvous. A hung pod logs that too.
-    stopped: it was told to stop, by SIGTERM, before anything else went wrong.
+    Its role is `cause` if the process failed by itself, and `victim` if it failed because of a peer. It is `bystander`
+    if only the launcher logged that it lost the rendezvous, which also happens in a hung pod. It is `stopped` if the
+    process got a SIGTERM before anything else went wrong.
     """
 
     role: Literal["cause", "victim", "bystander", "stopped"]
@@ -59,15 +58,15 @@ class Clue(Struct, frozen=True, omit_defaults=True):
     message: str
     line: int  # from 1
     at: float | None = None  # when the error began to print, by the node's clock
-    doubtful: bool = False  # it allows another reading
-    # For a cause, the host on which it died, where the log gathers several pods' output. For a victim, whom it lost.
+    doubtful: bool = False  # it has another possible explanation
+    # For a cause, the host on which it died, if the log gathers several pods' output. For a victim, the peer it lost.
     peer: Peer | None = None
     place: Place = Place()
     details: tuple[tuple[str, Figure], ...] = ()
-    rule: str = ""  # that chose this line
-    signature: str = ""  # the id of the signature that it matched, or of the rule that knew it by its structure
-    own_error: bool = False  # its type, or the place where it was raised, shows a mistake of the job's
-    doubt: str = ""  # why it is doubtful. If it is not, the process surely failed, and this doubts only whose fault
+    rule: str = ""  # the id of the rule that chose this line
+    signature: str = ""  # the id of the signature or STRUCTURE rule that recognised it
+    own_error: bool = False  # its type, or where it was raised, shows a mistake in the job's code
+    doubt: str = ""  # why it is ambiguous. If it is not ambiguous, only the blame is in doubt
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
@@ -124,11 +123,12 @@ class CollectiveCount(Struct, frozen=True):
 class Summary(Struct, frozen=True, omit_defaults=True):
     rounds: tuple[FailedAttempt, ...] = ()
     progress: tuple[CollectiveCount, ...] = ()
-    ranks: tuple[int, ...] = ()  # the global ranks that speak in this log
+    ranks: tuple[int, ...] = ()  # the global ranks that appear in this log
     lines: int = 0
-    last_line: str = ""  # for an exit that no clue explains
-    last_words: Clue | None = None  # of a log with no round: what it ends in, which tells only if the program failed
+    last_line: str = ""  # shown for an exit that no error explains
+    # Set only if no attempt failed. It counts only if the program is known to have failed.
+    last_words: Clue | None = None
     first_at: float | None = None
     last_at: float | None = None
-    processes: Processes = Processes()  # of the last attempt, if nothing went wrong in it
-    lost_start: LostStart = ""  # why we lack the lines before it, if a cause may be among them
+    processes: Processes = Processes()  # those of the last attempt, if nothing went wrong in it
+    lost_start: LostStart = ""  # why the log's start is missing, if a cause may be there

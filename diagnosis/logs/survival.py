@@ -1,4 +1,4 @@
-"""Tells the errors that a program lived through from those that ended it."""
+"""Separates the errors that a program survived from those that ended it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from diagnosis.tolerances import CASCADE
 STEPS_AT_THE_END = 6  # the other ranks may take a few steps before they notice
 STEPS_BETWEEN = 3
 LINES_BETWEEN = 6
-UNCAUGHT_FACTOR = 5  # an exception that nothing caught needs so many times the steps
+UNCAUGHT_FACTOR = 5  # an uncaught exception needs this many times as many steps
 
 
 class Sequel(NamedTuple):
@@ -19,9 +19,9 @@ class Sequel(NamedTuple):
 
     match: Match
     activity: Activity
-    end: int  # of the attempt
+    end: int  # the attempt's last line
     last_error: int  # the last firm error after it
-    last_cause: int  # the last of those that is no victim's
+    last_cause: int  # the last of those that is a cause
 
     def steps_until(self, end: int) -> int:
         return self.activity.steps(self.match.line.number, end)
@@ -34,7 +34,7 @@ SURVIVAL = RuleSet[[Sequel], bool]("Did the program live through this line?")
 
 
 def unsurvived(matches: Sequence[Match], activity: Activity, end: int) -> list[Match]:
-    """Those of one attempt's matches that the program did not plainly live through."""
+    """One attempt's matches, without those that the program clearly survived."""
     kept = []
     last_error = last_cause = 0
     for match in reversed(matches):
@@ -71,7 +71,7 @@ def warning(sequel: Sequel) -> bool | None:
 
 @SURVIVAL.rule("survived-and-trained")
 def trained(sequel: Sequel) -> bool | None:
-    """It has outlived an error after six training steps, or three before the next error; an uncaught one needs 30."""
+    """An error is survived after six training steps, or three before the next error; an uncaught one, 30 or 15."""
     factor = UNCAUGHT_FACTOR if is_uncaught(sequel.match) else 1
     to_the_end = sequel.steps_until(sequel.end) >= STEPS_AT_THE_END * factor
     to_the_next_error = sequel.steps_until(sequel.last_error) >= STEPS_BETWEEN * factor
@@ -80,7 +80,7 @@ def trained(sequel: Sequel) -> bool | None:
 
 @SURVIVAL.rule("survived-and-worked")
 def worked(sequel: Sequel) -> bool | None:
-    """Other output shows that it outlived an error if that goes on for a minute, or at length until another error."""
+    """An error is survived if other output goes on for a minute after it, or for many lines before the next error."""
     match = sequel.match
     only_victims_follow = sequel.last_error and not sequel.last_cause
     if is_uncaught(match) or only_victims_follow or sequel.lines_until(sequel.end) < LINES_BETWEEN:
@@ -88,6 +88,6 @@ def worked(sequel: Sequel) -> bool | None:
     still_working = sequel.activity.time_before(sequel.end, LINES_BETWEEN)
     if still_working and match.line.at and still_working - match.line.at > CASCADE:
         return True
-    may_be_optional = match.raised and match.category == "config_error"  # as a library that is only tried
+    may_be_optional = match.raised and match.category == "config_error"  # as when importing an optional library
     could_be_handled = not match.is_known or match.weight != "sure" or may_be_optional
     return could_be_handled and sequel.lines_until(sequel.last_cause) >= 2 * LINES_BETWEEN

@@ -17,7 +17,7 @@ from diagnosis.logs.structure import STRUCTURE
 from diagnosis.rulebook import RuleSet
 
 LONGEST_PAUSE = 40  # lines of other output after which a traceback is taken to have been cut off
-_LOOK_AHEAD = 8  # lines after a part of a traceback that are read whatever they say
+_LOOK_AHEAD = 8  # lines after a part of a traceback that are read even if the prefilter skipped them
 _MOST_TANGLED = 1000  # frames
 
 HEADER = "Traceback (most recent call last)"
@@ -47,12 +47,12 @@ _ANNOUNCEMENT = re.compile(
     r"|(?P<aside>Exception in (?:thread|callback)|exception was never retrieved|--- Logging error ---)"
 )
 _DOUBLED = re.compile(r"^([A-Z][A-Za-z]{1,40}?Error)\1(?:\1|: )*(?<=: )")
-_OF_RANK = re.compile(r"\(RANK (\d+)\)")  # as a distributed checkpoint heads the error of each rank
+_OF_RANK = re.compile(r"\(RANK (\d+)\)")  # a distributed checkpoint puts this above each rank's error
 _WRAPPED_CLASS = re.compile(r"(?:RayTaskError\(|: Caught )(\w{1,80})")
 _LAUNCHER_FILES = ("elastic/agent/", "elastic/rendezvous/", "distributed/launcher/api.py")
 
-# What the line before a traceback says of it. `wrapped`: it is the original of the exception before it.
-# `quoted`: it is another rank's.
+# What the line before a traceback says about it. `wrapped`: it is the original of the exception before it. `quoted`: it
+# is another rank's. `aside`: it is from a side thread or a callback.
 Announcement = Literal["", "from", "during", "ignored", "aside", "wrapped", "quoted"]
 _Speaker = tuple[str, ...]
 
@@ -77,7 +77,7 @@ class _Open(Struct):
             return Traceback(exception, line, line, (), link)
         if self.interrupted is None:
             return Traceback(exception, self.first, line, tuple(self.frames), link)
-        # Processes that fail alike print the same frames, and then it does not matter whose they are.
+        # Processes that fail in the same way print the same frames, so it does not matter whose they are.
         printed = Counter(replace(frame, source="") for frame in self.interrupted + self.frames)
         alike = min(printed.values(), default=0) > 1
         return Traceback(exception, self.first, line, tuple(printed if alike else self.frames), link, tangled=not alike)
@@ -87,9 +87,9 @@ class TracebackReader:
     def __init__(self) -> None:
         self.matches: list[Match] = []
         self.taken: set[int] = set()  # the lines that belong to a traceback or hold a match
-        self.follow_until = 0  # every line up to this one is wanted, whatever it says
+        self.follow_until = 0  # every line up to this one must be read
         self._open: dict[_Speaker, _Open] = {}
-        self._announced: dict[_Speaker, tuple[Announcement, int]] = {}  # and on which line
+        self._announced: dict[_Speaker, tuple[Announcement, int]] = {}  # with its line number
         self._last_raised: dict[_Speaker, int] = {}  # an index of `matches`
 
     def read(self, line: Line) -> None:
@@ -191,7 +191,7 @@ class TracebackReader:
 
 
 def _ungarbled(text: str) -> str:
-    """Python writes an exception in pieces and its carets one by one, so other ranks' land in between."""
+    """Repairs an exception line that other ranks wrote into. Python prints it in pieces, and carets one by one."""
     if "Error" not in text:
         return text
     if "^" in text and not _EXCEPTION.match(text) and _EXCEPTION.match(plain := re.sub(r"[\^~]", "", text).lstrip()):
@@ -214,7 +214,7 @@ EXCEPTIONS = RuleSet[[Match, Announcement], Match]("How seriously is an exceptio
 
 @EXCEPTIONS.rule("exception-in-network-words")
 def in_network_words(found: Match, announced: Announcement) -> Match | None:
-    """An unknown exception that speaks of connections or timeouts may be a victim's, in words that we lack."""
+    """An unknown exception that mentions connections or timeouts may be a victim's, in wording that we do not know."""
     if found.is_known or not NETWORK_WORDS.search(found.text):
         return None
     return replace(found, weight="doubtful", doubt="A process that has lost a peer may use the same words.")

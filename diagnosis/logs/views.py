@@ -23,7 +23,7 @@ def tracebacks_at(text: str, line: int) -> tuple[Traceback, ...]:
 
 
 def last_tracebacks(text: str) -> tuple[Traceback, ...]:
-    """Those of the error that an error document or a termination message comes down to."""
+    """The tracebacks of the last error in an error document or a termination message."""
     rounds = summarize(text).rounds
     return tracebacks_at(text, rounds[-1].clue.line) if rounds else ()
 
@@ -49,7 +49,7 @@ def lines_by_rank(text: str) -> dict[int, list[int]]:
 
 def _add_lines(found: dict[int, set[int]], log: ScannedLog, attempt: ReadAttempt | None, numbers: range) -> None:
     matches = attempt.matches if attempt else ()
-    # Whatever told whose an error is holds for the other lines with that prefix.
+    # The rank that was found for an error also applies to the other lines with the same prefix.
     by_prefix = {m.line.speaker: m.process.rank for m in matches if m.is_error and any(m.line.speaker)}
     writers: dict[tuple[str, ...], int | None] = {}  # a long log has few, so each is looked up once
     for number in numbers:
@@ -71,7 +71,7 @@ def _rank_of(line: Line, attempt: ReadAttempt | None) -> int | None:
 
 
 def _lines_of(match: Match) -> range:
-    """A traceback with no prefix is told by its place alone."""
+    """The line numbers of a match. A traceback with no prefix takes every line from its start to its end."""
     if match.raised and not any(match.line.speaker):
         return range(min(each.first_line for each in match.chain), max(each.line for each in match.chain) + 1)
     return range(match.line.number, match.line.number + 1)

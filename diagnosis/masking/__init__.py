@@ -1,8 +1,8 @@
-"""Hides the secrets that we can recognise: by their shape or place (shapes.py), or by a name and its value (pairs.py).
+"""Hides the secrets that we can recognise: by their shape or place (shapes.py), or by their name (pairs.py).
 
-Masking twice changes nothing more, and keeps every line. Each pattern runs only if a word that it needs is in the
-text, and none goes back over more than a bounded stretch, so the time is linear. When a change hides more than before,
-raise MASKING in diagnosis.versions, and stored text is masked again.
+Masking is idempotent, and keeps every line. Each pattern runs only if its keyword is in the text, and none backtracks
+without bound, so the time is linear. When a change hides more than before, raise MASKING in diagnosis.versions, and
+stored text is masked again.
 """
 
 import re
@@ -42,7 +42,7 @@ def mask_arguments(arguments: Sequence[str]) -> list[str]:
             masked.append(f"{flag}={MASK}")
         elif (alone := mask(argument)) != argument:
             masked.append(alone)
-        else:  # as in `wandb login KEY`, where only the words before it tell
+        else:  # as in `wandb login KEY`, where only the earlier arguments show that it is a secret
             phrase = " ".join(each[-200:] for each in arguments[max(index - 8, 0) : index + 1])
             masked.append(MASK if shapes.ends_in_one(phrase) else argument)
     return masked

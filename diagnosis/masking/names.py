@@ -44,7 +44,7 @@ _SECRET_PASSES = _words("db mysql redis smtp user admin root basic proxy")
 _HARMLESS_PASSES = _words("forward backward fwd bwd first second single multi one two per")
 _NAMED_SECRETS = _words("pull existing")  # these hold the name of a Kubernetes Secret
 
-# A word after the secret's own says either which one it is, as in API_TOKEN_STAGING, or something about it.
+# A suffix either says which secret it is, as in API_TOKEN_STAGING, or names something else, as in TOKEN_FILE.
 _WHICH_ONE = _words("prod production staging stage dev test backup old new base read write ro rw value data")
 _ABOUT_IT = _words(
     "file path dir name names id ids url uri endpoint env ref type len length size count hash sha fingerprint version"
@@ -53,7 +53,7 @@ _ABOUT_IT = _words(
 
 
 def names_a_secret(name: str) -> bool:
-    """Whether a field with this name is better dropped unread. `hub_token` is, and `token_file` is not."""
+    """Whether a field with this name should be dropped whatever its value: `hub_token`, but not `token_file`."""
     return name != "PWD" and secrecy_of(name[-80:]) >= Secrecy.LIKELY
 
 
@@ -73,7 +73,7 @@ def secrecy_of(name: str, word_before: str = "") -> Secrecy:
 
 
 def _in_a_sentence(before: str, word: str, name: str) -> Secrecy:
-    """The word may be a mere neighbour, so a value that looks generated is hidden even after "new" or "first"."""
+    """Judges a name in prose. The word before may be unrelated, so even "new token" hides a random-looking value."""
     if word == "key":
         return _of_key(before, is_variable=False)
     return Secrecy.LIKELY if word == "token" else _of_ending([word], is_variable=name.isupper())

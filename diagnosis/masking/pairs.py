@@ -8,7 +8,7 @@ from diagnosis.masking.names import Secrecy, secrecy_of
 from diagnosis.masking.values import MASK
 
 _QUOTE = r"\\{0,3}[\"']"
-_COLOUR = r"(?:(?:\x1b|\\u001b)\[[0-9;]{0,20}[mk]){0,4}"  # loggers paint a name and its value apart
+_COLOUR = r"(?:(?:\x1b|\\u001b)\[[0-9;]{0,20}[mk]){0,4}"  # loggers put colour codes between a name and its value
 _GAP = rf"{_COLOUR}[ \t]{{0,60}}+{_COLOUR}"
 # One pattern for each word, since a search for a literal start is many times faster than one for alternatives.
 _NAME_ENDINGS = {
@@ -55,7 +55,7 @@ _ARGUMENT = re.compile(r"[a-z_.]*(?:token|key|password|secret)[,)]")
 
 
 def hide(text: str, lowered: str, present: Collection[str]) -> str:
-    """`lowered` is the text in lower-case ASCII, and `present` has those of WORDS that are in it."""
+    """Masks each named secret. `lowered` is the text in lower-case ASCII, and `present` the WORDS that it contains."""
     pieces: list[str] = []
     done = 0
     patterns = [pattern for word, pattern in _NAME_ENDINGS.items() if word in present]
@@ -71,7 +71,7 @@ def hide(text: str, lowered: str, present: Collection[str]) -> str:
 
 
 def _secret_after(text: str, found: re.Match[str], done: int) -> tuple[int, int] | None:
-    """Where the secret begins and ends, if the name before the joint `found` has one."""
+    """The start and end of the value after the separator `found`, if the name before it makes that a secret."""
     joint, name_end = found.lastgroup or "", found.start()
     backwards = _NAME_BACKWARDS.match(text[max(name_end - 80, done) : name_end][::-1])
     assert backwards
@@ -93,7 +93,7 @@ def _secret_after(text: str, found: re.Match[str], done: int) -> tuple[int, int]
 
 
 def _trusted(secrecy: Secrecy, name: str, joint: str, value: str) -> Secrecy:
-    """In a list, a table or a sentence, the next thing need not be the name's value."""
+    """Lowers a name's secrecy in a list, a table or a sentence, where the next item need not be its value."""
     if joint in ("variable", "element", "assigned") or name.startswith("--"):
         return secrecy
     if secrecy < Secrecy.PASSWORD:
@@ -114,7 +114,7 @@ def _is_code(text: str, value: re.Match[str], secrecy: Secrecy) -> bool:
 
 
 def _is_prose(text: str, value: re.Match[str], name: str, secrecy: Secrecy) -> bool:
-    """As in "invalid token: expected a name"."""
+    """Whether the value is the start of a sentence, as in "invalid token: expected a name"."""
     if secrecy == Secrecy.PASSWORD:
         return bool(_BEGINS_A_SENTENCE.match(text, value.start()))
     goes_on = text.startswith(" ", value.end())

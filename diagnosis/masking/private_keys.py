@@ -9,7 +9,7 @@ _KEY_LINES = 150  # more than the longest key has
 
 
 def hide_private_keys(text: str, mask: str) -> str:
-    """Each line of a key may have a prefix, and either end of the key may lie outside the text."""
+    """Masks the body of each key. Its lines may have prefixes, and either end of it may lie outside the text."""
     lines = text.split("\n")
     near: set[int] = set()
     marked = begun = -_KEY_LINES
@@ -42,7 +42,7 @@ def _hide_lines(lines: list[str], near: set[int], mask: str) -> str:
 
 
 def _hide_within(line: str, mask: str) -> str:
-    """For a key on one line, as JSON holds it."""
+    """Masks a key that is on one line, as in JSON."""
     parts = re.split(f"({_KEY_BEGIN.pattern}|{_KEY_END.pattern})", line)
     for place in range(0, len(parts), 2):
         part = parts[place]

@@ -1,4 +1,4 @@
-"""Secrets that are known without a name: by their shape, or by their place in a URL or a command."""
+"""Secrets that are recognised without a name: by their shape, or by their place in a URL or a command."""
 
 import re
 from collections.abc import Collection
@@ -17,7 +17,8 @@ _PLACES = (
     ("key=", r"([?&]key=)[\w-]{20,}"),
     ("code=", r"([?&]code=)[\w%=.-]{32,}"),  # a key of Azure Functions, or an OAuth code
     ("bearer ", r"(?i)(bearer )(?=[a-z._~+/-]{0,200}\d|[\w.~+/-]{24})[\w.~+/=-]{8,}"),
-    ("@", r"(://[\w.%+-]{1,80}+@[\w.-]{1,80}+:)(?!\$|\d{1,5}\b)[^\s/\"'\\]+(?=@[\w\[])"),  # the user is an address
+    # The user name is an email address.
+    ("@", r"(://[\w.%+-]{1,80}+@[\w.-]{1,80}+:)(?!\$|\d{1,5}\b)[^\s/\"'\\]+(?=@[\w\[])"),
     ("@tcp(", r"(:)[^\s:\"']{1,200}(?=@tcp\()"),  # Go's MySQL driver
     ("@", r"(jdbc:oracle:\w{1,10}:\w{1,80}/)[^\s@]{1,200}(?=@)"),
     ("@", r"(sqlplus +(?:-\w +)?\w{1,80}/)[^\s@]{1,200}(?=@)"),
@@ -34,7 +35,7 @@ _PLACES = (
     ("login", r"(?m)(login +\S{1,200}\r?\n[^\n]{0,80}?password +)\S+(?=\r?$)"),
 )
 
-_OPTIONS = r"[^\n|;&]{0,200}?"  # of the same command
+_OPTIONS = r"[^\n|;&]{0,200}?"  # other options of the same command
 _WORD = r"(?![$-])(?:'[^'\n]{1,200}'|\"[^$\"\n][^\"\n]{0,200}\"|[^\s'\"\\]+)"
 _LONG_WORD = r"(?![$-])[\w.+/=-]{20,}+(?![:\w])"
 _LOGIN_FLAGS = r"(?:--relogin +|--cloud +|--host[ =]\S{1,200} +){0,3}"
@@ -87,7 +88,7 @@ WORDS = tuple(word for word, _ in _SHAPES)
 
 
 def hide(text: str, present: Collection[str]) -> str:
-    """`present` has those of WORDS that are in the text."""
+    """Masks each secret of a known shape. `present` holds the WORDS that the text contains."""
     for word, pattern in _SHAPES:
         if word in present:
             text = re.sub(pattern, rf"\1{MASK}", text, flags=re.ASCII)

@@ -5,7 +5,7 @@ import re
 from diagnosis.masking.names import Secrecy
 
 MASK = "[masked]"
-LONGEST_JUDGED = 160  # characters of a value, which keeps the time linear
+LONGEST_JUDGED = 160  # only this many characters of a value are judged, which keeps the time linear
 _SHORTEST = {Secrecy.MAYBE: 16, Secrecy.LIKELY: 7}
 
 _CLOSING = r"[.,:;`)\]}]*"
@@ -56,7 +56,7 @@ def looks_generated(value: str) -> bool:
 
 
 def _looks_chosen(value: str) -> bool:
-    """Whether it looks like a person's password: letters with a digit or a symbol, and no name out of a program."""
+    """Whether it looks like a person's password: letters with a digit or a symbol, and not an identifier."""
     if " " in value or value[0] in "<[({":
         return False
     if _IDENTIFIER.fullmatch(value):
@@ -67,7 +67,7 @@ def _looks_chosen(value: str) -> bool:
 
 
 def _is_path(value: str) -> bool:
-    """Base64 may begin with a slash too, but has no two plain words between its slashes."""
+    """Whether it is a file path. Base64 may begin with a slash too, but has no plain words between its slashes."""
     if not _PATH.fullmatch(value):
         return False
     folders = len(_FOLDER.findall(value))

@@ -1,4 +1,4 @@
-"""The part of a fact that every kind of object gives alike."""
+"""The fields that the facts of all kinds of object share."""
 
 from collections.abc import Iterable
 from hashlib import sha256
@@ -12,7 +12,7 @@ from diagnosis.times import latest, seconds
 
 
 def stand_in_uid(*names: str) -> str:
-    """For an object that was saved without its UID, or that we know only by name."""
+    """A placeholder UID, for an object that was saved without one or that we know only by name."""
     return stand_in_uid_of(names)
 
 
@@ -26,7 +26,7 @@ def stand_in_uid_of(names: Iterable[str]) -> str:
 def fields(
     obj: schema.Object, conditions: list[schema.Condition], at: float | None, stamps: Iterable[float | None] = ()
 ) -> dict[str, Any]:
-    """Without a time of receipt, the object counts as seen at the newest time that it holds."""
+    """The common fields of a fact. With no time of receipt, the object counts as seen at its newest timestamp."""
     meta = obj.metadata
     created = seconds(meta.creation_timestamp)
     deadline = seconds(meta.deletion_timestamp)
@@ -57,6 +57,6 @@ def _owner(references: list[schema.Reference]) -> Ref | None:
     owner = max(references, key=lambda reference: reference.controller, default=None)
     if owner is None:
         return None
-    # The group keeps another vendor's `Job` from passing for one of ours.
+    # The API group keeps another vendor's `Job` from being taken for a kind that we know.
     kind = kinds.name_of(owner.kind, owner.api_version) or f"{owner.kind}.{owner.api_version.rpartition('/')[0]}"
     return Ref(kind, owner.name, owner.uid)

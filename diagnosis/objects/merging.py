@@ -22,7 +22,7 @@ from diagnosis.health import xids
 from diagnosis.times import earliest
 
 MAX_NODE_HISTORY = 200
-MADE_UP_EXIT = "ContainerStatusUnknown"  # the kubelet's word for a container that it cannot find
+MADE_UP_EXIT = "ContainerStatusUnknown"  # the kubelet's reason for a container that it cannot find
 
 Sighted = TypeVar("Sighted", Condition, Wait, DeviceHealth)
 Versioned = TypeVar("Versioned", Change, NodeState)
@@ -33,7 +33,7 @@ def merge(one: Fact, other: Fact) -> Fact:
     fact = replace(
         new,
         seen=min(old.seen, new.seen),
-        owner=new.owner or old.owner,  # an orphaned pod stays its job's
+        owner=new.owner or old.owner,  # an orphaned pod still belongs to its job
         conditions=sorted(
             _first_sightings(old.conditions + new.conditions, _of_node if isinstance(new, NodeFact) else _identity),
             key=lambda c: (c.time, c.seen, c.type),
@@ -54,12 +54,12 @@ def merge(one: Fact, other: Fact) -> Fact:
 
 
 def differs(before: Fact, after: Fact) -> bool:
-    """Whether a merge taught us anything."""
+    """Whether a merge changed anything but the version."""
     return replace(after, version=before.version) != before
 
 
 def is_only_a_progress_report(before: Fact, after: Fact) -> bool:
-    """A TrainJob may send one every few seconds. Only those that reach the next percent are worth keeping."""
+    """Whether only a TrainJob's progress changed, within the same percent. It may report that every few seconds."""
     if not (isinstance(before, ControllerFact) and isinstance(after, ControllerFact)):
         return False
     old, new = before.status.get("trainerStatus"), after.status.get("trainerStatus")
@@ -74,7 +74,7 @@ def _identity(condition: Condition) -> Hashable:
 
 
 def _of_node(condition: Condition) -> Hashable:
-    """A second fault may show only in the message. A counter that changes there is no news."""
+    """Identifies a node's condition. A second fault may show only in the message, but a changing counter is ignored."""
     message = condition.message
     return _identity(condition), message.count(";"), tuple(xids.named_in(message, is_about_xids=True))
 
@@ -109,7 +109,7 @@ def _runs(runs: list[ContainerRun]) -> list[ContainerRun]:
     for run in sorted(runs, key=lambda run: (run.container, run.restart, run.seen)):
         before = merged.get((run.container, run.restart - 1))
         if before and run.exit_code is not None and _same_exit(before, run):
-            continue  # the count moved on before the next run began
+            continue  # the restart count rose before the next run began
         known = merged.setdefault((run.container, run.restart), run)
         if known is not run:
             best = min(known, run, key=lambda r: (r.exit_code is None, r.reason == MADE_UP_EXIT, r.finished_seen or 0))

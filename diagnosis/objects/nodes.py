@@ -23,11 +23,11 @@ def node_fact(node: schema.Node, at: float | None) -> NodeFact:
 
 
 def slice_fact(resource_slice: schema.ResourceSlice, at: float | None) -> SliceFact | None:
-    """None for devices that belong to no one node."""
+    """None if the slice's devices do not belong to one node."""
     spec = resource_slice.spec
     if not spec.node_name:
         return None
-    # A taint with no effect only informs, as of an application's Xid.
+    # A taint with the effect None is only information, such as an Xid that an application caused.
     taints = [_taint(each, device) for device in spec.devices for each in device.taints if each.effect != "None"]
     fields = common.fields(resource_slice, [], at, [taint.added for taint in taints])
     state = NodeState(fields["version"], fields["seen"], whole_taints=tuple(taints), dated=at is not None)

@@ -14,7 +14,7 @@ from diagnosis.times import latest, seconds
 _CORE: dict[str, type[schema.Object]] = {
     "Pod": schema.Pod, "Node": schema.Node, "ResourceSlice": schema.ResourceSlice, "Event": schema.Event,
 }  # fmt: skip
-# These say nothing that a pod's status does not, and are most of all events.
+# These add nothing to a pod's status, and make up most events.
 _ROUTINE_EVENTS = frozenset({
     "Scheduled", "Pulled", "Created", "Started", "SuccessfulCreate", "SuccessfulCreatePod", "SuccessfulCreateService",
     "SuccessfulDeleteService", "ExitedWithCode", "SettedPodTemplateRestartPolicy",
@@ -34,7 +34,7 @@ class Observation(msgspec.Struct):
     at: float | None  # the time of receipt, where known
     object: bytes  # pruned and masked, as JSON
     fact: Fact
-    heartbeat: float | None = None  # a node's latest, read only from files. No fact holds it, since it is no change
+    heartbeat: float | None = None  # a node's latest, read only from files. It is not a change, so no fact holds it
 
 
 def observe(

@@ -13,7 +13,7 @@ _ACCELERATOR = re.compile(r"/(gpu|tpu|neuron|gaudi|mig-|vgpu-number|ascend|npu|i
 _CONDITIONS = ("PodScheduled", "DisruptionTarget", "TerminationTarget")
 _ORDINARY_WAITS = ("", "ContainerCreating", "PodInitializing")
 _OUTPUT_PREFIX = re.compile(r"(?:^|\s)--(?:output-prefix|outputs-path)[=\s]+['\"]?([^\s'\"]+)")
-# Flyte 2 alone has the short form, which means anything to other programs.
+# Only Flyte 2 uses the short form. To other programs, -o may mean anything.
 _SHORT_OUTPUT_PREFIX = re.compile(r"\s-o\s+['\"]?([^\s'\"]+)")
 
 
@@ -22,7 +22,7 @@ def is_accelerator(resource: str) -> bool:
 
 
 def accelerators(resources: schema.Resources) -> int:
-    """A device claim says nothing of its size here, so it counts as one."""
+    """How many accelerators the resources request. A device claim's size is not known here, so it counts as one."""
     asked = {**resources.requests, **resources.limits}
     counts = [n for name, text in asked.items() if is_accelerator(name) and (n := whole(str(text))) is not None]
     return min(counts) if counts else len(resources.claims)  # with `gpu` and `gpumem`, the smaller counts devices

@@ -39,7 +39,7 @@ def prune(obj: schema.Object) -> None:
 
 
 def without_nulls(value: Any, depth: int = 0) -> Any:
-    """Other clients than kubectl write null for what is unset."""
+    """Removes nulls, which clients other than kubectl write for unset fields."""
     if depth > MAX_DEPTH:
         return None
     if isinstance(value, dict):

@@ -1,4 +1,7 @@
-"""The fields of Kubernetes objects that we read. Decoding drops all others, but for a controller's, which vary."""
+"""The fields of Kubernetes objects that we read.
+
+Decoding drops all others, except in a controller's spec and status.
+"""
 
 from typing import Any
 
@@ -195,7 +198,7 @@ class Series(Part):
 
 
 class Event(Object):
-    """With the names of both core/v1 and events.k8s.io."""
+    """Has the field names of both core/v1 and events.k8s.io."""
 
     involved_object: Reference | None = None
     regarding: Reference | None = None

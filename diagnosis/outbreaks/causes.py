@@ -15,7 +15,7 @@ CauseKind = Literal["service", "node", "pool", "zone", "volume", "image", "error
 
 _NODE_FAULTS: tuple[Category, ...] = ("gpu_hardware", "node_software", "network", "node_lost")
 _NODE_REMOVALS: tuple[Category, ...] = ("spot_reclaim", "drain")
-# The other categories are limits that each job meets by itself, the scheduler's routine, or say nothing of a cause.
+# The other categories are limits that each job hits by itself, or routine scheduling, or say nothing about a cause.
 _ERRORS: tuple[Category, ...] = (
     "user_error", "config_error", "native_crash", "disk_full", "admission", "collective_timeout", "rendezvous_timeout",
 )  # fmt: skip
@@ -47,7 +47,7 @@ class Cause(Struct, frozen=True, array_like=True):
     key: str  # only failures with the same key are ever compared
     kind: CauseKind
     name: str
-    # Failures count separately only as far as each of these differs, so a sweep or a crash loop may count as one.
+    # Failures count as separate only if they differ in both of these, so a sweep or a crash loop may count as one.
     sources: tuple[str, str]
     category: str = ""  # if failures must share that too
     of_teams: bool = False  # its sources are a namespace and a person
@@ -63,7 +63,7 @@ OWN_FAULTS = RuleSet[[FirstFailure], bool]("Which failures are in no outbreak?")
 
 
 def causes_of(failure: FirstFailure, origin: Origin) -> list[Cause]:
-    """The narrowest first. All have one key."""
+    """What the failure may share with others, narrowest first. All have the same key."""
     if OWN_FAULTS.any(failure):
         return []
     found = list(CAUSES.each(failure, origin))
@@ -71,7 +71,10 @@ def causes_of(failure: FirstFailure, origin: Origin) -> list[Cause]:
 
 
 def _source(failure: FirstFailure, origin: Origin) -> str:
-    """Each job counts if the fault is surely not its own. Otherwise one mistake may be behind all of a person's."""
+    """Each job counts separately if the fault is surely not its own.
+
+    Otherwise a person's jobs may share one mistake.
+    """
     is_misuse = failure.category == "volume" and _MISUSED_VOLUME.search(failure.message)
     return origin.job if failure.confidence == "high" and not is_misuse else origin.person
 
@@ -85,7 +88,7 @@ def _host(failure: FirstFailure) -> str:
 
 
 def _object_store(host: str) -> str:
-    """Empty unless the host is a bucket's own."""
+    """The object store behind a bucket's host. Empty for any other host."""
     found = _BUCKET_HOST.fullmatch(host)
     return found[1] if found else ""
 
@@ -96,7 +99,10 @@ def _image(failure: FirstFailure) -> str:
 
 
 def _error_key(failure: FirstFailure) -> str:
-    """Each team has its own paths. A fingerprint drops each word with a digit, but h5py is not boto3."""
+    """A key that ignores each team's paths.
+
+    It keeps a missing module's name, which a fingerprint drops if it has a digit.
+    """
     message = _WHERE_INSTALLED.sub("", failure.message)
     if failure.category == "disk_full":
         message = _BELOW_TOP_DIRECTORY.sub(r"\1", message)
@@ -116,13 +122,13 @@ def _of_many_nodes(failure: FirstFailure, origin: Origin, kind: CauseKind, name:
 
 @OWN_FAULTS.rule("outbreak-not-if-corrected")
 def corrected(failure: FirstFailure) -> bool:
-    """A failure that a person has put down to the job is that job's own, however many others look like it."""
+    """A failure that a person has blamed on the job is that job's own, however many others look like it."""
     return failure.correction is not None and failure.blame == "job"
 
 
 @CAUSES.rule("outbreak-of-service")
 def service(failure: FirstFailure, origin: Origin) -> Cause | None:
-    """Jobs that an outside service failed share its host, or else the words of the error."""
+    """Jobs that failed on an outside service share its host, or else the words of the error."""
     if failure.category != "external_service":
         return None
     host, source = _host(failure), _source(failure, origin)

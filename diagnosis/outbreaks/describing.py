@@ -1,4 +1,4 @@
-"""Puts an outbreak into words. All of it comes from the failures given, so it tells nothing of any others."""
+"""Puts an outbreak into words. It uses only the failures given, so it reveals nothing about any others."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def describe(failures: Sequence[Failure], now: float) -> Description:
         cause=kind,
         name=name or None,
         category=category,
-        blame="open" if blame == "job" else blame,  # it is hardly the code of unrelated teams
+        blame="open" if blame == "job" else blame,  # unrelated teams are unlikely to have the same bug
         summary=_summary(shared, category, message, count(jobs, "job"), {each.node for each in failures}),
         message=message,
         advice=_ADVICE[kind],
@@ -63,7 +63,7 @@ def describe(failures: Sequence[Failure], now: float) -> Description:
 
 
 def _shared(failures: Sequence[Failure]) -> list[tuple[CauseKind, str]]:
-    """The narrowest first. Just after a verdict is revised they may share nothing, and then the commonest stands."""
+    """The causes that most failures share, narrowest first. Just after a verdict changes, none may be shared by all."""
     tally = Counter((cause.kind, cause.name) for failure in failures for cause in failure.causes)
     most = max(tally.values())
     return [cause for cause, sharers in tally.items() if sharers == most]

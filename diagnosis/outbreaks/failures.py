@@ -1,4 +1,4 @@
-"""An incident, cut down to what comparing it with other jobs' takes."""
+"""An incident, reduced to what is needed to compare it with other jobs' incidents."""
 
 from collections.abc import Iterator
 
@@ -33,12 +33,12 @@ class Failure(Struct, frozen=True, kw_only=True):
         return self.job, self.incident
 
     def as_evidence(self) -> SharedError | None:
-        """What to attach to its job if it is in an outbreak. Only a verdict that blames the job has to learn of it."""
+        """The evidence to attach to its job if it is in an outbreak. Only a verdict that blames the job needs it."""
         return SharedError(self.fingerprint, self.at) if CATEGORIES[self.category].blame == "job" else None
 
 
 def failures_of(verdict: Verdict, *, owner: str = "") -> Iterator[Failure]:
-    """Those that could be part of an outbreak. Being part of one changes none of them."""
+    """The job's failures that could be part of an outbreak. They do not depend on whether they are in one."""
     origin = Origin(verdict.uid, verdict.namespace, owner)
     if verdict.run and verdict.run.key:
         origin = origin._replace(job=f"{verdict.namespace}/{verdict.run.key}")

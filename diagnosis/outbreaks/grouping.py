@@ -1,7 +1,7 @@
-"""Finds the stretches in which far more failures share a cause than is usual.
+"""Finds the periods in which far more failures share a cause than is usual.
 
-What is usual is learnt from the week before, as the busiest ten minutes of its third busiest day. That needs no model
-of a fleet's failures, which follow the working day and come in waves, and two bad days do not raise it.
+The usual number is learnt from the week before: it is the busiest ten minutes of that week's third busiest day. This
+needs no model of a fleet's failures, which follow the working day and come in waves, and two bad days do not raise it.
 """
 
 from bisect import bisect_left
@@ -15,9 +15,10 @@ from diagnosis.outbreaks.failures import Failure
 from diagnosis.tolerances import OUTBREAK_BASELINE, OUTBREAK_LONGEST, OUTBREAK_QUIET, OUTBREAK_WINDOW
 
 FEWEST = 3  # separate failures within the window, beyond twice the usual number
-_PARTS, _USUAL_PART = 7, 3  # of the baseline, which are days once a week has been watched
+# The baseline's parts, which are days once a week has been watched, and which busiest one counts.
+_PARTS, _USUAL_PART = 7, 3
 FIRST_DAY = OUTBREAK_BASELINE / _PARTS
-_PEOPLE_PER_USUAL, _MOST_ASSUMED = 50, 5  # what is taken as usual on the first day
+_PEOPLE_PER_USUAL, _MOST_ASSUMED = 50, 5  # on the first day, assume one usual failure for each 50 people, up to 5
 _PEOPLE_PER_TEAM = 2  # where teams share a namespace
 _NEARLY_ALL = 0.8
 
@@ -30,7 +31,7 @@ class _Sharer(NamedTuple):
 
 
 class _Surge(NamedTuple):
-    """A stretch in which one cause is far more common than usual. Surges overlap, and outbreaks do not."""
+    """A period in which one cause is far more common than usual. Surges may overlap, but outbreaks do not."""
 
     sharers: list[_Sharer]
     needed: int
@@ -39,14 +40,15 @@ class _Surge(NamedTuple):
 def outbreaks(
     failures: Iterable[Failure], *, watched_since: float, people: int = 0, start: float = -inf
 ) -> list[list[Failure]]:
-    """Of one cluster. Each is in order of time, and no failure is in two. Those before `start` are only a baseline.
+    """The outbreaks of one cluster, each in order of time. No failure is in two.
 
-    `people` is how many have jobs in the cluster. On the first day, that stands in for what has yet to be learnt.
+    Failures before `start` serve only as a baseline. `people` is how many have jobs in the cluster, which gives an
+    estimate of the usual number on the first day.
     """
     surges = [surge for sharers in _by_cause(failures) for surge in _surges(sharers, watched_since, people, start)]
     found = []
     taken: set[tuple[str, str]] = set()
-    # The widest goes first, so that a zone's outage is not told node by node.
+    # The widest goes first, so that a zone's outage is not reported node by node.
     for surge in sorted(surges, key=lambda each: -len(each.sharers)):
         left = _without(surge, taken)
         if _reaches(left, surge.needed) and not _is_a_narrower_one(surge, surges):
@@ -56,7 +58,7 @@ def outbreaks(
 
 
 def is_enough(failures: Iterable[Failure]) -> bool:
-    """Whether they would be an outbreak where none is usual."""
+    """Whether the failures would be an outbreak if the usual number were zero."""
     return any(_reaches(sharers, FEWEST) for sharers in _by_cause(failures))
 
 
@@ -69,7 +71,10 @@ def _without(surge: _Surge, ids: set[tuple[str, str]]) -> list[_Sharer]:
 
 
 def _is_a_narrower_one(surge: _Surge, surges: list[_Surge]) -> bool:
-    """One bad node is not its pool's outbreak because a GPU or two broke elsewhere."""
+    """Whether a narrower surge explains it.
+
+    One bad node and a stray fault elsewhere are not an outbreak of the pool.
+    """
     size = len(surge.sharers)
     for other in surges:
         if _NEARLY_ALL * size <= len(other.sharers) < size and _overlap(surge, other):
@@ -111,7 +116,7 @@ def _surges(sharers: list[_Sharer], watched_since: float, people: int, start: fl
 
 
 def _counts(sharers: list[_Sharer]) -> list[int]:
-    """For each, how many separate failures the window that ends with it holds."""
+    """For each failure, the number of separate failures in the window that ends with it."""
     tallies: tuple[Counter[str], Counter[str]] = (Counter(), Counter())
     counts, oldest = [], 0
     for failure, cause in sharers:
@@ -136,7 +141,7 @@ def _usual(times: list[float], counts: list[int], watched_since: float, before: 
 
 
 def _last(times: list[float], counts: list[int], usual: int, first: int, last: int) -> int:
-    """A surge goes on while failures stay above the usual."""
+    """The index of the surge's last failure. It goes on while the count stays above the usual."""
     for index in range(last + 1, len(times)):
         if times[index] > min(times[last] + OUTBREAK_QUIET, times[first] + OUTBREAK_LONGEST):
             break

@@ -31,7 +31,7 @@ def _people(jobs: Sequence[JobFacts], owner_keys: Sequence[str]) -> int:
 def attach_shared_errors(jobs: Sequence[JobFacts], owner_keys: Sequence[str]) -> None:
     """Gives each job the evidence that a server would, had it watched them all."""
     if _people(jobs, owner_keys) < grouping.FEWEST:
-        return  # it takes unrelated teams, and each job would be diagnosed twice for nothing
+        return  # an outbreak needs unrelated teams, so do not diagnose each job twice for nothing
     by_uid = {job.root.uid: job for job in jobs}
     verdicts = [diagnose(job, last_evidence(job)).verdict for job in jobs]
     for outbreak in outbreaks_among(jobs, verdicts, owner_keys):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from diagnosis.progress import fields, plain
 from diagnosis.progress.readings import Reading, Trust
 
-NESTED = "\x01"  # stands for the escape code that follows each frame of a bar within a bar
+NESTED = "\x01"  # replaces the escape code that follows each frame of a nested bar
 RUNTIME_BUFFER = 16_384  # a container runtime holds back an unfinished line until it has this many bytes
 
 _BAR = re.compile(
@@ -21,7 +21,7 @@ _OTHER_WORK = re.compile(
 )
 _TRAINING = re.compile(r"(?<![a-z])(?:train(?:ing)?|steps?|iter(?:ation)?s?|fine.?tun[a-z]*|epoch\W{0,3}\d)")
 _OVER_EPOCHS = re.compile(r"epochs?\W*$")
-_LABEL = 60  # characters before the bar, since what lies further back is a logger's prefix
+_LABEL = 60  # characters before the bar; anything further back is a logger's prefix
 
 
 def read(line: str) -> Reading | None:
@@ -61,9 +61,9 @@ def elapsed(line: str) -> int | None:
 
 
 def date(frames: list[tuple[int, Reading]], logged_at: float) -> None:
-    """Sets the times of the frames of one line, each of which is given with how many bytes come before it.
+    """Sets the time of each frame in one line. `frames` pairs each with its offset in bytes.
 
-    A bar never ends its line, so many frames share one stamp: that of the last frame, or of a full buffer.
+    A bar never ends its line, so many frames share one timestamp: that of the last frame, or of a full buffer.
     """
     bars = defaultdict(list)
     for offset, reading in frames:
@@ -82,7 +82,7 @@ def date(frames: list[tuple[int, Reading]], logged_at: float) -> None:
 
 
 def _running_total(times: list[int]) -> list[float]:
-    """A bar's clock begins again with each epoch."""
+    """Adds up a bar's elapsed times, which start from zero in each epoch."""
     total, before, totals = 0.0, 0, []
     for each in times:
         total += each - before if each >= before else each

@@ -9,12 +9,12 @@ from diagnosis.tolerances import BACKGROUND_SAVE
 
 
 def note(segment: Segment, cursor: Cursor, reading: Reading) -> None:
-    """Takes a line of the segment's own log."""
+    """Records a checkpoint line from the segment's own log."""
     if reading.epoch not in (None, cursor.counting.count_epoch):
-        return  # no step of its epoch has been reported yet, so its own is not known
+        return  # no step of that epoch has been reported yet, so the checkpoint's step is unknown
     step = _step_of(reading, segment)
     if reading.role == "staged":
-        if cursor.staged:  # a save waits for the one before
+        if cursor.staged:  # a new save waits for the previous one, which must therefore be complete
             finish(segment.checkpoints, cursor.staged[0], None)
         begin(segment.checkpoints, step, reading.logged_at)
         cursor.staged = step, reading.logged_at
@@ -41,7 +41,7 @@ def outlast_staging(segment: Segment, cursor: Cursor) -> None:
 
 
 def _step_of(reading: Reading, segment: Segment) -> int:
-    """Where the line names none, it is the step that was last reported."""
+    """The step of a checkpoint line. If the line names none, it is the step that was last reported."""
     last = segment.last.step
     if reading.step is not None:
         return reading.step
@@ -57,7 +57,7 @@ def begin(checkpoints: list[Checkpoint], step: int, at: float | None) -> None:
 
 
 def finish(checkpoints: list[Checkpoint], step: int, at: float | None) -> None:
-    """`at` is None where only the next step shows that it is whole."""
+    """Marks a checkpoint as complete. `at` is None if only a later step shows that."""
     place = _place(checkpoints, step)
     if place is None:
         checkpoints.append(Checkpoint(step, None, at, is_whole=True))
@@ -67,10 +67,10 @@ def finish(checkpoints: list[Checkpoint], step: int, at: float | None) -> None:
 
 
 def latest_whole(segments: list[Segment], up_to: float = float("inf")) -> int | None:
-    """The step of the latest one that was saved or resumed from, and is not past `up_to`."""
+    """The step of the latest complete checkpoint, saved or resumed from, that is not past `up_to`."""
     for segment, following in zip(reversed(segments), [None, *reversed(segments)], strict=False):
         if following and segment.is_finished and not (following.resumed_from or following.says_resumed):
-            break  # those are another run's
+            break  # the earlier segments belong to another run
         steps = [each.step for each in segment.checkpoints if each.is_whole]
         steps += [segment.resumed_from] if segment.resumed_from and segment.names_its_checkpoint else []
         if usable := [step for step in steps if step <= up_to]:

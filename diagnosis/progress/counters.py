@@ -16,7 +16,7 @@ _LOSSES_WITHOUT_A_BAR = 150  # by then, a bar would have filled the buffer in wh
 
 
 def recognise_transformers(readings: list[Reading], cursor: Cursor) -> None:
-    """Its bar has no label, and its losses have no step. This gives both the counter `transformers`."""
+    """Gives Transformers' bar, which has no label, and its losses, which have no step, one shared counter."""
     per_epoch, known = cursor.counting.steps_per_epoch, set[int]()
     stride = cursor.counting.stride if cursor.reports >= _FEWEST_FOR_A_STRIDE else 0
     for each in readings:
@@ -33,7 +33,7 @@ def recognise_transformers(readings: list[Reading], cursor: Cursor) -> None:
 
 
 def _step_at(epochs_done: str, per_epoch: int, stride: int) -> int | None:
-    """None unless the epoch has digits enough to tell one step from the next, or one report from the next."""
+    """Converts a fractional epoch to a step. None if it has too few digits to tell one report from the next."""
     epochs = Decimal(epochs_done.lstrip("'"))
     if not 0 < epochs < 10**6:
         return None
@@ -45,7 +45,7 @@ def _step_at(epochs_done: str, per_epoch: int, stride: int) -> int | None:
 
 
 def fall_back_on_epochs(readings: list[Reading], cursor: Cursor) -> None:
-    """With its bar switched off, Transformers may print no step at all. Then the epoch has to stand in."""
+    """Counts in fractions of an epoch, since Transformers with its bar switched off may print no step at all."""
     losses = [each for each in readings if each.role == "loss" and each.epochs_done]
     counts_nothing = not cursor.counter and not any(each.role == "step" for each in readings)
     if cursor.counter == _BY_EPOCH or (counts_nothing and len(losses) >= _LOSSES_WITHOUT_A_BAR):
@@ -56,7 +56,7 @@ def fall_back_on_epochs(readings: list[Reading], cursor: Cursor) -> None:
 
 
 def _total_of_its_bar(readings: list[Reading], cursor: Cursor) -> int | None:
-    """As it declared, or else that of the longest-running bar that was not over before the first loss."""
+    """The total of the training bar: as declared, or else of the longest-running bar that outlasted the first loss."""
     own = [each for each in readings if each.counter == TRANSFORMERS]
     declared = next((each.total for each in reversed(own) if each.role == "setup" and each.total), None)
     if declared or cursor.counter == TRANSFORMERS:
@@ -76,7 +76,7 @@ def _total_of_its_bar(readings: list[Reading], cursor: Cursor) -> int | None:
 
 
 def phases(readings: list[Reading]) -> list[list[Reading]]:
-    """Cuts them where the best counter has reached its total, and one that is trusted as much counts on."""
+    """Splits the readings where the best counter reaches its total, and another that is trusted as much takes over."""
     found: list[list[Reading]] = []
     while len(found) < _MOST_PHASES and (first := best(readings)):
         end = max(place for place, each in enumerate(readings) if each.role == "step" and each.counter == first[0])

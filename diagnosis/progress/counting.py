@@ -4,19 +4,19 @@ from msgspec import Struct
 
 from diagnosis.progress.readings import Reading
 
-LATE_BY = 3  # reports. A count that is lower by no more comes from a rank whose line was late
-EARLY = 0.05  # of the steps of the run before
+LATE_BY = 3  # reports. A count that is lower by no more than this comes from a rank whose line was late
+EARLY = 0.05  # a count within this share of the previous run's steps may be the start of a new run
 
 
 class Counting(Struct, kw_only=True, omit_defaults=True):
-    speaker: str = ""  # the first to report. Others may lag, so only its count shows a fall
+    speaker: str = ""  # the first rank to report. Others may lag, so only a fall in this one's count matters
     count: int | None = None  # the latest, as printed
     count_epoch: int | None = None  # the epoch of that count
-    count_total: int | None = None  # and what it was out of
+    count_total: int | None = None  # the total printed with that count
     stride: int = 0  # steps between two reports
-    scope: str = ""  # "run" or "epoch", once the turn of an epoch has shown which of them is counted
+    scope: str = ""  # "run" or "epoch", once a new epoch has shown whether the count starts again
     offset: int = 0  # the steps of the epochs before
-    # From any line.
+    # These come from any line, not only from steps.
     epoch: int | None = None
     epochs: int | None = None
     first_epoch: int | None = None
@@ -24,7 +24,7 @@ class Counting(Struct, kw_only=True, omit_defaults=True):
     total: int | None = None  # as declared before the first step
 
     def note(self, reading: Reading) -> None:
-        """Takes what any line says of epochs and totals."""
+        """Records what any line says about epochs and totals."""
         if reading.first_epoch is not None:
             self.first_epoch = reading.first_epoch
         elif reading.epoch == 0:
@@ -37,23 +37,26 @@ class Counting(Struct, kw_only=True, omit_defaults=True):
             self.total = reading.total or self.total
 
     def begin(self, reading: Reading) -> None:
-        """At a start of training. What is known of the trainer's habits stays."""
+        """Resets the count at a start of training. What was learnt about the trainer's format is kept."""
         self.speaker, self.count, self.count_epoch, self.offset = reading.speaker, reading.step, self.epoch, 0
         self.count_total = reading.total
 
     def has_fallen(self, reading: Reading) -> bool:
-        """Other than at the turn of an epoch."""
+        """Whether the count is lower than before, without a new epoch to explain it."""
         return (self.epoch or 0, reading.step or 0) < (self.count_epoch or 0, self.count or 0)
 
     def has_gone_back(self, reading: Reading) -> bool:
-        """A fall that no turn of an epoch explains, nor a rank whose buffer held its lines back."""
+        """Whether training has gone back, as opposed to a new epoch or late lines from a buffered rank."""
         if reading.scope == "run":
             return self.has_fallen(reading)
         names_its_epoch = reading.epoch is not None or reading.first_epoch is not None
         return names_its_epoch and self.epoch is not None and self.epoch < (self.count_epoch or 0) - 1
 
     def has_begun_again(self, reading: Reading, last_step: int) -> bool:
-        """At the start of a run. Not every line of a long log is read, so its first report may have been missed."""
+        """Whether the count is back near the start of a run.
+
+        Long logs are sampled, so the first report may be missed.
+        """
         if not self.has_fallen(reading):
             return False
         is_early = (reading.step or 0) <= max(self.stride, 1, last_step * EARLY)
@@ -71,7 +74,7 @@ class Counting(Struct, kw_only=True, omit_defaults=True):
         return self.epoch == self.count_epoch and stride < count < before <= count + LATE_BY * stride
 
     def advance(self, reading: Reading) -> None:
-        """Takes the next count, and learns from it whether the count goes on through the turn of an epoch."""
+        """Records the next count, and learns whether the count starts again with each epoch."""
         count, before = reading.step or 0, self.count or 0
         is_next_epoch = self.epoch != self.count_epoch
         is_once_an_epoch = count == before == reading.total and is_next_epoch
@@ -104,7 +107,10 @@ class Counting(Struct, kw_only=True, omit_defaults=True):
         return self.total if may_be_of_an_epoch else reading.total or self.total
 
     def _from_its_epoch(self, reading: Reading) -> int | None:
-        """For a count within an epoch, if the epoch, its length and the number of the first are all known."""
+        """Converts a count within an epoch to a step of the run.
+
+        None without the epoch, its length and the first epoch.
+        """
         is_per_epoch = reading.scope == "epoch" or (reading.scope == "unknown" and self.scope == "epoch")
         # Only a known trainer is sure to name an epoch before its steps, and not after them.
         epoch = reading.epoch if reading.first_epoch is None else self.epoch

@@ -1,4 +1,4 @@
-"""Whether the loss has become NaN or infinite, or has blown up, and has stayed so."""
+"""Detects a loss that has become NaN or infinite, or has blown up, and has stayed that way."""
 
 from statistics import median
 from typing import NamedTuple
@@ -6,24 +6,25 @@ from typing import NamedTuple
 from diagnosis.progress import checkpoints
 from diagnosis.progress.series import Sample, Segment, Series
 
-NAN_REPORTS = 3  # in a row. One bad batch is survived
-NAN_STEPS = 10  # and so is an overflow in half precision, while the scale of the loss comes down
+NAN_REPORTS = 3  # in a row, since training survives one bad batch
+NAN_STEPS = 10  # it also survives an overflow in half precision, while the loss scale comes down
 WINDOW = 9  # samples, whose median is the level of a noisy loss
-HIGH_SAMPLES, HIGH_STEPS = 10, 20  # for which a high loss must last
+HIGH_SAMPLES, HIGH_STEPS = 10, 20  # how long a high loss must last
 TIMES, PLUS = 2.0, 1.0  # a high loss is both this many times its best level and this much above it
-RECOVERING = 0.85  # the last third of a high stretch, against the higher of the other two
-STILL_FALLING = 0.95  # and against the middle one
+# A loss is recovering if the last third of a high stretch is below this share of the higher other third.
+RECOVERING = 0.85
+STILL_FALLING = 0.95  # and also below this share of the middle third
 
 
 class Divergence(NamedTuple):
     segment: Segment
     first: Sample  # the first bad one
     best_loss: float | None  # the level before a blow-up; None for NaN
-    checkpoint_step: int | None  # the last that was saved while the loss was sound
+    checkpoint_step: int | None  # the last one saved while the loss was healthy
 
 
 def find(series: Series, *, may_recover: bool = True) -> Divergence | None:
-    """Of the latest start of training. A restart from a sound checkpoint is the cure."""
+    """Looks only at the latest start of training, since a restart from a healthy checkpoint is the cure."""
     if not series.segments:
         return None
     segment = series.segments[-1]
@@ -40,7 +41,7 @@ def find(series: Series, *, may_recover: bool = True) -> Divergence | None:
 
 
 def _nan(segments: list[Segment]) -> Divergence:
-    """It may go back through restarts, since a checkpoint can hold the NaN."""
+    """Finds where the NaN began. That may be before a restart, since a checkpoint can hold the NaN."""
     where, first = segments[-1], segments[-1].last
     for place in range(len(segments), 0, -1):
         for sample in reversed(segments[place - 1].samples):

@@ -40,7 +40,7 @@ _RANK = re.compile(r"(?:rank|\[default|\[\d{1,7},)[ =:]{0,2}(\d{1,7})")
 
 
 def loss(line: str) -> float | None:
-    """The training loss. Of several parts with no total among them, none is."""
+    """The training loss. None if the line has several partial losses and no total."""
     named: list[tuple[bool, str, float]] = []
     for found in _LOSS.finditer(line):
         before = _name_before(line[max(found.start() - 24, 0) : found.start()])
@@ -64,14 +64,14 @@ def _name_before(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _is_the_plain_loss(before: str, after: str) -> bool | None:
-    """False for one with a longer name, such as `box_loss`. None for what is no training loss at all."""
+    """True for the overall loss, False for a part such as `box_loss`, and None if it is not a training loss."""
     if EVALUATION.search(f"{before} {after}") or _NOT_A_LOSS.search(f"{before.rpartition(' ')[2]} {after}"):
         return None
     return _PLAIN_WORDS.issuperset(re.split("[^a-z]+", f"{before.rpartition(' ')[2]} {after}"))
 
 
 def seconds_per_step(line: str) -> float | None:
-    """As the line itself gives it."""
+    """The time of a step, if the line states it."""
     if "/" in line and (found := _RATE.search(line)):
         seconds = 1 / (float(found["value"]) or nan)
     elif "/" in line and (found := _TIME_FIRST.search(line)):
@@ -99,7 +99,7 @@ def rank(line: str) -> str:
 
 
 def is_evaluation(line: str) -> bool:
-    """Whether it speaks of an evaluation before it gives any loss. A training line may end with `val_loss`."""
+    """Whether the line mentions an evaluation before any loss. A training line may end with `val_loss`."""
     head = line.partition("loss")[0]
     found = EVALUATION.search(head)
     while found and _is_part_of_a_name(head, found):
@@ -108,5 +108,5 @@ def is_evaluation(line: str) -> bool:
 
 
 def _is_part_of_a_name(line: str, word: re.Match[str]) -> bool:
-    """As in `/data/test/train.py`, or a run that is called `my-test`."""
+    """Whether "test" is only part of a name, as in `/data/test/train.py` or a run called `my-test`."""
     return line[: word.start()].endswith(("/", "-", "_")) and word[0] == "test"

@@ -27,7 +27,7 @@ FORMATS = [
     *_rows(
         "python",
         ("crash", "traceback (most recent call last)", "[rank3]: Traceback (most recent call last):", {}),
-        # What a shell says of one that left no traceback.
+        # What a shell prints for a process that left no traceback.
         ("crash", "line {any}: {any} killed", "run.sh: line 4:    71 Killed     python train.py", {}),
         ("crash", "(core dumped)", "run.sh: line 4:    71 Segmentation fault      (core dumped) python train.py", {}),
         ("ignored", 'file "*", line {any}', '  File "/app/train.py", line 80, in resume_from_checkpoint', {}),

@@ -31,18 +31,18 @@ def read(line: str) -> Reading | None:
 
 
 def worth_reading(shapes: Iterable[bytes]) -> set[bytes]:
-    """A shape is a line in lower case and without its digits."""
+    """The shapes (see `shape_of`) of the lines that may report progress."""
     return _words(site.current()).lines_holding(shapes)
 
 
 def site_checksum() -> int:
-    """Of the site's formats. It is 0 where there are none."""
+    """A checksum of the site's progress formats, or 0 if it has none."""
     return crc32("".join(each.role + each.phrase for each in site.current().progress).encode(errors="replace"))
 
 
 @lru_cache(maxsize=4)
 def _words(current: Site) -> Needles:
-    """The plain reader's words, and one of each format that has none of those."""
+    """Searches for the words of `plain`, and for one keyword of each format that has none of those."""
     words = [shape_of(word) for word in plain.WORDS]
     for needles, _ in _needles(current):
         if not any(word in needle for needle in needles for word in words):

@@ -18,7 +18,7 @@ _TAIL_LINES, _TAIL_SIZE = 1000, 400_000
 
 
 class Origin(NamedTuple):
-    """A container's run."""
+    """The container run that a log is from."""
 
     pod: str
     pod_uid: str
@@ -28,8 +28,8 @@ class Origin(NamedTuple):
 
 
 def add_all(series: Series, logs: Iterable[tuple[Origin, str]]) -> None:
-    """As `add`, for several logs with their origins."""
-    # By the checkpoints that it names, so that only one of a thousand peers' logs is held.
+    """Calls `add` for each log, then again for those whose checkpoints were read before the steps they belong to."""
+    # Keyed by the checkpoints that a log names, so that only one of a thousand peers' logs is held in memory.
     too_early: dict[object, tuple[int, Origin, str]] = {}
     for origin, text in logs:
         known = len(series.segments)
@@ -37,13 +37,13 @@ def add_all(series: Series, logs: Iterable[tuple[Origin, str]]) -> None:
         if "checkpoint" in text and not any(is_from(each, origin) for each in series.segments):
             named = tuple((each.role, each.step) for each in LogText(text).checkpoints())
             too_early.setdefault(named, (known, origin, text))
-    for known, origin, text in too_early.values():  # it may hold the checkpoints of steps that were read after it
+    for known, origin, text in too_early.values():  # steps that were read since may now take its checkpoints
         if len(series.segments) > known:
             add(series, origin, text)
 
 
 def add(series: Series, origin: Origin, text: str) -> None:
-    """Changes `series` in place. Logs may come in any order, but the pieces of one log must come in theirs."""
+    """Changes `series` in place. Logs may come in any order, but the pieces of one log must come in order."""
     log = LogText(text)
     own = [each for each in series.segments if is_from(each, origin)]
     beside = _running_beside(series, origin, log)
@@ -124,7 +124,7 @@ def _running_beside(series: Series, origin: Origin, log: LogText) -> Segment | N
 
 
 def _add_peer(series: Series, segment: Segment, origin: Origin, log: LogText) -> None:
-    """A peer may print the checkpoints, as in Megatron, the same steps for longer, or those after a restart."""
+    """Adds what a peer's log may have: checkpoints (as in Megatron), later steps, or the steps after a restart."""
     _add_checkpoints(series, log)
     if (log.last_at or 0) <= _end(segment):
         return
@@ -140,7 +140,7 @@ def _add_peer(series: Series, segment: Segment, origin: Origin, log: LogText) ->
 
 
 def _goes_on_from(segment: Segment, sample: Sample) -> bool:
-    """The pods of a sweep each count their own steps."""
+    """Whether the sample continues the segment. In a sweep it does not, since each pod counts its own steps."""
     seconds, pace = (sample.at or 0) - _end(segment), segment.last.seconds_per_step or 0
     is_next = sample.step - segment.last.step <= max(segment.stride, 1)
     return seconds >= 0 and (is_next or 0.5 * seconds <= (sample.step - segment.last.step) * pace <= 2 * seconds)
@@ -159,13 +159,13 @@ def _add_checkpoints(series: Series, log: LogText) -> None:
 
 
 def _was_dropped(series: Series, log: LogText) -> bool:
-    """Whether it is from the middle of a long loop, which has been counted already."""
+    """Whether the log is from the middle of a long loop, whose segments were already counted and dropped."""
     gaps = [(_end(a), b.first.at or 0) for a, b in pairwise(series.segments) if b.dropped_before]
     return any(start < (log.last_at or 0) < end for start, end in gaps)
 
 
 def _put_in_order(series: Series) -> None:
-    """Of two pods that trained at the same time, the one that was followed for longer stays."""
+    """Sorts the segments. Of two pods that trained at the same time, only one is kept."""
     if any(segment.first.at is None for segment in series.segments):
         return
     kept: list[Segment] = []
@@ -176,13 +176,13 @@ def _put_in_order(series: Series) -> None:
 
 
 def _ran_beside(before: Segment, segment: Segment) -> bool:
-    """A restart in another pod may seem to overlap by two clocks' difference, but it then outlasts that."""
+    """Whether two pods trained at once. A restart may seem to overlap through clock skew, but then goes on longer."""
     overlaps = before.pod_uid != segment.pod_uid and (segment.first.at or 0) < _end(before)
     return overlaps and _end(segment) < _end(before) + CLOCK_TOLERANCE
 
 
 def _inferred_start(before: Segment | None, segment: Segment) -> int | None:
-    """The step that training began after, from the first that it reported and how often it reports."""
+    """Infers the step that training resumed from, using its first report and the steps between reports."""
     first, stride = segment.first.step, segment.stride or (before.stride if before else 0)
     if segment.is_approximate or (before and before.is_approximate):
         return None

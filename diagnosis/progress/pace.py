@@ -6,19 +6,19 @@ from msgspec.structs import replace
 
 from diagnosis.progress.series import Sample
 
-WINDOW = 5  # stretches between reports. Up to two of them may hold a pause
-PAUSE = 1.5  # a stretch whose steps took this many times the usual holds one
-AGREES = 0.05  # the trainer's own figure is finer than ours, where the two are this close
+WINDOW = 5  # intervals between reports, of which up to two may hold a pause
+PAUSE = 1.5  # an interval whose steps took this many times as long as usual holds a pause
+AGREES = 0.05  # if the trainer's own figure is within this share of ours, it is used, since it is more precise
 _ONE_WRITE = 0.002  # seconds between the lines of a buffer that is flushed
 
 
 def paced(
     before: Sample | None, new: list[Sample], earlier: list[float], after_pauses: set[int]
 ) -> tuple[list[Sample], list[float]]:
-    """`new` with their paces, and the `earlier` for the next call: the latest paces as they were measured.
+    """Returns `new` with their paces, and the latest measured paces, to pass as `earlier` in the next call.
 
-    A pace that comes in with a sample is the trainer's own, and stands where nothing can be measured. `after_pauses`
-    are the steps before which the log announced an evaluation or a checkpoint.
+    A pace that a sample already has is the trainer's own, and is kept where none can be measured. `after_pauses` holds
+    the steps before which the log announced an evaluation or a checkpoint.
     """
     bursts = _bursts(new)
     starts = [before, *(burst[-1] for burst in bursts)]
@@ -54,7 +54,7 @@ def _chosen(measured: float, usual: float, reported: float | None) -> float:
 
 
 def _bursts(samples: list[Sample]) -> list[list[Sample]]:
-    """A program that buffers its output logs many steps at once, and only the last of them has its true time."""
+    """Groups samples that were logged at once by a program that buffers. Only the last of each has its true time."""
     bursts: list[list[Sample]] = []
     for sample in samples:
         last = bursts[-1][-1].at if bursts else None

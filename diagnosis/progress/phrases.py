@@ -38,7 +38,7 @@ _PARTS = re.compile(r"(\{[a-z_]+\}| )")
 
 
 class Format(NamedTuple):
-    trainer: str  # its lines of the role `step` are one counter
+    trainer: str  # its `step` lines share one counter
     role: Role
     phrase: str
     example: str
@@ -48,7 +48,7 @@ class Format(NamedTuple):
 
     @property
     def needles(self) -> list[str]:
-        """Text that every matching line holds, and that is much quicker to look for."""
+        """Texts that every matching line contains, and that are much quicker to search for."""
         parts = " ".join(self.phrase.lower().split()).split("*")
         return [text for part in parts for text in _PARTS.split(part)[::2] if text]
 
@@ -66,7 +66,7 @@ class Format(NamedTuple):
 
 
 def placeholders(phrase: str) -> list[str]:
-    """Their names, in order."""
+    """The names of the phrase's placeholders, in order."""
     return [piece.strip("{}") for piece in _PARTS.findall(phrase.lower()) if piece != " "]
 
 

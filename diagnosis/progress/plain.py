@@ -102,7 +102,7 @@ def with_epoch(reading: Reading, line: str) -> Reading:
 
 
 def _preference(name: str) -> int:
-    """Of several counters on one line, the lowest is the training step."""
+    """Ranks a counter's name. Of several on one line, the lowest rank is the training step."""
     if name.startswith(("global", "opt", "num_")):
         return 0
     return 1 if "step" in name else 3 if name.startswith("batch") else 2

@@ -11,18 +11,18 @@ Role = Literal[
     "epoch",  # an epoch begins or ends
     "setup",  # before the first step: the total, or the length of an epoch
     "busy",  # an evaluation, or other work between steps
-    "saving",  # a checkpoint is begun, and training waits for it
-    "saving_unconfirmed",  # one is begun, and only a later line shows that it is whole
-    "staged",  # one is either whole or being written in the background, and no later line will say
+    "saving",  # a checkpoint has begun, and training waits for it
+    "saving_unconfirmed",  # one has begun, and only a later line shows that it is complete
+    "staged",  # one is either complete or being written in the background, and no later line will say which
     "saved",
     "save_failed",
     "resumed",
-    "restart",  # any steps after this are of a new start of training
+    "restart",  # any steps after this belong to a new start of training
     "crash",  # a process may have died, so a lower step after this is a restart
     "finished",
-    "ignored",  # it would pass for one of the others
+    "ignored",  # it would otherwise be mistaken for one of the others
 ]
-# Lines that a job prints all the time, of which a long log need not be read in full.
+# Lines that a job prints all the time. In a long log, only a sample of them is read.
 ROUTINE: frozenset[Role] = frozenset({"step", "loss", "busy", "ignored"})
 
 
@@ -41,17 +41,17 @@ class Reading(Struct, kw_only=True):
     role: Role
     counter: str = ""  # equal for the lines that count the same thing
     trust: Trust = Trust.KNOWN_TRAINER
-    # What `step` and `total` count. `unknown` may be either, which only the turn of an epoch shows.
+    # What `step` and `total` count. `unknown` may be the run or an epoch, which only a new epoch shows.
     scope: Literal["run", "epoch", "unknown", "unnamed"] = "run"
     step: int | None = None
     total: int | None = None
-    number: int | None = None  # in a checkpoint's name, where it may as well be an epoch
+    number: int | None = None  # from a checkpoint's name, where it may be a step or an epoch
     epoch: int | None = None
     epochs: int | None = None
     first_epoch: int | None = None  # whether the trainer counts epochs from 0 or from 1
     steps_per_epoch: int | None = None
     epochs_done: str = ""  # a fraction as it was printed, with any opening quote
-    counts_other_units: bool = False  # samples or parts of an epoch, so it gives no time of a step
+    counts_other_units: bool = False  # it counts samples or parts of an epoch, so it gives no time per step
     batch_size: int | None = None
     sequence_length: int | None = None
     loss: float | None = None  # may be NaN

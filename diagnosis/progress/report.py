@@ -1,4 +1,4 @@
-"""Where a job stands now, from its series and from what it says in its own status."""
+"""A job's current progress, from its series and from its own status."""
 
 from contextlib import suppress
 from math import isfinite
@@ -71,7 +71,7 @@ def _from_logs(series: Series) -> Progress:
 
 
 def _with_status(logged: Progress, status: _TrainerStatus) -> Progress:
-    """The job's own word wins, unless it has stopped sending and its log goes on."""
+    """Prefers the job's own status, unless that has stopped updating while the log goes on."""
     at = seconds(status.last_updated_time)
     if at and logged.at and logged.step is not None and logged.at.timestamp() > at + CLOCK_TOLERANCE:
         return logged

@@ -1,4 +1,4 @@
-"""Restarts that began before the checkpoint that they had."""
+"""Detects a restart that began at an earlier step than the job's last checkpoint."""
 
 from typing import NamedTuple
 
@@ -13,13 +13,13 @@ class Setback(NamedTuple):
 
 
 def find(series: Series) -> Setback | None:
-    """Only at the latest restart: one that resumed since shows that the job can."""
+    """Looks only at the latest restart. If that resumed properly, the job is able to."""
     if len(series.segments) < 2:
         return None
     before, after = series.segments[-2:]
     saved = checkpoints.latest_whole([before])
     if saved is None and before.resumed_from == 0 and not before.dropped_before:
-        # It has started over before, and has not yet come as far as the checkpoint.
+        # The previous attempt also started from scratch, and did not get as far as the checkpoint.
         saved = checkpoints.latest_whole(series.segments[:-1])
     if saved is None or after.resumed_from is None or after.dropped_before:
         return None

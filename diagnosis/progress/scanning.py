@@ -1,7 +1,7 @@
 """Turns the text of a log into readings, in time linear in its length.
 
-Without its digits a log has few different lines, and one of each is read to learn what all of them are. Of the
-routine ones, a long log gives far more than a series can keep, so only some are read.
+Without its digits, a log has few distinct lines, or shapes. One line of each shape is read to classify them all. A long
+log has far more routine lines than a series can keep, so those are sampled.
 """
 
 import re
@@ -18,13 +18,13 @@ from diagnosis.progress.readings import ROUTINE, Reading, Role
 from diagnosis.site import Site
 from diagnosis.times import seconds
 
-FEWEST_READ, ONE_IN = 240, 100  # of the routine lines, so many are read, or one in so many if that is more
+FEWEST_READ, ONE_IN = 240, 100  # read this many routine lines, or one in ONE_IN if that is more
 TOGETHER = 4  # lines that are read in a row, since a step and its loss may be on two
 AT_EACH_END = 40
 # A running job is read piece by piece for weeks, and its series keeps few lines of each piece.
 FEWEST_OF_A_PIECE, AT_EACH_END_OF_A_PIECE = 20, 12
 FRAMES_READ = 40  # of one line
-MOST_SHAPES = 2000  # that are tried. Beyond them, as in a log full of generated text, a line counts as routine
+MOST_SHAPES = 2000  # shapes to classify. Any more, as in a log full of generated text, count as routine
 
 Kind = Literal["routine", "nan", "event"]
 _FRAME_END = re.compile("[\r\b]+")
@@ -42,7 +42,7 @@ class LogText:
         self.last_at = next(filter(None, map(_stamp, reversed(self.lines[-100:]))), None)
 
     def readings(self, since: float | None = None) -> list[Reading]:
-        """Those of the line stamped `since` and later."""
+        """The readings of the lines stamped `since` or later."""
         limits = (FEWEST_READ, AT_EACH_END) if since is None else (FEWEST_OF_A_PIECE, AT_EACH_END_OF_A_PIECE)
         found = [reading for index in self._chosen(self._index_at(since), *limits) for reading in self._read(index)]
         for reading in found if since is not None else ():
@@ -50,14 +50,14 @@ class LogText:
         return found
 
     def may_show_steps(self, since: float | None) -> bool:
-        """A quick test of the lines stamped `since` and later. The thousands of victims of one failure show none."""
+        """A quick test of the lines stamped `since` or later, which skips the thousands of victims of one failure."""
         start = self._index_at(since)
         one_of_each = dict(zip(self._shapes[start:], self.lines[start:], strict=True))
         worth = (one_of_each[shape] for shape in lines.worth_reading(one_of_each))
         return any(_FRAME_END.search(line) or _roles(line) & {"step", "loss"} for line in worth)
 
     def checkpoints(self) -> list[Reading]:
-        """Only those that name their step, which is all that is of use in a log that shows no steps."""
+        """The checkpoint lines that name their step. The others are useless in a log that shows no steps."""
         if b"checkpoint" not in self._shape:
             return []
         named = [index for index, shape in enumerate(self._shapes) if b"checkpoint" in shape]
@@ -94,7 +94,7 @@ class LogText:
         return [indexes[place] for place in sorted(places) if 0 <= place < len(indexes)]
 
     def _kinds(self, start: int, fewest: int) -> dict[int, Kind]:
-        """Of the lines that say something, by index."""
+        """The kind of each line that concerns progress, by index."""
         shapes = self._shapes[start:]
         latest = dict(zip(shapes, range(start, len(self.lines)), strict=True))
         wanted = lines.worth_reading(latest)
@@ -129,7 +129,7 @@ def kind_of(line: str, shape: bytes) -> Kind | None:
 
 
 def _roles(frame: str) -> frozenset[Role]:
-    """With every digit as 1, so that all ranks' copies of a line are read once."""
+    """The roles in a frame. Digits become 1 first, so that all ranks' copies of a line share a cache entry."""
     text = split_stamp(frame)[1][: 2 * lines.LONGEST]
     return _roles_of(text.translate(_DIGITS_AS_ONES), site.current())
 
@@ -157,7 +157,7 @@ _AFTER_A_BAR = re.compile(r"(?:/s|s/it)(?:, [^\]]{0,400})?\](?=[^\x01])")
 
 
 def _read_frame(frame: str) -> Iterator[Reading]:
-    """Whatever is printed next lands on the line of a bar."""
+    """Reads a bar and any text after it separately, since the next output lands on the bar's line."""
     end = _AFTER_A_BAR.search(frame, 0, lines.LONGEST) if "|" in frame else None
     for part in (frame[: end.end()], frame[end.end() :]) if end else (frame,):
         if reading := lines.read(part):
@@ -169,6 +169,6 @@ def _stamp(line: str) -> float | None:
 
 
 def _own_time(text: str) -> float | None:
-    """What the program's logger wrote. Its time zone is unknown, so it tells only the pace."""
+    """The time that the program's logger wrote. Its time zone is unknown, so it is only good for the pace."""
     found = _OWN_TIME.search(text, 0, 120)
     return seconds(f"{found[1]}-{found[2]}-{found[3]}T{found[4]}.{found[5] or 0}") if found else None

@@ -19,7 +19,7 @@ class Sample(Struct, frozen=True, array_like=True, omit_defaults=True):
     at: Time | None  # when the step was done; None in a log without times
     step: Count
     loss: float | None = None  # always finite
-    # The usual time of a step since the sample before, without pauses. What is left of that stretch was a pause.
+    # The usual time of a step since the previous sample. The rest of that interval was a pause.
     seconds_per_step: Pace | None = None
     is_nan: bool = False  # the trainer reported a loss that is NaN or infinite
 
@@ -32,7 +32,7 @@ class Checkpoint(Struct, frozen=True, array_like=True, omit_defaults=True):
     step: Count
     began_at: Time | None = None
     finished_at: Time | None = None  # only where the log says when
-    is_whole: bool = False  # the log says so, or training went on after a save that blocks it
+    is_whole: bool = False  # complete: the log says so, or training went on after a blocking save
 
 
 class Segment(Struct, kw_only=True, omit_defaults=True):
@@ -46,11 +46,11 @@ class Segment(Struct, kw_only=True, omit_defaults=True):
     checkpoints: list[Checkpoint] = []  # oldest first, and thinned like the samples
     resumed_from: Count | None = None  # the step that it began after: 0 from scratch, None if the log does not show it
     total_steps: Count | None = None
-    # The log counts within epochs, and does not show how many steps came before. Only differences of steps are true.
+    # The log counts within epochs, and does not show how many steps came before. Only differences are accurate.
     is_approximate: bool = False
     counts_other_units: bool = False  # samples or parts of an epoch, so its pace is not that of a step
     stride: int = 0  # steps between two reports
-    steps_a_flush: int = 0  # the most that a buffer has held back, all of which make one measurement of the pace
+    steps_a_flush: int = 0  # the most steps that a buffer has held back. Together they give one measurement of the pace
     resized_at_step: int | None = None  # when the batch size or sequence length last changed, and so the work in a step
     has_ended: bool = False  # the trainer said that it was done, or began another run with no crash in between
     # What the log shows of how it began.
@@ -58,9 +58,9 @@ class Segment(Struct, kw_only=True, omit_defaults=True):
     follows_a_restart: bool = False
     says_resumed: bool = False
     names_its_checkpoint: bool = False  # `resumed_from` is not inferred
-    cursor: Cursor | None = None  # only while its log may have more to give
-    # In a long loop the middle segments are dropped. These count the ones just before this, and the steps that were
-    # redone at all the restarts from the last kept segment to this one.
+    cursor: Cursor | None = None  # kept only while its log may still grow
+    # In a long loop the middle segments are dropped. These count the segments dropped just before this one, and the
+    # steps redone at all the restarts since the last segment that was kept.
     dropped_before: int = 0
     redone_before: int = 0
 

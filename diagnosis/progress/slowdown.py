@@ -1,4 +1,4 @@
-"""Whether steps now take much longer than they did, and have for a while."""
+"""Detects steps that now take much longer than they did, and have done for a while."""
 
 from itertools import pairwise
 from statistics import median
@@ -8,11 +8,11 @@ from diagnosis.progress.series import Sample, Segment, Series
 from diagnosis.tolerances import SLOW_AT_LEAST, SLOW_AT_MOST
 
 SLOWER = 1.5  # times as long
-SAME = 1.25  # a stretch that is this much quicker than the latest still belongs with them
-FEWEST_STRETCHES, FEWEST_STEPS, FEWEST_FLUSHES = 5, 20, 8  # both before and since
-COMPARED = 30  # stretches before. A slow drift, as when sequences grow, hardly shows over so few
-STEADY = 0.85  # of the stretches since must be slow. Frequent evaluations make only some of them so
-SHARE = 0.25  # of the time that it ran well. A job that has long been steady may have a slow spell
+SAME = 1.25  # an interval up to this many times as fast as the latest still counts as slow
+FEWEST_STRETCHES, FEWEST_STEPS, FEWEST_FLUSHES = 5, 20, 8  # needed both before and after the change
+COMPARED = 30  # earlier intervals to compare with. A slow drift, as when sequences grow, hardly shows over so few
+STEADY = 0.85  # this share of the later intervals must be slow. Frequent evaluations slow only some
+SHARE = 0.25  # it must last this share of the time that the job ran well, since a long job may have a slow patch
 
 
 class _Stretch(NamedTuple):
@@ -29,9 +29,9 @@ class _Stretch(NamedTuple):
 class Slowdown(NamedTuple):
     segment: Segment
     since: Sample  # the last step before the slow ones
-    before: float  # seconds a step
+    before: float  # seconds per step
     after: float
-    earlier_segment: Segment | None  # the last quick one, if it came with a restart
+    earlier_segment: Segment | None  # the last fast one, if the slowdown began with a restart
 
 
 def find(series: Series) -> Slowdown | None:
@@ -45,12 +45,12 @@ def find(series: Series) -> Slowdown | None:
         return None
     before, after = _usual(quick[-COMPARED:]), _usual(slow)
     has_lasted = _seconds(slow) >= min(max(SLOW_AT_LEAST, SHARE * _seconds(quick)), SLOW_AT_MOST)
-    # A pace that it has often had is no news, as where a job alternates between two kinds of work.
+    # A pace that it has often had is normal, as when a job alternates between two kinds of work.
     is_familiar = _seconds([each for each in quick[COMPARED // 3 :] if each.pace > after / SAME]) > _seconds(quick) / 3
     is_steady = sum(each.pace >= SAME * before for each in slow) >= STEADY * len(slow)
     if min(after, latest) < SLOWER * before or not (has_lasted and is_steady) or is_familiar:
         return None
-    # The first slow stretches were taken for pauses, while nothing yet followed them.
+    # The first slow intervals were mistaken for pauses when they were read, so move the start back over them.
     while (
         len(quick) > FEWEST_STRETCHES
         and len(stretches) - len(quick) < len(slow) + 2
@@ -63,7 +63,7 @@ def find(series: Series) -> Slowdown | None:
 
 
 def _is_enough(stretches: list[_Stretch]) -> bool:
-    """To tell a pace by. A buffer hides the pauses among its steps, so it takes many of its flushes."""
+    """Whether these are enough to judge a pace. A buffer hides pauses among its steps, so many flushes are needed."""
     if len(stretches) < FEWEST_STRETCHES:
         return False
     fewest = max(FEWEST_STEPS, FEWEST_FLUSHES * stretches[-1].segment.steps_a_flush)
@@ -71,7 +71,7 @@ def _is_enough(stretches: list[_Stretch]) -> bool:
 
 
 def _comparable(series: Series) -> list[_Stretch]:
-    """Those since the work in a step last changed, as far as the log shows that."""
+    """The intervals since the work in a step last changed, as far as the log shows that."""
     stretches: list[_Stretch] = []
     for before, segment in pairwise([None, *series.segments]):
         assert segment
@@ -86,7 +86,7 @@ def _comparable(series: Series) -> list[_Stretch]:
 
 
 def _start_of_the_slow(stretches: list[_Stretch], slow: float) -> int:
-    """Going back, up to the first three quick ones in a row."""
+    """The index at which the slow intervals begin: going backwards, just after three fast ones in a row."""
     start, quick = len(stretches), 0
     for place in range(len(stretches) - 1, -1, -1):
         start, quick = (place, 0) if stretches[place].pace >= slow else (start, quick + 1)
@@ -110,5 +110,5 @@ def _seconds(stretches: list[_Stretch]) -> float:
 
 
 def _took(stretch: _Stretch) -> float:
-    """Seconds a step, with any pause."""
+    """Seconds per step, including any pause."""
     return ((stretch.end.at or 0) - (stretch.start.at or 0)) / max(stretch.steps, 1)

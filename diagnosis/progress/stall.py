@@ -1,4 +1,4 @@
-"""Whether a job goes on logging but has stopped stepping, judged against its own pace."""
+"""Detects a job that goes on logging but has stopped making steps, judged against its own pace."""
 
 from statistics import median
 from typing import NamedTuple
@@ -6,11 +6,11 @@ from typing import NamedTuple
 from diagnosis.progress.series import Segment, Series
 from diagnosis.tolerances import SHORTEST_STALL
 
-FEWEST_WAITS = 4  # between reports, before which its pace is not known
+FEWEST_WAITS = 4  # intervals between reports that are needed to know its pace
 USUAL_WAITS = 10
-LONGEST_WAITS = 2  # a pause that it has come back from may well come again, and be longer
-MOST_SILENCES = 4  # but one long stall must not hide the next
-FRAMES_HELD_BACK = 500  # more than fill the buffer in which a container runtime keeps a bar
+LONGEST_WAITS = 2  # allow this many times the longest pause so far, which may well recur
+MOST_SILENCES = 4  # but at most this many times `silence`, so that one long stall cannot hide the next
+FRAMES_HELD_BACK = 500  # more than enough to fill the buffer in which a container runtime holds back a bar
 
 
 class Stall(NamedTuple):
@@ -20,7 +20,7 @@ class Stall(NamedTuple):
 
 
 def find(series: Series, silence: float) -> Stall | None:
-    """`silence` is how long a job may say nothing. An evaluation or a checkpoint that it announced may take as long."""
+    """`silence` is how long a job may log nothing. An announced evaluation or checkpoint may take that long too."""
     segment = series.segments[-1] if series.segments else None
     cursor = segment and segment.cursor
     if not (segment and cursor and cursor.read_until and silence):

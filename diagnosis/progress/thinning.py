@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from diagnosis.progress import checkpoints, divergence, pace
 from diagnosis.progress.series import Sample, Segment, Series, steps_lost
 
-MOST_SAMPLES, SAMPLES_AFTER_THINNING = 720, 480  # far apart, so that few additions need a thinning
+MOST_SAMPLES, SAMPLES_AFTER_THINNING = 720, 480  # far apart, so that thinning is seldom needed
 NEVER_THINNED = 40  # the latest samples
 MOST_CHECKPOINTS, CHECKPOINTS_NEVER_THINNED = 160, 40
 FIRST_SEGMENTS, LATEST_SEGMENTS = 10, 70
-OPEN_SEGMENTS = 4  # the latest, whose logs may still have more to give
-YOUNG = 0.02  # of the whole. The samples of this last part lie fifty times closer than the oldest
+OPEN_SEGMENTS = 4  # the latest, whose logs may still grow
+# Added to each sample's age, as a share of the whole, so the newest are about fifty times as dense as the oldest.
+YOUNG = 0.02
 
 
 def thin(series: Series) -> None:
@@ -37,7 +38,7 @@ def _drop_middle_segments(segments: list[Segment]) -> None:
 
 
 def _thin_checkpoints(series: Series) -> None:
-    """Drops every other old one, but never a segment's last whole one, nor the last before the loss diverged."""
+    """Drops every other old checkpoint, except a segment's last complete one and the last before a divergence."""
     diverged = divergence.find(series)
     needed = {checkpoints.latest_whole([segment]) for segment in series.segments}
     needed.add(diverged.checkpoint_step if diverged else None)
@@ -53,7 +54,7 @@ def _thin_checkpoints(series: Series) -> None:
 
 
 def _thin_samples(segments: list[Segment]) -> None:
-    """Drops the sample that would be missed least, again and again."""
+    """Repeatedly drops the sample that matters least to the curve."""
     samples = [sample for segment in segments for sample in segment.samples]
     ends = list(accumulate(len(segment.samples) for segment in segments))
     fixed = {0, *ends, *(end - 1 for end in ends), *range(len(samples) - NEVER_THINNED, len(samples))}
@@ -86,7 +87,7 @@ def _thin_samples(segments: list[Segment]) -> None:
 
 
 def _places(samples: list[Sample]) -> list[float]:
-    """How far each is from the first: in seconds, or in a log without times in steps."""
+    """Each sample's distance from the first: in seconds, or in steps if the log has no times."""
     lengths = (b.at - a.at if a.at and b.at else b.step - a.step for a, b in pairwise(samples))
     return list(accumulate((max(length, 0.001) for length in lengths), initial=0.0))
 

@@ -20,13 +20,16 @@ _BUSY: frozenset[Role] = _SAVES | {"step", "epoch", "busy", "resumed"}
 
 class Tracker:
     def __init__(self, blank: Segment, last: Segment | None, *, sees_the_start: bool) -> None:
-        """`blank` names the log. `last` is the segment that its earlier pieces ended in, and is changed in place."""
+        """`blank` identifies the log.
+
+        `last` is the segment that its earlier pieces ended in, and is changed in place.
+        """
         self._blank, self._sees_the_start = blank, sees_the_start
         self.segments = [last] if last else []
         self.cursor = last.cursor if last and last.cursor else Cursor()
         self._paced = len(last.samples) if last else 0  # how many of the last segment's samples have their pace
-        self._after_pauses: set[int] = set()  # the steps before which it announced other work
-        self._is_coarse = False  # the last sample's time is
+        self._after_pauses: set[int] = set()  # the steps before which the log announced other work
+        self._is_coarse = False  # the last sample's time is in whole seconds
         self._is_new_counter = False
 
     def follow(self, readings: list[Reading]) -> None:
@@ -46,7 +49,10 @@ class Tracker:
         self._give_paces()
 
     def _notice_a_changed_site(self) -> None:
-        """The counter that was followed may no longer be read. That is no stall, and another may take its place."""
+        """After the site's formats change, the counter may stop matching.
+
+        That is not a stall, and another may take over.
+        """
         cursor = self.cursor
         if cursor.site != lines.site_checksum():
             cursor.site, cursor.trust, cursor.arrivals = lines.site_checksum(), 0, Arrivals()
@@ -95,7 +101,8 @@ class Tracker:
 
     def _step(self, reading: Reading) -> None:
         counting = self.cursor.counting
-        is_blank_bar = reading.step == 0 and reading.elapsed is not None  # drawn at 0, wherever it will go on
+        # A bar is first drawn at 0, even when it resumes.
+        is_blank_bar = reading.step == 0 and reading.elapsed is not None
         if is_blank_bar or (reading.is_old and not self._is_news(reading)):
             return
         has_only_its_own_time = reading.at is not None and reading.logged_at is None
@@ -120,7 +127,10 @@ class Tracker:
         self._add(reading)
 
     def _is_news(self, reading: Reading) -> bool:
-        """For a line that may have been read before. A bar's line grows, and one second may hold several lines."""
+        """Whether a line that may have been read before has a new step.
+
+        A bar's line grows, and lines share timestamps.
+        """
         counting = self.cursor.counting
         if not self.segments or self.cursor.signs.open_for or (reading.at or 0) < (self.segments[-1].last.at or 0):
             return False
@@ -142,7 +152,7 @@ class Tracker:
         return has_fallen or signs.is_after_the_announcement(reading)
 
     def _is_a_new_run(self, reading: Reading) -> bool:
-        """As in a sweep, where nothing has crashed. Lines that come all at once are another rank's, from its buffer."""
+        """Whether a new run began with no crash, as in a sweep. A burst of lines is only another rank's buffer."""
         last_at = self.cursor.arrivals.last_at
         if reading.logged_at and last_at and reading.logged_at - last_at < ONE_FLUSH:
             return False
@@ -150,7 +160,7 @@ class Tracker:
         return has_begun_again or self._has_lost_what_it_learnt(reading)
 
     def _has_lost_what_it_learnt(self, reading: Reading) -> bool:
-        """Where no epoch is named, only the loss tells the next run from the next epoch."""
+        """Whether the loss is back near its first level. With no epochs, only that tells a new run from a new epoch."""
         counting = self.cursor.counting
         if counting.epoch is not None or reading.loss is None or not counting.has_fallen(reading):
             return False
@@ -186,7 +196,7 @@ class Tracker:
             return
         _describe(segment, cursor.counting, reading)
         at = reading.at and round(max(reading.at, segment.last.at or 0) if segment.samples else reading.at, 3)
-        # A resumed bar jumps to its step, and takes that for speed.
+        # A resumed bar jumps to its step, and reports the jump as speed.
         has_jumped = not segment.samples and step > 1 and reading.elapsed is not None and reading.scope == "run"
         reported = None if has_jumped else reading.seconds_per_step
         sample = Sample(at, step, seconds_per_step=reported and pace.rounded(reported))
@@ -228,7 +238,7 @@ class Tracker:
         cursor.batch_size = reading.batch_size or cursor.batch_size
 
     def _loss_alone(self, reading: Reading, value: float) -> None:
-        """It belongs to the step just before it, which in a bar may be yet to reach the log."""
+        """Gives a loss on its own line to the step just before it. With a bar, that step may reach the log later."""
         cursor = self.cursor
         loss = cursor.losses.counted(reading.logged_at, value)
         cursor.losses.are_on_own_lines = True
@@ -256,7 +266,7 @@ def _describe(segment: Segment, counting: Counting, reading: Reading) -> None:
     segment.counts_other_units = reading.counts_other_units
     total = counting.total_steps(reading)
     segment.total_steps = total if total and total >= counting.step(reading) and not segment.is_approximate else None
-    if reading.counter == TRANSFORMERS:  # by which its bar is known
+    if reading.counter == TRANSFORMERS:  # the total identifies its bar
         counting.total = total
 
 

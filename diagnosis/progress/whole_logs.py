@@ -16,7 +16,7 @@ Texts = Mapping[tuple[str, str, int], str]  # by pod UID, container and restart
 
 
 def with_series(job: JobFacts, texts: Texts) -> list[Attachment]:
-    """The job's attachments. A series that is among them has seen more than the tails of the logs can show."""
+    """The job's attachments, with a series added. An existing series is kept, since it has seen more of the logs."""
     if any((each.source, each.key) == (SOURCE, KEY) for each in job.attachments):
         return job.attachments
     series = read(job, texts)
@@ -46,7 +46,7 @@ def read(job: JobFacts, texts: Texts) -> Series:
     untimed = [log for log in logs if log.summary.first_at is None and log.summary.lines]
     if timed.segments or not untimed:
         return timed
-    # With no times, nothing tells a peer's log from a later attempt's, except that it is another replica's.
+    # With no times, only the replica distinguishes a peer's log from a later attempt's.
     replica_of, replicas = kinds.read(job)[0].replicas(), defaultdict(list)
     for log in untimed:
         replicas[replica_of.get(log.pod_uid), log.container].append(log)
@@ -55,5 +55,5 @@ def read(job: JobFacts, texts: Texts) -> Series:
 
 
 def _ends_first(replicas: list[list[LogFact]]) -> list[list[LogFact]]:
-    """The first rank prints the progress, or else the last."""
+    """Tries the first replica and then the last, since one of those usually prints the progress."""
     return replicas[:1] + replicas[:0:-1]

@@ -13,5 +13,5 @@ LAUNCHERS = RuleSet[[Sequence[Match]], Sequence[Match]]("What does a launcher sa
 
 
 def about(match: Match, process: Process) -> Match:
-    """The match, with what else is now known of its process."""
+    """A copy of the match, with the gaps in its process filled from `process`."""
     return replace(match, process=match.process.completed_by(process))
