@@ -1,14 +1,22 @@
-"""Sends the outbox: at least once, one message a second on each route, and never from inside a transaction."""
+"""Sends the outbox: at least once, at most one message a second on each route, and never from inside a transaction.
+
+Several routes are served at the same time, so one that hangs does not delay the others. A route has one message in
+flight at most, which keeps its messages in order. The pool's threads only make the requests: all database work
+happens on the calling thread.
+"""
 
 import logging
+from collections import deque
 from collections.abc import Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import transaction
 from django.utils import timezone
 
 from alerts import batches, routes, webhooks
-from alerts.destinations.base import Address, Outcome, Result
+from alerts.destinations.base import Address, Destination, Outcome, Result
 from alerts.models import Alert, Kind, Route
 from alerts.subjects.trials import Trial
 
@@ -17,19 +25,39 @@ logger = logging.getLogger(__name__)
 LEASE = timedelta(seconds=30)  # outlasts a send; when it ends, a dead worker's message is sent again
 PACE = timedelta(seconds=1)
 FIRST_BACKOFF, LONGEST_BACKOFF = timedelta(seconds=2), timedelta(minutes=5)
+THREADS = 8  # requests in flight in one call of `send_due`
+
+
+class _Attempt(NamedTuple):
+    """One try to send one message."""
+
+    route: Route
+    leased_until: datetime
+    destination: Destination
+    address: Address
+    batch: batches.Batch
 
 
 def send_due() -> int:
-    """Tries one message on each route that has one, and returns how many. Safe in several processes at once."""
-    active = [route for route in routes.current() if not route.paused_at]
-    for route in filter(_has_new_webhook, active):
-        routes.start_afresh(route)
-        route.refresh_from_db(fields=["ready_at", *routes.HEALTHY])
-    now = timezone.now()
-    if not (ready := [route for route in active if route.ready_at <= now]):
-        return 0
-    due = set(Alert.objects.filter(status=Alert.Status.PENDING, due_at__lte=now).values_list("route", flat=True))
-    return sum(_serve(route) for route in ready if route.id in due)
+    """Tries one message on each route that has one, and returns the number of tries. Safe in several processes.
+
+    While it waits for a slow destination, it goes on sending what falls due on the other routes.
+    """
+    waiting, tries = deque(_due_routes()), 0
+    in_flight: dict[Future[Outcome], _Attempt] = {}
+    with ThreadPoolExecutor(THREADS, thread_name_prefix="alerts") as pool:
+        while waiting or in_flight:
+            while waiting and len(in_flight) < _thread_limit(waiting[0]):
+                if attempt := _begin(waiting.popleft()):
+                    in_flight[pool.submit(attempt.destination.send, attempt.address, attempt.batch.payload)] = attempt
+            answered = wait(in_flight, PACE.total_seconds(), FIRST_COMPLETED).done
+            for future in answered:
+                _finish(in_flight.pop(future), future.result())
+            tries += len(answered)
+            if in_flight and not answered:
+                busy = {attempt.route.id for attempt in in_flight.values()}  # a request may outlast its lease
+                waiting = deque(route for route in _due_routes() if route.id not in busy)
+    return tries
 
 
 def send_test(route: Route) -> Outcome:
@@ -55,6 +83,24 @@ def send_test(route: Route) -> Outcome:
     return outcome
 
 
+def _due_routes() -> list[Route]:
+    """The routes that have an alert to send and may send now, with the failing ones last."""
+    active = [route for route in routes.current() if not route.paused_at]
+    for route in filter(_has_new_webhook, active):
+        routes.start_afresh(route)
+        route.refresh_from_db(fields=["ready_at", *routes.HEALTHY])
+    now = timezone.now()
+    if not (ready := [route for route in active if route.ready_at <= now]):
+        return []
+    due = set(Alert.objects.filter(status=Alert.Status.PENDING, due_at__lte=now).values_list("route", flat=True))
+    return sorted((route for route in ready if route.id in due), key=lambda route: (route.failures > 0, route.ready_at))
+
+
+def _thread_limit(route: Route) -> int:
+    """Failing routes get half the threads, so that an outage of one service leaves some for the healthy routes."""
+    return THREADS // 2 if route.failures else THREADS
+
+
 def _has_new_webhook(route: Route) -> bool:
     """Nothing else tells of a change to the settings. The form for a stored webhook sees to that itself."""
     if not ((route.from_environment or route.configured) and route.failing_webhook):
@@ -65,39 +111,38 @@ def _has_new_webhook(route: Route) -> bool:
         return False
 
 
-def _serve(route: Route) -> bool:
+def _begin(route: Route) -> _Attempt | None:
+    """Leases the route and composes its next message. Returns None if there is nothing for this sender to send."""
     try:
         destination, address = webhooks.destination_of(route), webhooks.address_of(route)
     except webhooks.Unusable as error:
         if Route.objects.filter(id=route.id).exclude(problem=str(error)).update(problem=str(error)):
             logger.warning("Alerts wait on route %r: %s", route.name, error)
-        return False
+        return None
     if route.dead_webhook == webhooks.fingerprint(address):
-        return False
+        return None
     now = timezone.now()
-    # Every send changes ready_at, so whoever wins this also holds a fresh copy of the route.
+    # Every send changes ready_at, so if this update matches, our copy of the route is still current.
     if not Route.objects.filter(id=route.id, ready_at=route.ready_at).update(ready_at=now + LEASE):
-        return False
-    leased = Route.objects.filter(id=route.id, ready_at=now + LEASE)
+        return None
     if (batch := batches.take(route, now)) is None:
-        leased.update(ready_at=now)
-        return False
-    outcome = destination.send(address, batch.payload)
+        Route.objects.filter(id=route.id, ready_at=now + LEASE).update(ready_at=now)
+        return None
+    return _Attempt(route, now + LEASE, destination, address, batch)
+
+
+def _finish(attempt: _Attempt, outcome: Outcome) -> None:
+    """Records the destination's answer, and releases the lease if we still hold it."""
+    route, batch, now = attempt.route, attempt.batch, timezone.now()
     if outcome.problem:
         logger.warning("An alert on route %r was not delivered: %s", route.name, outcome.problem)
-    now = timezone.now()
+    is_job_digest = len(batch.notifications) > 1 and batch.notifications[0].alert.job is not None
+    gather_until = now + batches.GATHER if is_job_digest and outcome.result == Result.SENT else route.gather_until
+    health = _health(route, attempt.address, outcome)
     with transaction.atomic():
-        is_digest = (
-            len(batch.notifications) > 1
-            and batch.notifications[0].alert.job is not None
-            and outcome.result == Result.SENT
-        )
-        gather_until = now + batches.GATHER if is_digest else route.gather_until
-        leased.update(
-            ready_at=now + _pause(route, outcome), gather_until=gather_until, **_health(route, address, outcome)
-        )
+        leased = Route.objects.filter(id=route.id, ready_at=attempt.leased_until)
+        leased.update(ready_at=now + _pause(route, outcome), gather_until=gather_until, **health)
         _close(batch, outcome, now)
-    return True
 
 
 def _pause(route: Route, outcome: Outcome) -> timedelta:

@@ -192,3 +192,51 @@ def test_a_slow_slack_holds_up_no_verdict_and_what_happens_meanwhile_is_not_lost
     clock.run(60)
 
     assert headlines(slack) == ["train failed"]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_route_that_hangs_delays_no_other_and_keeps_its_own_order(configure, slack, webhook, clock, monkeypatch):
+    monkeypatch.setattr(client, "TIMEOUT", 600)
+    configure(slack)
+    configure(webhook)
+    slack.hold()
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            for number, name in enumerate(("first", "second", "third"), 1):
+                Scene(name).fail()
+                clock.now += delivery.LEASE + timedelta(seconds=1)  # the hanging request outlasts its lease
+                if number == 1:
+                    pool.submit(send_and_close)
+                eventually(lambda: Alert.objects.filter(status="sent").count() == number, timeout=20)  # noqa: B023
+            assert len(slack.requests) == 1
+        finally:
+            slack.release()
+    clock.run(60)
+
+    assert [message["job"]["name"] for message in webhook.messages] == ["first", "second", "third"]
+    assert headlines(slack) == ["first failed", "second failed", "third failed"]
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize(("failures", "threads"), [(0, delivery.THREADS), (1, delivery.THREADS // 2)])
+def test_threads_are_bounded_and_failing_routes_leave_some_free(
+    failures, threads, configure, slack, webhook, clock, monkeypatch
+):
+    monkeypatch.setattr(client, "TIMEOUT", 600)
+    for _ in range(delivery.THREADS + 2):
+        add_route(slack.webhook(), failures=failures, namespaces=["a"])
+        slack.hold()
+    configure(webhook, namespaces="b")
+    Scene("first", namespace="a").fail()
+    clock.now += timedelta(seconds=10)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            pool.submit(send_and_close)
+            eventually(lambda: len(slack.requests) >= threads, timeout=20)
+            if failures:
+                Scene("second", namespace="b").fail()
+                clock.now += timedelta(seconds=10)
+                eventually(lambda: webhook.messages, timeout=20)
+            assert Alert.objects.filter(route__type="slack", attempts=1).count() == len(slack.requests) == threads
+        finally:
+            slack.release()

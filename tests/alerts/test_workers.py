@@ -1,4 +1,4 @@
-"""Real processes that are killed in mid-send."""
+"""Real processes, with destinations that hang."""
 
 import json
 import sqlite3
@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 
 import psycopg
+import pytest
 
 from tests.alerts.scenes import headlines
 from tests.support.processes import free_port
@@ -76,7 +77,7 @@ Alert.objects.update(due_at=timezone.now())
 def test_a_kill_in_mid_send_loses_nothing_for_any_destination(
     slack, webhook, pagerduty, teams, mail, product, pytestconfig
 ):
-    receivers = [slack, webhook, pagerduty, teams, mail]  # their routes are served in this order
+    receivers = [slack, webhook, pagerduty, teams, mail]
     entries = [{"name": str(number)} | each.entry() for number, each in enumerate(receivers)]
     app = product(FIRSTFAULT_ROUTES=json.dumps(entries), PYTHONPATH=pytestconfig.rootpath)
     shell = ("manage", "shell", "--no-imports", "-c")
@@ -91,14 +92,39 @@ def test_a_kill_in_mid_send_loses_nothing_for_any_destination(
 
         for receiver in receivers:
             receiver.hold()
-        for number, receiver in enumerate(receivers):
-            sender = app.spawn("firstfault", *shell, SEND)
-            eventually(lambda: receiver.requests, every=0.01)  # noqa: B023
-            sender.kill()
-            assert (alerts()[number], receiver.messages) == (("pending", 1), [])
-            database.execute("UPDATE alerts_route SET ready_at = '2000-01-01 00:00:00'")  # ends the lease
+        sender = app.spawn("firstfault", *shell, SEND)
+        eventually(lambda: all(receiver.requests for receiver in receivers), every=0.01)
+        sender.kill()
+        assert (alerts(), [receiver.messages for receiver in receivers]) == ([("pending", 1)] * 5, [[]] * 5)
+        database.execute("UPDATE alerts_route SET ready_at = '2000-01-01 00:00:00'")  # ends the leases
         app.spawn("firstfault", *shell, SEND)
         eventually(lambda: alerts() == [("sent", 2)] * 5)
 
     assert [len(receiver.messages) for receiver in receivers] == [1] * 5
     assert webhook.headers[0]["webhook-id"] == webhook.headers[1]["webhook-id"]
+
+
+@pytest.mark.parametrize("mode", ["embedded", "celery"])
+def test_a_route_that_hangs_delays_no_other(mode, slack, webhook, product, request, tmp_path, pytestconfig):
+    entries = [{"name": str(number)} | each.entry() for number, each in enumerate([slack, webhook])]
+    app = product(
+        **(request.getfixturevalue("stack_env") if mode == "celery" else {}),
+        FIRSTFAULT_ROUTES=json.dumps(entries),
+        KUBECONFIG=kubeconfig_for(f"http://127.0.0.1:{free_port()}", tmp_path),
+        PYTHONPATH=pytestconfig.rootpath,
+    )
+    app.run("manage", "migrate")
+    app.run(
+        "manage",
+        "shell",
+        "--no-imports",
+        "-c",
+        FAIL + 'Scene("other").fail()\nAlert.objects.update(due_at=timezone.now())',
+    )
+    slack.hold()
+    app.serve()
+
+    eventually(lambda: len(webhook.messages) == 2 and slack.requests)
+
+    assert "was not delivered" not in app.output  # Slack's first request has not timed out yet
+    assert (len(slack.requests), slack.messages) == (1, [])
