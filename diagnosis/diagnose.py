@@ -6,7 +6,7 @@ from diagnosis import compaction, detectors, findings, namespace_deletion
 from diagnosis.context import JobContext
 from diagnosis.corrections.applying import corrected, detached
 from diagnosis.facts import JobFacts
-from diagnosis.findings.situation import Situation
+from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.goodput.accounting import account
 from diagnosis.health import dcgm_faults, dcgm_memory, dcgm_peers  # noqa: F401  (importing registers their rules)
 from diagnosis.incidents.describing import IncidentAnalysis, describe
@@ -34,15 +34,15 @@ def diagnose(facts: JobFacts, now: float, patience: Patience = DEFAULT_PATIENCE)
     now_state = state(context, analyses)  # before corrections, which change a cause but never the job's state
     analyses = corrected(context, analyses)
     verdict = _verdict(context, analyses, now_state)
-    situation = Situation(context, analyses, verdict)
-    verdict.findings = findings.find(situation)
+    job = DiagnosedJob(context, analyses, verdict)
+    verdict.findings = findings.find(job)
     if analyses and analyses[-1].cause.by_elimination:
         # Schedule another diagnosis: if the missing evidence has still not come by then, that is evidence too.
-        situation.has_lasted(analyses[-1].group.last, EVIDENCE_DUE + STAMP)
+        job.has_lasted(analyses[-1].group.last, EVIDENCE_DUE + STAMP)
     lanes = timeline(context, analyses)
     if context.series.segments:
         account(context, verdict, lanes, last_evidence(context.facts))
-    return Diagnosis(verdict, lanes, earliest(*situation.deadlines), spent(context, analyses))
+    return Diagnosis(verdict, lanes, earliest(*job.deadlines), spent(context, analyses))
 
 
 def last_evidence(facts: JobFacts) -> float:

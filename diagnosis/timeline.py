@@ -57,7 +57,7 @@ def _span(kind: SpanKind, start: float, end: float | None) -> Span:
 
 
 def _spans(context: JobContext, pod: PodFact, lost_at: float | None) -> Iterator[Span]:
-    obstacle = starts.obstacle(context, pod)
+    blocker = starts.find_blocker(context, pod)
     reached = None
     for kind, start, end, restart in _stretches(context, pod):
         start = start and latest(start, reached)
@@ -71,8 +71,8 @@ def _spans(context: JobContext, pod: PodFact, lost_at: float | None) -> Iterator
             span = _span(kind, start, end)
             span.pod, span.pod_uid, span.restart = pod.name, pod.uid, restart
             span.node = pod.node or None if kind != "pending" else None
-            if obstacle and kind == ("pending" if obstacle.category == "unschedulable" else "starting"):
-                span.text = obstacle.message
+            if blocker and kind == ("pending" if blocker.category == "unschedulable" else "starting"):
+                span.text = blocker.message
             yield span
 
 

@@ -87,7 +87,7 @@ def of_pod_event(event: EventFact) -> Actor | None:
     return None
 
 
-class Sign(NamedTuple):
+class ActorEvidence(NamedTuple):
     actor: Actor
     evidence: Step
 
@@ -98,29 +98,33 @@ class Removal(NamedTuple):
     at: float
 
 
-def _credit(signs: list[Sign], rule: str) -> list[Sign]:
-    return [Sign(actor, *credited([evidence], rule)) for actor, evidence in signs]
+def _credit(found: list[ActorEvidence], rule: str) -> list[ActorEvidence]:
+    return [ActorEvidence(actor, *credited([evidence], rule)) for actor, evidence in found]
 
 
-SIGNS = RuleSet[[list[Sign], Removal], list[Sign]]("What shows who took a node away?", _credit)
+ACTOR_EVIDENCE = RuleSet[[list[ActorEvidence], Removal], list[ActorEvidence]](
+    "What shows who took a node away?", _credit
+)
 
 
 def identify(context: JobContext, pod: PodFact, at: float) -> tuple[Actor, list[Step]] | None:
-    signs = SIGNS.revise([], Removal(context, pod, at))
-    if not signs:
+    found = ACTOR_EVIDENCE.revise([], Removal(context, pod, at))
+    if not found:
         return None
-    return min((sign.actor for sign in signs), key=_ACTORS.index), [sign.evidence for sign in signs]
+    return min((each.actor for each in found), key=_ACTORS.index), [each.evidence for each in found]
 
 
-@SIGNS.rule("node-event")
-def node_event(signs: list[Sign], removal: Removal) -> list[Sign]:
+@ACTOR_EVIDENCE.rule("node-event")
+def node_event(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence]:
     """An event on the node announces its removal, unless that was called off and the node opened to work again."""
     events = [event for event in _node_announcements(removal) if event.reason in _NODE_EVENTS]
-    return signs + [Sign(_NODE_EVENTS[e.reason], _reported(e, removal.pod.node, removal.pod)) for e in events]
+    return found + [
+        ActorEvidence(_NODE_EVENTS[e.reason], _event_step(e, removal.pod.node, removal.pod)) for e in events
+    ]
 
 
-@SIGNS.rule("node-taint")
-def node_taint(signs: list[Sign], removal: Removal) -> list[Sign] | None:
+@ACTOR_EVIDENCE.rule("node-taint")
+def node_taint(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence] | None:
     """An autoscaler or a termination handler taints the node that it is about to remove."""
     context, pod, at = removal
     node = context.node(pod)
@@ -128,43 +132,45 @@ def node_taint(signs: list[Sign], removal: Removal) -> list[Sign] | None:
         return None
     # Streams arrive out of step, and a taint may be lifted again within seconds.
     taints = sorted({*node.state_at(at).taints, *node.state_at(at + OUT_OF_STEP).taints} & _TAINTS.keys())
-    return signs + [Sign(_TAINTS[t], step("node", f"{pod.node} carried the taint {t}.", None, pod)) for t in taints]
+    return found + [
+        ActorEvidence(_TAINTS[t], step("node", f"{pod.node} carried the taint {t}.", None, pod)) for t in taints
+    ]
 
 
-@SIGNS.rule("pod-event")
-def pod_event(signs: list[Sign], removal: Removal) -> list[Sign]:
+@ACTOR_EVIDENCE.rule("pod-event")
+def pod_event(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence]:
     """An autoscaler or a termination handler reports on each pod that it evicts."""
     context, pod, at = removal
     events = [event for event in context.events(pod) if _announces(event, at)]
-    return signs + [Sign(actor, _reported(e, pod.name, pod)) for e in events if (actor := of_pod_event(e))]
+    return found + [ActorEvidence(actor, _event_step(e, pod.name, pod)) for e in events if (actor := of_pod_event(e))]
 
 
-@SIGNS.rule("karpenter-grace-period")
-def karpenter_grace_period(signs: list[Sign], removal: Removal) -> list[Sign] | None:
+@ACTOR_EVIDENCE.rule("karpenter-grace-period")
+def karpenter_grace_period(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence] | None:
     """Karpenter announces a grace period for every removal, so it shows force only if no event gives another reason."""
     deadline = next((e for e in _node_announcements(removal) if e.reason == "TerminationGracePeriodExpiring"), None)
-    has_another_reason = any(sign.actor is _DISRUPTION and sign.evidence.source == "event" for sign in signs)
+    has_another_reason = any(each.actor is _DISRUPTION and each.evidence.source == "event" for each in found)
     if deadline is None or has_another_reason:
         return None
-    return [*signs, Sign(FORCED, _reported(deadline, removal.pod.node, removal.pod))]
+    return [*found, ActorEvidence(FORCED, _event_step(deadline, removal.pod.node, removal.pod))]
 
 
-@SIGNS.rule("notice-on-spot-node")
-def notice_on_spot_node(signs: list[Sign], removal: Removal) -> list[Sign] | None:
+@ACTOR_EVIDENCE.rule("notice-on-spot-node")
+def notice_on_spot_node(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence] | None:
     """On a spot node, a provider's notice that no event calls maintenance is a reclaim."""
     node = removal.context.node(removal.pod)
-    if node is None or not signs or not is_spot(node.state_at(removal.at).labels):
+    if node is None or not found or not is_spot(node.state_at(removal.at).labels):
         return None
-    by_provider = min((sign.actor for sign in signs), key=_ACTORS.index) in (_MAINTENANCE, _HANDLER_DRAIN)
-    called_maintenance = any(sign.actor is _MAINTENANCE and sign.evidence.source == "event" for sign in signs)
-    return [Sign(_SPOT, sign.evidence) for sign in signs] if by_provider and not called_maintenance else None
+    by_provider = min((each.actor for each in found), key=_ACTORS.index) in (_MAINTENANCE, _HANDLER_DRAIN)
+    called_maintenance = any(each.actor is _MAINTENANCE and each.evidence.source == "event" for each in found)
+    return [ActorEvidence(_SPOT, each.evidence) for each in found] if by_provider and not called_maintenance else None
 
 
 def _node_announcements(removal: Removal) -> list[EventFact]:
     context, pod, at = removal
     node = context.node(pod)
     changes = pairwise(node.states if node else [])
-    openings = (after.seen for before, after in changes if _is_closed(before) and not _is_closed(after))
+    openings = (after.seen for before, after in changes if _is_unschedulable(before) and not _is_unschedulable(after))
     reopened = max((opened for opened in openings if opened < at - OUT_OF_STEP), default=0)
     return [event for event in context.node_events(pod) if _announces(event, at) and event.last_at >= reopened]
 
@@ -174,9 +180,9 @@ def _announces(event: EventFact, at: float) -> bool:
     return event.at - CASCADE <= at <= event.last_at + DRAIN_NOTICE
 
 
-def _is_closed(state: NodeState) -> bool:
+def _is_unschedulable(state: NodeState) -> bool:
     return state.cordoned or any(taint in _TAINTS for taint in state.taints)
 
 
-def _reported(event: EventFact, subject: str, pod: PodFact) -> Step:
+def _event_step(event: EventFact, subject: str, pod: PodFact) -> Step:
     return step("event", f"{event.source or 'An event'} reported on {subject}: {event.message}", event.at, pod)

@@ -14,7 +14,7 @@ def event_has_only_an_age(signals: list[Signal], context: JobContext) -> list[Si
     """Two pods' failures cannot be put in order if they are closer than kubectl's rounded age of an event tells."""
     if not any(TIME_ERROR in event.annotations for event in context.facts.events):
         return signals
-    failures = {signal: _error(signal, context) for signal in signals if signal.role in ("cause", "unexplained")}
+    failures = {signal: _time_error(signal, context) for signal in signals if signal.role in ("cause", "unexplained")}
     return [_doubted(signal, failures) if signal in failures and not signal.doubt else signal for signal in signals]
 
 
@@ -27,7 +27,7 @@ def _doubted(signal: Signal, errors: dict[Signal, float]) -> Signal:
     return signal
 
 
-def _error(signal: Signal, context: JobContext) -> float:
+def _time_error(signal: Signal, context: JobContext) -> float:
     """That of the event which dates the signal, if one does."""
     events = context.events(signal.pod) if signal.pod else context.job_events
     return max((event.time_error for event in events if abs(event.at - signal.at) < STAMP), default=0.0)

@@ -65,20 +65,20 @@ class ContainerEvidence:
     @cached_property
     def reported_error(self) -> Signal | None:
         """The strongest of its accounts of the last attempt, backed by those that agree."""
-        accounts = [account for found in ACCOUNTS.each(self) for account in found]
-        if len(accounts) < 2:
-            return next(iter(accounts), None)
-        best = min(accounts, key=_weakness)
-        agreeing = [other.steps[0] for other in accounts if other is not best and other.category == best.category]
-        return replace(best, steps=best.steps + agreeing, declared=any(each.declared for each in accounts))
+        errors = [error for found in ERROR_SOURCES.each(self) for error in found]
+        if len(errors) < 2:
+            return next(iter(errors), None)
+        best = min(errors, key=_weakness)
+        agreeing = [other.steps[0] for other in errors if other is not best and other.category == best.category]
+        return replace(best, steps=best.steps + agreeing, declared=any(each.declared for each in errors))
 
     @property
     def _started(self) -> float:
         return self.context.started_at(self.pod, self.run) if self.has_status else 0.0
 
 
-def _weakness(account: Signal) -> tuple[bool, int]:
-    return account.role == "cause" and account.ambiguous, _STRONGEST_FIRST.index(account.role)
+def _weakness(error: Signal) -> tuple[bool, int]:
+    return error.role == "cause" and error.ambiguous, _STRONGEST_FIRST.index(error.role)
 
 
 def container_runs(context: JobContext, pod: PodFact, removal: Signal | None) -> Iterator[ContainerEvidence]:
@@ -126,7 +126,7 @@ def from_clue(clue: Clue, at: float, evidence: Step) -> Signal:
     )
 
 
-def _account(
+def _error_signal(
     container: ContainerEvidence, clue: Clue, evidence: Step, attempt: Attempt, since: float, *, declared: bool
 ) -> Signal:
     stamp = clue.at or container.run.finished
@@ -138,13 +138,13 @@ def _from_log(container: ContainerEvidence, round: FailedAttempt, attempt: Attem
     pod, clue = container.pod, round.clue
     evidence = step("log", f"{pod.name} logged: {clue.message}", None, pod, attempt, clue.line)
     evidence.rule = clue.rule or None
-    return _account(container, clue, evidence, attempt, since, declared=round.declared)
+    return _error_signal(container, clue, evidence, attempt, since, declared=round.declared)
 
 
-ACCOUNTS = RuleSet[[ContainerEvidence], list[Signal]]("What does a container run say of itself?", all_credited)
+ERROR_SOURCES = RuleSet[[ContainerEvidence], list[Signal]]("What does a container run say of itself?", all_credited)
 
 
-@ACCOUNTS.rule("container-log")
+@ERROR_SOURCES.rule("container-log")
 def container_log(container: ContainerEvidence) -> list[Signal] | None:
     """The clue of the last attempt in its log is an account of how it ended."""
     rounds = container.log.summary.rounds if container.log else ()
@@ -153,7 +153,7 @@ def container_log(container: ContainerEvidence) -> list[Signal] | None:
     return [_from_log(container, rounds[-1], container.attempt, container.since)]
 
 
-@ACCOUNTS.rule("error-document")
+@ERROR_SOURCES.rule("error-document")
 def error_document(container: ContainerEvidence) -> list[Signal]:
     """An error document that it wrote declares a failure, whatever its exit code."""
     pod, signals = container.pod, []
@@ -162,11 +162,11 @@ def error_document(container: ContainerEvidence) -> list[Signal]:
             clue = clue_of(document)
             evidence = step("document", f"{pod.name} wrote {document.name}: {clue.message}", pod=pod)
             evidence.document = document.name
-            signals.append(_account(container, clue, evidence, container.attempt, container.since, declared=True))
+            signals.append(_error_signal(container, clue, evidence, container.attempt, container.since, declared=True))
     return signals
 
 
-@ACCOUNTS.rule("termination-message")
+@ERROR_SOURCES.rule("termination-message")
 def termination_message(container: ContainerEvidence) -> list[Signal] | None:
     """With no error in a log or a document, its termination message is read like a log."""
     run = container.run
@@ -175,11 +175,11 @@ def termination_message(container: ContainerEvidence) -> list[Signal] | None:
     pod, attempt, signals = container.pod, container.attempt, []
     for round in summarize(run.message).rounds[-1:]:
         evidence = step("exit", f"{pod.name}'s termination message says: {round.clue.message}", None, pod, attempt)
-        signals.append(_account(container, round.clue, evidence, attempt, container.since, declared=False))
+        signals.append(_error_signal(container, round.clue, evidence, attempt, container.since, declared=False))
     return signals
 
 
-@ACCOUNTS.rule("last-words")
+@ERROR_SOURCES.rule("last-words")
 def last_words(container: ContainerEvidence) -> list[Signal] | None:
     """With no other account, the last words of its log tell why a program gave up, or how a bare log ends."""
     clue = container.log.summary.last_words if container.log else None

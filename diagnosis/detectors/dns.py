@@ -20,18 +20,18 @@ def running_peer_has_no_address(incident: IncidentEvidence) -> Iterator[Candidat
     if any(signal.role in ("cause", "unexplained", "stopped") for signal in incident.signals):
         return
     gang = incident.gang
-    if not gang.symptoms or not gang.others or not _NO_ADDRESS.search(gang.lead.message):
+    if not gang.symptoms or not gang.others or not _NO_ADDRESS.search(gang.main_signal.message):
         return
     if len(incident.context.replicas) < incident.context.size:
         return
     if not all(has_status(pod) and gang.was_up(pod) for pod in gang.others):
         return
     signal = replace(
-        gang.lead,
+        gang.main_signal,
         role="cause",
         category="network",
         advice="Check that the job's headless Service exists and lists the pods, and then the cluster's DNS.",
-        steps=[*gang.lead.steps[:1], step("condition", "Every other pod was up by then.")],
+        steps=[*gang.main_signal.steps[:1], step("condition", "Every other pod was up by then.")],
         doubt="The name may also be wrong, or too new for DNS to have had it.",
     )
-    yield Candidate(signal, signal.pod if len(gang.complainers) == 1 else None)
+    yield Candidate(signal, signal.pod if len(gang.victim_pods) == 1 else None)

@@ -65,7 +65,7 @@ def _is_unread(container: ContainerEvidence) -> bool:
     return log is None or bool(log.missing) or log.checked is not None
 
 
-def _last_words(run: ContainerRun) -> str:
+def _last_line(run: ContainerRun) -> str:
     return shortened(run.message.strip().rpartition("\n")[2])
 
 
@@ -73,8 +73,8 @@ def _start_error(run: ContainerRun) -> str:
     """What the runtime said, without its wrappers. Empty if the container did start."""
     if run.reason not in FAILED_STARTS:
         return ""
-    said = _last_words(run).rpartition("error during container init: ")[2].rpartition("container process: ")[2]
-    return said or run.reason
+    message = _last_line(run).rpartition("error during container init: ")[2].rpartition("container process: ")[2]
+    return message or run.reason
 
 
 @EXIT_STATUS.rule("exit-oom-killed")
@@ -112,7 +112,7 @@ def cannot_run(container: ContainerEvidence) -> Signal | None:
     run = container.run
     if run.exit_code not in _CANNOT_RUN:
         return None
-    message = _last_words(run) or f"Exit code {run.exit_code}: the command cannot be found or run"
+    message = _last_line(run) or f"Exit code {run.exit_code}: the command cannot be found or run"
     return _exit(container, "cause", "config_error", message)
 
 
@@ -156,7 +156,7 @@ def _after_output(container: ContainerEvidence) -> Signal | None:
     if _is_unread(container) or not last_line:
         return None
     run = container.run
-    message = _last_words(run) or f"Exited with code {run.exit_code} after logging: {last_line}"
+    message = _last_line(run) or f"Exited with code {run.exit_code} after logging: {last_line}"
     return _exit(container, "cause", "unknown", message, "Nothing in its log is an error that we recognise.")
 
 
@@ -179,7 +179,7 @@ def after_output(container: ContainerEvidence) -> Signal | None:
 def exit_code(container: ContainerEvidence) -> Signal:
     """Any other exit code shows a failure, and not its reason."""
     run = container.run
-    return _exit(container, "unexplained", "unknown", _last_words(run) or f"Exited with code {run.exit_code or 0}")
+    return _exit(container, "unexplained", "unknown", _last_line(run) or f"Exited with code {run.exit_code or 0}")
 
 
 @EXIT_CONTEXT.rule("probe-failed")

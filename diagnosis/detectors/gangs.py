@@ -20,10 +20,10 @@ KAI_ADVICE = "Use a priority class that KAI does not preempt (100 or more), and 
 GROUPS = ("PodGroup", "KAIPodGroup")
 # KAI words a preemption, a reclaim and a consolidation alike. Its eviction of what is left of a gang is none of them.
 _PREEMPTED = re.compile(r"Pod [^/\s]+/(\S+) was preempted")
-_SAYS_NOTHING = re.compile(
+_GIVES_NO_REASON = re.compile(
     r"pod group is not ready|minAvailable is satisfied|^Unable to schedule pod(group)?\W*$", re.IGNORECASE
 )
-_OF_A_GANG = re.compile(r"tasks in gang|minAvailable|pod ?group", re.IGNORECASE)
+_MENTIONS_GANG = re.compile(r"tasks in gang|minAvailable|pod ?group", re.IGNORECASE)
 _GROUP_NAMES = ("scheduling.k8s.io/group-name", "pod-group-name")  # the annotations of Volcano and of KAI
 
 
@@ -45,10 +45,10 @@ def preemption_of(context: JobContext, pod: PodFact) -> EventFact | None:
 
 def with_reason(context: JobContext, message: str, since: float) -> str:
     """Puts the scheduler's reason, such as a queue's quota, before a message that only says that the gang waits."""
-    if not _SAYS_NOTHING.search(message):
+    if not _GIVES_NO_REASON.search(message):
         return message
     reasons = [event for event in refusals(context) if event.last_at >= since - CLOCK_TOLERANCE]
-    reason = next((event for event in reversed(reasons) if not _SAYS_NOTHING.search(event.message)), None)
+    reason = next((event for event in reversed(reasons) if not _GIVES_NO_REASON.search(event.message)), None)
     return f"{reason.message.strip().rstrip('.')}: {message}" if reason else message
 
 
@@ -64,7 +64,7 @@ def whole_gang_waits(candidate: Candidate, context: JobContext) -> Candidate | N
     signal, pod = candidate.signal, candidate.pod
     if pod is None or signal.category != "unschedulable" or len(context.replicas) < 2:
         return None
-    in_a_gang = any(name in pod.annotations for name in _GROUP_NAMES) or _OF_A_GANG.search(signal.message)
+    in_a_gang = any(name in pod.annotations for name in _GROUP_NAMES) or _MENTIONS_GANG.search(signal.message)
     peers = filter(None, (context.pod_of(replica, signal.at) for replica in context.replicas))
     if not in_a_gang or any((scheduled_at(peer) or inf) <= signal.at + CLOCK_TOLERANCE for peer in peers):
         return None
@@ -75,15 +75,15 @@ def whole_gang_waits(candidate: Candidate, context: JobContext) -> Candidate | N
 @DETECTORS.rule("preempted-pod-is-gone")
 def preempted_pod_is_gone(context: JobContext) -> Iterator[Signal]:
     """KAI's event tells of a preemption even when the pod that it names is no longer among the evidence."""
-    told = -CLOCK_TOLERANCE
+    previous_at = -CLOCK_TOLERANCE
     for event in context.job_events:
         name = preempted_pod(event)
         if name is None or context.facts.is_folded(event.at):
             continue
         # A pod that took over the name since is another pod.
         is_known = any(pod.name == name and (pod.created or 0) < event.at for pod in context.pods)
-        is_same_gang = event.at - told <= CLOCK_TOLERANCE
-        told = event.at
+        is_same_gang = event.at - previous_at <= CLOCK_TOLERANCE
+        previous_at = event.at
         if not is_known and not is_same_gang:
             starts = (context.started_at(pod, run) for pod in context.pods for run in pod.runs)
             yield Signal(

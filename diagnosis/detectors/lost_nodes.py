@@ -16,41 +16,41 @@ from diagnosis.tolerances import CASCADE, CLEAR_LEAD, NODE_GRACE, NODE_SETTLED, 
 from diagnosis.verdict import Step
 
 
-class Absence(NamedTuple):
+class Outage(NamedTuple):
     """A sign that a pod's node was away."""
 
-    marked: float
+    noticed: float
     back: float | None  # when the node was ready again
     evidence: Step
 
 
-def _credit(absences: list[Absence], rule: str) -> list[Absence]:
-    return [Absence(marked, back, *credited([evidence], rule)) for marked, back, evidence in absences]
+def _credit(outages: list[Outage], rule: str) -> list[Outage]:
+    return [Outage(noticed, back, *credited([evidence], rule)) for noticed, back, evidence in outages]
 
 
-ABSENCES = RuleSet[[JobContext, PodFact], list[Absence]]("What shows that a node was away?", _credit)
-HARMLESS = RuleSet[[Absence, JobContext, PodFact], bool]("Did a pod outlive its node's absence?")
-EVICTED_FIRST = RuleSet[[Absence, JobContext, PodFact], bool]("Was a pod evicted before its node went?")
+OUTAGES = RuleSet[[JobContext, PodFact], list[Outage]]("What shows that a node was away?", _credit)
+HARMLESS = RuleSet[[Outage, JobContext, PodFact], bool]("Did a pod outlive its node's absence?")
+EVICTED_FIRST = RuleSet[[Outage, JobContext, PodFact], bool]("Was a pod evicted before its node went?")
 REASONS = RuleSet[[Signal, JobContext, PodFact, float], Signal]("Why did a node go away?", Signal.credited)
 
 
 def node_lost(context: JobContext, pod: PodFact) -> Signal | None:
     """A pod is lost with a node that goes away under it, about 45 s before Kubernetes says so."""
-    absences = [absence for found in ABSENCES.each(context, pod) for absence in found]
-    if not absences:
+    outages = [outage for found in OUTAGES.each(context, pod) for outage in found]
+    if not outages:
         return None
-    fatal = [absence for absence in absences if not HARMLESS.any(absence, context, pod)]
-    first = min(fatal, key=_marked) if fatal else max(absences, key=_marked)
+    fatal = [outage for outage in outages if not HARMLESS.any(outage, context, pod)]
+    first = min(fatal, key=_noticed) if fatal else max(outages, key=_noticed)
     if EVICTED_FIRST.any(first, context, pod):
         return None
     signal = Signal(
         role="cause",
         category="node_lost",
         message=f"{_name(pod)} stopped responding",
-        at=max(first.marked - NODE_GRACE, _began(context, pod)),
+        at=max(first.noticed - NODE_GRACE, _began(context, pod)),
         estimated=True,
-        seen=first.marked,
-        steps=[absence.evidence for absence in sorted(fatal or [first], key=_marked)],
+        seen=first.noticed,
+        steps=[outage.evidence for outage in sorted(fatal or [first], key=_noticed)],
     )
     if not fatal:
         doubt = "The node came back, and the pod was still at work on it."
@@ -58,7 +58,7 @@ def node_lost(context: JobContext, pod: PodFact) -> Signal | None:
     elif _exit_seen(pod) is None:
         no_exit = step("missing", f"{pod.name} never reported an exit.", None, pod)
         signal = replace(signal, steps=[*signal.steps, no_exit])
-    return REASONS.first(signal, context, pod, first.marked) or signal
+    return REASONS.first(signal, context, pod, first.noticed) or signal
 
 
 def shutdown(context: JobContext, pod: PodFact, ended: Signal) -> Signal:
@@ -67,8 +67,8 @@ def shutdown(context: JobContext, pod: PodFact, ended: Signal) -> Signal:
     return REASONS.first(signal, context, pod, signal.at) or signal
 
 
-def _marked(absence: Absence) -> float:
-    return absence.marked
+def _noticed(outage: Outage) -> float:
+    return outage.noticed
 
 
 def _name(pod: PodFact) -> str:
@@ -85,87 +85,87 @@ def _exit_seen(pod: PodFact) -> float | None:
     return runs[-1].finished_seen if runs and runs[-1].reason != MADE_UP_EXIT else None
 
 
-def _while_it_ran(absences: list[Absence], context: JobContext, pod: PodFact) -> list[Absence]:
-    if not absences or not has_status(pod):
-        return absences
+def _while_it_ran(outages: list[Outage], context: JobContext, pod: PodFact) -> list[Outage]:
+    if not outages or not has_status(pod):
+        return outages
     until = min(
         _exit_seen(pod) or inf,  # an exit that reached us shows that the node was alive until then
         (pod.gone_seen or inf) + CASCADE,  # a pod may be deleted before its node is marked
         inf if main_runs(pod) else pod.ended_seen or inf,
         context.lost_sight(pod),  # the node may have gone only after the job had ended
     )
-    return [absence for absence in absences if _began(context, pod) <= absence.marked < until]
+    return [outage for outage in outages if _began(context, pod) <= outage.noticed < until]
 
 
-@ABSENCES.rule("node-unreachable")
-def unreachable(context: JobContext, pod: PodFact) -> list[Absence]:
+@OUTAGES.rule("node-unreachable")
+def unreachable(context: JobContext, pod: PodFact) -> list[Outage]:
     """The node's Ready condition turns Unknown."""
     node = context.node(pod)
     ready = [condition for condition in node.conditions if condition.type == "Ready"] if node else []
-    absences = []
+    outages = []
     for index, condition in enumerate(ready):
         if condition.status == "Unknown":
             back = next((later.time for later in ready[index:] if later.status == "True"), None)
             text = f"Kubernetes marked {pod.node} unreachable, which it does about {NODE_GRACE:.0f} s after a node"
-            absences.append(Absence(condition.time, back, step("node", f"{text} goes silent.", condition.time, pod)))
-    return _while_it_ran(absences, context, pod)
+            outages.append(Outage(condition.time, back, step("node", f"{text} goes silent.", condition.time, pod)))
+    return _while_it_ran(outages, context, pod)
 
 
-@ABSENCES.rule("node-deleted")
-def deleted(context: JobContext, pod: PodFact) -> list[Absence] | None:
+@OUTAGES.rule("node-deleted")
+def deleted(context: JobContext, pod: PodFact) -> list[Outage] | None:
     """The node is deleted under a running pod."""
     node = context.node(pod)
     if node is None or not node.gone_seen:
         return None
     evidence = step("node", f"{pod.node} was removed from the cluster.", node.gone_seen, pod)
-    return _while_it_ran([Absence(node.gone_seen, None, evidence)], context, pod)
+    return _while_it_ran([Outage(node.gone_seen, None, evidence)], context, pod)
 
 
-@ABSENCES.rule("node-not-ready-event")
-def not_ready_event(context: JobContext, pod: PodFact) -> list[Absence] | None:
+@OUTAGES.rule("node-not-ready-event")
+def not_ready_event(context: JobContext, pod: PodFact) -> list[Outage] | None:
     """Where we may not read nodes, the NodeNotReady event on the pod must do."""
     node = context.node(pod)
     if node and node.current("Ready"):
         return None
-    absences = []
+    outages = []
     for event in context.events(pod):
         if event.reason == "NodeNotReady":
             due = event.last_at + NODE_TOLERATION
             was_spared = pod.alive and not pod.deleting and context.now > due
             evidence = step("event", f"On {pod.name}: {event.message}", event.at, pod)
-            absences.append(Absence(event.at, due if was_spared else None, evidence))
-    return _while_it_ran(absences, context, pod)
+            outages.append(Outage(event.at, due if was_spared else None, evidence))
+    return _while_it_ran(outages, context, pod)
 
 
-@ABSENCES.rule("pod-collected")
-def collected(context: JobContext, pod: PodFact) -> list[Absence] | None:
+@OUTAGES.rule("pod-collected")
+def collected(context: JobContext, pod: PodFact) -> list[Outage] | None:
     """The pod garbage collector deletes the pods of a node that no longer exists."""
     condition = disruption(pod)
     if condition is None or condition.reason != COLLECTED:
         return None
     text = f"{pod.name} was collected: {condition.message or 'its node no longer exists'}"
-    return [Absence(condition.time, None, step("condition", text, condition.time, pod))]
+    return [Outage(condition.time, None, step("condition", text, condition.time, pod))]
 
 
 @EVICTED_FIRST.rule("marked-before-node-went")
-def marked_before_node_went(absence: Absence, context: JobContext, pod: PodFact) -> bool:
+def marked_before_node_went(outage: Outage, context: JobContext, pod: PodFact) -> bool:
     """A pod that was marked as evicted or preempted while its node was still there was not lost with it."""
     condition = disruption(pod)
-    return condition is not None and condition.reason in DELIBERATE and condition.time < absence.marked
+    return condition is not None and condition.reason in DELIBERATE and condition.time < outage.noticed
 
 
 @EVICTED_FIRST.rule("announced-before-collection")
-def announced_before_collection(absence: Absence, context: JobContext, pod: PodFact) -> bool:
+def announced_before_collection(outage: Outage, context: JobContext, pod: PodFact) -> bool:
     """Where only the garbage collector's mark is left, an autoscaler's event on the pod shows an earlier eviction."""
     condition = disruption(pod)
     if condition is None or condition.reason != COLLECTED:
         return False
     # The mark keeps the time of the one that it replaced, which the event follows closely.
-    return any(actors.of_pod_event(event) and event.at <= absence.marked + CLEAR_LEAD for event in context.events(pod))
+    return any(actors.of_pod_event(event) and event.at <= outage.noticed + CLEAR_LEAD for event in context.events(pod))
 
 
 @HARMLESS.rule("succeeded-despite-absence")
-def succeeded(absence: Absence, context: JobContext, pod: PodFact) -> bool:
+def succeeded(outage: Outage, context: JobContext, pod: PodFact) -> bool:
     """A pod that then succeeded, and that nobody removed, was only out of touch."""
     runs = main_runs(pod)
     ended_well = bool(runs) and runs[-1].exit_code == 0
@@ -173,19 +173,19 @@ def succeeded(absence: Absence, context: JobContext, pod: PodFact) -> bool:
 
 
 @HARMLESS.rule("node-came-back")
-def came_back(absence: Absence, context: JobContext, pod: PodFact) -> bool:
+def came_back(outage: Outage, context: JobContext, pod: PodFact) -> bool:
     """A pod that is still at work when its node has been back for a while was only out of touch."""
-    if absence.back is None:
+    if outage.back is None:
         return False
     runs = main_runs(pod)
     finished = context.finished_at(pod, runs[-1]) if runs else None
-    return (finished or inf) > absence.back + NODE_SETTLED and (deleted_at(pod) or inf) > absence.back
+    return (finished or inf) > outage.back + NODE_SETTLED and (deleted_at(pod) or inf) > outage.back
 
 
 @REASONS.rule("reclaim-was-announced")
-def reclaim_was_announced(loss: Signal, context: JobContext, pod: PodFact, marked: float) -> Signal | None:
+def reclaim_was_announced(loss: Signal, context: JobContext, pod: PodFact, noticed: float) -> Signal | None:
     """Only the provider's own notice explains a loss, since an autoscaler also removes nodes that are already dead."""
-    found = actors.identify(context, pod, min(marked, loss.at + UNCHECKED_SKEW))
+    found = actors.identify(context, pod, min(noticed, loss.at + UNCHECKED_SKEW))
     if found is None or found[0].category != "spot_reclaim":
         return None
     actor, steps = found
@@ -194,10 +194,10 @@ def reclaim_was_announced(loss: Signal, context: JobContext, pod: PodFact, marke
 
 
 @REASONS.rule("spot-node-went")
-def spot_node_went(loss: Signal, context: JobContext, pod: PodFact, marked: float) -> Signal | None:
+def spot_node_went(loss: Signal, context: JobContext, pod: PodFact, noticed: float) -> Signal | None:
     """A spot node that shuts down or is deleted was reclaimed."""
     node = context.node(pod)
-    if node is None or not actors.is_spot(node.state_at(marked).labels):
+    if node is None or not actors.is_spot(node.state_at(noticed).labels):
         return None
     if loss.estimated and not node.gone_seen:
         return None
@@ -208,7 +208,7 @@ def spot_node_went(loss: Signal, context: JobContext, pod: PodFact, marked: floa
 
 
 @REASONS.rule("unknown-node-shut-down")
-def unknown_node_shut_down(loss: Signal, context: JobContext, pod: PodFact, marked: float) -> Signal | None:
+def unknown_node_shut_down(loss: Signal, context: JobContext, pod: PodFact, noticed: float) -> Signal | None:
     """A graceful shutdown looks the same whatever its reason, and under training jobs it is mostly a spot reclaim."""
     if loss.estimated or context.node(pod) is not None:
         return None

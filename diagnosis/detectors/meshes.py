@@ -25,20 +25,20 @@ def mesh_breaks_rendezvous(incident: IncidentEvidence) -> Iterator[Candidate]:
     gang = incident.gang
     proxies = ((pod, each.name) for pod in gang.pods for each in pod.containers if each.name in _OPT_OUTS)
     pod, proxy = next(proxies, (None, ""))
-    if pod is None or not gang.symptoms or not _never_met(gang.lead) or not all(map(gang.was_up, gang.others)):
+    if pod is None or not gang.symptoms or not _never_met(gang.main_signal) or not all(map(gang.was_up, gang.others)):
         return
     evidence = step("condition", f"Every pod was up, and {pod.name}'s connections pass through {proxy}.", None, pod)
     signal = replace(
-        gang.lead,
+        gang.main_signal,
         role="cause",
         category="network",
-        message=f"The ranks could not meet, probably because of {proxy}: {gang.lead.message}",
+        message=f"The ranks could not meet, probably because of {proxy}: {gang.main_signal.message}",
         advice=f"Keep the job's pods out of the mesh with {_OPT_OUTS[proxy]}.",
         pod=None,
         place=Place(),
         clue=None,
         line=None,
-        steps=[*gang.lead.steps[:1], evidence],
+        steps=[*gang.main_signal.steps[:1], evidence],
         doubt="Only the proxy's presence points to it. A network policy or a slow peer would look the same.",
     )
     yield Candidate(signal, None)

@@ -2,7 +2,7 @@
 
 from diagnosis.arguments import Argument, Candidate, doubt
 from diagnosis.detectors.node_faults import effect_of
-from diagnosis.health.effects import KINDS, Effect
+from diagnosis.health.effects import ERROR_FITS, FaultEffect
 from diagnosis.incidents.evidence import Choice, IncidentEvidence
 from diagnosis.pods import main_runs
 from diagnosis.signals import Signal, step
@@ -13,7 +13,7 @@ from diagnosis.tolerances import CASCADE, CLOCK_TOLERANCE, POSTING_DELAY
 _RERUN = "A rerun on other nodes: a fault of the job's comes back."
 
 
-def _sure_causes_elsewhere(incident: IncidentEvidence, effect: Effect) -> list[Signal]:
+def _sure_causes_elsewhere(incident: IncidentEvidence, effect: FaultEffect) -> list[Signal]:
     """Those that came no later than whatever the fault is to explain. A deadline is no pod's failure."""
     shown = effect.signal
     until = shown.at + (CLOCK_TOLERANCE if shown.is_symptom else 0)
@@ -23,12 +23,12 @@ def _sure_causes_elsewhere(incident: IncidentEvidence, effect: Effect) -> list[S
     ]
 
 
-def _odd_one_elsewhere(incident: IncidentEvidence, effect: Effect) -> Candidate | None:
+def _odd_one_elsewhere(incident: IncidentEvidence, effect: FaultEffect) -> Candidate | None:
     odd = incident.odd_one
     return odd if odd and odd.pod and odd.pod.node != effect.fault.node else None
 
 
-def _trained_on_for(effect: Effect) -> float:
+def _trained_on_for(effect: FaultEffect) -> float:
     """How long after the report the job still took steps, up to the error."""
     samples = (sample for segment in effect.exposure.context.series.segments for sample in segment.samples)
     last_step = max((each.at for each in samples if each.at and each.at <= effect.signal.at), default=0.0)
@@ -40,7 +40,7 @@ def beside_another_cause(incident: IncidentEvidence, candidate: Candidate) -> bo
     """A node's fault is a coincidence if another pod had failed of something that no such fault causes."""
     effect = effect_of(incident, candidate)
     causes = _sure_causes_elsewhere(incident, effect) if effect else []
-    return any(effect and (c.basis == "cluster" or not KINDS.first(effect._replace(signal=c))) for c in causes)
+    return any(effect and (c.basis == "cluster" or not ERROR_FITS.first(effect._replace(signal=c))) for c in causes)
 
 
 @OBJECTIONS.rule("fault-beside-absent-peer")
@@ -90,10 +90,10 @@ def may_be_harmless(choice: Choice) -> Argument | None:
 
 
 @ASSESSMENTS.rule("gpu-may-be-anothers")
-def may_be_anothers(choice: Choice) -> Argument | None:
+def may_be_another_jobs(choice: Choice) -> Argument | None:
     """On a shared node, a report that names no pod may be of another job's GPU."""
     effect = effect_of(choice.incident, choice.winner)
-    if effect is None or not effect.exposure.may_be_anothers_gpu:
+    if effect is None or not effect.exposure.may_be_another_jobs_gpu:
         return None
     text = f"The job holds only some of the GPUs of {effect.fault.node}, and this one may be another job's."
     return doubt(step("missing", text))

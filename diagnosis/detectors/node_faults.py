@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from diagnosis.arguments import Argument, Candidate, Strength, doubt
 from diagnosis.facts import PodFact
-from diagnosis.health.effects import KINDS, TIMES, Effect
+from diagnosis.health.effects import ERROR_FITS, TIME_FITS, FaultEffect
 from diagnosis.health.exposure import Exposure, exposures
 from diagnosis.incidents.evidence import IncidentEvidence
 from diagnosis.logs.summary import Place
@@ -18,7 +18,7 @@ from diagnosis.stages import NOMINATIONS
 from diagnosis.tolerances import CLOCK_TOLERANCE
 from diagnosis.words import listed
 
-_TELLING = ("cause", "victim", "bystander", "unexplained", "deleted")
+_FAILURE_ROLES = ("cause", "victim", "bystander", "unexplained", "deleted")
 _PARTS = {"gpu_hardware": "GPUs", "network": "network links", "volume": "disks", "node_software": "kernel and drivers"}
 _NODES_SHOWN = 5
 
@@ -37,12 +37,14 @@ def fault_before_error(incident: IncidentEvidence) -> list[Candidate]:
 def _fitting(incident: IncidentEvidence) -> Iterator[Candidate]:
     """For each pod, the fault that fits best."""
     context, firsts = incident.context, _first_signals(incident)
-    lead = min(incident.signals, key=lambda signal: signal.at)
+    first_signal = min(incident.signals, key=lambda signal: signal.at)
     for pod in (pod for node in context.faults for pod in context.pods_on(node)):
         found = exposures(context, pod)
-        signal = (firsts.get(pod.uid) or _complaint_of_a_peer(incident, pod, lead)) if found else None
-        effects = [Effect(exposure, signal) for exposure in found] if signal else []
-        fitting = [(effect, time) for effect in effects if KINDS.first(effect) and (time := TIMES.first(effect))]
+        signal = (firsts.get(pod.uid) or _symptom_of_a_peer(incident, pod, first_signal)) if found else None
+        effects = [FaultEffect(exposure, signal) for exposure in found] if signal else []
+        fitting = [
+            (effect, time) for effect in effects if ERROR_FITS.first(effect) and (time := TIME_FITS.first(effect))
+        ]
         if fitting:
             effect, time = min(fitting, key=lambda pair: (pair[1].effect == "doubt", not pair[0].fault.sure))
             yield _candidate(effect, time, is_own=pod.uid in firsts)
@@ -50,24 +52,24 @@ def _fitting(incident: IncidentEvidence) -> Iterator[Candidate]:
 
 def _first_signals(incident: IncidentEvidence) -> dict[str, Signal]:
     """What befell each pod first, by its UID."""
-    telling = (signal for signal in incident.signals if signal.role in _TELLING)
-    in_order = sorted(telling, key=lambda signal: signal.at)
+    failures = (signal for signal in incident.signals if signal.role in _FAILURE_ROLES)
+    in_order = sorted(failures, key=lambda signal: signal.at)
     return {host.uid: signal for signal in reversed(in_order) if (host := incident.host_of(signal))}
 
 
-def _complaint_of_a_peer(incident: IncidentEvidence, pod: PodFact, lead: Signal) -> Signal | None:
+def _symptom_of_a_peer(incident: IncidentEvidence, pod: PodFact, first_signal: Signal) -> Signal | None:
     """A pod that hangs shows nothing, so the incident's first signal stands in, if the pod was running then."""
     context = incident.context
-    runs = [run for run in main_runs(pod) if context.started_at(pod, run) <= lead.at]
-    if not runs or (context.finished_at(pod, runs[-1]) or lead.at) < lead.at - CLOCK_TOLERANCE:
+    runs = [run for run in main_runs(pod) if context.started_at(pod, run) <= first_signal.at]
+    if not runs or (context.finished_at(pod, runs[-1]) or first_signal.at) < first_signal.at - CLOCK_TOLERANCE:
         return None
-    if context.pod_of(context.replica_of[pod.uid], lead.at) is not pod:
+    if context.pod_of(context.replica_of[pod.uid], first_signal.at) is not pod:
         return None
     attempt = Attempt(runs[-1].container, runs[-1].restart)
-    return replace(lead, attempt=attempt, since=context.started_at(pod, runs[-1]))
+    return replace(first_signal, attempt=attempt, since=context.started_at(pod, runs[-1]))
 
 
-def _candidate(effect: Effect, time: Argument, is_own: bool) -> Candidate:
+def _candidate(effect: FaultEffect, time: Argument, is_own: bool) -> Candidate:
     (_, pod, fault), shown = effect.exposure, effect.signal
     place = shown.place if is_own and not shown.is_symptom else Place()
     reported_at = shown.at - effect.lead if fault.dated else None
@@ -93,10 +95,10 @@ def _candidate(effect: Effect, time: Argument, is_own: bool) -> Candidate:
     return Candidate(signal, pod, Strength.UNDERLYING, (replace(time, steps=[]),))
 
 
-def effect_of(incident: IncidentEvidence, candidate: Candidate) -> Effect | None:
+def effect_of(incident: IncidentEvidence, candidate: Candidate) -> FaultEffect | None:
     """None unless the candidate is a node's fault."""
     pod, fault, shown = candidate.pod, candidate.signal.fault, candidate.signal.explains
-    return Effect(Exposure(incident.context, pod, fault), shown) if pod and fault and shown else None
+    return FaultEffect(Exposure(incident.context, pod, fault), shown) if pod and fault and shown else None
 
 
 def _node(candidate: Candidate) -> str:
@@ -116,10 +118,10 @@ def one_pod_for_each_node(candidates: list[Candidate], incident: IncidentEvidenc
     by_node = defaultdict(list)
     for each in candidates:
         by_node[_node(each)].append(each)
-    return [together[0] if len(together) == 1 else _struck(together, incident) for together in by_node.values()]
+    return [together[0] if len(together) == 1 else _affected_pod(together, incident) for together in by_node.values()]
 
 
-def _struck(together: list[Candidate], incident: IncidentEvidence) -> Candidate:
+def _affected_pod(together: list[Candidate], incident: IncidentEvidence) -> Candidate:
     shown = {each: each.signal.explains or each.signal for each in together}
     in_order = sorted(together, key=lambda each: shown[each].at)
     crashed = (each for each in in_order if shown[each].role == "cause" and incident.host_of(shown[each]) is each.pod)
@@ -136,7 +138,7 @@ def hung_rank(candidates: list[Candidate], incident: IncidentEvidence) -> list[C
     """The rank that the fault struck is the one there that its peers waited for."""
     odd = incident.odd_one
     return [
-        _at(each, odd.signal.place) if odd and odd.pod is each.pod and each.signal.place.rank is None else each
+        _with_rank(each, odd.signal.place) if odd and odd.pod is each.pod and each.signal.place.rank is None else each
         for each in candidates
     ]
 
@@ -149,10 +151,10 @@ def rank_of_another_gpu(candidates: list[Candidate], incident: IncidentEvidence)
         index = place.gpu.index if place.gpu else None
         return None not in (index, place.local_rank) and index != place.local_rank
 
-    return [_at(each, Place()) if differs(each.signal.place) else each for each in candidates]
+    return [_with_rank(each, Place()) if differs(each.signal.place) else each for each in candidates]
 
 
-def _at(candidate: Candidate, process: Place) -> Candidate:
+def _with_rank(candidate: Candidate, process: Place) -> Candidate:
     place = replace(candidate.signal.place, rank=process.rank, local_rank=process.local_rank)
     return replace(candidate, signal=replace(candidate.signal, place=place))
 

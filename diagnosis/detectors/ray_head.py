@@ -12,7 +12,7 @@ from diagnosis.stages import REVISIONS
 from diagnosis.tolerances import CLEAR_LEAD, LONGEST_STOP, REGROUPING
 
 # What the loss of a head passes for: Ray's own exceptions, daemons that exit, and probes that fail.
-_DISGUISES = ("user_error", "unknown", "hang", "killed", "terminated", "network")
+_SIDE_EFFECTS = ("user_error", "unknown", "hang", "killed", "terminated", "network")
 
 
 @REVISIONS.rule("ray-head-lost")
@@ -42,7 +42,7 @@ def is_loss_of_head(signal: Signal) -> bool:
 
 
 def _is_result(signal: Signal, loss: Signal) -> bool:
-    if signal.basis == "cluster" or _is_head(signal.pod) or not (signal.is_symptom or signal.category in _DISGUISES):
+    if signal.basis == "cluster" or _is_head(signal.pod) or not (signal.is_symptom or signal.category in _SIDE_EFFECTS):
         return False
     # A job that was submitted again may still fail by itself.
     own_mistake = signal.clue is not None and signal.clue.own_error and _is_in_own_code(signal)

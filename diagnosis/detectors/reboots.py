@@ -19,7 +19,7 @@ _LOST = (255, "Unknown")  # containerd's word for a container whose process it c
 _STOPPED_BY_SHUTDOWN = (137, 143, 255)
 
 
-class Run(NamedTuple):
+class RunInterval(NamedTuple):
     context: JobContext
     pod: PodFact
     began: float
@@ -30,13 +30,14 @@ class Run(NamedTuple):
         return self.began < reboot < self.resumed + CASCADE and abs(reboot - self.ended) <= NODE_TOLERATION
 
 
-class Sign(NamedTuple):
+class RebootEvidence(NamedTuple):
     at: float
     evidence: Step
 
 
-SIGNS = RuleSet[[Run], Sign](
-    "What shows that a node restarted?", lambda sign, rule: Sign(sign.at, *credited([sign.evidence], rule))
+REBOOT_EVIDENCE = RuleSet[[RunInterval], RebootEvidence](
+    "What shows that a node restarted?",
+    lambda reboot, rule: RebootEvidence(reboot.at, *credited([reboot.evidence], rule)),
 )
 
 
@@ -51,12 +52,12 @@ def died_with_node(context: JobContext, pod: PodFact, run: ContainerRun) -> Sign
     ended = context.finished_at(pod, run) or pod.ended_seen or context.now
     later = (each for each in pod.runs if each.container == run.container and each.restart > run.restart)
     resumed = min((context.started_at(pod, each) for each in later), default=inf)
-    signs = list(SIGNS.each(Run(context, pod, began, ended, resumed)))
-    if not signs and not is_lost:
+    reboots = list(REBOOT_EVIDENCE.each(RunInterval(context, pod, began, ended, resumed)))
+    if not reboots and not is_lost:
         return None
-    noticed = min([ended, *(sign.at for sign in signs), *_marked_unreachable(context, pod, began, ended)])
+    noticed = min([ended, *(reboot.at for reboot in reboots), *_marked_unreachable(context, pod, began, ended)])
     doubt = "" if is_unaccounted else "The container may have been stopped for another reason before the restart."
-    if not signs:
+    if not reboots:
         doubt = "No event shows a reboot, and a crash of the container runtime would look the same."
     name = f"Node {pod.node}" if pod.node else "Its node"
     how = "was lost" if is_unaccounted else "was stopped"
@@ -64,7 +65,7 @@ def died_with_node(context: JobContext, pod: PodFact, run: ContainerRun) -> Sign
     signal = Signal(
         role="cause",
         category="node_lost",
-        message=f"{name} restarted under the pod" if signs else f"{name} lost the running container, as in a reboot",
+        message=f"{name} restarted under the pod" if reboots else f"{name} lost the running container, as in a reboot",
         exit_code=run.exit_code,
         advice="Find out why the node restarted, in its kernel log or its provider's, and resume from a checkpoint.",
         pod=pod,
@@ -73,7 +74,7 @@ def died_with_node(context: JobContext, pod: PodFact, run: ContainerRun) -> Sign
         seen=run.finished_seen or ended,
         basis="cluster",
         steps=[step("exit", f"Container {run.container} of {pod.name} {how}{code}.", ended, pod)]
-        + [sign.evidence for sign in signs],
+        + [reboot.evidence for reboot in reboots],
         doubt=doubt,
     )
     return REASONS.first(signal, context, pod) or signal
@@ -87,22 +88,24 @@ def _marked_unreachable(context: JobContext, pod: PodFact, began: float, ended: 
     return [at for at in marks if not any(each.status == "True" and at < each.time < ended - CASCADE for each in ready)]
 
 
-@SIGNS.rule("node-rebooted")
-def rebooted(run: Run) -> Sign | None:
+@REBOOT_EVIDENCE.rule("node-rebooted")
+def rebooted(run: RunInterval) -> RebootEvidence | None:
     """The kubelet reports a reboot when it finds a new boot id."""
     for event in run.context.node_events(run.pod):
         at = next(filter(run.is_ended_by, (event.at, event.last_at)), None)
         if event.reason == "Rebooted" and at:
-            return Sign(at, step("node", f"The kubelet reported: {event.message}", at, run.pod))
+            return RebootEvidence(at, step("node", f"The kubelet reported: {event.message}", at, run.pod))
     return None
 
 
-@SIGNS.rule("node-made-again")
-def made_again(run: Run) -> Sign | None:
+@REBOOT_EVIDENCE.rule("node-made-again")
+def made_again(run: RunInterval) -> RebootEvidence | None:
     """A node that is younger than a container on it is a new machine under the old name."""
     for node in run.context.facts.nodes:
         if node.name == run.pod.node and node.created and run.began + NODE_GRACE < node.created <= run.ended:
-            return Sign(node.created, step("node", f"{node.name} joined the cluster anew.", node.created, run.pod))
+            return RebootEvidence(
+                node.created, step("node", f"{node.name} joined the cluster anew.", node.created, run.pod)
+            )
     return None
 
 

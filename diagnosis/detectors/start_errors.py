@@ -61,7 +61,7 @@ _RUNTIME = _any_of(
 )  # fmt: skip
 
 
-class Fault(NamedTuple):
+class StartFault(NamedTuple):
     category: Category
     doubt: str = ""
     advice: str = ""
@@ -71,12 +71,12 @@ class Fault(NamedTuple):
         return replace(signal, category=self.category, doubt=self.doubt, advice=self.advice, details=self.details or {})
 
 
-_UNEXPLAINED_PULL = Fault(
+_UNEXPLAINED_PULL = StartFault(
     "image_pull", "Nothing shows that the registry refused the image, so it may have been out of reach."
 )
 
-PULL_FAULTS = RuleSet[[str], Fault]("Why can an image not be pulled?")
-START_FAULTS = RuleSet[[str], Fault]("Why can a container not be started?")
+PULL_FAULTS = RuleSet[[str], StartFault]("Why can an image not be pulled?")
+START_FAULTS = RuleSet[[str], StartFault]("Why can a container not be started?")
 
 
 def gives_no_reason(message: str) -> bool:
@@ -84,7 +84,7 @@ def gives_no_reason(message: str) -> bool:
     return bool(_NO_REASON.fullmatch(message))
 
 
-def most_telling(messages: list[str]) -> str:
+def most_informative(messages: list[str]) -> str:
     """Of the errors of one pull, the first that we know, or else the first that gives any reason."""
     return min(messages, key=lambda each: (PULL_FAULTS.first(each) is _UNEXPLAINED_PULL, gives_no_reason(each)))
 
@@ -105,16 +105,16 @@ def _registry(message: str) -> str:
     return first if slash and ("." in first or ":" in first) else "docker.io"
 
 
-def _outage(message: str, status: int | None, advice: str, doubt: str = "") -> Fault:
+def _outage(message: str, status: int | None, advice: str, doubt: str = "") -> StartFault:
     host = _registry(message)
     details: Details = {"host": host} if host else {}
     if status:
         details["status"] = status
-    return Fault("external_service", doubt, advice.format(host=host or "the registry"), details)
+    return StartFault("external_service", doubt, advice.format(host=host or "the registry"), details)
 
 
 @PULL_FAULTS.rule("registry-throttles")
-def registry_throttles(message: str) -> Fault | None:
+def registry_throttles(message: str) -> StartFault | None:
     """A registry that answers 429 limits the rate of pulls, which is no fault of the job."""
     if _status(message) != 429 and not _THROTTLED.search(message):
         return None
@@ -122,7 +122,7 @@ def registry_throttles(message: str) -> Fault | None:
 
 
 @PULL_FAULTS.rule("registry-fails")
-def registry_fails(message: str) -> Fault | None:
+def registry_fails(message: str) -> StartFault | None:
     """A registry that answers with a status of 500 or above is out of order."""
     status = _status(message)
     if status is None or status < 500:
@@ -131,23 +131,23 @@ def registry_fails(message: str) -> Fault | None:
 
 
 @PULL_FAULTS.rule("pull-fails-on-node")
-def pull_fails_on_node(message: str) -> Fault | None:
+def pull_fails_on_node(message: str) -> StartFault | None:
     """A pull that the node's disk cannot take is put down to the node."""
     if not _NODE_STORAGE.search(message):
         return None
     doubt = "The node's disk failed the pull, and the image may also be too large for it."
-    return Fault("node_software", doubt, "Free or enlarge the disk that holds the node's images.")
+    return StartFault("node_software", doubt, "Free or enlarge the disk that holds the node's images.")
 
 
 @PULL_FAULTS.rule("registry-refuses")
-def registry_refuses(message: str) -> Fault | None:
+def registry_refuses(message: str) -> StartFault | None:
     """A 401, 403 or 404, or a name that cannot be an image's, means that the name or the credentials are wrong."""
     refused = _status(message) in (401, 403, 404) or _REFUSED.search(message) or _BAD_IMAGE.search(message)
-    return Fault("image_pull") if refused else None
+    return StartFault("image_pull") if refused else None
 
 
 @PULL_FAULTS.rule("registry-unreachable")
-def registry_unreachable(message: str) -> Fault | None:
+def registry_unreachable(message: str) -> StartFault | None:
     """A registry that does not answer is probably down, though the node's network may be too."""
     if not _NO_ANSWER.search(message) or _NO_ADDRESS.search(message):
         return None
@@ -156,74 +156,78 @@ def registry_unreachable(message: str) -> Fault | None:
 
 
 @PULL_FAULTS.rule("pull-fails-without-reason")
-def pull_fails_without_reason(message: str) -> Fault:
+def pull_fails_without_reason(message: str) -> StartFault:
     """Any other failed pull, such as a back-off alone or a name that does not resolve, may also be an outage."""
     return _UNEXPLAINED_PULL
 
 
 @START_FAULTS.rule("driver-not-working")
-def driver_not_working(message: str) -> Fault | None:
+def driver_not_working(message: str) -> StartFault | None:
     """A GPU driver that is not loaded, or does not match its libraries, is the node's software and no broken GPU."""
     advice = "Cordon the node, and reload or reinstall its GPU driver. After an upgrade it needs a reboot."
-    return Fault("node_software", advice=advice) if _DRIVER.search(message) else None
+    return StartFault("node_software", advice=advice) if _DRIVER.search(message) else None
 
 
 @START_FAULTS.rule("driver-too-old")
-def driver_too_old(message: str) -> Fault | None:
+def driver_too_old(message: str) -> StartFault | None:
     """An image that needs a newer CUDA than the node's driver offers can be mended on either side."""
     if not _OLD_DRIVER.search(message):
         return None
     advice = "Upgrade the node's GPU driver, or use an image that is built for an older CUDA."
-    return Fault("node_software", "The driver may be as intended, and the image too new for this cluster.", advice)
+    return StartFault("node_software", "The driver may be as intended, and the image too new for this cluster.", advice)
 
 
 @START_FAULTS.rule("unknown-device")
-def unknown_device(message: str) -> Fault | None:
+def unknown_device(message: str) -> StartFault | None:
     """A device that NVIDIA's runtime does not know may be a lost GPU, but only if it is named by a GPU's UUID."""
     if "unknown device" not in message:
         return None
     if _GPU_UUID.search(message):
-        return Fault("gpu_hardware", "The GPU is gone, or the device plugin still offers one that was replaced.")
-    return Fault("node_software", "The device plugin names the device, unless the pod sets NVIDIA_VISIBLE_DEVICES.")
+        return StartFault("gpu_hardware", "The GPU is gone, or the device plugin still offers one that was replaced.")
+    return StartFault(
+        "node_software", "The device plugin names the device, unless the pod sets NVIDIA_VISIBLE_DEVICES."
+    )
 
 
 @START_FAULTS.rule("start-failed-on-gpu")
-def start_failed_on_gpu(message: str) -> Fault | None:
+def start_failed_on_gpu(message: str) -> StartFault | None:
     """A start that fails because NVIDIA's runtime finds a GPU lost or in need of a reset shows a broken GPU."""
-    return Fault("gpu_hardware") if _BROKEN_GPU.search(message) else None
+    return StartFault("gpu_hardware") if _BROKEN_GPU.search(message) else None
 
 
 @START_FAULTS.rule("start-failed-in-nvml")
-def start_failed_in_nvml(message: str) -> Fault | None:
+def start_failed_in_nvml(message: str) -> StartFault | None:
     """NVML's "unknown error" at a start is probably a GPU that no longer answers."""
     doubt = "A fault of the driver gives this error too, as the node's kernel log would show."
-    return Fault("gpu_hardware", doubt) if _SILENT_GPU.search(message) else None
+    return StartFault("gpu_hardware", doubt) if _SILENT_GPU.search(message) else None
 
 
 @START_FAULTS.rule("device-not-set-up")
-def device_not_set_up(message: str) -> Fault | None:
+def device_not_set_up(message: str) -> StartFault | None:
     """A missing device file, CDI specification or runtime handler shows that the node is not set up."""
-    return Fault("node_software") if _DEVICES.search(message) else None
+    return StartFault("node_software") if _DEVICES.search(message) else None
 
 
 @START_FAULTS.rule("start-failed-on-volume")
-def start_failed_on_volume(message: str) -> Fault | None:
+def start_failed_on_volume(message: str) -> StartFault | None:
     """A start that fails on a dead mount, or in preparing a subPath, is probably the volume's fault."""
     doubt = "The way in which the pod mounts the volume may also be at fault."
-    return Fault("volume", doubt) if _VOLUME.search(message) else None
+    return StartFault("volume", doubt) if _VOLUME.search(message) else None
 
 
 @START_FAULTS.rule("start-failed-on-manifest")
-def start_failed_on_manifest(message: str) -> Fault | None:
+def start_failed_on_manifest(message: str) -> StartFault | None:
     """A command, user, directory or Secret that is not there is the manifest's fault."""
-    return Fault("config_error") if _MANIFEST.search(message) else None
+    return StartFault("config_error") if _MANIFEST.search(message) else None
 
 
 @START_FAULTS.rule("start-failed-in-runtime")
-def start_failed_in_runtime(message: str) -> Fault | None:
+def start_failed_in_runtime(message: str) -> StartFault | None:
     """A start that times out, or fails in a hook, a cgroup or the node's disk, is probably the runtime's fault."""
     doubt = "These words come from the node's runtime, though a setting of the pod may have provoked them."
-    return Fault("node_software", doubt) if _RUNTIME.search(message) else None
+    return StartFault("node_software", doubt) if _RUNTIME.search(message) else None
 
 
-UNFAMILIAR = Fault("config_error", "We do not recognise this error, which may as well come from the node's runtime.")
+UNFAMILIAR = StartFault(
+    "config_error", "We do not recognise this error, which may as well come from the node's runtime."
+)

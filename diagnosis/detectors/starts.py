@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from diagnosis.categories import CATEGORIES, Category
 from diagnosis.context import JobContext
 from diagnosis.detectors import gangs
-from diagnosis.detectors.start_errors import PULL_FAULTS, START_FAULTS, UNFAMILIAR, Fault, most_telling
+from diagnosis.detectors.start_errors import PULL_FAULTS, START_FAULTS, UNFAMILIAR, StartFault, most_informative
 from diagnosis.facts import EventFact, PodFact
 from diagnosis.pods import created_at, has_status, main_container, main_runs, over_at, scheduled_at
 from diagnosis.rulebook import RuleSet
@@ -46,64 +46,64 @@ _ABOUT_IMAGES = re.compile(r"pull image|image name|default image tag")
 _ABSENT_OBJECT = re.compile(r'(secret|configmap)s? "[^"]*" not found|references non-existent', re.IGNORECASE)
 _ABOUT_NETWORKS = re.compile(r"network|cni", re.IGNORECASE)
 _ABOUT_VOLUMES = re.compile(r"persistentvolumeclaim|volume node affinity", re.IGNORECASE)
-_NEVER_PASSES = re.compile(r"not found|Multi-Attach")
-_OFTEN_PASSES = re.compile(r"failed to sync|timed out")
+_PERMANENT = re.compile(r"not found|Multi-Attach")
+_OFTEN_TRANSIENT = re.compile(r"failed to sync|timed out")
 _KAI_REFUSALS = ("FailedBinding", "BindingError", "PodGrouperWarning")
-_NO_QUEUE = Fault("config_error", advice="Name a queue that exists, or create this one.")
+_NO_QUEUE = StartFault("config_error", advice="Name a queue that exists, or create this one.")
 
 
-class Obstacle(NamedTuple):
+class Blocker(NamedTuple):
     """What keeps a pod from starting."""
 
     category: Category
     message: str
     since: float
     source: Source
-    at_once: bool  # it is an error, not a wait that usually ends by itself
+    is_error: bool  # it is an error, not a wait that usually ends by itself
     rule: str = ""  # that found it
-    fault: Fault | None = None  # what its words tell
+    fault: StartFault | None = None  # what its words tell
 
     @property
     def advice(self) -> str:
         return (self.fault and self.fault.advice) or CATEGORIES[self.category].advice
 
-    def because_of(self, fault: Fault | None) -> "Obstacle":
+    def with_fault(self, fault: StartFault | None) -> "Blocker":
         return self._replace(category=fault.category, fault=fault) if fault else self
 
 
-class Wait(NamedTuple):
+class BlockedInterval(NamedTuple):
     """How long a pod was held up by an obstacle."""
 
     context: JobContext
     pod: PodFact
-    obstacle: Obstacle
+    blocker: Blocker
     cleared: float | None
     until: float
 
 
-def _credit(found: Obstacle, rule: str) -> Obstacle:
+def _credit(found: Blocker, rule: str) -> Blocker:
     return found._replace(rule=found.rule or rule)
 
 
-OBSTACLES = RuleSet[[JobContext, PodFact], Obstacle]("What keeps a pod from starting?", _credit)
-START_EVENTS = RuleSet[[EventFact], Obstacle]("Does an event show an obstacle?", _credit)
-DOUBTS = RuleSet[[Obstacle], Obstacle]("Does an obstacle allow another reading?")
-SERIOUS = RuleSet[[Wait], bool]("Is an obstacle a failure?")
+BLOCKERS = RuleSet[[JobContext, PodFact], Blocker]("What keeps a pod from starting?", _credit)
+START_EVENTS = RuleSet[[EventFact], Blocker]("Does an event show an obstacle?", _credit)
+DOUBTS = RuleSet[[Blocker], Blocker]("Does an obstacle allow another reading?")
+IS_FAILURE = RuleSet[[BlockedInterval], bool]("Is an obstacle a failure?")
 
 
-def obstacle(context: JobContext, pod: PodFact) -> Obstacle | None:
+def find_blocker(context: JobContext, pod: PodFact) -> Blocker | None:
     """The furthest one that the pod got to."""
-    found = OBSTACLES.first(context, pod)
+    found = BLOCKERS.first(context, pod)
     return found and DOUBTS.revise(found)
 
 
-def cleared_at(context: JobContext, pod: PodFact, found: Obstacle) -> float | None:
+def cleared_at(context: JobContext, pod: PodFact, found: Blocker) -> float | None:
     if found.category == "unschedulable" or found.fault is _NO_QUEUE:
         return scheduled_at(pod)
     return earliest(*(context.started_at(pod, run) for run in pod.runs if run.seen > found.since))
 
 
-def as_signal(context: JobContext, pod: PodFact, found: Obstacle) -> Signal:
+def as_signal(context: JobContext, pod: PodFact, found: Blocker) -> Signal:
     main = main_container(pod)
     restart = sum(context.started_at(pod, run) < found.since - CLEAR_LEAD for run in main_runs(pod))
     signal = Signal(
@@ -124,22 +124,22 @@ def as_signal(context: JobContext, pod: PodFact, found: Obstacle) -> Signal:
 def blocked_starts(context: JobContext) -> Iterator[Signal]:
     """A pod that cannot start is a signal, if its obstacle is an error or lasts."""
     for pod in context.pods:
-        found = obstacle(context, pod)
-        if found and SERIOUS.any(_wait(context, pod, found)):
-            seen = found.since if found.at_once else found.since + context.patience.pending
+        found = find_blocker(context, pod)
+        if found and IS_FAILURE.any(_wait(context, pod, found)):
+            seen = found.since if found.is_error else found.since + context.patience.pending
             yield replace(as_signal(context, pod, found), seen=seen)
 
 
-def _wait(context: JobContext, pod: PodFact, found: Obstacle) -> Wait:
+def _wait(context: JobContext, pod: PodFact, found: Blocker) -> BlockedInterval:
     cleared = cleared_at(context, pod, found)
     if cleared is None and context.lost_sight(pod) < inf:  # for all we know, it started the next moment
         cleared = context.lost_sight(pod)
     ended = context.ending.at if context.ending else None
-    return Wait(context, pod, found, cleared, earliest(cleared, over_at(pod), ended, context.now) or 0.0)
+    return BlockedInterval(context, pod, found, cleared, earliest(cleared, over_at(pod), ended, context.now) or 0.0)
 
 
-@OBSTACLES.rule("container-cannot-be-created")
-def container_cannot_be_created(context: JobContext, pod: PodFact) -> Obstacle | None:
+@BLOCKERS.rule("container-cannot-be-created")
+def container_cannot_be_created(context: JobContext, pod: PodFact) -> Blocker | None:
     """A container's status says that its image cannot be pulled, or that it cannot be created."""
     has_exit = {run.container for run in pod.runs if run.exit_code is not None}  # which tells of a failed start
     waits = (wait for wait in pod.waits if wait.reason not in _AFTER_CREATION or wait.container not in has_exit)
@@ -152,7 +152,7 @@ def container_cannot_be_created(context: JobContext, pod: PodFact) -> Obstacle |
         fault = PULL_FAULTS.first(message)
     else:
         fault = START_FAULTS.first(message) or UNFAMILIAR
-    return Obstacle(category, shortened(message), wait.seen, "condition", at_once=True).because_of(fault)
+    return Blocker(category, shortened(message), wait.seen, "condition", is_error=True).with_fault(fault)
 
 
 def _last_failure(context: JobContext, pod: PodFact) -> str:
@@ -165,30 +165,30 @@ def _why_not_pulled(context: JobContext, pod: PodFact, message: str) -> str:
     """A back-off takes the error's place in the status, but the error's event stays."""
     others = [wait.message for wait in pod.waits if wait.reason == "ErrImagePull" and wait.message]
     others += [event.message for event in context.events(pod) if _is_failed_pull(event)]
-    return most_telling([message, *others])
+    return most_informative([message, *others])
 
 
 def _is_failed_pull(event: EventFact) -> bool:
     return event.reason in ("Failed", "InspectFailed") and bool(_ABOUT_IMAGES.search(event.message))
 
 
-@OBSTACLES.rule("kubelet-cannot-start")
-def kubelet_cannot_start(context: JobContext, pod: PodFact) -> Obstacle | None:
+@BLOCKERS.rule("kubelet-cannot-start")
+def kubelet_cannot_start(context: JobContext, pod: PodFact) -> Blocker | None:
     """The first of a pod's events that shows an obstacle is the one that counts."""
     return next(filter(None, map(START_EVENTS.first, context.events(pod))), None)
 
 
-@OBSTACLES.rule("runtime-cannot-start")
-def runtime_cannot_start(context: JobContext, pod: PodFact) -> Obstacle | None:
+@BLOCKERS.rule("runtime-cannot-start")
+def runtime_cannot_start(context: JobContext, pod: PodFact) -> Blocker | None:
     """Where no container's status tells of a start that the runtime failed, the kubelet's event does."""
     for event in [] if pod.runs else context.events(pod):
         if event.reason == "Failed" and (fault := START_FAULTS.first(event.message)):
-            return _from_event(event, fault.category, at_once=True).because_of(fault)
+            return _from_event(event, fault.category, is_error=True).with_fault(fault)
     return None
 
 
-@OBSTACLES.rule("not-scheduled")
-def not_scheduled(context: JobContext, pod: PodFact) -> Obstacle | None:
+@BLOCKERS.rule("not-scheduled")
+def not_scheduled(context: JobContext, pod: PodFact) -> Blocker | None:
     """The PodScheduled condition says why no node fits. A scheduling gate is no obstacle."""
     refusals = [each for each in pod.conditions if each.type == "PodScheduled" and each.status == "False"]
     if not refusals or refusals[-1].reason == "SchedulingGated":
@@ -196,8 +196,8 @@ def not_scheduled(context: JobContext, pod: PodFact) -> Obstacle | None:
     return _unschedulable(context, refusals[-1].message or refusals[-1].reason, refusals[-1].time, "condition")
 
 
-@OBSTACLES.rule("scheduling-failed")
-def scheduling_failed(context: JobContext, pod: PodFact) -> Obstacle | None:
+@BLOCKERS.rule("scheduling-failed")
+def scheduling_failed(context: JobContext, pod: PodFact) -> Blocker | None:
     """A scheduler's event says so too, unless a kubelet's events show that the pod was placed after all."""
     events = context.events(pod)
     refusal = next((event for event in events if event.reason in ("FailedScheduling", "Unschedulable")), None)
@@ -205,8 +205,8 @@ def scheduling_failed(context: JobContext, pod: PodFact) -> Obstacle | None:
     return _unschedulable(context, refusal.message, refusal.at, "event") if refusal and not placed_after_all else None
 
 
-@OBSTACLES.rule("gang-cannot-be-placed")
-def gang_cannot_be_placed(context: JobContext, pod: PodFact) -> Obstacle | None:
+@BLOCKERS.rule("gang-cannot-be-placed")
+def gang_cannot_be_placed(context: JobContext, pod: PodFact) -> Blocker | None:
     """Why a pod waits may be told only in an event on its PodGroup, or of KAI's binder or pod grouper."""
     if pod.node or not has_status(pod):
         return None
@@ -217,88 +217,88 @@ def gang_cannot_be_placed(context: JobContext, pod: PodFact) -> Obstacle | None:
 
 
 @START_EVENTS.rule("event-image")
-def event_image(event: EventFact) -> Obstacle | None:
+def event_image(event: EventFact) -> Blocker | None:
     """The kubelet reports that it cannot pull an image."""
     if not _is_failed_pull(event):
         return None
-    return _from_event(event, "image_pull", at_once=True).because_of(PULL_FAULTS.first(event.message))
+    return _from_event(event, "image_pull", is_error=True).with_fault(PULL_FAULTS.first(event.message))
 
 
 @START_EVENTS.rule("event-absent-object")
-def event_absent_object(event: EventFact) -> Obstacle | None:
+def event_absent_object(event: EventFact) -> Blocker | None:
     """A Secret or ConfigMap that does not exist is the manifest's fault."""
     if event.reason not in ("Failed", "FailedMount") or not _ABSENT_OBJECT.search(event.message):
         return None
-    return _from_event(event, "config_error", at_once=True)
+    return _from_event(event, "config_error", is_error=True)
 
 
 @START_EVENTS.rule("event-volume")
-def event_volume(event: EventFact) -> Obstacle | None:
+def event_volume(event: EventFact) -> Blocker | None:
     """Any other failed mount is the volume's fault, though one that times out often works at the next try."""
     if event.reason not in ("FailedMount", "FailedAttachVolume", "FailedMapVolume"):
         return None
-    return _from_event(event, "volume", at_once=not _OFTEN_PASSES.search(event.message))
+    return _from_event(event, "volume", is_error=not _OFTEN_TRANSIENT.search(event.message))
 
 
 @START_EVENTS.rule("event-sandbox")
-def event_sandbox(event: EventFact) -> Obstacle | None:
+def event_sandbox(event: EventFact) -> Blocker | None:
     """A sandbox that cannot be created is a wait, and the network's or the runtime's fault if the message says so."""
     if event.reason not in ("FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady"):
         return None
     if _ABOUT_NETWORKS.search(event.message):
-        return _from_event(event, "network", at_once=False)
+        return _from_event(event, "network", is_error=False)
     faults = PULL_FAULTS if _ABOUT_IMAGES.search(event.message) else START_FAULTS
-    return _from_event(event, "unknown", at_once=False).because_of(faults.first(event.message))
+    return _from_event(event, "unknown", is_error=False).with_fault(faults.first(event.message))
 
 
 @START_EVENTS.rule("event-dynamic-resources")
-def event_dynamic_resources(event: EventFact) -> Obstacle | None:
+def event_dynamic_resources(event: EventFact) -> Blocker | None:
     """Devices that a DRA driver cannot prepare are a wait, and the node's fault unless the claim is at fault."""
     if event.reason != "FailedPrepareDynamicResources":
         return None
     advice = "Check that the DRA driver's kubelet plugin runs on the node, and read its log."
     if _DRIVER_ABSENT.search(event.message):
-        fault = Fault("node_software", advice=advice)
+        fault = StartFault("node_software", advice=advice)
     elif _ABOUT_CLAIMS.search(event.message):
-        fault = Fault("config_error", "The driver may also be of another version than the claim was written for.")
+        fault = StartFault("config_error", "The driver may also be of another version than the claim was written for.")
     else:
-        fault = Fault("node_software", "The driver may also be waiting for a peer, or refusing the claim.", advice)
-    return _from_event(event, fault.category, at_once=False).because_of(fault)
+        fault = StartFault("node_software", "The driver may also be waiting for a peer, or refusing the claim.", advice)
+    return _from_event(event, fault.category, is_error=False).with_fault(fault)
 
 
 @DOUBTS.rule("manifest-may-misname-it")
-def manifest_may_misname_it(found: Obstacle) -> Obstacle | None:
+def manifest_may_misname_it(found: Blocker) -> Blocker | None:
     """A volume or a network that is not there, or is refused, may be the cluster's fault or the manifest's."""
     if found.category not in ("volume", "network") or found.fault or not _MAY_BE_MISNAMED.search(found.message):
         return None
     doubt = "The manifest may also name something that does not exist, or that the job may not use."
-    return found.because_of(Fault(found.category, doubt))
+    return found.with_fault(StartFault(found.category, doubt))
 
 
-@SERIOUS.rule("obstacle-is-an-error")
-def is_an_error(wait: Wait) -> bool:
+@IS_FAILURE.rule("obstacle-is-an-error")
+def is_an_error(wait: BlockedInterval) -> bool:
     """An error is a failure at once. A mount that then works is withdrawn, and a pull that does is not."""
-    withdrawn = wait.cleared is not None and wait.obstacle.source != "condition"
-    return wait.obstacle.at_once and not withdrawn
+    withdrawn = wait.cleared is not None and wait.blocker.source != "condition"
+    return wait.blocker.is_error and not withdrawn
 
 
-@SERIOUS.rule("obstacle-lasted")
-def lasted(wait: Wait) -> bool:
+@IS_FAILURE.rule("obstacle-lasted")
+def lasted(wait: BlockedInterval) -> bool:
     """A wait is a failure when it lasts FIRSTFAULT_PENDING_SECONDS, or when only events tell of the pod."""
-    return wait.until - wait.obstacle.since >= wait.context.patience.pending or not has_status(wait.pod)
+    return wait.until - wait.blocker.since >= wait.context.patience.pending or not has_status(wait.pod)
 
 
-@SERIOUS.rule("obstacle-since-scheduling")
-def since_scheduling(wait: Wait) -> bool:
+@IS_FAILURE.rule("obstacle-since-scheduling")
+def since_scheduling(wait: BlockedInterval) -> bool:
     """A table of events gives only the latest try. A pod that has started nothing has waited since it was placed."""
     placed = scheduled_at(wait.pod)
-    if placed is None or wait.pod.runs or wait.obstacle.source != "event" or wait.obstacle.category == "unschedulable":
+    if placed is None or wait.pod.runs or wait.blocker.source != "event" or wait.blocker.category == "unschedulable":
         return False
     return wait.until - placed >= wait.context.patience.pending
 
 
-@SERIOUS.rule("obstacle-used-up-deadline")
-def used_up_deadline(wait: Wait) -> bool:
+@IS_FAILURE.rule("obstacle-used-up-deadline")
+def used_up_deadline(wait: BlockedInterval) -> bool:
     """A wait that lasts from a replica's first pod until the job's deadline is what used the time up."""
     context, ending = wait.context, wait.context.ending
     if ending is None or not ending.by_deadline or wait.until < ending.at - OUT_OF_STEP:
@@ -306,14 +306,14 @@ def used_up_deadline(wait: Wait) -> bool:
     return context.replicas[context.replica_of[wait.pod.uid]][0] is wait.pod
 
 
-def _from_event(event: EventFact, category: Category, *, at_once: bool) -> Obstacle:
-    return Obstacle(category, shortened(event.message), event.at, "event", at_once)
+def _from_event(event: EventFact, category: Category, *, is_error: bool) -> Blocker:
+    return Blocker(category, shortened(event.message), event.at, "event", is_error)
 
 
-def _unschedulable(context: JobContext, message: str, since: float, source: Source) -> Obstacle:
+def _unschedulable(context: JobContext, message: str, since: float, source: Source) -> Blocker:
     message = gangs.with_reason(context, message, since)
     message = shortened(re.split(r" (?:no new claims to deallocate, )?preemption:", message)[0])
     if _ABOUT_VOLUMES.search(message) and "Insufficient" not in message:
-        return Obstacle("volume", message, since, source, at_once=bool(_NEVER_PASSES.search(message)))
-    found = Obstacle("unschedulable", message, since, source, at_once=False)
-    return found.because_of(_NO_QUEUE if _ABSENT_QUEUE.search(message) else None)
+        return Blocker("volume", message, since, source, is_error=bool(_PERMANENT.search(message)))
+    found = Blocker("unschedulable", message, since, source, is_error=False)
+    return found.with_fault(_NO_QUEUE if _ABSENT_QUEUE.search(message) else None)

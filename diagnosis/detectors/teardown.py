@@ -28,8 +28,8 @@ def _is_teardown(signal: Signal, context: JobContext) -> bool:
         return _was_evicted_on_its_way_out(signal.pod, context)
     # A list shows what a container waits for, and not since when.
     is_dated = signal.at != signal.pod.seen
-    is_obstacle = signal.attempt.round == BEFORE_START
-    return is_obstacle and is_dated and signal.at > min(ended, over_at(signal.pod) or inf) - OUT_OF_STEP
+    is_blocker = signal.attempt.round == BEFORE_START
+    return is_blocker and is_dated and signal.at > min(ended, over_at(signal.pod) or inf) - OUT_OF_STEP
 
 
 def _was_evicted_on_its_way_out(pod: PodFact, context: JobContext) -> bool:

@@ -45,8 +45,8 @@ def from_ending(ending: Ending) -> Signal:
     return signal
 
 
-def _signal(category: Category, message: str, at: float, source: Source, lead: str) -> Signal:
-    evidence = step(source, lead + message, at)
+def _signal(category: Category, message: str, at: float, source: Source, prefix: str) -> Signal:
+    evidence = step(source, prefix + message, at)
     return Signal(role="cause", category=category, message=message, at=at, seen=at, basis="cluster", steps=[evidence])
 
 
@@ -204,10 +204,10 @@ def _queue_evictions(context: JobContext) -> list[tuple[float, str, str]]:
     return [(when(each.at, each.seen), each.reason, each.message) for each in evictions]
 
 
-def _before_the_teardown(context: JobContext, told: float) -> float:
+def _before_the_teardown(context: JobContext, reported_at: float) -> float:
     """The deletions may reach us before their reason does."""
     deletions = (deleted_at(pod) for pod in context.pods if not disruption(pod))
-    return min([told, *(at for at in deletions if at and at > told - OUT_OF_STEP)]) - _MILLISECOND
+    return min([reported_at, *(at for at in deletions if at and at > reported_at - OUT_OF_STEP)]) - _MILLISECOND
 
 
 def _next_start(context: JobContext, at: float) -> float | None:

@@ -8,20 +8,20 @@ from diagnosis.findings import (
     protection,
     ray,
     repeats,
-    standstill,
+    stalls,
     training,
     waiting,
 )
-from diagnosis.findings.situation import Situation
+from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.verdict import Finding
 
 _CHECKS = (
     flyte.failed_but_reported_succeeded,
-    standstill.replica_dead_job_running,
+    stalls.replica_dead_job_running,
     ray.dead_but_running,
     nodes.on_faulty_node,
-    standstill.stalled,
-    standstill.not_stepping,
+    stalls.stalled,
+    stalls.not_stepping,
     training.loss_diverged,
     training.not_resumed,
     training.slowed_down,
@@ -39,9 +39,9 @@ _CHECKS = (
 _ORDER = ("critical", "warning", "info")
 
 
-def find(situation: Situation) -> list[Finding]:
+def find(job: DiagnosedJob) -> list[Finding]:
     findings: dict[str, Finding] = {}
     for check in _CHECKS:
-        if finding := check(situation):
+        if finding := check(job):
             findings.setdefault(finding.code, finding)  # two checks may come to the same one
     return sorted(findings.values(), key=lambda finding: _ORDER.index(finding.severity))

@@ -3,7 +3,7 @@
 from diagnosis import retries
 from diagnosis.categories import EVICTIONS
 from diagnosis.context import JobContext
-from diagnosis.findings.situation import Situation, incident_steps
+from diagnosis.findings.diagnosed_job import DiagnosedJob, incident_steps
 from diagnosis.incidents.describing import IncidentAnalysis
 from diagnosis.kinds import container_restarts
 from diagnosis.kinds.tally import Counter
@@ -42,69 +42,69 @@ def _why_unbounded(counter: Counter) -> str:
     return f"no {counter.field} is set" if counter.limit is None else f"its policy ignores the limit of {counter.limit}"
 
 
-def unbounded_retries(situation: Situation) -> Finding | None:
-    context, verdict = situation.context, situation.verdict
+def unbounded_retries(job: DiagnosedJob) -> Finding | None:
+    context, verdict = job.context, job.verdict
     counter = next((counter for counter in context.tally.counters if counter.unlimited), None)
     if context.kind.deadline or context.kind.serves or not context.tally.counters:
         return None
     if counter is None:
-        return _loop_past_the_limit(situation)
-    retried = [analysis for analysis in situation.analyses if _was_retried_without_limit(context, analysis)]
-    if not retried and not situation.is_live:
+        return _loop_past_the_limit(job)
+    retried = [analysis for analysis in job.analyses if _was_retried_without_limit(context, analysis)]
+    if not retried and not job.is_live:
         return None
     why = _why_unbounded(counter)
     severity: Severity = "info"
     message = f"Nothing limits this job's retries: {why}."
     if retried and verdict.state != "succeeded":
-        severity = "critical" if len(retried) > 1 and situation.is_live else "warning"
-        will = "will" if situation.is_live else "was set to"
+        severity = "critical" if len(retried) > 1 and job.is_live else "warning"
+        will = "will" if job.is_live else "was set to"
         failures = count(len(retried) + verdict.incident_count - len(verdict.incidents), "failure")
         message = f"Retried after {failures}, and nothing {will} stop it: {why}."
-    if severity != "critical" and (retries := _retries_in_vain(situation)):
+    if severity != "critical" and (retries := _retries_without_recovery(job)):
         severity = "critical"
         message = f"Retried {retries:,} times without recovering from one failure, and nothing will stop it: {why}."
-    advice, fix = _way_to_bound(situation, counter, urgent=severity == "critical")
+    advice, fix = _how_to_limit(job, counter, urgent=severity == "critical")
     evidence = _rule(counter) + incident_steps(retried)
     return Finding(
         code="unbounded_retries", severity=severity, message=message, advice=advice, fix=fix, evidence=evidence
     )
 
 
-def _way_to_bound(situation: Situation, counter: Counter, *, urgent: bool) -> tuple[str, str]:
+def _how_to_limit(job: DiagnosedJob, counter: Counter, *, urgent: bool) -> tuple[str, str]:
     """Only a job that is looping now is offered for deletion: it may be healthy, or its name another job's by now."""
-    limit = _limit_for(counter, max(situation.verdict.replicas, 1))
-    if counter.field != container_restarts.FIELD and (fix := situation.context.kind.limit_fix(limit)):
-        return "Give it a limit that its controller obeys.", situation.yaml(fix)
+    limit = _limit_for(counter, max(job.verdict.replicas, 1))
+    if counter.field != container_restarts.FIELD and (fix := job.context.kind.limit_fix(limit)):
+        return "Give it a limit that its controller obeys.", job.yaml(fix)
     if urgent:
-        return "Stop it, or narrow the rule that retries it.", situation.delete_command
-    return "Narrow the rule that retries it.", situation.kubectl("get", situation.resource, "-o", "yaml")
+        return "Stop it, or narrow the rule that retries it.", job.delete_command
+    return "Narrow the rule that retries it.", job.kubectl("get", job.resource, "-o", "yaml")
 
 
-def _retries_in_vain(situation: Situation) -> int:
+def _retries_without_recovery(job: DiagnosedJob) -> int:
     """Peers that crash again and again for want of one pod are a loop too, though of a single incident."""
-    if not situation.is_live or not situation.analyses or (latest := situation.analyses[-1].incident).recovered_at:
+    if not job.is_live or not job.analyses or (latest := job.analyses[-1].incident).recovered_at:
         return 0
     retries = latest.counted + latest.uncounted
-    return retries if retries >= _ROUNDS * max(situation.verdict.replicas, 1) else 0
+    return retries if retries >= _ROUNDS * max(job.verdict.replicas, 1) else 0
 
 
-def _loop_past_the_limit(situation: Situation) -> Finding | None:
+def _loop_past_the_limit(job: DiagnosedJob) -> Finding | None:
     """The job has a limit, but the way in which it keeps failing is exempt from it."""
-    context = situation.context
-    recent = situation.analyses[-_LOOP - 1 :]  # the latest may not have been retried yet
-    free = [analysis for analysis in recent if _escaped_the_count(context, analysis)]
-    if not situation.is_live or len(free) < _LOOP or recent[-1].incident.counted:
+    context = job.context
+    recent = job.analyses[-_LOOP - 1 :]  # the latest may not have been retried yet
+    free = [analysis for analysis in recent if _was_not_counted(context, analysis)]
+    if not job.is_live or len(free) < _LOOP or recent[-1].incident.counted:
         return None
     return Finding(
         code="unbounded_retries", severity="critical",
         message="It keeps failing in a way that its controller retries without counting, so nothing will stop it.",
         advice="Stop it until the cause is mended. A deadline would bound such a loop.",
-        fix=situation.delete_command,
+        fix=job.delete_command,
         evidence=_rule(context.tally.counters[0]) + incident_steps(free),
     )  # fmt: skip
 
 
-def _escaped_the_count(context: JobContext, analysis: IncidentAnalysis) -> bool:
+def _was_not_counted(context: JobContext, analysis: IncidentAnalysis) -> bool:
     """As under a rule that ignores its exit code, or in an init container, whose pod Kubeflow passes over."""
     incident, failure = analysis.incident, analysis.cause.signal
     own_exit = incident.first_failure.blame == "job" or incident.first_failure.category == "unknown"
@@ -115,10 +115,10 @@ def _escaped_the_count(context: JobContext, analysis: IncidentAnalysis) -> bool:
     return bool(incident.uncounted) or (never_charged_init and context.tally.counters[0].field == "backoffLimit")
 
 
-def _higher_limit(situation: Situation, top: Counter) -> tuple[int, str]:
+def _higher_limit(job: DiagnosedJob, top: Counter) -> tuple[int, str]:
     """And what it buys. All findings of a job suggest the same one."""
     never = top.field == "restartPolicy"
-    cost = max(situation.verdict.replicas if never else top.cost, retries.cost(top, situation.analyses))
+    cost = max(job.verdict.replicas if never else top.cost, retries.cost(top, job.analyses))
     limit = _limit_for(top, cost)
     if never or limit > (top.limit or 0):
         return limit, "two crashes"
@@ -134,24 +134,24 @@ def _spent_the_limit(top: Counter, spenders: list[IncidentAnalysis]) -> Incident
     return next((analysis.incident for analysis in spenders if analysis.incident.counted >= top.limit > 1), None)
 
 
-def backoff_nearly_spent(situation: Situation) -> Finding | None:
-    context, verdict = situation.context, situation.verdict
+def backoff_nearly_spent(job: DiagnosedJob) -> Finding | None:
+    context, verdict = job.context, job.verdict
     if not context.tally.counters or verdict.kind == "Pod":
         return None
     top = context.tally.counters[0]
-    spenders = [analysis for analysis in situation.analyses if analysis.incident.counted]
-    at_one_blow = None if situation.is_live else _spent_the_limit(top, spenders)
-    if not (at_one_blow or (situation.is_live and verdict.retries.incidents_left == 0 and top.left > 0)):
+    spenders = [analysis for analysis in job.analyses if analysis.incident.counted]
+    spent_by_one = None if job.is_live else _spent_the_limit(top, spenders)
+    if not (spent_by_one or (job.is_live and verdict.retries.incidents_left == 0 and top.left > 0)):
         return None
     never, setting, cost = (
         top.field == "restartPolicy",
         f"{top.field} {top.limit}",
-        retries.cost(top, situation.analyses),
+        retries.cost(top, job.analyses),
     )
     if never:
         message = top.rule
-    elif at_one_blow:
-        message = f"One incident spent all of {setting}: it counted as {count(at_one_blow.counted, 'failure')}."
+    elif spent_by_one:
+        message = f"One incident spent all of {setting}: it counted as {count(spent_by_one.counted, 'failure')}."
     elif top.counted and top.left > 1:
         message = f"{top.left:.0f} more failures end the job, and one crash of all its replicas counts as {cost}."
     elif top.counted:
@@ -160,7 +160,7 @@ def backoff_nearly_spent(situation: Situation) -> Finding | None:
         message = f"{setting} cannot survive one crash of {cost:,} replicas, because each of them counts."
     else:
         message = f"With {setting}, the first failure ends the job."
-    limit, gain = _higher_limit(situation, top)
+    limit, gain = _higher_limit(job, top)
     fix = context.kind.limit_fix(limit)
     if not (fix or top.counted):
         return None  # nothing has gone wrong, and nothing can be changed
@@ -170,18 +170,18 @@ def backoff_nearly_spent(situation: Situation) -> Finding | None:
         severity="warning" if top.counted else "info",
         message=message,
         advice=advice if fix else _NO_HIGHER_LIMIT,
-        fix=situation.yaml(fix),
+        fix=job.yaml(fix),
         evidence=_rule(top) + incident_steps(spenders),
     )
 
 
-def disruptions_consume_backoff(situation: Situation) -> Finding | None:
-    context = situation.context
-    evictions = [c for c in situation.analyses if c.incident.first_failure.category in EVICTIONS and c.incident.counted]
-    if not evictions or situation.verdict.kind == "Pod" or context.tally.counters[0].fails_at is None:
+def disruptions_consume_backoff(job: DiagnosedJob) -> Finding | None:
+    context = job.context
+    evictions = [c for c in job.analyses if c.incident.first_failure.category in EVICTIONS and c.incident.counted]
+    if not evictions or job.verdict.kind == "Pod" or context.tally.counters[0].fails_at is None:
         return None
     top, spent = context.tally.counters[0], sum(analysis.incident.counted for analysis in evictions)
-    limit, gain = _higher_limit(situation, top)
+    limit, gain = _higher_limit(job, top)
     advice, fix = "Have the controller leave evicted pods out of its count.", context.kind.disruption_fix()
     if not fix or context.tally.free_pods & {analysis.incident.first_failure.pod_uid for analysis in evictions}:
         advice = (
@@ -195,6 +195,6 @@ def disruptions_consume_backoff(situation: Situation) -> Finding | None:
         severity="warning",
         message=f"The cluster caused {count(spent, 'failure')} that counted against the job's limit.",
         advice=advice if fix else _NO_HIGHER_LIMIT,
-        fix=situation.yaml(fix),
+        fix=job.yaml(fix),
         evidence=incident_steps(evictions),
     )

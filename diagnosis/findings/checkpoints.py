@@ -1,6 +1,6 @@
 """A job that fails often enough for more checkpoints to pay."""
 
-from diagnosis.findings.situation import Situation
+from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.goodput import checkpointing
 from diagnosis.goodput.attempts import attempts_of
 from diagnosis.goodput.words import percent
@@ -8,14 +8,14 @@ from diagnosis.times import duration
 from diagnosis.verdict import Finding, Step
 
 
-def checkpoints_too_rare(situation: Situation) -> Finding | None:
-    faults = [incident.began_at.timestamp() for incident in situation.verdict.incidents if incident.began_at]
+def checkpoints_too_rare(job: DiagnosedJob) -> Finding | None:
+    faults = [incident.began_at.timestamp() for incident in job.verdict.incidents if incident.began_at]
     if len(faults) < checkpointing.FEWEST_FAILURES:
         return None
-    found = checkpointing.schedule(attempts_of(situation.context), faults)
+    found = checkpointing.schedule(attempts_of(job.context), faults)
     if found is None or not found.is_too_rare:
         return None
-    best, progress = found.best_interval, situation.verdict.progress
+    best, progress = found.best_interval, job.verdict.progress
     pace = progress.seconds_per_step if progress else None
     steps = f" (about {float(f'{max(best / pace, 1):.2g}'):,.0f} steps)" if pace else ""
     rate = f"{found.failures} failures, one in {duration(found.time_between_failures)} of training"

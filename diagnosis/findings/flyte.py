@@ -1,7 +1,7 @@
 """Findings about how Flyte reports failures."""
 
 from diagnosis.assembly import LOOSE
-from diagnosis.findings.situation import Situation
+from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.kinds.fix import Entry, Fix, nest, together
 from diagnosis.pods import main_container
 from diagnosis.state import hidden_failure
@@ -12,13 +12,13 @@ _PER_POD = ("_F_DES", "FLYTE_INTERNAL_DIST_ERROR_STRATEGY")
 _FAIL_ON_ERROR = "FLYTE_FAIL_ON_ERROR"
 
 
-def failed_but_reported_succeeded(situation: Situation) -> Finding | None:
-    failure = hidden_failure(situation.context, situation.analyses)
+def failed_but_reported_succeeded(job: DiagnosedJob) -> Finding | None:
+    failure = hidden_failure(job.context, job.analyses)
     if failure is None:
         return None
     advice, fix = "Do not use its outputs.", ""
-    if not _is_flyte_2(situation):
-        fix = situation.yaml(_fail_on_error(situation))
+    if not _is_flyte_2(job):
+        fix = job.yaml(_fail_on_error(job))
         advice += (
             f" Set {_FAIL_ON_ERROR} only if Kubernetes must see the failure too: Flyte then no longer reads the"
             " task's error document, so it shows no traceback and retries even errors that are not recoverable."
@@ -26,21 +26,21 @@ def failed_but_reported_succeeded(situation: Situation) -> Finding | None:
     return Finding(
         code="failed_but_reported_succeeded",
         severity="critical",
-        message=f"The {situation.verdict.kind} reads Succeeded, but it failed: a Flyte task exits 0 after an error.",
+        message=f"The {job.verdict.kind} reads Succeeded, but it failed: a Flyte task exits 0 after an error.",
         advice=advice,
         fix=fix,
         evidence=failure.steps,
     )
 
 
-def _is_flyte_2(situation: Situation) -> bool:
+def _is_flyte_2(job: DiagnosedJob) -> bool:
     """It runs tasks without flytekit, whose settings these are."""
-    return situation.verdict.run is not None and "action" in situation.verdict.run.ids
+    return job.verdict.run is not None and "action" in job.verdict.run.ids
 
 
-def _fail_on_error(situation: Situation) -> Fix:
-    kind, fixes = situation.context.kind, []
-    places = {(role.name if (role := situation.role_of(pod)) else ""): (role, pod) for pod in situation.context.current}
+def _fail_on_error(job: DiagnosedJob) -> Fix:
+    kind, fixes = job.context.kind, []
+    places = {(role.name if (role := job.role_of(pod)) else ""): (role, pod) for pod in job.context.current}
     if len(places) > 1:
         places.pop("", None)  # a pod whose template is not in the manifest
     for role, pod in places.values():
@@ -48,7 +48,7 @@ def _fail_on_error(situation: Situation) -> Fix:
         fixes.append(kind.template_fix([role] if role else [], nest(variable, {"value": "true"})))
     if not fixes:
         fixes.append(Fix(nest(("env", Entry(_FAIL_ON_ERROR)), {"value": "true"}), where="the task's container"))
-    if _restarts_without_end(situation) and (limit := kind.limit_fix(0)):
+    if _restarts_without_end(job) and (limit := kind.limit_fix(0)):
         fixes.append(limit.noting("Without the limit, a task that now exits 1 would restart for ever."))
     return together(fixes).noting(
         f'In flytekit, add "{_FAIL_ON_ERROR}": "true" to the environment of the @task.',
@@ -56,13 +56,13 @@ def _fail_on_error(situation: Situation) -> Fix:
     )
 
 
-def _restarts_without_end(situation: Situation) -> bool:
-    return any(counter.unlimited and counter.field == "backoffLimit" for counter in situation.context.tally.counters)
+def _restarts_without_end(job: DiagnosedJob) -> bool:
+    return any(counter.unlimited and counter.field == "backoffLimit" for counter in job.context.tally.counters)
 
 
-def errors_overwritten(situation: Situation) -> Finding | None:
-    context = situation.context
-    if _is_flyte_2(situation):  # only its rank 0 writes
+def errors_overwritten(job: DiagnosedJob) -> Finding | None:
+    context = job.context
+    if _is_flyte_2(job):  # only its rank 0 writes
         return None
     sharing = {
         context.replica_of[pod.uid] for pod in context.pods if pod.output_prefix and not any(map(pod.env.get, _PER_POD))
@@ -71,8 +71,8 @@ def errors_overwritten(situation: Situation) -> Finding | None:
     writers = len(sharing) if any(pod.output_prefix for pod in context.pods) else len(context.replicas) * bool(shared)
     if writers < 2:
         return None
-    has_failed = bool(shared) or situation.verdict.state == "failed"
-    advice, fix = _way_to_keep_errors(situation)
+    has_failed = bool(shared) or job.verdict.state == "failed"
+    advice, fix = _way_to_keep_errors(job)
     if not (fix or has_failed):
         return None
     return Finding(
@@ -87,9 +87,9 @@ def errors_overwritten(situation: Situation) -> Finding | None:
     )
 
 
-def _way_to_keep_errors(situation: Situation) -> tuple[str, str]:
+def _way_to_keep_errors(job: DiagnosedJob) -> tuple[str, str]:
     """Only Flyte's PyTorch plugin has the setting. Loose pods may be a PyTorchJob's."""
-    if situation.verdict.kind not in ("PyTorchJob", LOOSE):
+    if job.verdict.kind not in ("PyTorchJob", LOOSE):
         return "Go by the first failure found here. Flyte can keep each pod's error only for a PyTorchJob.", ""
     fix = Fix({"plugins": {"k8s": {"enable-distributed-error-aggregation": True}}}, where=PROPELLER)
     advice = f"Have each worker write its own, with this in {PROPELLER}."

@@ -1,7 +1,7 @@
 """Evictions that an annotation would have prevented."""
 
 from diagnosis.detectors import actors
-from diagnosis.findings.situation import Situation, incident_steps
+from diagnosis.findings.diagnosed_job import DiagnosedJob, incident_steps
 from diagnosis.verdict import Finding
 from diagnosis.words import count
 
@@ -11,9 +11,9 @@ ANNOTATIONS = {
 }
 
 
-def unprotected_from_scale_down(situation: Situation) -> Finding | None:
+def unprotected_from_scale_down(job: DiagnosedJob) -> Finding | None:
     analyses, needed = [], {}
-    for analysis in situation.analyses:
+    for analysis in job.analyses:
         failure, pod = analysis.cause.signal, analysis.cause.pod
         preventable = failure.advice != actors.FORCED.advice and not failure.ambiguous
         if failure.category == "autoscaler" and preventable and pod and failure.actor:
@@ -23,13 +23,13 @@ def unprotected_from_scale_down(situation: Situation) -> Finding | None:
                 needed[key] = value
     if not analyses:
         return None
-    kind = situation.context.kind
+    kind = job.context.kind
     who = " and ".join(sorted({analysis.cause.signal.actor or "" for analysis in analyses}))
     return Finding(
         code="unprotected_from_scale_down",
         severity="warning",
         message=f"{who} removed {count(len(analyses), 'running pod')} of this job, which nothing told it to keep.",
         advice="Put this annotation on the pod template.",
-        fix=situation.yaml(kind.template_fix(kind.roles, {"metadata": {"annotations": needed}})),
+        fix=job.yaml(kind.template_fix(kind.roles, {"metadata": {"annotations": needed}})),
         evidence=incident_steps(analyses),
     )

@@ -1,7 +1,7 @@
 """Makes the containers that outlive a trainer into native sidecars, which stop when it does."""
 
 from diagnosis.facts import Container, PodFact
-from diagnosis.findings.situation import Situation
+from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.kinds.fix import Entry, Fix, nest, together
 from diagnosis.pods import may_train, running_containers
 
@@ -15,20 +15,20 @@ _MESHES = {
 }
 
 
-def make_native(situation: Situation, pod: PodFact) -> Fix | None:
+def make_native(job: DiagnosedJob, pod: PodFact) -> Fix | None:
     """None unless every container that keeps the pod Running can be made one."""
-    fixes = [_make_native(situation, pod, container) for container in running_containers(pod)]
+    fixes = [_make_native(job, pod, container) for container in running_containers(pod)]
     possible = [fix for fix in fixes if fix]
     if not fixes or len(possible) < len(fixes):
         return None
     return together(possible).noting("Native sidecars need Kubernetes 1.29 or later.")
 
 
-def _make_native(situation: Situation, pod: PodFact, container: Container) -> Fix | None:
-    kind, name = situation.context.kind, container.name
+def _make_native(job: DiagnosedJob, pod: PodFact, container: Container) -> Fix | None:
+    kind, name = job.context.kind, container.name
     if name in _MESHES:
         return kind.template_fix(kind.roles, {"metadata": {"annotations": dict.fromkeys(_MESHES[name], "true")}})
-    role = situation.role_of(pod)
+    role = job.role_of(pod)
     injected = role is not None and role.container(name) is None
     if injected or may_train(container):
         return None

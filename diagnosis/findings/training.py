@@ -5,7 +5,7 @@ A message says only what stays true while the trouble lasts. Figures that move a
 
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
-from diagnosis.findings.situation import Situation
+from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.health import dcgm_peers
 from diagnosis.health.dcgm import short_name
 from diagnosis.pods import main_runs
@@ -21,10 +21,10 @@ from diagnosis.words import listed
 MOST_CHANGES = 3
 
 
-def slowed_down(situation: Situation) -> Finding | None:
-    context = situation.context
+def slowed_down(job: DiagnosedJob) -> Finding | None:
+    context = job.context
     found = slowdown.find(context.series)
-    if found is None or not is_training(situation, context.series.segments[-1]):
+    if found is None or not is_training(job, context.series.segments[-1]):
         return None
     times = found.after / found.before
     factor = f"{round(times * 2) / 2:g}" if times < 3 else f"{float(f'{times:.1g}'):g}"
@@ -40,14 +40,14 @@ def slowed_down(situation: Situation) -> Finding | None:
         changes.append(dcgm_peers.evidence(context, odd, f"During the slowdown, {dcgm_peers.comparison(odd)}."))
     elif new_nodes:
         advice = f"Check {listed(new_nodes, 4)} first: one slow GPU or link holds up every rank."
-    began = "a restart" if found.earlier_segment else _place(found.segment, found.since, "a point in its run")
+    began = "a restart" if found.earlier_segment else _step_or(found.segment, found.since, "a point in its run")
     onto = f" onto {listed(new_nodes, 4)}" if new_nodes else ""
     return Finding(
         code="slowed_down",
         severity="warning",
         message=f"Steps have taken about {factor} times as long since {began}{onto}.",
         advice=advice,
-        fix=situation.kubectl("describe", "node", *suspects[:4]) if suspects else "",
+        fix=job.kubectl("describe", "node", *suspects[:4]) if suspects else "",
         evidence=[logged(context, found.segment, paces, found.since.at), *changes],
     )
 
@@ -85,13 +85,13 @@ def _what_changed(context: JobContext, found: Slowdown) -> list[Step]:
     return changes
 
 
-def loss_diverged(situation: Situation) -> Finding | None:
-    context = situation.context
-    may_recover = any(is_training(situation, segment) for segment in context.series.segments[-1:])
+def loss_diverged(job: DiagnosedJob) -> Finding | None:
+    context = job.context
+    may_recover = any(is_training(job, segment) for segment in context.series.segments[-1:])
     found = divergence.find(context.series, may_recover=may_recover)
     if found is None:
         return None
-    since = _place(found.segment, found.first, "a point in its run")
+    since = _step_or(found.segment, found.first, "a point in its run")
     is_nan = found.best_loss is None
     trouble = "NaN or infinite" if is_nan else "over twice its best"
     if found.checkpoint_step is None or found.segment.is_approximate:
@@ -103,7 +103,7 @@ def loss_diverged(situation: Situation) -> Finding | None:
         seen = f"The loss rose to {found.first.loss:.4g}, from about {found.best_loss:.3g} at its best."
     return Finding(
         code="loss_diverged",
-        severity="critical" if is_nan and situation.is_live else "warning",
+        severity="critical" if is_nan and job.is_live else "warning",
         message=f"The loss has been {trouble} since {since}.{saved}",
         advice=f"Go back to {back_to}, before newer ones replace it. Then check the learning rate and the data.",
         fix="",
@@ -111,8 +111,8 @@ def loss_diverged(situation: Situation) -> Finding | None:
     )
 
 
-def not_resumed(situation: Situation) -> Finding | None:
-    context = situation.context
+def not_resumed(job: DiagnosedJob) -> Finding | None:
+    context = job.context
     found = resumption.find(context.series)
     if found is None or _succeeded(_pod(context, found.before)):
         return None
@@ -138,11 +138,11 @@ def _succeeded(pod: PodFact | None) -> bool:
     return pod is not None and len(runs) == 1 and runs[0].exit_code == 0 and not pod.deleted_alive
 
 
-def is_training(situation: Situation, segment: Segment) -> bool:
+def is_training(job: DiagnosedJob, segment: Segment) -> bool:
     """Whether the run that logged the segment goes on, and nothing has failed since its last step."""
-    if situation.verdict.state not in ("running", "unknown") or segment.is_finished:
+    if job.verdict.state not in ("running", "unknown") or segment.is_finished:
         return False
-    pod, incidents = _pod(situation.context, segment), situation.verdict.incidents
+    pod, incidents = _pod(job.context, segment), job.verdict.incidents
     began = incidents[-1].began_at if incidents else None
     if began and segment.last.at and began.timestamp() >= segment.last.at:
         return False
@@ -160,5 +160,5 @@ def _pod(context: JobContext, segment: Segment) -> PodFact | None:
     return next((pod for pod in reversed(context.pods) if pod.uid == segment.pod_uid), None)
 
 
-def _place(segment: Segment, sample: Sample, otherwise: str) -> str:
-    return otherwise if segment.is_approximate else f"step {sample.step:,}"
+def _step_or(segment: Segment, sample: Sample, fallback: str) -> str:
+    return fallback if segment.is_approximate else f"step {sample.step:,}"

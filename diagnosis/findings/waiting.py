@@ -4,8 +4,8 @@ from diagnosis.categories import CATEGORIES
 from diagnosis.context import JobContext
 from diagnosis.detectors import starts, whole_job
 from diagnosis.facts import PodFact
+from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.findings.flyte import PROPELLER
-from diagnosis.findings.situation import Situation
 from diagnosis.kinds.fix import Fix
 from diagnosis.pods import created_at, main_runs
 from diagnosis.shortening import shortened
@@ -17,10 +17,10 @@ from diagnosis.words import count
 _FLYTE_TIMEOUT = 60.0  # the default of plugins.kf-operator.timeout
 
 
-def too_large_for_its_queue(situation: Situation) -> Finding | None:
+def too_large_for_its_queue(job: DiagnosedJob) -> Finding | None:
     """Kueue gives a reason for each set of pods and each flavor. Only quota that is in use can come free."""
-    context = situation.context
-    if context.pods or situation.verdict.state != "suspended":
+    context = job.context
+    if context.pods or job.verdict.state != "suspended":
         return None
     refusals = (each.current("QuotaReserved") for each in context.facts.controllers if each.kind == "Workload")
     for refusal in (each for each in refusals if each and each.status == "False"):
@@ -31,15 +31,15 @@ def too_large_for_its_queue(situation: Situation) -> Finding | None:
                     severity="warning",
                     message=f"The job asks for more than its queue can ever give: {shortened(part.strip('; '))}.",
                     advice="Ask for less, or raise the ClusterQueue's quota.",
-                    fix=situation.kubectl("describe", "workloads.kueue.x-k8s.io"),
+                    fix=job.kubectl("describe", "workloads.kueue.x-k8s.io"),
                     evidence=[step("condition", "Kueue has not admitted it.", refusal.time)],
                 )
     return None
 
 
-def never_started(situation: Situation) -> Finding | None:
-    context, verdict, root = situation.context, situation.verdict, situation.context.kind.root
-    if context.pods or situation.analyses or not root.changes or verdict.state in ("succeeded", "failed", "running"):
+def never_started(job: DiagnosedJob) -> Finding | None:
+    context, verdict, root = job.context, job.verdict, job.context.kind.root
+    if context.pods or job.analyses or not root.changes or verdict.state in ("succeeded", "failed", "running"):
         return None
     since, suspended = (
         root.created or root.seen,
@@ -50,7 +50,7 @@ def never_started(situation: Situation) -> Finding | None:
     since = since if suspended or not context.kind.suspensions else context.kind.suspensions[-1][1] or since
     by_flyte = verdict.run is not None and verdict.run.system == "flyte" and root.api_version.startswith("kubeflow.org")
     patience = _FLYTE_TIMEOUT if by_flyte else context.patience.suspended if suspended else context.patience.pending
-    if situation.is_live and not situation.has_lasted(since, patience):
+    if job.is_live and not job.has_lasted(since, patience):
         return None
     awaited = "" if suspended else context.kind.waits_for
     how = "suspended" if suspended else f"waiting for {awaited}" if awaited else "untouched by its operator"
@@ -65,9 +65,9 @@ def never_started(situation: Situation) -> Finding | None:
     message = f"{opening} {'was' if context.ending else 'has been'} {how} {length}."
     queue = root.labels.get("kueue.x-k8s.io/queue-name")
     advice = f"See why Kueue has not admitted it from queue {queue}." if queue else "Resume it, or see what holds it."
-    fix = situation.kubectl("describe", "workloads.kueue.x-k8s.io" if queue else situation.resource)
+    fix = job.kubectl("describe", "workloads.kueue.x-k8s.io" if queue else job.resource)
     if awaited:
-        advice, fix = f"See whether {awaited} exists and is ready.", situation.kubectl("describe", awaited)
+        advice, fix = f"See whether {awaited} exists and is ready.", job.kubectl("describe", awaited)
     elif not suspended:
         advice = "Check that its operator is running and watches this namespace."
     if by_flyte:
@@ -84,9 +84,9 @@ def never_started(situation: Situation) -> Finding | None:
     return Finding(code="never_started", severity="warning", message=message, advice=advice, fix=fix, evidence=evidence)
 
 
-def stuck_pending(situation: Situation) -> Finding | None:
-    context = situation.context
-    if not situation.is_live or situation.verdict.state == "suspended":
+def stuck_pending(job: DiagnosedJob) -> Finding | None:
+    context = job.context
+    if not job.is_live or job.verdict.state == "suspended":
         return None
     waiting = [pod for pod in context.current if pod.alive and not pod.deleting and not main_runs(pod)]
     waiting = [pod for pod in waiting if pod.phase == "Pending"]
@@ -96,42 +96,42 @@ def stuck_pending(situation: Situation) -> Finding | None:
         event = refusals[-1]
         return Finding(
             code="stuck_pending", severity="warning", message=f"Pods cannot be created: {event.message}{holding}",
-            advice=CATEGORIES["admission"].advice, fix=situation.kubectl("describe", "resourcequota,limitrange"),
+            advice=CATEGORIES["admission"].advice, fix=job.kubectl("describe", "resourcequota,limitrange"),
             evidence=[step("event", event.message, event.last_at, None)],
         )  # fmt: skip
     if not waiting:
-        return _gang_not_placed(situation)
-    obstacles = [(pod, found) for pod in waiting if (found := _present_obstacle(context, pod))]
+        return _gang_not_placed(job)
+    blockers = [(pod, found) for pod in waiting if (found := _current_blocker(context, pod))]
     slowest = max(waiting, key=_init_has_failed)
-    pod, obstacle = min(obstacles, key=lambda pair: (not pair[1].at_once, pair[1].since), default=(slowest, None))
-    lasted = situation.has_lasted(obstacle.since if obstacle else created_at(pod), context.patience.pending)
-    in_error = obstacle.at_once if obstacle else _init_has_failed(pod)
-    if not (obstacle or lasted or in_error):
+    pod, blocker = min(blockers, key=lambda pair: (not pair[1].is_error, pair[1].since), default=(slowest, None))
+    lasted = job.has_lasted(blocker.since if blocker else created_at(pod), context.patience.pending)
+    in_error = blocker.is_error if blocker else _init_has_failed(pod)
+    if not (blocker or lasted or in_error):
         return None
     severity: Severity = "warning" if lasted or in_error else "info"
     if lasted and context.training and held:
         severity = "critical"
-    why = obstacle.message.rstrip(".") if obstacle else _slow_start(pod)
+    why = blocker.message.rstrip(".") if blocker else _slow_start(pod)
     who = pod.name if len(waiting) == 1 else f"{pod.name} and {count(len(waiting) - 1, 'other pod')}"
     return Finding(
         code="stuck_pending", severity=severity, message=f"{who} cannot start: {why}.{holding}",
-        advice=obstacle.advice if obstacle else "See what the pod is waiting for.",
-        fix=situation.kubectl("describe", f"pod/{pod.name}"),
-        evidence=[step(obstacle.source if obstacle else "condition", why, obstacle and obstacle.since, pod)],
+        advice=blocker.advice if blocker else "See what the pod is waiting for.",
+        fix=job.kubectl("describe", f"pod/{pod.name}"),
+        evidence=[step(blocker.source if blocker else "condition", why, blocker and blocker.since, pod)],
     )  # fmt: skip
 
 
-def _gang_not_placed(situation: Situation) -> Finding | None:
+def _gang_not_placed(job: DiagnosedJob) -> Finding | None:
     """Volcano makes no pods for a gang that its queue has no room for."""
-    waiting = whole_job.waiting_gang(situation.context)
+    waiting = whole_job.waiting_gang(job.context)
     if waiting is None:
         return None
     group, condition = waiting
-    lasted = situation.has_lasted(condition.time, situation.context.patience.pending)
+    lasted = job.has_lasted(condition.time, job.context.patience.pending)
     return Finding(
         code="stuck_pending", severity="warning" if lasted else "info",
         message=f"The gang cannot be placed: {condition.message}", advice="Free or add capacity, or ask for less.",
-        fix=situation.kubectl("describe", f"podgroups.scheduling.volcano.sh/{group.name}"),
+        fix=job.kubectl("describe", f"podgroups.scheduling.volcano.sh/{group.name}"),
         evidence=[step("condition", condition.message, condition.time)],
     )  # fmt: skip
 
@@ -143,8 +143,8 @@ def _init_has_failed(pod: PodFact) -> bool:
     return any(run.exit_code and run.container not in passed for run in pod.runs)
 
 
-def _present_obstacle(context: JobContext, pod: PodFact) -> starts.Obstacle | None:
-    found = starts.obstacle(context, pod)
+def _current_blocker(context: JobContext, pod: PodFact) -> starts.Blocker | None:
+    found = starts.find_blocker(context, pod)
     return found if found and starts.cleared_at(context, pod, found) is None else None
 
 

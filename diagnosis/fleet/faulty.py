@@ -14,7 +14,7 @@ from diagnosis.fleet import strikes
 from diagnosis.fleet.exposure import Lanes
 from diagnosis.health import xids
 from diagnosis.health.faults import NodeFault
-from diagnosis.health.merging import are_other_gpus
+from diagnosis.health.merging import are_different_gpus
 from diagnosis.logs.summary import Gpu
 from diagnosis.tolerances import FAULT_TO_FAILURE, POSTING_DELAY, STAMP
 from diagnosis.verdict import Verdict
@@ -163,7 +163,7 @@ def _explains(known: Judged, seen: JobFault) -> bool:
     One that has ended since does only if the job was running before then.
     """
     is_in_time = known.fault.start - POSTING_DELAY <= seen.at <= known.until + FAULT_TO_FAILURE
-    is_same_gpu = not are_other_gpus(known.fault.gpu, _gpu(seen))
+    is_same_gpu = not are_different_gpus(known.fault.gpu, _gpu(seen))
     was_running = is_in_time and seen.running_since <= known.until
     return known.fault.sure and is_same_gpu and (was_running or _repeats(seen, known.fault))
 

@@ -12,7 +12,7 @@ from diagnosis import site
 from diagnosis.categories import Category
 from diagnosis.site import Site, SiteCondition
 
-Place = Literal["condition", "event", "label", "taint"]
+ReportPlace = Literal["condition", "event", "label", "taint"]
 # fault: it stops work, and only a broken node gives it. possible: it may be harmless, or a job's own doing.
 # unclear: only its text can show a fault. repair: the agent has taken the node out of service.
 # nothing: it stops no running job.
@@ -23,7 +23,7 @@ class Row(NamedTuple):
     """`name`, `value` and `reason` are regular expressions, which must match in full, in any case."""
 
     source: str
-    place: Place
+    place: ReportPlace
     name: str  # a condition's type, an event's reason, or a label's or taint's key
     value: str  # a condition's status, a label's or taint's value, or an event's type
     meaning: Meaning
@@ -39,7 +39,7 @@ _UNKNOWN = "a health check"
 _GPU, _LINK = "a GPU fault", "a fault in its network links"
 _ANY = ".*"
 
-_NAMED = (
+_KNOWN_AGENTS = (
     Row(_NVSENTINEL, "condition", "SysLogsXIDError", "True", "possible", "an Xid"),
     Row(_NVSENTINEL, "condition", "SysLogsSXIDError|NVSwitch(FatalError|Down)", "True", "fault", "an NVSwitch fault"),
     Row(_NVSENTINEL, "condition", "SysLogsGPUFallenOff", "True", "fault", "a GPU that fell off the bus"),
@@ -99,9 +99,9 @@ _SOUNDS_GOOD = f"((?!.*(un|not.?)({_FINE})|.*({_BAD}).*present).*({_FINE})|(.*ha
 _NO_CRASH = ".*(plugin|exporter|service|connect|monitored|throttl|thermal|temperature|upgrad|install|pressure|sbe).*"
 
 
-def _by_words(topic: str, summary: str, category: Category) -> list[Row]:
+def _keyword_rules(topic: str, summary: str, category: Category) -> list[Row]:
     """For the names in which `topic` is found."""
-    rows: list[tuple[Place, str, str, str, Meaning]] = [
+    rows: list[tuple[ReportPlace, str, str, str, Meaning]] = [
         # The place, the name, its value, the reason, and what that means.
         ("condition", _NO_CRASH, _ANY, _ANY, "nothing"),
         ("condition", _SOUNDS_GOOD, "False", _ANY, "possible"),
@@ -124,34 +124,38 @@ def _by_words(topic: str, summary: str, category: Category) -> list[Row]:
     ]
 
 
-_BY_WORDS = (
-    *_by_words(_FABRIC, _LINK, "network"),
-    *_by_words(_DEVICE, _GPU, "gpu_hardware"),
+_BY_KEYWORD = (
+    *_keyword_rules(_FABRIC, _LINK, "network"),
+    *_keyword_rules(_DEVICE, _GPU, "gpu_hardware"),
     Row(_UNKNOWN, "condition", f"(?=.*hardware){_SOUNDS_BAD}", "True", "unclear", _GPU),
 )
 
 
-def row_for(place: Place, name: str, value: str, reason: str = "") -> Row | None:
+def row_for(place: ReportPlace, name: str, value: str, reason: str = "") -> Row | None:
     return next(
-        (row for row in _named(place, name, site.current()) if _fits(row.value, value) and _fits(row.reason, reason)),
+        (
+            row
+            for row in _rules_for(place, name, site.current())
+            if _fits(row.value, value) and _fits(row.reason, reason)
+        ),
         None,
     )
 
 
-def is_read(place: Place, name: str) -> bool:
-    return bool(_named(place, name, site.current()))
+def is_read(place: ReportPlace, name: str) -> bool:
+    return bool(_rules_for(place, name, site.current()))
 
 
 @lru_cache(maxsize=4096)  # every node has the same hundred labels
-def _named(place: Place, name: str, current: Site) -> list[Row]:
+def _rules_for(place: ReportPlace, name: str, current: Site) -> list[Row]:
     """A name that has a row of its own is never judged by its words."""
-    for rows in ([*map(_sites, current.node_conditions), *_NAMED], _BY_WORDS):
+    for rows in ([*map(_from_site, current.node_conditions), *_KNOWN_AGENTS], _BY_KEYWORD):
         if found := [row for row in rows if row.place == place and _fits(row.name, name)]:
             return found
     return []
 
 
-def _sites(entry: SiteCondition) -> Row:
+def _from_site(entry: SiteCondition) -> Row:
     status = entry.status or ("True" if entry.place == "condition" else "*")
     name, value, reason = (site.pattern(f"^{each}$") for each in (entry.type, status, entry.reason))
     summary = entry.summary or f"a fault ({entry.id})"

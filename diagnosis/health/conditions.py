@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from diagnosis.facts import Condition, NodeFact
 from diagnosis.health import agents
 from diagnosis.health.faults import NodeFault
-from diagnosis.health.reports import Report, read
+from diagnosis.health.reports import NodeReport, read
 from diagnosis.times import earliest
 
 _OF_ONE_FAULT = re.compile(r"ErrorCode:|\bxid|\bgpu[-:_]", re.IGNORECASE)
@@ -22,25 +22,25 @@ def faults(node: NodeFact) -> Iterator[NodeFault]:
         if agents.is_read("condition", condition.type):
             by_type[condition.type].append(condition)
     for history in by_type.values():
-        spells = [list(sightings) for _, sightings in groupby(history, key=lambda each: (each.status, each.at))]
-        for spell, following in zip(spells, [*spells[1:], None], strict=True):
-            end = earliest(following[0].time if following else None, _removed_at(node, spell[-1]), node.gone_seen)
-            yield from (replace(fault, end=end) for fault in _in_spell(node.name, spell))
+        periods = [list(observations) for _, observations in groupby(history, key=lambda each: (each.status, each.at))]
+        for period, following in zip(periods, [*periods[1:], None], strict=True):
+            end = earliest(following[0].time if following else None, _removed_at(node, period[-1]), node.gone_seen)
+            yield from (replace(fault, end=end) for fault in _in_period(node.name, period))
 
 
-def _in_spell(node: str, sightings: list[Condition]) -> Iterator[NodeFault]:
+def _in_period(node: str, observations: list[Condition]) -> Iterator[NodeFault]:
     """Under one transition time. What a later sighting adds is dated by its arrival."""
-    told: set[str] = set()
+    known: set[str] = set()
     old_xids: frozenset[int] = frozenset()
-    for each in sightings:
-        start = each.time if each is sightings[0] else each.seen
-        report = Report("condition", each.type, each.status, each.reason, each.message)
-        added = "; ".join(part for part in _parts(each.message) if part not in told)
-        if added or each.reason not in told:
+    for each in observations:
+        start = each.time if each is observations[0] else each.seen
+        report = NodeReport("condition", each.type, each.status, each.reason, each.message)
+        added = "; ".join(part for part in _parts(each.message) if part not in known)
+        if added or each.reason not in known:
             for message in _one_for_each_fault(added):
                 if fault := read(report._replace(message=message, old_xids=old_xids), node, start):
                     yield fault
-        told.update((each.reason, *_parts(each.message)))
+        known.update((each.reason, *_parts(each.message)))
         old_xids = old_xids.union(report.xids)
 
 

@@ -23,7 +23,7 @@ def _explained(context: JobContext, signal: Signal, found: list[HeldMemory]) -> 
     if signal.category != "gpu_oom" or signal.pod is None or signal.attempt.restart > 0:
         return signal
     pod = context.host_of(signal.pod, signal.peer, signal.place.rank, signal.at) or signal.pod
-    held = next((each for each in found if _is_of(each, pod) and _fits(each, signal)), None)
+    held = next((each for each in found if _belongs_to(each, pod) and _fits(each, signal)), None)
     if held is None:
         return signal
     gpu = short_name(held.gpu, held.node)
@@ -37,7 +37,7 @@ def _explained(context: JobContext, signal: Signal, found: list[HeldMemory]) -> 
     return replace(signal, advice=advice, steps=[*signal.steps, step("node", text, held.at, pod)])
 
 
-def _is_of(held: HeldMemory, pod: PodFact) -> bool:
+def _belongs_to(held: HeldMemory, pod: PodFact) -> bool:
     """By its start too, as a pod that replaces another may have its name."""
     return held.pod == f"{pod.namespace}/{pod.name}" and any(run.started == held.at for run in main_runs(pod)[:1])
 

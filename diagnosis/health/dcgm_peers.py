@@ -2,7 +2,7 @@
 
 from diagnosis.context import JobContext
 from diagnosis.health.dcgm import SOURCE, Measure, Outlier, Report, short_name
-from diagnosis.incidents.affected import CLOSING, Aftermath
+from diagnosis.incidents.affected import CLOSING, IncidentOutcome
 from diagnosis.signals import step
 from diagnosis.tolerances import CASCADE
 from diagnosis.verdict import Step
@@ -15,9 +15,9 @@ _WORDS: dict[Measure, tuple[str, str]] = {
 
 
 @CLOSING.rule("gpu-apart-in-hang")
-def apart_in_hang(aftermath: Aftermath) -> list[Step] | None:
+def apart_in_hang(outcome: IncidentOutcome) -> list[Step] | None:
     """Where nothing shows the cause of a hang, it names the one GPU whose utilisation was far from all the others'."""
-    context, cause, affected = aftermath
+    context, cause, affected = outcome
     if not cause.by_elimination:
         return None
     timeouts = [each.at.timestamp() for each in affected if each.at and each.category == "collective_timeout"]

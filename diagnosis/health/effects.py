@@ -7,7 +7,7 @@ from diagnosis.arguments import Argument, doubt, note
 from diagnosis.categories import Category
 from diagnosis.health.exposure import Exposure
 from diagnosis.health.faults import NodeFault
-from diagnosis.health.merging import are_other_gpus
+from diagnosis.health.merging import are_different_gpus
 from diagnosis.rulebook import RuleSet
 from diagnosis.signals import Signal, step
 from diagnosis.times import duration
@@ -23,7 +23,7 @@ _EXPLAINED: dict[Category, tuple[Category, ...]] = {
     "volume": ("unknown", "hang", "volume"),
 }
 # A driver's or a library's own error codes. Any Python error may mention a tensor on "cuda:0".
-_OF_A_DEVICE = (
+_DEVICE_ERROR = (
     r"(?:cuda|hip|nccl|rccl|nvml|cublas|cudnn|cufft|cusolver)[ _]?(?:runtime |driver |unknown |unhandled)?"
     r"(?:\w*error|failure|status)|\bnrt[_:]|xlaruntimeerror"
 )
@@ -32,14 +32,14 @@ _NO_DEVICE = re.compile(
     re.IGNORECASE,
 )
 _WORDS: dict[Category, str] = {
-    "gpu_hardware": _OF_A_DEVICE,
-    "node_software": _OF_A_DEVICE,
+    "gpu_hardware": _DEVICE_ERROR,
+    "node_software": _DEVICE_ERROR,
     "network": r"nccl|\bibv_|libfabric",
     "volume": r"read-only file system|input/output error",
 }
 
 
-class Effect(NamedTuple):
+class FaultEffect(NamedTuple):
     """A fault, and a signal that may be its result."""
 
     exposure: Exposure
@@ -88,57 +88,57 @@ class Effect(NamedTuple):
         return end is None or end >= self.signal.at - POSTING_DELAY
 
 
-KINDS = RuleSet[[Effect], bool]("Can a node's fault cause an error of this kind?")
-TIMES = RuleSet[[Effect], Argument]("Does the time of a node's fault fit?", Argument.credited)
+ERROR_FITS = RuleSet[[FaultEffect], bool]("Can a node's fault cause an error of this kind?")
+TIME_FITS = RuleSet[[FaultEffect], Argument]("Does the time of a node's fault fit?", Argument.credited)
 
 
-@KINDS.rule("error-names-another-gpu")
-def names_another_gpu(effect: Effect) -> bool | None:
+@ERROR_FITS.rule("error-names-another-gpu")
+def names_another_gpu(effect: FaultEffect) -> bool | None:
     """An error on one GPU is not explained by the fault of another."""
-    return False if are_other_gpus(effect.fault.gpu, effect.signal.place.gpu) else None
+    return False if are_different_gpus(effect.fault.gpu, effect.signal.place.gpu) else None
 
 
-@KINDS.rule("fault-stops-peers")
-def stops_peers(effect: Effect) -> bool | None:
+@ERROR_FITS.rule("fault-stops-peers")
+def stops_peers(effect: FaultEffect) -> bool | None:
     """Any fault of a node can leave its ranks and their peers waiting, or end a process without a word."""
     return True if effect.signal.is_symptom or effect.signal.role == "unexplained" else None
 
 
-@KINDS.rule("fault-leads-to-removal")
-def leads_to_removal(effect: Effect) -> bool | None:
+@ERROR_FITS.rule("fault-leads-to-removal")
+def leads_to_removal(effect: FaultEffect) -> bool | None:
     """A node with a sure fault is drained, rebooted or replaced."""
     return effect.fault.sure if effect.is_removal else None
 
 
-@KINDS.rule("fault-explains-category")
-def explains_category(effect: Effect) -> bool | None:
+@ERROR_FITS.rule("fault-explains-category")
+def explains_category(effect: FaultEffect) -> bool | None:
     """A broken GPU shows as a crash or a hang, a broken link as a network error, and a broken disk as a volume's."""
     return True if effect.signal.category in _EXPLAINED[effect.fault.category] else None
 
 
-@KINDS.rule("fault-explains-missing-gpu")
-def explains_missing_gpu(effect: Effect) -> bool | None:
+@ERROR_FITS.rule("fault-explains-missing-gpu")
+def explains_missing_gpu(effect: FaultEffect) -> bool | None:
     """A broken GPU or driver also explains a program or a kubelet that finds too few GPUs."""
-    is_of_gpus = effect.fault.category in ("gpu_hardware", "node_software")
-    return True if is_of_gpus and _NO_DEVICE.search(effect.signal.message) else None
+    is_gpu_fault = effect.fault.category in ("gpu_hardware", "node_software")
+    return True if is_gpu_fault and _NO_DEVICE.search(effect.signal.message) else None
 
 
-@KINDS.rule("fault-explains-deadline")
-def explains_deadline(effect: Effect) -> bool | None:
+@ERROR_FITS.rule("fault-explains-deadline")
+def explains_deadline(effect: FaultEffect) -> bool | None:
     """A job that hangs with no timeout runs until its deadline."""
     return effect.is_last_sign_of_life if effect.signal.category == "deadline" else None
 
 
-@KINDS.rule("known-mistake-is-no-fault")
-def known_mistake(effect: Effect) -> bool | None:
+@ERROR_FITS.rule("known-mistake-is-no-fault")
+def known_mistake(effect: FaultEffect) -> bool | None:
     """No broken GPU causes an error that is known as a job's mistake, such as a device-side assert."""
     signal = effect.signal
     is_known = signal.category in ("user_error", "config_error") and signal.clue and signal.clue.signature
     return False if is_known and effect.fault.category != "volume" else None
 
 
-@KINDS.rule("fault-explains-library-error")
-def explains_library_error(effect: Effect) -> bool | None:
+@ERROR_FITS.rule("fault-explains-library-error")
+def explains_library_error(effect: FaultEffect) -> bool | None:
     """It also explains an error of the library that drives the broken part, but not one of running out of memory."""
     words, signal = _WORDS.get(effect.fault.category), effect.signal
     if words is None or signal.category not in ("user_error", "config_error", "admission"):
@@ -146,14 +146,14 @@ def explains_library_error(effect: Effect) -> bool | None:
     return not (signal.clue and signal.clue.own_error) and re.search(words, signal.message, re.IGNORECASE) is not None
 
 
-def _reported(effect: Effect) -> str:
+def _reported(effect: FaultEffect) -> str:
     lead = effect.lead
     when = f"{duration(lead)} before" if lead >= 0 else f"{duration(-lead)} after"
     return f"That was {when} {'the pod was removed' if effect.is_removal else 'the first error'}"
 
 
-@TIMES.rule("fault-of-unknown-age")
-def of_unknown_age(effect: Effect) -> Argument | None:
+@TIME_FITS.rule("fault-of-unknown-age")
+def of_unknown_age(effect: FaultEffect) -> Argument | None:
     """A snapshot does not say since when a label or a count has been so, which leaves a doubt."""
     if effect.fault.dated:
         return None
@@ -162,8 +162,8 @@ def of_unknown_age(effect: Effect) -> Argument | None:
     )
 
 
-@TIMES.rule("fault-just-before")
-def just_before(effect: Effect) -> Argument | None:
+@TIME_FITS.rule("fault-just-before")
+def just_before(effect: FaultEffect) -> Argument | None:
     """A fault fits from one collective's timeout before the error until a few minutes after, as agents post late."""
     longest = max(FAULT_TO_FAILURE, effect.timeout + POSTING_DELAY)
     ran_then = effect.reported_at >= effect.signal.since or effect.fault.end is None
@@ -172,8 +172,8 @@ def just_before(effect: Effect) -> Argument | None:
     return note(step("node", f"{_reported(effect)}."))
 
 
-@TIMES.rule("fault-before-long-hang")
-def before_long_hang(effect: Effect) -> Argument | None:
+@TIME_FITS.rule("fault-before-long-hang")
+def before_long_hang(effect: FaultEffect) -> Argument | None:
     """A sure fault during this attempt may have begun a hang that only a slow watchdog or the deadline ended."""
     signal = effect.signal
     is_slow_timeout = signal.category == "collective_timeout" and not effect.timeout and effect.lead <= LONGEST_TIMEOUT
@@ -183,8 +183,8 @@ def before_long_hang(effect: Effect) -> Argument | None:
     return doubt(step("missing", f"{_reported(effect)}, and the job may have hung since."))
 
 
-@TIMES.rule("fault-before-repair")
-def before_repair(effect: Effect) -> Argument | None:
+@TIME_FITS.rule("fault-before-repair")
+def before_repair(effect: FaultEffect) -> Argument | None:
     """A removal fits a fault that is up to two hours old, or one of any age if an agent is repairing the node."""
     context, pod, _ = effect.exposure
     if not effect.is_removal or effect.lead < 0 or not effect.had_not_cleared:
@@ -195,8 +195,8 @@ def before_repair(effect: Effect) -> Argument | None:
     return doubt(step("missing", text)) if effect.lead <= FAULT_TO_REPAIR else None
 
 
-@TIMES.rule("started-on-faulty-node")
-def started_on_faulty_node(effect: Effect) -> Argument | None:
+@TIME_FITS.rule("started-on-faulty-node")
+def started_on_faulty_node(effect: FaultEffect) -> Argument | None:
     """A recent fault that has not cleared may also stop a pod that starts there afterwards."""
     started_later = effect.fault.start < effect.signal.since
     if not (started_later and effect.fault.sure and effect.had_not_cleared and effect.lead <= FAULT_TO_REPAIR):

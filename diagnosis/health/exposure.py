@@ -19,13 +19,13 @@ class Exposure(NamedTuple):
     fault: NodeFault
 
     @property
-    def is_of_a_gpu(self) -> bool:
+    def is_gpu_fault(self) -> bool:
         return self.fault.category == "gpu_hardware"
 
     @property
-    def may_be_anothers_gpu(self) -> bool:
+    def may_be_another_jobs_gpu(self) -> bool:
         """Whether nothing ties the GPU to the job, on a node of which the job holds only a part."""
-        if not self.is_of_a_gpu or self.fault.pod:
+        if not self.is_gpu_fault or self.fault.pod:
             return False
         node, since = self.context.node(self.pod), scheduled_at(self.pod) or 0
         counts = node.state_at(self.fault.start).devices.values() if node else ()
@@ -46,13 +46,13 @@ class Exposure(NamedTuple):
         return f"{fault.source[:1].upper()}{fault.source[1:]} said of {fault.node}: {fault.message or fault.summary}"
 
 
-SPARED = RuleSet[[Exposure], bool]("Is a node's fault none of this pod's concern?")
+UNAFFECTED = RuleSet[[Exposure], bool]("Is a node's fault none of this pod's concern?")
 
 
 def exposures(context: JobContext, pod: PodFact) -> list[Exposure]:
     """Oldest first."""
     found = (Exposure(context, pod, fault) for fault in context.faults.get(pod.node, ()))
-    return [each for each in found if not SPARED.any(each)]
+    return [each for each in found if not UNAFFECTED.any(each)]
 
 
 def _overlap(one: PodFact, other: PodFact, since: float) -> bool:
@@ -60,31 +60,31 @@ def _overlap(one: PodFact, other: PodFact, since: float) -> bool:
     return (ended is None or ended > since) and (other_ended is None or (scheduled_at(one) or 0) <= other_ended)
 
 
-@SPARED.rule("pod-has-no-gpu")
+@UNAFFECTED.rule("pod-has-no-gpu")
 def has_no_gpu(exposure: Exposure) -> bool:
     """A GPU's fault does not touch a pod that has none, such as a launcher."""
-    return exposure.is_of_a_gpu and not exposure.pod.gpus
+    return exposure.is_gpu_fault and not exposure.pod.gpus
 
 
-@SPARED.rule("another-pods-gpu")
+@UNAFFECTED.rule("another-pods-gpu")
 def another_pods_gpu(exposure: Exposure) -> bool:
     """A fault whose source names the pod that held the device touches no other pod."""
     return exposure.fault.pod not in ("", f"{exposure.pod.namespace}/{exposure.pod.name}")
 
 
-@SPARED.rule("own-gpus-healthy")
+@UNAFFECTED.rule("own-gpus-healthy")
 def own_gpus_healthy(exposure: Exposure) -> bool:
     """On a shared node, the GPU is another pod's if the kubelet has only ever called this pod's healthy."""
-    return {device.health for device in exposure.pod.devices} == {"Healthy"} and exposure.may_be_anothers_gpu
+    return {device.health for device in exposure.pod.devices} == {"Healthy"} and exposure.may_be_another_jobs_gpu
 
 
-@SPARED.rule("undated-on-shared-node")
+@UNAFFECTED.rule("undated-on-shared-node")
 def undated_on_shared_node(exposure: Exposure) -> bool:
     """On a shared node, a GPU that has been broken for an unknown time was probably never given to this pod."""
-    return not exposure.fault.dated and exposure.may_be_anothers_gpu
+    return not exposure.fault.dated and exposure.may_be_another_jobs_gpu
 
 
-@SPARED.rule("over-before-the-pod")
+@UNAFFECTED.rule("over-before-the-pod")
 def over_before_the_pod(exposure: Exposure) -> bool:
     """A fault that was over before the pod came does not touch it."""
     end = exposure.fault.end

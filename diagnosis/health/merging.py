@@ -22,7 +22,7 @@ def merged(reports: Iterable[NodeFault]) -> list[NodeFault]:
     return sorted(faults, key=lambda fault: fault.start)
 
 
-def are_other_gpus(one: Gpu | None, other: Gpu | None) -> bool:
+def are_different_gpus(one: Gpu | None, other: Gpu | None) -> bool:
     """By UUID or PCI address. An index in a container need not be the node's."""
     if one is None or other is None:
         return False
@@ -40,7 +40,7 @@ def _is_same(fault: NodeFault, report: NodeFault) -> bool:
     is_at_that_time = report.start - fault.start <= POSTING_DELAY if report.dated else fault.end is None
     indexes = {each.gpu.index for each in (fault, report) if each.gpu} - {None}
     pods = {fault.pod, report.pod} - {""}
-    is_one_device = len(indexes) < 2 and len(pods) < 2 and not are_other_gpus(fault.gpu, report.gpu)
+    is_one_device = len(indexes) < 2 and len(pods) < 2 and not are_different_gpus(fault.gpu, report.gpu)
     return fault.category == report.category and is_at_that_time and is_one_device
 
 

@@ -9,7 +9,7 @@ from diagnosis.facts import EventFact, NodeFact, NodeState, SliceFact, Taint
 from diagnosis.health import agents, conditions
 from diagnosis.health.faults import NodeFault, Repair
 from diagnosis.health.merging import merged
-from diagnosis.health.reports import Report, read
+from diagnosis.health.reports import NodeReport, read
 from diagnosis.tolerances import POSTING_DELAY
 
 Item = TypeVar("Item", bound=Hashable)
@@ -26,7 +26,7 @@ def faults(
 def repairs(node: NodeFact) -> list[Repair]:
     """Oldest first. The stages of one repair are one span."""
     found: list[Repair] = []
-    for report, span in sorted(_spans(node, _marks), key=lambda pair: pair[1].start):
+    for report, span in sorted(_spans(node, _labels_and_taints), key=lambda pair: pair[1].start):
         if (row := report.row) is None or row.meaning != "repair":
             continue
         start, end = span.start, span.end
@@ -38,7 +38,7 @@ def repairs(node: NodeFact) -> list[Repair]:
 
 def in_status(node: NodeFact) -> Iterator[NodeFault]:
     yield from conditions.faults(node)
-    yield from _in_marks(node, node.name)
+    yield from _in_labels_and_taints(node, node.name)
     for (resource, capacity, allocatable), span in _spans(node, _shortages):
         yield NodeFault(
             node=node.name, source="the device plugin", category="gpu_hardware", summary="an unhealthy device",
@@ -47,12 +47,12 @@ def in_status(node: NodeFact) -> Iterator[NodeFault]:
 
 
 def in_slice(fact: SliceFact) -> Iterator[NodeFault]:
-    return _in_marks(fact, fact.node)
+    return _in_labels_and_taints(fact, fact.node)
 
 
 def in_events(events: Iterable[EventFact]) -> Iterator[NodeFault]:
     for event in events:
-        report = Report("event", event.reason, "Warning" if event.warning else "Normal", message=event.message)
+        report = NodeReport("event", event.reason, "Warning" if event.warning else "Normal", message=event.message)
         if fault := read(report, event.about.name, event.at):
             is_rough = event.time_error > POSTING_DELAY
             yield replace(fault, end=event.last_at, last_event=event.last_at, time_is_rough=is_rough)
@@ -68,27 +68,27 @@ def _spans(
     fact: NodeFact | SliceFact, items: Callable[[NodeState], dict[Item, float | None]]
 ) -> Iterator[tuple[Item, _Span]]:
     """Each stretch in which an item stood in the object. `items` gives each with its own time, if it has one."""
-    standing: dict[Item, _Span] = {}
+    open_spans: dict[Item, _Span] = {}
     for state in fact.states:
         now = items(state)
-        for item in [item for item in standing if item not in now]:
-            yield item, standing.pop(item)._replace(end=state.seen)
+        for item in [item for item in open_spans if item not in now]:
+            yield item, open_spans.pop(item)._replace(end=state.seen)
         for item, added in now.items():
-            standing.setdefault(item, _Span(added or state.seen, fact.gone_seen, bool(added) or state.dated))
-    yield from standing.items()
+            open_spans.setdefault(item, _Span(added or state.seen, fact.gone_seen, bool(added) or state.dated))
+    yield from open_spans.items()
 
 
-def _in_marks(fact: NodeFact | SliceFact, node: str) -> Iterator[NodeFault]:
-    for report, span in _spans(fact, _marks):
+def _in_labels_and_taints(fact: NodeFact | SliceFact, node: str) -> Iterator[NodeFault]:
+    for report, span in _spans(fact, _labels_and_taints):
         if fault := read(report, node, span.start):
             yield replace(fault, end=span.end, dated=span.dated)
 
 
-def _marks(state: NodeState) -> dict[Report, float | None]:
+def _labels_and_taints(state: NodeState) -> dict[NodeReport, float | None]:
     """The labels and taints that the table has a row for."""
-    labels = (Report("label", key, value) for key, value in state.labels.items() if agents.is_read("label", key))
+    labels = (NodeReport("label", key, value) for key, value in state.labels.items() if agents.is_read("label", key))
     taints = (taint for taint in state.whole_taints or map(Taint, state.taints) if agents.is_read("taint", taint.key))
-    return dict.fromkeys(labels) | {Report("taint", t.key, t.value, message=t.device): t.added for t in taints}
+    return dict.fromkeys(labels) | {NodeReport("taint", t.key, t.value, message=t.device): t.added for t in taints}
 
 
 def _shortages(state: NodeState) -> dict[tuple[str, int, int], float | None]:

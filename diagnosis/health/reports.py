@@ -26,8 +26,8 @@ _ALL_CLEAR = re.compile(r"is now: (?:False|Unknown)|\bno (?:\w+ ){0,3}(?:errors?
 _HARMLESS = re.compile(r"throttl|clocks?.event|(?:thermal|power).violation|non.?fatal", re.IGNORECASE)
 
 
-class Report(NamedTuple):
-    place: agents.Place
+class NodeReport(NamedTuple):
+    place: agents.ReportPlace
     name: str
     value: str
     reason: str = ""
@@ -53,19 +53,19 @@ class Report(NamedTuple):
     @property
     def broken_hardware(self) -> str | None:
         """What its words say is broken."""
-        said = (what for words, what in _HARDWARE.items() if re.search(f"(?:{words}){_NOT_ZERO}", self.text, re.I))
-        return next(said, None)
+        matches = (what for words, what in _HARDWARE.items() if re.search(f"(?:{words}){_NOT_ZERO}", self.text, re.I))
+        return next(matches, None)
 
     @property
     def names_a_fault(self) -> bool:
         return self.broken_hardware is not None or xids.worst(self.xids) in xids.MEANINGS
 
 
-READINGS = RuleSet[[NodeFault, Report], NodeFault]("What does the text of a node's report add?")
-FALSE_ALARMS = RuleSet[[Report], bool]("Does the text of a node's report show that it is no fault?")
+READINGS = RuleSet[[NodeFault, NodeReport], NodeFault]("What does the text of a node's report add?")
+FALSE_ALARMS = RuleSet[[NodeReport], bool]("Does the text of a node's report show that it is no fault?")
 
 
-def read(report: Report, node: str, start: float) -> NodeFault | None:
+def read(report: NodeReport, node: str, start: float) -> NodeFault | None:
     row = report.row
     if row is None or row.meaning in ("repair", "nothing") or FALSE_ALARMS.any(report):
         return None
@@ -83,37 +83,37 @@ def read(report: Report, node: str, start: float) -> NodeFault | None:
 
 
 @FALSE_ALARMS.rule("only-harmless-xids")
-def only_harmless_xids(report: Report) -> bool:
+def only_harmless_xids(report: NodeReport) -> bool:
     """An Xid that an application causes, or that only follows another, is no fault of the node."""
     return bool(report.xids) and xids.worst(report.xids) is None
 
 
 @FALSE_ALARMS.rule("all-clear-event")
-def all_clear(report: Report) -> bool:
+def all_clear(report: NodeReport) -> bool:
     """An event may only say that a condition has cleared."""
     return report.place == "event" and _ALL_CLEAR.search(report.message) is not None
 
 
 @FALSE_ALARMS.rule("text-names-no-fault")
-def names_no_fault(report: Report) -> bool:
+def names_no_fault(report: NodeReport) -> bool:
     """A report that may be of anything counts only if it names a hardware Xid or broken hardware."""
     return report.row is not None and report.row.meaning == "unclear" and not report.names_a_fault
 
 
 @FALSE_ALARMS.rule("only-slow-or-non-fatal")
-def only_slow(report: Report) -> bool:
+def only_slow(report: NodeReport) -> bool:
     """A GPU that is only throttled stops no job, and nor does an error that the driver calls non-fatal."""
     return _HARMLESS.search(report.text) is not None and not report.names_a_fault
 
 
 @READINGS.rule("hardware-in-words")
-def hardware_in_words(fault: NodeFault, report: Report) -> NodeFault | None:
+def hardware_in_words(fault: NodeFault, report: NodeReport) -> NodeFault | None:
     """Words such as "double-bit" or "uncorrectable" make a fault sure, whoever reports it."""
     return replace(fault, summary=what, sure=True) if (what := report.broken_hardware) else None
 
 
 @READINGS.rule("xid-in-report")
-def xid_in_report(fault: NodeFault, report: Report) -> NodeFault | None:
+def xid_in_report(fault: NodeFault, report: NodeReport) -> NodeFault | None:
     """The worst Xid that a report names says what the fault is, and how sure."""
     code = xids.worst(report.xids)
     if code is None:
@@ -123,7 +123,7 @@ def xid_in_report(fault: NodeFault, report: Report) -> NodeFault | None:
 
 
 @READINGS.rule("gpu-in-report")
-def gpu_in_report(fault: NodeFault, report: Report) -> NodeFault | None:
+def gpu_in_report(fault: NodeFault, report: NodeReport) -> NodeFault | None:
     """A report may name the GPU, by its index, UUID or PCI address."""
     gpu, indexes = details.gpu(report.text) or Gpu(), set(_INDEX.findall(report.text))
     gpu = replace(gpu, index=int(indexes.pop()) if len(indexes) == 1 else None)

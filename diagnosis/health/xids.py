@@ -4,40 +4,40 @@ import re
 from typing import NamedTuple
 
 
-class Meaning(NamedTuple):
+class XidMeaning(NamedTuple):
     text: str
     sure: bool = True  # if not, a job's own mistake can cause it too
 
 
-_OF_AN_APPLICATION = (11, 13, 25, 31, 32, 43, 68, 69, 137)
-_AFTERMATH_OR_WEAR = (45, 63, 92, 121, 154)
-HARMLESS = frozenset((*_OF_AN_APPLICATION, *_AFTERMATH_OR_WEAR))  # they explain no failure of a node
+_CAUSED_BY_APPLICATIONS = (11, 13, 25, 31, 32, 43, 68, 69, 137)
+_SECONDARY_OR_WEAR = (45, 63, 92, 121, 154)
+HARMLESS = frozenset((*_CAUSED_BY_APPLICATIONS, *_SECONDARY_OR_WEAR))  # they explain no failure of a node
 
-MEANINGS: dict[int, Meaning] = {
-    46: Meaning("the GPU stopped processing"),
-    48: Meaning("a double-bit ECC error"),
-    54: Meaning("the GPU has no auxiliary power"),
-    62: Meaning("the GPU's microcontroller halted"),
-    64: Meaning("a row of memory could not be remapped"),
-    74: Meaning("an NVLink error"),
-    79: Meaning("the GPU fell off the bus"),
-    94: Meaning("a contained memory error"),
-    95: Meaning("an uncontained memory error"),
-    109: Meaning("a context switch timed out", sure=False),
-    110: Meaning("a security fault in the GPU"),
-    119: Meaning("the GPU's firmware stopped answering"),
-    120: Meaning("an error in the GPU's firmware"),
-    123: Meaning("an error in the GPU's power controller"),
-    136: Meaning("an NVLink could not be trained"),
-    140: Meaning("an unrecovered ECC error"),
-    142: Meaning("an error in a video encoder"),
-    143: Meaning("the GPU could not be initialised"),
-    145: Meaning("an NVLink error", sure=False),  # its severity is in a subcode
-    149: Meaning("an NVLink error", sure=False),
-    151: Meaning("a key could not be rotated"),
-    155: Meaning("an NVLink error"),
-    156: Meaning("a part of the GPU was retired"),
-    158: Meaning("the GPU timed out"),
+MEANINGS: dict[int, XidMeaning] = {
+    46: XidMeaning("the GPU stopped processing"),
+    48: XidMeaning("a double-bit ECC error"),
+    54: XidMeaning("the GPU has no auxiliary power"),
+    62: XidMeaning("the GPU's microcontroller halted"),
+    64: XidMeaning("a row of memory could not be remapped"),
+    74: XidMeaning("an NVLink error"),
+    79: XidMeaning("the GPU fell off the bus"),
+    94: XidMeaning("a contained memory error"),
+    95: XidMeaning("an uncontained memory error"),
+    109: XidMeaning("a context switch timed out", sure=False),
+    110: XidMeaning("a security fault in the GPU"),
+    119: XidMeaning("the GPU's firmware stopped answering"),
+    120: XidMeaning("an error in the GPU's firmware"),
+    123: XidMeaning("an error in the GPU's power controller"),
+    136: XidMeaning("an NVLink could not be trained"),
+    140: XidMeaning("an unrecovered ECC error"),
+    142: XidMeaning("an error in a video encoder"),
+    143: XidMeaning("the GPU could not be initialised"),
+    145: XidMeaning("an NVLink error", sure=False),  # its severity is in a subcode
+    149: XidMeaning("an NVLink error", sure=False),
+    151: XidMeaning("a key could not be rotated"),
+    155: XidMeaning("an NVLink error"),
+    156: XidMeaning("a part of the GPU was retired"),
+    158: XidMeaning("the GPU timed out"),
 }
 
 # As in `Xid (PCI:0000:05:00): 79`, `XID-79`, `XID=79` and `NvidiaXID79Error`. An NVSwitch's SXid has other codes.

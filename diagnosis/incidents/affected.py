@@ -5,7 +5,7 @@ from typing import NamedTuple
 from diagnosis.categories import CATEGORIES
 from diagnosis.context import JobContext
 from diagnosis.incidents.decision import RootCause
-from diagnosis.incidents.group import Group
+from diagnosis.incidents.group import SignalGroup
 from diagnosis.rulebook import RuleSet
 from diagnosis.signals import Role, Signal, credited, step
 from diagnosis.times import duration, moment
@@ -21,16 +21,16 @@ _ROLES: dict[Role, AffectedRole] = {
 }
 
 
-class Aftermath(NamedTuple):
+class IncidentOutcome(NamedTuple):
     context: JobContext
     cause: RootCause
     affected: list[Affected]
 
 
-CLOSING = RuleSet[[Aftermath], list[Step]]("What does an explanation end with?", credited)
+CLOSING = RuleSet[[IncidentOutcome], list[Step]]("What does an explanation end with?", credited)
 
 
-def affected_pods(context: JobContext, group: Group, cause: RootCause) -> list[Affected]:
+def affected_pods(context: JobContext, group: SignalGroup, cause: RootCause) -> list[Affected]:
     """Each pod once, by the first thing that it had to say."""
     affected: dict[str, Affected] = {}
     for signal in sorted(group.signals, key=lambda signal: (signal.role not in _ROLES, signal.at)):
@@ -43,7 +43,7 @@ def affected_pods(context: JobContext, group: Group, cause: RootCause) -> list[A
             replica=context.replica_of[pod.uid],
             node=pod.node or None,
             role=role_of(signal, cause),
-            category="peer_lost" if _passed_it_on(signal, cause) else signal.category,
+            category="peer_lost" if _is_relayed(signal, cause) else signal.category,
             message=message_of(signal, cause),
             at=moment(signal.at or None),
             exit_code=signal.exit_code,
@@ -55,29 +55,29 @@ def affected_pods(context: JobContext, group: Group, cause: RootCause) -> list[A
 
 
 def role_of(signal: Signal, cause: RootCause) -> AffectedRole:
-    if _passed_it_on(signal, cause):
+    if _is_relayed(signal, cause):
         return "victim"
-    yields_to_the_cause = signal.ambiguous and not cause.signal.ambiguous and signal.at >= cause.signal.at
-    return "unexplained" if signal.role == "cause" and yields_to_the_cause else _ROLES.get(signal.role, "torn_down")
+    is_outweighed = signal.ambiguous and not cause.signal.ambiguous and signal.at >= cause.signal.at
+    return "unexplained" if signal.role == "cause" and is_outweighed else _ROLES.get(signal.role, "torn_down")
 
 
 def message_of(signal: Signal, cause: RootCause) -> str:
-    if cause.pod and _passed_it_on(signal, cause):
+    if cause.pod and _is_relayed(signal, cause):
         return f"Stopped because a process in {cause.pod.name} died"
     return "Stopped after the failure" if role_of(signal, cause) == "torn_down" else signal.message
 
 
-def _passed_it_on(signal: Signal, cause: RootCause) -> bool:
+def _is_relayed(signal: Signal, cause: RootCause) -> bool:
     """Whether it is a launcher's report of a failure in another pod."""
     return signal is cause.signal and cause.pod is not None
 
 
 @CLOSING.rule("victims-followed")
-def victims_followed(aftermath: Aftermath) -> list[Step] | None:
+def victims_followed(outcome: IncidentOutcome) -> list[Step] | None:
     """It says how many pods showed only symptoms, and how soon."""
-    cause = aftermath.cause
+    cause = outcome.cause
     reporter = cause.signal.pod.uid if cause.signal.pod else None
-    victims = [each for each in aftermath.affected if each.role == "victim" and each.pod_uid != reporter]
+    victims = [each for each in outcome.affected if each.role == "victim" and each.pod_uid != reporter]
     if not victims or cause.pod is None:
         return None
     first = victims[0]
@@ -105,17 +105,17 @@ def _how_soon(cause: RootCause, victims: list[Affected]) -> str:
 
 
 @CLOSING.rule("pods-torn-down")
-def pods_torn_down(aftermath: Aftermath) -> list[Step] | None:
+def pods_torn_down(outcome: IncidentOutcome) -> list[Step] | None:
     """It says how many pods were only stopped afterwards."""
-    stopped = sum(each.role == "torn_down" for each in aftermath.affected)
+    stopped = sum(each.role == "torn_down" for each in outcome.affected)
     were = count(stopped, "pod was", "pods were")
     return [step("condition", f"{were} stopped afterwards, which is no failure of their own.")] if stopped else None
 
 
 @CLOSING.rule("unreadable-document")
-def unreadable_document(aftermath: Aftermath) -> list[Step]:
+def unreadable_document(outcome: IncidentOutcome) -> list[Step]:
     """It names the error documents that could not be read."""
-    unreadable = [document for document in aftermath.context.facts.documents if document.problem]
+    unreadable = [document for document in outcome.context.facts.documents if document.problem]
     return [
         Step(source="document", text=f"{document.name} cannot be read: {document.problem}", document=document.name)
         for document in unreadable[:_DOCUMENTS_SHOWN]

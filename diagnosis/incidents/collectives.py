@@ -8,7 +8,7 @@ from diagnosis.incidents.gang import Gang
 from diagnosis.logs.summary import CollectiveCount
 
 
-class Laggard(NamedTuple):
+class Straggler(NamedTuple):
     pod: PodFact
     rank: int | None  # None if several in the pod are behind, or if we know its rank only within a process group
     entered: int
@@ -17,7 +17,7 @@ class Laggard(NamedTuple):
     line: int
 
 
-def laggard(gang: Gang) -> Laggard | None:
+def find_straggler(gang: Gang) -> Straggler | None:
     """The one pod that is behind in any process group, if it is behind all the other pods there."""
     groups: dict[str, list[tuple[CollectiveCount, PodFact]]] = defaultdict(list)
     for pod in gang.pods:
@@ -31,7 +31,7 @@ def laggard(gang: Gang) -> Laggard | None:
     return found[0] if len({each.rank for each in found}) == 1 else found[0]._replace(rank=None)
 
 
-def _behind(gang: Gang, members: list[tuple[CollectiveCount, PodFact]]) -> Laggard | None:
+def _behind(gang: Gang, members: list[tuple[CollectiveCount, PodFact]]) -> Straggler | None:
     fewest = min(progress.enqueued for progress, _ in members)
     behind = [(progress, pod) for progress, pod in members if progress.enqueued == fewest]
     ahead = [progress.enqueued for progress, _ in members if progress.enqueued > fewest]
@@ -43,7 +43,7 @@ def _behind(gang: Gang, members: list[tuple[CollectiveCount, PodFact]]) -> Lagga
     if all(each.completed is not None and fewest > max(each.completed, 0) for each, _ in members):
         return None
     rank = progress.rank if progress.is_global and len(behind) == 1 else None
-    return Laggard(hosts[0], rank, fewest, min(ahead), logged_by, progress.line)
+    return Straggler(hosts[0], rank, fewest, min(ahead), logged_by, progress.line)
 
 
 def _host(gang: Gang, progress: CollectiveCount, logged_by: PodFact) -> PodFact | None:

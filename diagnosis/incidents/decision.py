@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from diagnosis.arguments import Argument, Candidate
 
 # Importing these registers their rules, in the order in which an explanation gives them.
-from diagnosis.incidents import nominations, proofs, doubts, rivals  # noqa: F401  # isort: skip
+from diagnosis.incidents import candidates, proofs, doubts, rivals  # noqa: F401  # isort: skip
 from diagnosis.facts import PodFact
 from diagnosis.incidents.elimination import ELIMINATION
 from diagnosis.incidents.evidence import Choice, IncidentEvidence
-from diagnosis.incidents.last_resort import LAST_RESORT, nobody
+from diagnosis.incidents.last_resort import LAST_RESORT, without_pod
 from diagnosis.incidents.lost_starts import LOST_STARTS
 from diagnosis.incidents.placement import HOSTS, RANKS
 from diagnosis.logs.summary import Place
@@ -58,11 +58,11 @@ class RootCause(NamedTuple):
 
 
 def decide(incident: IncidentEvidence) -> RootCause:
-    candidates = _candidates(incident)
-    if not candidates:
+    eligible = _candidates(incident)
+    if not eligible:
         return _by_elimination(incident)
-    winner = min(candidates, key=lambda candidate: (-candidate.strength, candidate.signal.at))
-    others = [other for other in candidates if other.signal.pod and other.pod is not winner.pod]
+    winner = min(eligible, key=lambda candidate: (-candidate.strength, candidate.signal.at))
+    others = [other for other in eligible if other.signal.pod and other.pod is not winner.pod]
     arguments = list(winner.arguments)
     if winner.signal.place.rank is None and (rank := RANKS.first(incident, winner)):
         arguments.append(rank)
@@ -73,13 +73,13 @@ def decide(incident: IncidentEvidence) -> RootCause:
 
 def _candidates(incident: IncidentEvidence) -> list[Candidate]:
     nominated = (candidate for found in NOMINATIONS.each(incident) for candidate in found)
-    standing = (candidate for candidate in nominated if not OBJECTIONS.any(incident, candidate))
-    return [HOSTS.first(candidate, incident.context) or candidate for candidate in standing]
+    accepted = (candidate for candidate in nominated if not OBJECTIONS.any(incident, candidate))
+    return [HOSTS.first(candidate, incident.context) or candidate for candidate in accepted]
 
 
 def _by_elimination(incident: IncidentEvidence) -> RootCause:
     odd_one = ELIMINATION.first(incident) if incident.gang.symptoms else None
-    winner = odd_one or LAST_RESORT.first(incident) or nobody(incident)
+    winner = odd_one or LAST_RESORT.first(incident) or without_pod(incident)
     is_shown = any(argument.effect == "proves_category" for argument in winner.arguments)
     arguments = [*winner.arguments, *LOST_STARTS.each(Choice(incident, winner, []))]
     return RootCause(winner.signal, winner.pod, arguments, by_elimination=not is_shown)

@@ -10,11 +10,11 @@ from diagnosis.advice.retrying import retry_for
 from diagnosis.categories import CATEGORIES
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
-from diagnosis.incidents.affected import CLOSING, Aftermath, affected_pods
+from diagnosis.incidents.affected import CLOSING, IncidentOutcome, affected_pods
 from diagnosis.incidents.decision import RootCause, decide
 from diagnosis.incidents.evidence import IncidentEvidence
 from diagnosis.incidents.fingerprint import fingerprint, is_unrecognised
-from diagnosis.incidents.group import Group
+from diagnosis.incidents.group import SignalGroup
 from diagnosis.incidents.rank_groups import rank_groups
 from diagnosis.pods import scheduled_at
 from diagnosis.signals import Signal
@@ -27,11 +27,11 @@ class IncidentAnalysis(NamedTuple):
     """An incident, with the signals and the decision behind it, which later stages need."""
 
     incident: Incident
-    group: Group
+    group: SignalGroup
     cause: RootCause
 
 
-def describe(context: JobContext, groups: list[Group]) -> list[IncidentAnalysis]:
+def describe(context: JobContext, groups: list[SignalGroup]) -> list[IncidentAnalysis]:
     analyses = []
     keys: Counter[str] = Counter()
     for number, group in enumerate(groups, 1):
@@ -43,7 +43,8 @@ def describe(context: JobContext, groups: list[Group]) -> list[IncidentAnalysis]
         ended_job = context.has_failed and group is groups[-1]
         incident = Incident(
             id=sha256(f"{context.facts.root.uid}/{key}/{keys[key]}".encode()).hexdigest()[:12],
-            number=number + sum(fold.incidents for fold in context.facts.folds if group.began >= fold.start),
+            number=number
+            + sum(compacted.incidents for compacted in context.facts.folds if group.began >= compacted.start),
             began_at=moment(min(group.began, cause.signal.at) or None),
             recovered_at=moment(group.resumed if 0 < group.resumed < inf and not ended_job else None),
             first_failure=first_failure(context, cause, affected),
@@ -56,7 +57,7 @@ def describe(context: JobContext, groups: list[Group]) -> list[IncidentAnalysis]
     return analyses
 
 
-def _key(context: JobContext, group: Group) -> str:
+def _key(context: JobContext, group: SignalGroup) -> str:
     """What we heard of first stays first however much more we learn, so the id survives revision."""
     first = min(group.signals, key=lambda signal: (signal.seen, signal.pod.uid if signal.pod else ""))
     if first.seen == inf:
@@ -70,7 +71,7 @@ def _key(context: JobContext, group: Group) -> str:
 def first_failure(context: JobContext, cause: RootCause, affected: list[Affected]) -> FirstFailure:
     signal, pod, place = cause.signal, cause.pod, cause.place
     meaning = CATEGORIES[signal.category]
-    closing = [step for steps in CLOSING.each(Aftermath(context, cause, affected)) for step in steps]
+    closing = [step for steps in CLOSING.each(IncidentOutcome(context, cause, affected)) for step in steps]
     failure = FirstFailure(
         category=signal.category,
         blame=meaning.blame,

@@ -18,8 +18,8 @@ def pod_exited_early(incident: IncidentEvidence) -> Candidate | None:
     gang = incident.gang
     named, _ = named_pod(gang) or (None, None)
     suspects = [named] if named else [pod for pod in gang.others if _trains(incident, pod)]
-    finished = [(pod, evidence) for pod in suspects if (evidence := _sign_of_success(incident, pod))]
-    if len(finished) != 1 or gang.only_a_launcher_complained:
+    finished = [(pod, evidence) for pod in suspects if (evidence := _evidence_of_success(incident, pod))]
+    if len(finished) != 1 or gang.no_worker_is_a_victim:
         return None
     ((pod, evidence),) = finished
     unread = [other for other in gang.others if not gang.log(other)]
@@ -32,15 +32,15 @@ def _trains(incident: IncidentEvidence, pod: PodFact) -> bool:
     return not incident.context.replica_of[pod.uid].startswith("evaluator")
 
 
-def _sign_of_success(incident: IncidentEvidence, pod: PodFact) -> Step | None:
+def _evidence_of_success(incident: IncidentEvidence, pod: PodFact) -> Step | None:
     """A launcher waits for the other pods' launchers, so its container may end long after its processes."""
     gang, runs = incident.gang, main_runs(pod)
-    if incident.census.processes(pod).succeeded:
+    if incident.rank_table.processes(pod).succeeded:
         text = f"The processes of {pod.name} had all succeeded, and its launcher was waiting for the other pods."
         return step("log", text, None, pod, gang.attempt(pod))
     finished = incident.context.finished_at(pod, runs[-1]) if runs and runs[-1].exit_code == 0 else None
     # Peers lose a connection at once, and otherwise wait out their timeout.
-    longest_wait = CASCADE if gang.lead.category == "peer_lost" else LONGEST_TIMEOUT
+    longest_wait = CASCADE if gang.main_signal.category == "peer_lost" else LONGEST_TIMEOUT
     if finished is None or not -STAMP <= gang.at - finished <= longest_wait or deleted_at(pod) is not None:
         return None
     if incident.context.is_run_by_flyte and not gang.log(pod):  # under which a failed task exits with 0 too
@@ -50,9 +50,9 @@ def _sign_of_success(incident: IncidentEvidence, pod: PodFact) -> Step | None:
 
 def rank_exited_early(incident: IncidentEvidence) -> Candidate | None:
     """The only rank that its launcher saw succeed, or had no need to stop, left early."""
-    census = incident.census
-    ranks = (rank for pod in incident.gang.complainers.values() for rank in census.ranks(pod))
-    rank = only([rank for rank in ranks if rank.role == "finished" or census.left_unnoticed(rank)])
+    rank_table = incident.rank_table
+    ranks = (rank for pod in incident.gang.victim_pods.values() for rank in rank_table.ranks(pod))
+    rank = only([rank for rank in ranks if rank.role == "finished" or rank_table.exited_unreported(rank)])
     if rank is None:
         return None
     why = "had exited with code 0" if rank.outcome else "was gone when its launcher cleaned up, and had not failed"
@@ -66,9 +66,9 @@ def pod_outlived_its_processes(incident: IncidentEvidence) -> Candidate | None:
     log = gang.log(pod) if pod else None
     if pod is None or victim is None or log is None or log.summary.rounds or log.checked is not None:
         return None
-    under_torchrun = any(incident.census.processes(peer).first_rank is not None for peer in gang.pods)
+    under_torchrun = any(incident.rank_table.processes(peer).first_rank is not None for peer in gang.pods)
     exited = latest(*(incident.context.finished_at(pod, run) for run in main_runs(pod))) or 0.0
-    if gang.lead.category != "peer_lost" or not under_torchrun or exited < gang.at + CLOCK_TOLERANCE:
+    if gang.main_signal.category != "peer_lost" or not under_torchrun or exited < gang.at + CLOCK_TOLERANCE:
         return None
     text = f"Its peers lost their connections to {pod.name}, which ran on for {duration(exited - gang.at)}."
     evidence = pointing_at(victim, "log", f"{text} Its launcher reported no failure.")

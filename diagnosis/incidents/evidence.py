@@ -7,9 +7,9 @@ from math import inf
 from diagnosis.arguments import Candidate
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
-from diagnosis.incidents.census import Census
 from diagnosis.incidents.gang import Gang
-from diagnosis.incidents.group import Group
+from diagnosis.incidents.group import SignalGroup
+from diagnosis.incidents.rank_table import RankTable
 from diagnosis.rulebook import RuleSet
 from diagnosis.signals import Role, Signal
 
@@ -20,7 +20,7 @@ ELIMINATION = RuleSet[["IncidentEvidence"], Candidate]("Who is the odd one out a
 @dataclass(frozen=True)
 class IncidentEvidence:
     context: JobContext
-    group: Group
+    group: SignalGroup
 
     @property
     def signals(self) -> list[Signal]:
@@ -61,8 +61,8 @@ class IncidentEvidence:
         return Gang(self.context, self.signals)
 
     @cached_property
-    def census(self) -> Census:
-        return Census(self.gang)
+    def rank_table(self) -> RankTable:
+        return RankTable(self.gang)
 
 
 @dataclass(frozen=True)

@@ -19,28 +19,28 @@ class Gang:
         self.unexplained = [signal for signal in signals if signal.role == "unexplained"]
         self.victims = _victims(self.symptoms)
         # The signal that best stands for what the pods went through.
-        self.lead = _commonest(self.victims or self.symptoms) or min(self.unexplained or signals, key=_time)
-        self.at = min(map(_time, self.symptoms), default=self.lead.at)
+        self.main_signal = _most_typical(self.victims or self.symptoms) or min(self.unexplained or signals, key=_time)
+        self.at = min(map(_time, self.symptoms), default=self.main_signal.at)
         self.first_signals = {signal.pod.uid: signal for signal in reversed(signals) if signal.pod}
-        self.complainers = {signal.pod.uid: signal.pod for signal in self.victims if signal.pod}
+        self.victim_pods = {signal.pod.uid: signal.pod for signal in self.victims if signal.pod}
         pods = filter(None, (context.pod_of(replica, self.at) for replica in context.replicas))
         # Those that logged no complaint, or whose log we lack.
-        self.others = [pod for pod in pods if pod.uid not in self.complainers and self._takes_part(pod)]
+        self.others = [pod for pod in pods if pod.uid not in self.victim_pods and self._takes_part(pod)]
 
     @property
     def pods(self) -> list[PodFact]:
         """With a launcher, if it had anything to say."""
         with_signals = (signal.pod for signal in self.first_signals.values() if signal.pod)
-        return list({pod.uid: pod for pod in (*self.others, *self.complainers.values(), *with_signals)}.values())
+        return list({pod.uid: pod for pod in (*self.others, *self.victim_pods.values(), *with_signals)}.values())
 
     @property
-    def only_a_launcher_complained(self) -> bool:
+    def no_worker_is_a_victim(self) -> bool:
         """Also if nobody did. A launcher's workers log nothing in any case."""
-        return all(map(self.context.speaks_for_workers, self.complainers.values()))
+        return all(map(self.context.speaks_for_workers, self.victim_pods.values()))
 
     def _takes_part(self, pod: PodFact) -> bool:
         runs = main_runs(pod)
-        needed_since = max(self.lead.since, self.at - LONGEST_TIMEOUT)
+        needed_since = max(self.main_signal.since, self.at - LONGEST_TIMEOUT)
         done_long_ago = pod.phase == "Succeeded" and runs and (runs[-1].finished or 0) < needed_since
         of_a_later_attempt = self.at and created_at(pod) > self.at
         return not (self.context.kind.is_launcher(pod) or done_long_ago or of_a_later_attempt)
@@ -99,7 +99,7 @@ def _victims(symptoms: list[Signal]) -> list[Signal]:
     return symptoms if never_began and not victims else victims
 
 
-def _commonest(symptoms: list[Signal]) -> Signal | None:
+def _most_typical(symptoms: list[Signal]) -> Signal | None:
     """A timeout comes first: when those who timed out exit, the rest lose their connections."""
     if not symptoms:
         return None

@@ -11,7 +11,7 @@ _Slot = tuple[str, str]  # a replica and a container
 _AttemptKey = tuple[str, int, int]  # a pod's UID, the restart and the round
 
 
-class Group:
+class SignalGroup:
     def __init__(self, context: JobContext, first: Signal) -> None:
         self._context = context
         self.signals: list[Signal] = []
@@ -33,11 +33,11 @@ class Group:
         if signal.pod:
             self._attempts[self._slot(signal)].add(_attempt(signal))
 
-    def cross_folds(self, until: float) -> None:
+    def extend_over_compacted(self, until: float) -> None:
         """The signals that were folded away left no pause."""
-        for fold in self._context.facts.folds:
-            if fold.ongoing and self.began <= fold.start and fold.end <= until + STAMP:
-                self.last = max(self.last, fold.end)
+        for compacted in self._context.facts.folds:
+            if compacted.ongoing and self.began <= compacted.start and compacted.end <= until + STAMP:
+                self.last = max(self.last, compacted.end)
 
     def cause_is_down(self, at: float) -> bool:
         return self.cause_resumed is not None and at < self.cause_resumed

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from diagnosis.context import JobContext
 from diagnosis.detectors.whole_job import from_ending
-from diagnosis.incidents.group import Group
+from diagnosis.incidents.group import SignalGroup
 from diagnosis.incidents.membership import MEMBERSHIP, Arrival
 from diagnosis.pods import deleted_and_exited_at_once
 from diagnosis.rulebook import RuleSet
@@ -16,39 +16,39 @@ from diagnosis.tolerances import CASCADE, CLOCK_TOLERANCE, LONGEST_TIMEOUT, OUT_
 
 _LOOK_AHEAD = 50  # signals, which keeps grouping linear
 
-TOO_LATE = RuleSet[[Signal, JobContext, Group | None], bool]("Does a signal come too late to open an incident?")
-UNSEEN = RuleSet[[JobContext, Group | None], bool]("Did a job fail of something that no signal shows?")
-EXPLAINS = RuleSet[[Signal, Group], bool]("Does an error that ended nothing explain an incident?")
+TOO_LATE = RuleSet[[Signal, JobContext, SignalGroup | None], bool]("Does a signal come too late to open an incident?")
+UNSEEN_FAILURE = RuleSet[[JobContext, SignalGroup | None], bool]("Did a job fail of something that no signal shows?")
+EXPLAINS = RuleSet[[Signal, SignalGroup], bool]("Does an error that ended nothing explain an incident?")
 
 
-def group(context: JobContext, signals: list[Signal]) -> list[Group]:
+def group(context: JobContext, signals: list[Signal]) -> list[SignalGroup]:
     """`signals` are in order of time."""
-    groups: list[Group] = []
+    groups: list[SignalGroup] = []
     fatal = [signal for signal in signals if not signal.non_fatal]
     for index, signal in enumerate(fatal):
         latest = groups[-1] if groups else None
         if latest:
-            latest.cross_folds(signal.at)
+            latest.extend_over_compacted(signal.at)
         if signal.role == "torn_down" or TOO_LATE.first(signal, context, latest):
-            _add_as_aftermath(latest, signal)
+            _add_as_teardown(latest, signal)
         elif latest and MEMBERSHIP.first(Arrival(signal, latest, fatal[index + 1 : index + _LOOK_AHEAD])):
             latest.add(signal)
         else:
-            groups.append(Group(context, signal))
-    if context.ending and context.has_failed and UNSEEN.first(context, groups[-1] if groups else None):
-        groups.append(Group(context, from_ending(context.ending)))
+            groups.append(SignalGroup(context, signal))
+    if context.ending and context.has_failed and UNSEEN_FAILURE.first(context, groups[-1] if groups else None):
+        groups.append(SignalGroup(context, from_ending(context.ending)))
     for signal in signals:
         if signal.non_fatal:
             _add_as_explanation(groups, signal)
     return groups
 
 
-def _add_as_aftermath(latest: Group | None, signal: Signal) -> None:
+def _add_as_teardown(latest: SignalGroup | None, signal: Signal) -> None:
     if latest and signal.at <= max(latest.resumed, latest.last) + CASCADE:
         latest.add(signal if signal.is_symptom else replace(signal, role="torn_down"))
 
 
-def _add_as_explanation(groups: list[Group], signal: Signal) -> None:
+def _add_as_explanation(groups: list[SignalGroup], signal: Signal) -> None:
     index = bisect_left(groups, signal.at - CASCADE, key=lambda group: group.last)
     for candidate in groups[index : index + 2]:
         began_in_time = candidate.began < (signal.resumed or inf) + CASCADE
@@ -59,7 +59,7 @@ def _add_as_explanation(groups: list[Group], signal: Signal) -> None:
 
 
 @TOO_LATE.rule("stop-seen-with-deletion")
-def stop_seen_with_deletion(signal: Signal, context: JobContext, latest: Group | None) -> bool | None:
+def stop_seen_with_deletion(signal: Signal, context: JobContext, latest: SignalGroup | None) -> bool | None:
     """A SIGTERM that we first see on a deleted pod, as the job fails, is that deletion, whose first time is lost."""
     if latest is None or context.failed_at is None or signal.role != "stopped":
         return None
@@ -69,7 +69,7 @@ def stop_seen_with_deletion(signal: Signal, context: JobContext, latest: Group |
 
 
 @TOO_LATE.rule("after-the-job-failed")
-def after_the_job_failed(signal: Signal, context: JobContext, latest: Group | None) -> bool | None:
+def after_the_job_failed(signal: Signal, context: JobContext, latest: SignalGroup | None) -> bool | None:
     """No second incident opens after the job has failed. Only a pod's first failure may reach us a little late."""
     if latest is None or context.failed_at is None:
         return None
@@ -80,7 +80,7 @@ def after_the_job_failed(signal: Signal, context: JobContext, latest: Group | No
 
 
 @TOO_LATE.rule("after-a-good-end")
-def after_a_good_end(signal: Signal, context: JobContext, latest: Group | None) -> bool | None:
+def after_a_good_end(signal: Signal, context: JobContext, latest: SignalGroup | None) -> bool | None:
     """Nothing fails after a job has succeeded or been deleted, except Flyte pods that still write their errors."""
     ending = context.ending
     if ending is None or ending.state == "failed" or signal.at <= ending.at:
@@ -89,21 +89,21 @@ def after_a_good_end(signal: Signal, context: JobContext, latest: Group | None) 
     return not hidden_by_flyte
 
 
-@UNSEEN.rule("failed-without-signal")
-def failed_without_signal(context: JobContext, latest: Group | None) -> bool | None:
+@UNSEEN_FAILURE.rule("failed-without-signal")
+def failed_without_signal(context: JobContext, latest: SignalGroup | None) -> bool | None:
     """A job that failed has an incident, even if only its controller tells of it."""
     return True if latest is None else None
 
 
-@UNSEEN.rule("waited-for-other-indexes")
-def waited_for_other_indexes(context: JobContext, latest: Group | None) -> bool | None:
+@UNSEEN_FAILURE.rule("waited-for-other-indexes")
+def waited_for_other_indexes(context: JobContext, latest: SignalGroup | None) -> bool | None:
     """A Job with a failed index ends only when its other indexes have, however long after the failure."""
     by_an_index = context.ending is not None and context.ending.reason == "FailedIndexes"
     return False if by_an_index and any(top.left <= 0 for top in context.tally.counters[:1]) else None
 
 
-@UNSEEN.rule("failed-while-unwatched")
-def failed_while_unwatched(context: JobContext, latest: Group | None) -> bool | None:
+@UNSEEN_FAILURE.rule("failed-while-unwatched")
+def failed_while_unwatched(context: JobContext, latest: SignalGroup | None) -> bool | None:
     """If we missed something and the last known incident was long over, the job failed of another."""
     missed_something = context.lacks_pods or any(gap.lost for gap in context.gaps)
     if latest is None or not latest.last or not missed_something:
@@ -113,13 +113,13 @@ def failed_while_unwatched(context: JobContext, latest: Group | None) -> bool | 
 
 
 @EXPLAINS.rule("explains-prompt-incident")
-def explains_prompt_incident(signal: Signal, incident: Group) -> bool:
+def explains_prompt_incident(signal: Signal, incident: SignalGroup) -> bool:
     """It belongs to an incident that begins within a minute."""
     return incident.began - signal.at <= CASCADE
 
 
 @EXPLAINS.rule("explains-timeouts")
-def explains_timeouts(signal: Signal, incident: Group) -> bool:
+def explains_timeouts(signal: Signal, incident: SignalGroup) -> bool:
     """A process that prints its error and hangs explains peers that time out later, if nothing else does."""
     may_hang = signal.role == "cause" and not signal.restarted
     return may_hang and incident.cause_resumed is None and incident.began - signal.at <= LONGEST_TIMEOUT

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from diagnosis.arguments import Argument, Candidate, note
 from diagnosis.categories import Category
 from diagnosis.facts import PodFact
-from diagnosis.incidents.census import Rank
 from diagnosis.incidents.evidence import IncidentEvidence
 from diagnosis.incidents.gang import Gang
+from diagnosis.incidents.rank_table import Rank
 from diagnosis.logs.summary import Place
 from diagnosis.signals import Signal, step
 
@@ -26,17 +26,17 @@ def inferred(
     gang = incident.gang
     own = gang.first_signals.get(pod.uid)
     signal = replace(
-        gang.lead,
+        gang.main_signal,
         role="cause",
         category=category,
         message=message,
         exit_code=own.exit_code if own else None,
-        details=gang.lead.details if category == "hang" else {},  # the collective that it kept waiting
+        details=gang.main_signal.details if category == "hang" else {},  # the collective that it kept waiting
         pod=pod,
         attempt=gang.attempt(pod),
         place=place or _only_rank(incident, pod),
         at=gang.at,
-        steps=gang.lead.steps[:1],
+        steps=gang.main_signal.steps[:1],
         clue=None,
         line=None,
     )
@@ -44,26 +44,26 @@ def inferred(
 
 
 def _only_rank(incident: IncidentEvidence, pod: PodFact) -> Place:
-    ranks = incident.census.ranks(pod)
-    return incident.census.place(ranks[0]) if len(ranks) == 1 else Place()
+    ranks = incident.rank_table.ranks(pod)
+    return incident.rank_table.place(ranks[0]) if len(ranks) == 1 else Place()
 
 
 def odd_pod(incident: IncidentEvidence, pod: PodFact, *arguments: Argument) -> Candidate:
     """A pod that its peers timed out on had hung. Of one that they lost, we do not know what happened."""
     gang = incident.gang
-    if gang.log(pod) and gang.lead.category != "peer_lost":
+    if gang.log(pod) and gang.main_signal.category != "peer_lost":
         return inferred(incident, pod, "hang", WENT_SILENT, *arguments)
     how = "it logged no error of its own" if gang.log(pod) else "its own log was not obtained"
     return inferred(incident, pod, "unknown", f"Its peers lost contact with it, and {how}", *arguments)
 
 
 def odd_rank(incident: IncidentEvidence, rank: Rank, category: Category, message: str, why: str) -> Candidate | None:
-    pod, log = incident.census.host(rank), rank.logged_by
+    pod, log = incident.rank_table.host(rank), rank.logged_by
     if pod is None:
         return None
     line = rank.outcome.line if rank.outcome else None
     evidence = step("log", f"Rank {rank.number} {why}.", None, log, incident.gang.attempt(log), line)
-    return inferred(incident, pod, category, message, note(evidence), place=incident.census.place(rank))
+    return inferred(incident, pod, category, message, note(evidence), place=incident.rank_table.place(rank))
 
 
 def only(ranks: list[Rank]) -> Rank | None:
@@ -73,5 +73,5 @@ def only(ranks: list[Rank]) -> Rank | None:
 def named_pod(gang: Gang) -> tuple[PodFact, Signal] | None:
     """The only pod that victims name and that never complained itself, with one of those victims."""
     named = ((gang.context.resolve(victim.peer, victim.at), victim) for victim in gang.victims)
-    suspects = {pod.uid: (pod, victim) for pod, victim in named if pod and pod.uid not in gang.complainers}
+    suspects = {pod.uid: (pod, victim) for pod, victim in named if pod and pod.uid not in gang.victim_pods}
     return next(iter(suspects.values())) if len(suspects) == 1 else None

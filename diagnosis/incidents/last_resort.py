@@ -14,8 +14,8 @@ from diagnosis.verdict import Step
 LAST_RESORT = RuleSet[[IncidentEvidence], Candidate]("What is left to say when nobody stands out?", Candidate.credited)
 
 
-def nobody(incident: IncidentEvidence, *missing: Step, message: str = "") -> Candidate:
-    lead = incident.gang.lead
+def without_pod(incident: IncidentEvidence, *missing: Step, message: str = "") -> Candidate:
+    lead = incident.gang.main_signal
     signal = replace(lead, message=message or lead.message, steps=lead.steps[:1], place=Place())
     return Candidate(signal, None, arguments=(gap(*missing),))
 
@@ -27,7 +27,7 @@ def only_symptoms(incident: IncidentEvidence) -> Candidate | None:
     if not gang.symptoms:
         return None
     evidence = step("missing", "Every error that we have is a symptom: none shows a fault of its own.")
-    return nobody(incident, evidence, *gang.missing_logs([pod for pod in gang.others if not gang.log(pod)]))
+    return without_pod(incident, evidence, *gang.missing_logs([pod for pod in gang.others if not gang.log(pod)]))
 
 
 @LAST_RESORT.rule("first-exit")
@@ -50,23 +50,23 @@ def first_exit(incident: IncidentEvidence) -> Candidate | None:
 @LAST_RESORT.rule("no-failed-pod")
 def no_failed_pod(incident: IncidentEvidence) -> Candidate | None:
     """If only the controller tells of the failure, its cause is not in the input."""
-    lead = incident.gang.lead
+    lead = incident.gang.main_signal
     if lead.pod:
         return None
     evidence = step("missing", "The cause is not in the input: no failed pod is among the evidence.")
-    return nobody(incident, evidence, message=f"{lead.message.rstrip('.: ')}. The cause is not in the input")
+    return without_pod(incident, evidence, message=f"{lead.message.rstrip('.: ')}. The cause is not in the input")
 
 
 @LAST_RESORT.rule("exits-without-order")
 def exits_without_order(incident: IncidentEvidence) -> Candidate | None:
     """Exits that nothing explains or orders name no pod."""
     gang = incident.gang
-    if gang.lead.role != "unexplained":
+    if gang.main_signal.role != "unexplained":
         return None
     failed = len(gang.first_signals)
     missing = gang.missing_logs([signal.pod for signal in gang.unexplained if signal.pod and signal.unread])
     message = f"{failed} pods failed, and nothing tells which was first or why" if failed > 1 else ""
-    return nobody(incident, *missing, message=message)
+    return without_pod(incident, *missing, message=message)
 
 
 @LAST_RESORT.rule("stopped-together")
@@ -74,4 +74,4 @@ def stopped_together(incident: IncidentEvidence) -> Candidate | None:
     """Of pods that were stopped or deleted together, none is the cause."""
     stopped = len(incident.gang.first_signals)
     message = f"{stopped} pods were stopped together, and nothing says by whom"
-    return nobody(incident, message=message) if stopped > 1 else None
+    return without_pod(incident, message=message) if stopped > 1 else None

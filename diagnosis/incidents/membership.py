@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from diagnosis.incidents.group import Group
+from diagnosis.incidents.group import SignalGroup
 from diagnosis.pods import has_status
 from diagnosis.rulebook import RuleSet
 from diagnosis.signals import Signal
@@ -11,7 +11,7 @@ from diagnosis.tolerances import CASCADE, CLEAR_LEAD, CLOCK_TOLERANCE, LONGEST_T
 
 class Arrival(NamedTuple):
     signal: Signal
-    group: Group  # of the latest incident
+    group: SignalGroup  # of the latest incident
     following: list[Signal]  # the next few
 
     @property
@@ -98,7 +98,7 @@ def late_symptom(arrival: Arrival) -> bool | None:
     signal = arrival.signal
     waited_for_the_cause = signal.is_symptom and arrival.group.cause_is_down(signal.at)
     timed_out_late = arrival.ran_at_the_time and arrival.pause <= LONGEST_TIMEOUT
-    return (waited_for_the_cause or timed_out_late) and not _announces_a_new_incident(arrival)
+    return (waited_for_the_cause or timed_out_late) and not _starts_a_new_incident(arrival)
 
 
 @MEMBERSHIP.rule("joins-as-second-cause")
@@ -119,17 +119,17 @@ def cause_seen_last(arrival: Arrival) -> bool | None:
     return arrival.pause <= (REGROUPING if arrival.incident_is_open else CASCADE)
 
 
-def _never_regrouped(group: Group, signal: Signal) -> bool:
+def _never_regrouped(group: SignalGroup, signal: Signal) -> bool:
     if not signal.is_symptom:
         return signal.role == "unexplained" and group.cause_is_down(signal.at)
     pause = signal.at - group.last
-    joined_the_dying = signal.since + CLEAR_LEAD < group.last and pause <= CLOCK_TOLERANCE
+    restarted_into_failing_peers = signal.since + CLEAR_LEAD < group.last and pause <= CLOCK_TOLERANCE
     has_a_cause = group.cause_resumed is not None
     failed_to_meet = signal.category == "rendezvous_timeout" and pause <= REGROUPING and has_a_cause
-    return group.cause_is_down(signal.at) or joined_the_dying or failed_to_meet
+    return group.cause_is_down(signal.at) or restarted_into_failing_peers or failed_to_meet
 
 
-def _announces_a_new_incident(arrival: Arrival) -> bool:
+def _starts_a_new_incident(arrival: Arrival) -> bool:
     group = arrival.group
     for later in arrival.following:
         if later.at - arrival.signal.at > CASCADE or later.role == "torn_down":

@@ -20,14 +20,14 @@ def never_started(incident: IncidentEvidence) -> Candidate | None:
         return None
     pod = late[0]
     others = Argument("note", tied_with=[other.name for other in late[1:]], same_error_pods=len(late))
-    obstacle = starts.obstacle(context, pod)
-    if obstacle is None:
+    blocker = starts.find_blocker(context, pod)
+    if blocker is None:
         evidence = note(step("condition", f"{pod.name} had not started by then.", None, pod))
         return inferred(incident, pod, "unknown", "Had not started when its peers gave up waiting", evidence, others)
-    arguments = [note(*gang.lead.steps[:1]), others, Argument("proves_category")]
+    arguments = [note(*gang.main_signal.steps[:1]), others, Argument("proves_category")]
     if len(late) == 1 and any(symptom.category == "rendezvous_timeout" for symptom in gang.symptoms):
         arguments.append(Argument("proves_place"))
-    return Candidate(starts.as_signal(context, pod, obstacle), pod, arguments=tuple(arguments))
+    return Candidate(starts.as_signal(context, pod, blocker), pod, arguments=tuple(arguments))
 
 
 def named_by_peers(incident: IncidentEvidence) -> Candidate | None:
@@ -49,7 +49,7 @@ def only_silent_pod(incident: IncidentEvidence) -> Candidate | None:
     gang = incident.gang
     quiet = _quiet(gang)
     unread = [pod for pod in gang.others if not gang.log(pod)]
-    if gang.only_a_launcher_complained or len(quiet) != 1 or len(unread) >= len(gang.complainers):
+    if gang.no_worker_is_a_victim or len(quiet) != 1 or len(unread) >= len(gang.victim_pods):
         return None
     (pod,) = quiet
     text = f"{pod.name} is the only pod whose training processes logged no such error."
@@ -86,7 +86,7 @@ def _quiet(gang: Gang) -> list[PodFact]:
 
 def _stopped_while_waiting(gang: Gang, pod: PodFact) -> bool:
     """Each pod times the rendezvous from its own start, so one that began a little later had no cause to complain."""
-    own, lead = gang.first_signals.get(pod.uid), gang.lead
+    own, lead = gang.first_signals.get(pod.uid), gang.main_signal
     if lead.category != "rendezvous_timeout" or own is None or own.role not in ("deleted", "torn_down"):
         return False
     return 0 < (lead.at - lead.since) - (own.at - own.since) <= CLOCK_TOLERANCE
@@ -95,4 +95,4 @@ def _stopped_while_waiting(gang: Gang, pod: PodFact) -> bool:
 def _only_unread(gang: Gang) -> PodFact | None:
     """The one pod that is not known to have complained, if we lack its log."""
     unread = [pod for pod in gang.others if not gang.log(pod)]
-    return unread[0] if len(unread) == 1 and not _quiet(gang) and not gang.only_a_launcher_complained else None
+    return unread[0] if len(unread) == 1 and not _quiet(gang) and not gang.no_worker_is_a_victim else None

@@ -1,24 +1,24 @@
 """The rank that stands out when all the others show only symptoms."""
 
 from diagnosis.arguments import Candidate, note
-from diagnosis.incidents.census import Rank
-from diagnosis.incidents.collectives import laggard
+from diagnosis.incidents.collectives import find_straggler
 from diagnosis.incidents.evidence import IncidentEvidence
 from diagnosis.incidents.inference import WENT_SILENT, inferred, odd_rank, only
+from diagnosis.incidents.rank_table import Rank
 from diagnosis.logs.summary import Place
 from diagnosis.signals import step
 
 
 def lags_in_collectives(incident: IncidentEvidence) -> Candidate | None:
     """The rank or pod that entered fewer of NCCL's collectives than every other had hung."""
-    found = laggard(incident.gang)
+    found = find_straggler(incident.gang)
     if found is None:
         return None
     who = found.pod.name if found.rank is None else f"Rank {found.rank}"
     text = f"{who} had entered {found.entered} collectives when every peer had entered at least {found.others_entered}."
     evidence = step("log", text, None, found.logged_by, incident.gang.attempt(found.logged_by), found.line)
     message = f"Never entered collective {found.entered + 1}, for which its peers waited"
-    place = Place() if found.rank is None else incident.census.place(Rank(found.rank, found.logged_by, None))
+    place = Place() if found.rank is None else incident.rank_table.place(Rank(found.rank, found.logged_by, None))
     return inferred(incident, found.pod, "hang", message, note(evidence), place=place)
 
 
@@ -34,10 +34,10 @@ def rank_failed_silently(incident: IncidentEvidence) -> Candidate | None:
 def only_silent_rank(incident: IncidentEvidence) -> Candidate | None:
     """If every rank but one times out, that one had hung. If they lose a peer it is that one, unless it lived on."""
     rank = only(_silent_ranks(incident))
-    if rank is None or incident.gang.lead.category == "rendezvous_timeout":  # it may have joined, and be waiting
+    if rank is None or incident.gang.main_signal.category == "rendezvous_timeout":  # it may have joined, and be waiting
         return None
     why = "is the only one that logged no such error"
-    if incident.gang.lead.category != "peer_lost":
+    if incident.gang.main_signal.category != "peer_lost":
         return odd_rank(incident, rank, "hang", WENT_SILENT, why)
     if rank.role == "stopped":
         return None
@@ -47,7 +47,7 @@ def only_silent_rank(incident: IncidentEvidence) -> Candidate | None:
 def _silent_ranks(incident: IncidentEvidence) -> list[Rank]:
     """Those in the pods that complained, if every pod did and each log tells which of its ranks did not."""
     gang = incident.gang
-    if gang.others and not gang.only_a_launcher_complained:
+    if gang.others and not gang.no_worker_is_a_victim:
         return []
-    silent = [incident.census.silent(pod) for pod in gang.complainers.values()]
+    silent = [incident.rank_table.silent(pod) for pod in gang.victim_pods.values()]
     return [] if None in silent else [rank for ranks in silent for rank in ranks or ()]

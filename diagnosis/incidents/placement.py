@@ -41,7 +41,7 @@ def of_unnamed_worker(candidate: Candidate, context: JobContext) -> Candidate | 
     return replace(candidate, pod=None, arguments=(*candidate.arguments, argument))
 
 
-def _is_one_trainers(candidate: Candidate) -> bool:
+def _is_process_failure(candidate: Candidate) -> bool:
     """Whether it befell a training process, and not the pod as a whole."""
     signal, pod = candidate.signal, candidate.signal.pod
     if pod is None or signal.basis == "cluster" or signal.role != "cause" or signal.attempt.round == BEFORE_START:
@@ -54,11 +54,13 @@ def _is_one_trainers(candidate: Candidate) -> bool:
 @RANKS.rule("only-silent-rank-in-pod")
 def only_silent_rank(incident: IncidentEvidence, candidate: Candidate) -> Argument | None:
     """The rank at fault is the pod's only one, or the only one there that did not complain of a peer."""
-    census, pod = incident.census, candidate.signal.pod
-    silent = census.silent(pod) if pod and _is_one_trainers(candidate) else None
-    if pod is None or silent is None or len(silent) != 1 or census.host(silent[0]) is not candidate.pod:
+    rank_table, pod = incident.rank_table, candidate.signal.pod
+    silent = rank_table.silent(pod) if pod and _is_process_failure(candidate) else None
+    if pod is None or silent is None or len(silent) != 1 or rank_table.host(silent[0]) is not candidate.pod:
         return None
     (rank,) = silent
-    only = "the only rank there" if len(census.ranks(pod)) == 1 else "the only rank there that complained of no peer"
+    only = (
+        "the only rank there" if len(rank_table.ranks(pod)) == 1 else "the only rank there that complained of no peer"
+    )
     evidence = step("log", f"Rank {rank.number} is {only}.", None, pod, candidate.signal.attempt)
-    return Argument("note", [evidence], place=census.place(rank))
+    return Argument("note", [evidence], place=rank_table.place(rank))

@@ -52,13 +52,13 @@ def _endings(incident: IncidentEvidence, cause: RootCause) -> Iterator[_Ending]:
         yield _Ending((first_rank,), "cause", signal.category, signal.message, signal.pod, signal.attempt, signal.line)
     gang = incident.gang
     for pod in gang.pods:
-        for outcome in incident.census.processes(pod).outcomes:
+        for outcome in incident.rank_table.processes(pod).outcomes:
             ranks = tuple(rank for rank in outcome.ranks if rank != first_rank)
             if ranks and outcome.role in _ROLES:
-                yield _Ending(ranks, _ROLES[outcome.role], *_what(outcome), pod, gang.attempt(pod), outcome.line)
+                yield _Ending(ranks, _ROLES[outcome.role], *_summary(outcome), pod, gang.attempt(pod), outcome.line)
 
 
-def _what(outcome: Outcome) -> tuple[Category, str]:
+def _summary(outcome: Outcome) -> tuple[Category, str]:
     if outcome.role == "stopped":
         return "terminated", "Stopped after the failure"
     return outcome.category, outcome.message

@@ -59,10 +59,10 @@ def tie(choice: Choice) -> Argument | None:
 @ASSESSMENTS.rule("close-rival")
 def close_rival(choice: Choice) -> Argument | None:
     """Another cause is a rival if it came earlier, or later by no more than two clocks may differ."""
-    serious = _serious(choice)
-    if not serious or _tied(choice):
+    contenders = _contenders(choice)
+    if not contenders or _tied(choice):
         return None
-    first, second = choice.winner.signal, serious[0]
+    first, second = choice.winner.signal, contenders[0]
     lead = second.signal.at - first.at
     if lead >= UNCHECKED_SKEW and not first.estimated and not second.signal.estimated:
         return None
@@ -71,20 +71,20 @@ def close_rival(choice: Choice) -> Argument | None:
     return doubt(pointing_at(second.signal, "exit", text), rival=_with_another_error(choice, [second]))
 
 
-def _serious(choice: Choice) -> list[Candidate]:
+def _contenders(choice: Choice) -> list[Candidate]:
     """The other candidates that may have come first, earliest first."""
     winner, first = choice.winner, choice.winner.signal
-    serious = [
+    contenders = [
         other
         for other in choice.others
-        if other.strength >= winner.strength or other.signal.at < first.at - _head_start(first, other.signal)
+        if other.strength >= winner.strength or other.signal.at < first.at - _required_lead(first, other.signal)
     ]
     if first.basis == "cluster" and not first.estimated:  # what fails just after an eviction fails because of it
-        serious = [other for other in serious if other.signal.basis == "cluster" or other.signal.at < first.at]
-    return sorted(serious, key=lambda other: other.signal.at)
+        contenders = [other for other in contenders if other.signal.basis == "cluster" or other.signal.at < first.at]
+    return sorted(contenders, key=lambda other: other.signal.at)
 
 
-def _head_start(first: Signal, weaker: Signal) -> float:
+def _required_lead(first: Signal, weaker: Signal) -> float:
     """How much earlier a weaker cause must be to count. Losing a peer can crash a process, or garble what it reads."""
     if first.category == "native_crash":
         return 0
@@ -93,7 +93,7 @@ def _head_start(first: Signal, weaker: Signal) -> float:
 
 def _tied(choice: Choice) -> list[Candidate]:
     first = choice.winner.signal
-    close = [other for other in _serious(choice) if abs(other.signal.at - first.at) < STAMP]
+    close = [other for other in _contenders(choice) if abs(other.signal.at - first.at) < STAMP]
     return [other for other in close if other.signal.at == first.at or not _by_one_clock(first, other.signal)]
 
 

@@ -21,8 +21,8 @@ from diagnosis.tolerances import OUT_OF_STEP
 
 _LIMIT = "workload.codeflare.dev.appwrapper/retryLimit"
 _PHASE, _RESETS = "status.phase", "status.resettingCount"
-_TOLD_BY_PODS = ("FailedComponent", "FoundFailedPods")
-_NOT_FOR_THE_LIMIT = ("MissingComponent", "AutopilotNoExecute")
+_SHOWN_BY_PODS = ("FailedComponent", "FoundFailedPods")
+_NOT_COUNTED = ("MissingComponent", "AutopilotNoExecute")
 
 
 class AppWrapper(Kind):
@@ -39,7 +39,7 @@ class AppWrapper(Kind):
         ),
     )
     name_keys = ("workload.codeflare.dev/appwrapper",)
-    changing = (_PHASE, _RESETS)
+    tracked_fields = (_PHASE, _RESETS)
     wraps = True
 
     def __init__(self, root: ControllerFact, below: Sequence[ControllerFact], pods: Sequence[PodFact]) -> None:
@@ -130,7 +130,7 @@ class AppWrapper(Kind):
                 begun.append((phase, change.seen))
         return [(phase, start, end) for (phase, start), (_, end) in pairwise([*begun, ("", inf)])]
 
-    def _complaint(self, at: float) -> Condition | None:
+    def _unhealthy_condition(self, at: float) -> Condition | None:
         """Why the controller held it to be unhealthy."""
         earlier = (each for each in reversed(self.root.conditions) if each.type == "Unhealthy" and each.seen <= at)
         return next((each for each in earlier if each.status == "True"), None)
@@ -138,19 +138,19 @@ class AppWrapper(Kind):
     def outcome(self) -> Ending | None:
         for phase, start, _ in self._phases:
             if phase in ("Succeeded", "Failed"):
-                complaint = self._complaint(start) if phase == "Failed" else None
+                unhealthy = self._unhealthy_condition(start) if phase == "Failed" else None
                 if start == self.root.seen:  # we did not see it end, and a phase has no stamp
                     ends = map(over_at, self.pods)
                     start = latest(*(each.at for each in self.root.conditions), *ends) or start
                 if phase == "Succeeded":
                     return Ending("succeeded", start)
-                return Ending("failed", start, *((complaint.reason, complaint.message) if complaint else ()))
+                return Ending("failed", start, *((unhealthy.reason, unhealthy.message) if unhealthy else ()))
         return None
 
     def reported_failures(self) -> list[Ending]:
         """Resets for which no pod failed, as when too few started or Autopilot flagged a node."""
-        complaints = ((start, self._complaint(start)) for phase, start, _ in self._phases if phase == "Resetting")
-        own = [Ending("failed", at, c.reason, c.message) for at, c in complaints if c and c.reason not in _TOLD_BY_PODS]
+        resets = ((start, self._unhealthy_condition(start)) for phase, start, _ in self._phases if phase == "Resetting")
+        own = [Ending("failed", at, c.reason, c.message) for at, c in resets if c and c.reason not in _SHOWN_BY_PODS]
         return own + [ending for kind, _ in self.wrapped for ending in kind.reported_failures()]
 
     def stopped_on_purpose(self, at: float) -> bool:
@@ -185,7 +185,11 @@ class AppWrapper(Kind):
                     name = f"{self._prefix(kind)}{kind.root.kind}'s"
                     tally.counters += [replace(each, name=f"{name} {each.name}") for each in inner.counters]
         for phase, start, _ in self._phases:
-            if phase == "Resetting" and (why := self._complaint(start)) and why.reason == "AutopilotNoExecute":
+            if (
+                phase == "Resetting"
+                and (why := self._unhealthy_condition(start))
+                and why.reason == "AutopilotNoExecute"
+            ):
                 tally.free_restarts.append(Spend(start))
         return tally
 
@@ -193,7 +197,7 @@ class AppWrapper(Kind):
         limit, spends = whole(self.root.annotations.get(_LIMIT, ""), 9), list(self.growth(_RESETS))
         published = sum(spend.amount for spend in spends)
         ending = self.ending
-        is_final = ending is not None and ending.state == "failed" and ending.reason not in _NOT_FOR_THE_LIMIT
+        is_final = ending is not None and ending.state == "failed" and ending.reason not in _NOT_COUNTED
         if ending and is_final:
             spends.append(Spend(ending.at))
         end = f"it fails at {limit + 1}" if limit is not None else "the limit is its operator's, by default 3 resets"

@@ -120,7 +120,7 @@ class Kind:
     versions: ClassVar[tuple[str, ...]] = ()  # those whose retry rule we know; empty for any
     # Labels or annotations in which a pod names its job, for pods whose owners do not lead there.
     name_keys: ClassVar[tuple[str, ...]] = ()
-    changing: ClassVar[tuple[str, ...]] = ()  # paths such as status.phase, whose history `root.changes` keeps
+    tracked_fields: ClassVar[tuple[str, ...]] = ()  # paths such as status.phase, whose history `root.changes` keeps
     wraps: ClassVar[bool] = False  # it may own jobs, which stand alone where we cannot read it
     serves: ClassVar[bool] = False  # it runs until it is deleted, and restarts without end by design
     needs_pods: ClassVar[bool] = False  # its object is a job only once a pod names it
@@ -285,14 +285,14 @@ class Kind:
 
     @cached_property
     def suspensions(self) -> list[tuple[float, float | None]]:
-        stretches: list[tuple[float, float | None]] = []
+        intervals: list[tuple[float, float | None]] = []
         for change in self.root.changes:
-            suspended = bool(stretches) and stretches[-1][1] is None
+            suspended = bool(intervals) and intervals[-1][1] is None
             if change.values.get("suspend") and not suspended:
-                stretches.append((self._suspended_at(change.seen, first=change is self.root.changes[0]), None))
+                intervals.append((self._suspended_at(change.seen, first=change is self.root.changes[0]), None))
             elif suspended and not change.values.get("suspend"):
-                stretches[-1] = (stretches[-1][0], change.seen)
-        return stretches
+                intervals[-1] = (intervals[-1][0], change.seen)
+        return intervals
 
     def _suspended_at(self, seen: float, *, first: bool) -> float:
         if not first:

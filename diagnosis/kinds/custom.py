@@ -15,7 +15,7 @@ from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds.base import Ending, Kind, Resource, value_at
 from diagnosis.kinds.fix import Fix, nest
 from diagnosis.kinds.plain_pods import ending_of
-from diagnosis.kinds.slots import slots, widest
+from diagnosis.kinds.slots import peak_concurrency, slots
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally
 from diagnosis.pods import created_at, over_at
 from diagnosis.site_kinds import SiteKind, SiteRetries, Status
@@ -25,7 +25,7 @@ _OWN_INDEXES = ("batch.kubernetes.io/job-completion-index", "apps.kubernetes.io/
 _END_STAMPS = ("completionTime", "endTime", "finishedAt")
 
 
-class _Stretch(msgspec.Struct):
+class _Interval(msgspec.Struct):
     """A time for which a phase or a condition held."""
 
     start: float
@@ -42,7 +42,7 @@ def kind_for(entry: SiteKind, *, watched: bool = True) -> type[Kind]:
         description, is_watched = entry, watched
         resources = (Resource(entry.group, entry.kind, entry.plural, entry.name, optional=True),)
         name_keys = (entry.name_label,) if entry.name_label else ()
-        changing = phases
+        tracked_fields = phases
 
     return Described
 
@@ -55,10 +55,10 @@ def as_last_described(root: ControllerFact) -> list[type[Kind]]:
         return []
 
 
-def _figures(value: Any) -> Any:
+def _numbers_only(value: Any) -> Any:
     """Only numbers and switches, and the mappings that hold them."""
     if isinstance(value, dict):
-        kept = {key: _figures(item) for key, item in value.items()}
+        kept = {key: _numbers_only(item) for key, item in value.items()}
         return {key: item for key, item in kept.items() if item is not None} or None
     return value if isinstance(value, int) else whole(value, 3) if isinstance(value, str) else None
 
@@ -71,7 +71,7 @@ class CustomKind(Kind):
     @classmethod
     def kept_spec(cls, spec: dict[str, Any]) -> dict[str, Any]:
         """We cannot tell which text in an unknown spec is a credential."""
-        return _figures(spec) or {}
+        return _numbers_only(spec) or {}
 
     @classmethod
     def described(cls) -> dict[str, Any]:
@@ -82,7 +82,7 @@ class CustomKind(Kind):
         sharing = defaultdict(list)
         for pod in self.pods:
             sharing[names[pod.uid]].append(pod)
-        if any(len({pod.owner for pod in pods}) > 1 and widest(pods) > 1 for pods in sharing.values()):
+        if any(len({pod.owner for pod in pods}) > 1 and peak_concurrency(pods) > 1 for pods in sharing.values()):
             # Several Jobs or StatefulSets each count from 0.
             names = self._numbered({pod.uid: self._owner(pod) for pod in self.pods})
         return names
@@ -106,7 +106,7 @@ class CustomKind(Kind):
         numbered = {roles[uid] for uid, index in indexes.items() if index}
         for role, pods in unnumbered.items():
             if role not in numbered:
-                indexes |= slots(pods, widest(pods))
+                indexes |= slots(pods, peak_concurrency(pods))
         return {pod.uid: f"{roles[pod.uid]}-{indexes[pod.uid]}" if indexes[pod.uid] else pod.name for pod in self.pods}
 
     def is_launcher(self, pod: PodFact) -> bool:
@@ -128,57 +128,59 @@ class CustomKind(Kind):
     def outcome(self) -> Ending | None:
         failed = self.description.failed or Status(condition=Kind.failed_conditions)
         succeeded = self.description.succeeded or Status(condition=Kind.succeeded_conditions)
-        for stretch in self._stretches(failed)[-1:]:
-            if self._lasted(stretch):
-                return Ending("failed", stretch.start, stretch.reason, stretch.message)
-        for stretch in self._stretches(succeeded)[-1:]:
-            if self._lasted(stretch):
-                return Ending("succeeded", stretch.start, stretch.reason, stretch.message)
+        for interval in self._intervals(failed)[-1:]:
+            if self._lasted(interval):
+                return Ending("failed", interval.start, interval.reason, interval.message)
+        for interval in self._intervals(succeeded)[-1:]:
+            if self._lasted(interval):
+                return Ending("succeeded", interval.start, interval.reason, interval.message)
         return None if self.is_watched else ending_of(self)
 
-    def _lasted(self, stretch: _Stretch) -> bool:
+    def _lasted(self, interval: _Interval) -> bool:
         """Some controllers leave a failed state to try again, and some only to say that the job is being deleted."""
-        return stretch.end is None or stretch.end >= (self.root.deleting_seen or inf)
+        return interval.end is None or interval.end >= (self.root.deleting_seen or inf)
 
     @cached_property
     def suspensions(self) -> list[tuple[float, float | None]]:
         if self.description.suspended is None:
             return super().suspensions
-        return [(stretch.start, stretch.end) for stretch in self._stretches(self.description.suspended)]
+        return [(interval.start, interval.end) for interval in self._intervals(self.description.suspended)]
 
-    def _stretches(self, status: Status) -> list[_Stretch]:
+    def _intervals(self, status: Status) -> list[_Interval]:
         return self._in_phase(status.phases) if status.phases else self._with_condition(status)
 
-    def _with_condition(self, status: Status) -> list[_Stretch]:
-        stretches: list[_Stretch] = []
-        holding: set[str] = set()
+    def _with_condition(self, status: Status) -> list[_Interval]:
+        intervals: list[_Interval] = []
+        true_types: set[str] = set()
         for each in (each for each in self.root.conditions if each.type in status.conditions):
-            before = bool(holding)
-            holding = holding | {each.type} if each.status.lower() == status.status.lower() else holding - {each.type}
-            if holding and not before:
+            before = bool(true_types)
+            true_types = (
+                true_types | {each.type} if each.status.lower() == status.status.lower() else true_types - {each.type}
+            )
+            if true_types and not before:
                 is_undated = each.at is None and each.seen == self.root.seen
                 start = self._undated_start() if is_undated else when(each.at, each.seen)
-                stretches.append(_Stretch(start, None, each.reason, each.message))
-            elif before and not holding:
-                stretches[-1].end = each.seen
-        return stretches
+                intervals.append(_Interval(start, None, each.reason, each.message))
+            elif before and not true_types:
+                intervals[-1].end = each.seen
+        return intervals
 
-    def _in_phase(self, phases: Sequence[str]) -> list[_Stretch]:
-        field, stretches = self.description.phase_field, list[_Stretch]()
+    def _in_phase(self, phases: Sequence[str]) -> list[_Interval]:
+        field, intervals = self.description.phase_field, list[_Interval]()
         history = [(change.seen, change.values[field]) for change in self.root.changes if field in change.values]
         if not history and self.root.changes:  # it was stored under another description
             history = [(self.root.seen, str(self._value(field)))]
         for seen, phase in history:
-            is_open = bool(stretches) and stretches[-1].end is None
+            is_open = bool(intervals) and intervals[-1].end is None
             if phase in phases and not is_open:
-                stretches.append(_Stretch(seen, None, str(phase), ""))
+                intervals.append(_Interval(seen, None, str(phase), ""))
             elif is_open and phase not in phases:
-                stretches[-1].end = seen
-        if stretches and stretches[-1].end is None:
-            stretches[-1].message = str(self._value(self.description.message_field) or "")
-            if stretches[-1].start == self.root.seen:
-                stretches[-1].start = self._undated_start()
-        return stretches
+                intervals[-1].end = seen
+        if intervals and intervals[-1].end is None:
+            intervals[-1].message = str(self._value(self.description.message_field) or "")
+            if intervals[-1].start == self.root.seen:
+                intervals[-1].start = self._undated_start()
+        return intervals
 
     def _undated_start(self) -> float:
         """Of a state with no stamp that we did not see begin. The status or else the pods must tell."""
@@ -190,8 +192,8 @@ class CustomKind(Kind):
     def unseen_restarts(self) -> int:
         """Pods that have restarted, or failed, may show the restarts that were counted before we looked."""
         retries = self.description.retries
-        first_look = list(takewhile(lambda pod: created_at(pod) <= self.root.seen, self.pods))
-        if retries is None or any(run.restart or run.exit_code for pod in first_look for run in pod.runs):
+        at_first_sight = list(takewhile(lambda pod: created_at(pod) <= self.root.seen, self.pods))
+        if retries is None or any(run.restart or run.exit_code for pod in at_first_sight for run in pod.runs):
             return 0
         return self._restarts_before(retries.count_field, ())
 

@@ -134,7 +134,7 @@ class BatchJob(Kind):
             raise CannotCount(f"it is managed by {self.spec.managed_by}, not by the Job controller")
         in_place = parse(self.spec.template.get("spec", {}), _PodSpec).restart_policy == "OnFailure"
         tally = Tally(counters=[self._restarts()] if in_place else [])
-        spends = self._sort_pods(tally, tally.counters[0].spent_at if in_place else None)
+        spends = self._classify_pods(tally, tally.counters[0].spent_at if in_place else None)
         failed = self._failed_pods(spends)
         if self.spec.backoff_limit_per_index is None:
             tally.counters = soonest_first([*tally.counters, failed])
@@ -167,8 +167,8 @@ class BatchJob(Kind):
 
     def _deleted_at(self, pod: PodFact) -> float | None:
         """A list may show it failed and deleted at once. A Job that gives up deletes none that it has seen fail."""
-        swept = self.ending and self.ending.state == "failed" and may_have_been_swept(pod)
-        return deleted_at(pod) or (pod.deleting if swept else None)
+        cleaned_up = self.ending and self.ending.state == "failed" and may_have_been_swept(pod)
+        return deleted_at(pod) or (pod.deleting if cleaned_up else None)
 
     def _failure_time(self, pod: PodFact) -> float | None:
         """When the controller takes the pod for failed."""
@@ -178,30 +178,30 @@ class BatchJob(Kind):
         finished_in_time = pod.phase == "Succeeded" and ended is not None and ended < deleted + JOB_SYNC_DELAY
         return None if finished_in_time else deleted
 
-    def _sort_pods(self, tally: Tally, doomed: float | None) -> list[Spend]:
+    def _classify_pods(self, tally: Tally, gave_up_at: float | None) -> list[Spend]:
         """Sorts lost pods into counted, free and torn down, and returns the counted."""
         spends: list[Spend] = []
         lost = [(at, pod) for pod in self.pods if (at := self._failure_time(pod) or deleted_at(pod)) is not None]
         for at, pod in sorted(lost, key=lambda pair: (pair[0], _is_plain_deletion(pair[1]), pair[1].uid)):
             action = self._action(pod)
-            if self._is_teardown(pod, doomed, len(spends)):
+            if self._is_teardown(pod, gave_up_at, len(spends)):
                 tally.torn_down.add(pod.uid)
-                if doomed is None:
+                if gave_up_at is None:
                     tally.free_pods.add(pod.uid)
             elif action == "Ignore" or self._failure_time(pod) is None:
                 tally.free_pods.add(pod.uid)
-            elif self._fell_before_the_end(pod, at) or (doomed is None and _can_explain(action, self.ending)):
+            elif self._failed_before_the_end(pod, at) or (gave_up_at is None and _can_explain(action, self.ending)):
                 spends.append(Spend(at, 1, pod.uid))
                 if action == "FailIndex":
                     tally.abandoned.add(pod.uid)
                 if action == "FailJob" or len(spends) > self.limit:
-                    doomed = earliest(doomed, at)
+                    gave_up_at = earliest(gave_up_at, at)
         return spends
 
     def _action(self, pod: PodFact) -> Action:
         return self.spec.pod_failure_policy.action(pod) if self.spec.pod_failure_policy else "Count"
 
-    def _fell_before_the_end(self, pod: PodFact, at: float) -> bool:
+    def _failed_before_the_end(self, pod: PodFact, at: float) -> bool:
         """A Job that fails deletes every pod still at work. So one that it spared had already fallen."""
         if self.ending is None or at <= self.ending.at:
             return True
@@ -218,15 +218,15 @@ class BatchJob(Kind):
         """Those that went unseen, or were folded away."""
         return max(parse(self.root.status, _Status).all_failed - self._countable_pods, 0)
 
-    def _is_teardown(self, pod: PodFact, doomed: float | None, spent: int) -> bool:
+    def _is_teardown(self, pod: PodFact, gave_up_at: float | None, spent: int) -> bool:
         deleted = self._deleted_at(pod)
         if deleted is None or was_evicted(pod):
             return False
         ending = self.ending
-        if doomed is None and ending and ending.by_backoff and ending.is_near(deleted):
+        if gave_up_at is None and ending and ending.by_backoff and ending.is_near(deleted):
             # No known pod has passed the limit. So this one helped to, unless the missing ones did, or restarts.
             return not spent <= self.limit - self._missing_pods < self._countable_pods
-        if self.stopped_on_purpose(deleted) or (doomed is not None and may_follow(pod, deleted, doomed)):
+        if self.stopped_on_purpose(deleted) or (gave_up_at is not None and may_follow(pod, deleted, gave_up_at)):
             return True
         return ending is not None and "FailedIndexes" in ending.reason and deleted > ending.at - ONE_PASS
 

@@ -20,7 +20,7 @@ def on_eviction(path: Path, spec: dict[str, Any], action: Literal["Ignore", "Fai
     if own is None:
         return None
     rules = [{"action": action, "onPodConditions": _EVICTED}, *own]
-    if own and _answers_evictions(own[0], action):
+    if own and _matches_evictions(own[0], action):
         rules = own
     if len(rules) > _MAX_RULES:
         return None
@@ -32,6 +32,6 @@ def on_eviction(path: Path, spec: dict[str, Any], action: Literal["Ignore", "Fai
     return Fix(nest(path, fields), tuple(notes))
 
 
-def _answers_evictions(rule: Fields, action: str) -> bool:
+def _matches_evictions(rule: Fields, action: str) -> bool:
     conditions = [{"status": "True"} | condition for condition in rule.get("onPodConditions", [])]
     return rule.get("action") == action and conditions == _EVICTED

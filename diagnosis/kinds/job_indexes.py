@@ -28,10 +28,10 @@ def counters(
     by_index: dict[str, list[Spend]] = defaultdict(list)
     counts: dict[str, int] = defaultdict(int)
     for pod in pods:
-        index, told = indexes[pod.uid], whole(pod.annotations.get(_FAILURES, ""))
-        if told is not None:
-            counts[index] = told
-            if (forgotten := sum(spend.amount for spend in by_index[index]) - told) > 0:
+        index, annotated = indexes[pod.uid], whole(pod.annotations.get(_FAILURES, ""))
+        if annotated is not None:
+            counts[index] = annotated
+            if (forgotten := sum(spend.amount for spend in by_index[index]) - annotated) > 0:
                 by_index[index].append(Spend(created_at(pod), -forgotten))
         if pod.uid in failures:
             by_index[index].append(failures[pod.uid])

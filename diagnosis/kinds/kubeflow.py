@@ -180,24 +180,24 @@ class KubeflowJob(Kind):
         counters = []
         if policies & {"Always", "OnFailure"} or self._counts_own_restarts():
             counters.append(self._restarts(limit))
-        doomed = counters[0].spent_at if counters else None
-        if counters and doomed is None and self.ending and self.ending.by_backoff:
-            doomed = self.ending.at - CLEAR_LEAD  # we missed restarts, and it deletes the pods before it says why
+        gave_up_at = counters[0].spent_at if counters else None
+        if counters and gave_up_at is None and self.ending and self.ending.by_backoff:
+            gave_up_at = self.ending.at - CLEAR_LEAD  # we missed restarts, and it deletes the pods before it says why
         # With a limit of 0, a failed pod fails the job under ExitCode too.
         fatal = {"Never", "ExitCode"} if limit == 0 else {"Never"}
-        spends = self._fatal_failures([pod for pod in self.pods if self._policy_of(pod) in fatal], doomed)
+        spends = self._fatal_failures([pod for pod in self.pods if self._policy_of(pod) in fatal], gave_up_at)
         if policies & fatal or not policies:
             counters.append(self._failed_pods(limit, spends))
         if "ExitCode" in policies - fatal:
             counters.append(self._exit_code(limit))
         tally = Tally(counters=soonest_first(counters))
-        doomed = earliest(doomed, spends[0].at if spends else None)
+        gave_up_at = earliest(gave_up_at, spends[0].at if spends else None)
         counted = {spend.pod_uid for spend in spends}
         for pod in self.pods:
             deleted = deleted_at(pod)
             if pod.uid in counted or self._exit_is_final(pod):
                 tally.abandoned.add(pod.uid)
-            elif deleted is not None and doomed is not None and may_follow(pod, deleted, doomed):
+            elif deleted is not None and gave_up_at is not None and may_follow(pod, deleted, gave_up_at):
                 tally.torn_down.add(pod.uid)
             else:
                 tally.free_pods.add(pod.uid)
@@ -242,14 +242,14 @@ class KubeflowJob(Kind):
             cost=1 if self.root.kind == "MPIJob" else max(sum(role.replicas for role in restarting), 1),
         )  # fmt: skip
 
-    def _fatal_failures(self, pods: list[PodFact], doomed: float | None) -> list[Spend]:
+    def _fatal_failures(self, pods: list[PodFact], gave_up_at: float | None) -> list[Spend]:
         """A pod that is merely terminating looks failed to the operator."""
         spends: list[Spend] = []
         lost = [(deleted_at(pod) or (ended_at(pod) if pod.phase == "Failed" else None), pod) for pod in pods]
         for at, pod in sorted(((at, pod) for at, pod in lost if at is not None), key=lambda pair: pair[0]):
-            swept = spends and may_have_been_swept(pod)
-            removed = (swept or deleted_at(pod) is not None) and not was_evicted(pod)
-            if removed and (spends or self._is_cleanup(at) or (doomed is not None and at >= doomed)):
+            cleaned_up = spends and may_have_been_swept(pod)
+            removed = (cleaned_up or deleted_at(pod) is not None) and not was_evicted(pod)
+            if removed and (spends or self._is_cleanup(at) or (gave_up_at is not None and at >= gave_up_at)):
                 continue
             if not (self.ending and at > self.ending.at and (spends or self.ending.state != "failed")):
                 spends.append(Spend(at, 1, pod.uid))
@@ -259,8 +259,8 @@ class KubeflowJob(Kind):
         """Of a deletion that no known failure precedes. If we have missed none, it is what failed the job."""
         if not (self.ending and _PODS_FAILED in self.ending.message and self.ending.is_near(deleted)):
             return self.stopped_on_purpose(deleted)
-        there = sum((over_at(pod) or deleted) > deleted - OUT_OF_STEP for pod in self.pods)
-        missed = there < sum(role.replicas for role in self.roles) or any(map(left_unseen, self.pods))
+        present = sum((over_at(pod) or deleted) > deleted - OUT_OF_STEP for pod in self.pods)
+        missed = present < sum(role.replicas for role in self.roles) or any(map(left_unseen, self.pods))
         return missed or any(map(self._exit_is_final, self.pods))
 
     def _failed_pods(self, limit: int | None, spends: list[Spend]) -> Counter:

@@ -12,7 +12,7 @@ from msgspec import field
 from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds.base import TRACK_LABEL, Resource, Role, Row, Spec, parse
-from diagnosis.kinds.service import Service
+from diagnosis.kinds.long_running import LongRunningKind
 from diagnosis.kinds.tally import CannotCount, Tally
 from diagnosis.pods import deleted_at, main_runs, was_evicted
 from diagnosis.tolerances import OUT_OF_STEP
@@ -66,7 +66,7 @@ class _GroupAttempt:
         return deleted is not None and any((run.finished_seen or inf) < deleted for run in failures)
 
 
-class LeaderWorkerSet(Service):
+class LeaderWorkerSet(LongRunningKind):
     resources = (
         Resource(
             "leaderworkerset.x-k8s.io", "LeaderWorkerSet", "leaderworkersets", short_names=("lws",), optional=True
@@ -83,7 +83,7 @@ class LeaderWorkerSet(Service):
         ),
     )
     name_keys = (_PREFIX + "name",)
-    changing = (_GROUPS,)
+    tracked_fields = (_GROUPS,)
 
     def __init__(self, root: ControllerFact, below: Sequence[ControllerFact], pods: Sequence[PodFact]) -> None:
         super().__init__(root, below, pods)

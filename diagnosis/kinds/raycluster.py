@@ -10,8 +10,8 @@ from msgspec import field
 from diagnosis.facts import ControllerFact, PodFact
 from diagnosis.kinds.base import Resource, Role, Row, Spec, parse
 from diagnosis.kinds.fix import Entry, Path
-from diagnosis.kinds.service import Service
-from diagnosis.kinds.slots import slots, widest
+from diagnosis.kinds.long_running import LongRunningKind
+from diagnosis.kinds.slots import peak_concurrency, slots
 from diagnosis.kinds.tally import Tally
 from diagnosis.pods import deleted_at, over_at, was_evicted
 
@@ -40,7 +40,7 @@ def group_of(pod: PodFact) -> str:
     return pod.labels.get("ray.io/group", "worker") if node_type == "worker" else node_type or "submitter"
 
 
-class RayCluster(Service):
+class RayCluster(LongRunningKind):
     resources = (Resource("ray.io", "RayCluster", "rayclusters", optional=True),)
     versions = ("v1",)
     rows = (
@@ -73,7 +73,7 @@ class RayCluster(Service):
         return {
             uid: group if group == "head" else f"{group}-{slot}"
             for group, pods in groups.items()
-            for uid, slot in slots(pods, widest(pods)).items()
+            for uid, slot in slots(pods, peak_concurrency(pods)).items()
         }
 
     @property

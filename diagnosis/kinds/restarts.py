@@ -18,7 +18,7 @@ class Restarts(NamedTuple):
     slack: int
 
 
-class _Move(NamedTuple):
+class _Delta(NamedTuple):
     spend: Spend
     success: bool = False
 
@@ -34,26 +34,26 @@ def summed(
     """The count falls when a pod has stopped, not when its deletion begins nor by a success, and ends with the job."""
     if ending and ending.state == "deleted":  # which has no stamp
         teardown_lead = max(teardown_lead, OUT_OF_STEP)
-    moves = sorted((move for pod in pods for move in _moves(pod, pending_too)), key=lambda move: move.spend.at)
+    deltas = sorted((delta for pod in pods for delta in _deltas(pod, pending_too)), key=lambda delta: delta.spend.at)
     spends: list[Spend] = []
-    held = shown = 0
-    for spend, success in moves:
-        doomed = fails_at is not None and held >= fails_at
+    counted = shown = 0
+    for spend, success in deltas:
+        limit_reached = fails_at is not None and counted >= fails_at
         after_end = ending is not None and spend.at > ending.at
         if spend.amount > 0:
-            if after_end and (doomed or not (ending and ending.by_backoff)):
+            if after_end and (limit_reached or not (ending and ending.by_backoff)):
                 continue
-        elif doomed or (ending and not success and spend.at > ending.at - teardown_lead):
+        elif limit_reached or (ending and not success and spend.at > ending.at - teardown_lead):
             continue
-        held += spend.amount
-        now_shown = max(shown, held) if success or spend.amount > 0 else held
+        counted += spend.amount
+        now_shown = max(shown, counted) if success or spend.amount > 0 else counted
         if now_shown != shown:
             spends.append(spend._replace(amount=now_shown - shown))
         shown = now_shown
-    return Restarts(spends, shown - held)
+    return Restarts(spends, shown - counted)
 
 
-def _moves(pod: PodFact, pending_too: bool) -> Iterator[_Move]:
+def _deltas(pod: PodFact, pending_too: bool) -> Iterator[_Delta]:
     running = pod.running_seen if pod.running_seen is not None or not main_runs(pod) else pod.seen
     if running is None and not pending_too:
         return
@@ -66,7 +66,7 @@ def _moves(pod: PodFact, pending_too: bool) -> Iterator[_Move]:
             continue
         if not pending_too and running is not None and run.container != main_container(pod):
             at = max(at, when(at, running))  # an init container's restarts count from when the pod runs
-        yield _Move(Spend(at, run.restart - counts[run.container], pod.uid, run.container, run.restart - 1))
+        yield _Delta(Spend(at, run.restart - counts[run.container], pod.uid, run.container, run.restart - 1))
         counts[run.container], last = run.restart, max(last, at)
     if left is not None and (total := sum(counts.values())):
-        yield _Move(Spend(max(left, last), -total, pod.uid), success=pod.phase == "Succeeded" and deleted is None)
+        yield _Delta(Spend(max(left, last), -total, pod.uid), success=pod.phase == "Succeeded" and deleted is None)

@@ -21,7 +21,7 @@ def slots(pods: Sequence[PodFact], width: int) -> dict[str, str]:
     return taken
 
 
-def widest(pods: Sequence[PodFact]) -> int:
+def peak_concurrency(pods: Sequence[PodFact]) -> int:
     """The most that were at work at once."""
     starts = [(_start(pod), 1) for pod in pods]
     ends = [(max(at, _start(pod)), -1) for pod in pods if (at := over_at(pod))]

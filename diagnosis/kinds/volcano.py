@@ -127,16 +127,16 @@ class VolcanoJob(Kind):
     @cached_property
     def suspensions(self) -> list[tuple[float, float | None]]:
         """`vcctl job suspend` aborts the job. Resuming it passes through Restarting."""
-        stretches: list[tuple[float, float | None]] = []
+        intervals: list[tuple[float, float | None]] = []
         for phase in () if self._aborts_itself else self.root.conditions:
-            at, suspended = when(phase.at, phase.seen), bool(stretches) and stretches[-1][1] is None
+            at, suspended = when(phase.at, phase.seen), bool(intervals) and intervals[-1][1] is None
             if phase.type in _ABORTED and not suspended:
-                stretches.append((at, None))
+                intervals.append((at, None))
             elif suspended and phase.type not in _ABORTED and self.state.phase not in _ABORTED:
-                stretches[-1] = (stretches[-1][0], at)
+                intervals[-1] = (intervals[-1][0], at)
         if self.state.phase in _ABORTED and not (self._aborts_itself or self.root.conditions):  # old versions list none
-            stretches.append((self.root.changes[-1].seen, None))
-        return stretches
+            intervals.append((self.root.changes[-1].seen, None))
+        return intervals
 
     def limit_fix(self, limit: int) -> Fix | None:
         """maxRetry counts only the restarts that a policy asks for, so one is added where none answers a crash."""
@@ -198,8 +198,8 @@ class VolcanoJob(Kind):
 
     def _stays_failed(self, pod: PodFact) -> bool:
         """No policy restarts it for this failure. One for another event or exit code does nothing."""
-        swept_by_a_restart = self.retries and (pod.deleting_seen or pod.gone_seen)
-        if pod.phase != "Failed" or pod.deleted_alive or swept_by_a_restart:
+        deleted_by_a_restart = self.retries and (pod.deleting_seen or pod.gone_seen)
+        if pod.phase != "Failed" or pod.deleted_alive or deleted_by_a_restart:
             return False
         return not is_restart(self._action(self._task_of(pod), "PodFailed", exit_code_of(pod)))
 

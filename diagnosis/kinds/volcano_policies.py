@@ -12,14 +12,14 @@ class Policy(Spec):
     events: list[str] = []
     exit_code: int | None = None
 
-    def answers(self, event: str, exit_code: int | None = None) -> bool:
+    def matches(self, event: str, exit_code: int | None = None) -> bool:
         by_exit_code = self.exit_code is not None and self.exit_code == exit_code
         return by_exit_code or not {event, "*"}.isdisjoint((self.event, *self.events))
 
 
 def action_for(policies: Iterable[Policy], event: str, exit_code: int | None = None) -> str:
     """The first policy that answers decides, so give a task's before the job's. Empty if none does."""
-    return next((policy.action for policy in policies if policy.answers(event, exit_code)), "")
+    return next((policy.action for policy in policies if policy.matches(event, exit_code)), "")
 
 
 def is_restart(action: str) -> bool:

@@ -123,7 +123,7 @@ def _controller(obj: schema.Controller, at: float | None) -> ControllerFact:
     values = {key: obj.status[key] for key in _CHANGING if isinstance(obj.status.get(key), str | int)}
     name = kinds.name_of(obj.kind, obj.api_version) or obj.kind
     kind = kinds.current().kind(name)
-    own = {path: value_at(obj.spec, obj.status, path) for path in kind.changing}
+    own = {path: value_at(obj.spec, obj.status, path) for path in kind.tracked_fields}
     values |= {path: value for path, value in own.items() if isinstance(value, str | int)}
     policy = obj.spec.get("runPolicy")
     if obj.spec.get("suspend") or (isinstance(policy, dict) and policy.get("suspend")):

@@ -4,7 +4,7 @@ import pytest
 
 from diagnosis.assembly import assemble
 from diagnosis.health import nodes
-from diagnosis.health.reports import Report, read
+from diagnosis.health.reports import NodeReport, read
 from diagnosis.logs.summary import Gpu
 from diagnosis.objects.merging import differs, merge
 from tests.diagnosis.scenes import START, Scene, stamp
@@ -15,11 +15,11 @@ SURE, POSSIBLE = ("gpu_hardware", True), ("gpu_hardware", False)
 
 
 def condition(name, status, reason="", message=""):
-    return Report("condition", name, status, reason, message)
+    return NodeReport("condition", name, status, reason, message)
 
 
 def event(reason, message, type="Warning"):
-    return Report("event", reason, type, message=message)
+    return NodeReport("event", reason, type, message=message)
 
 
 @pytest.mark.parametrize(
@@ -42,8 +42,8 @@ def event(reason, message, type="Warning"):
         (condition("KernelDeadlock", "True", "DockerHung"), ("node_software", True), None),
         (condition("ReadonlyFilesystem", "True", "FilesystemIsReadOnly"), ("volume", True), None),
         (condition("NeuronHealth", "True", "NeuronHasError_DMA_ERROR"), SURE, None),
-        (Report("label", "metricsexporter.amd.com.gpu.0.state", "unhealthy"), SURE, None),
-        (Report("taint", "gpu.nvidia.com/xid", "48"), SURE, 48),
+        (NodeReport("label", "metricsexporter.amd.com.gpu.0.state", "unhealthy"), SURE, None),
+        (NodeReport("taint", "gpu.nvidia.com/xid", "48"), SURE, 48),
         # Agents that have no row of their own.
         (condition("AcmeGpuProblem", "True", "Detected"), POSSIBLE, None),
         (condition("AcmeGpuProblem", "True", "Detected", "Xid 79: see the kernel log"), SURE, 79),
@@ -54,14 +54,14 @@ def event(reason, message, type="Warning"):
         (condition("GPUUnhealthy", "True", "CheckFailed"), POSSIBLE, None),
         (condition("RdmaLink", "True", "RdmaLinkHasIssues"), ("network", False), None),
         (event("GpuXidFound", KERNEL.format(74)), SURE, 74),
-        (Report("taint", "nvidia.com/gpu-xid-error", "true"), POSSIBLE, None),
-        (Report("label", "acme.example/gpu-health", "failed"), POSSIBLE, None),
+        (NodeReport("taint", "nvidia.com/gpu-xid-error", "true"), POSSIBLE, None),
+        (NodeReport("label", "acme.example/gpu-health", "failed"), POSSIBLE, None),
         (condition("GPUPresent", "False"), POSSIBLE, None),
         (condition("GpuCheck", "True", "GpuErrorIsPresent"), POSSIBLE, None),
         (condition("HardwareFailure", "True", "Detected", KERNEL.format(79)), SURE, 79),
         (condition("AcceleratedHardwareReady", "False", "DCGMError", "detected XID-79 on the instance"), SURE, 79),
     ],
-    ids=lambda value: value.text[:50] if isinstance(value, Report) else "",
+    ids=lambda value: value.text[:50] if isinstance(value, NodeReport) else "",
 )
 def test_a_report_of_a_fault(report, expected, xid):
     fault = read(report, "node-1", START)
@@ -95,15 +95,15 @@ def test_a_report_of_a_fault(report, expected, xid):
         condition("GpuThermalWatch", "True", "GpuThermalWatchIsNotHealthy", "ErrorCode:DCGM_FR_CLOCK_THROTTLE_THERMAL"),
         condition("SysLogsSXIDError", "True", "SysLogsSXIDErrorIsNotHealthy", "SXid 12028, Non-fatal, Link 32 egress"),
         *(event("XIDError", f"Caught XID error, XID={code}") for code in (32, 69, 121, 199)),
-        Report("taint", "acme.example/gpu-not-ready", "true"),
+        NodeReport("taint", "acme.example/gpu-not-ready", "true"),
         event("XIDError", "Caught XID error, XID=31"),
         event("AcceleratedHardwareReady", "NvidiaXID13Warning: detected XID-13 on the instance"),
         event("SysLogsXIDErrorIsNotHealthy", "ErrorCode:94 PCI:0000:17:00 Recommended Action=NONE;"),
         event("GpuXidError", "Node condition GpuXid is now: False, reason: GpuXidError"),
-        Report("taint", "nvidia.com/gpu", "present"),
-        Report("label", "nvidia.com/gpu-driver-upgrade-state", "upgrade-failed"),
-        Report("label", "nvidia.com/mig.config.state", "failed"),
-        Report("label", "autopilot.ibm.com/gpuhealth", "PASS"),
+        NodeReport("taint", "nvidia.com/gpu", "present"),
+        NodeReport("label", "nvidia.com/gpu-driver-upgrade-state", "upgrade-failed"),
+        NodeReport("label", "nvidia.com/mig.config.state", "failed"),
+        NodeReport("label", "autopilot.ibm.com/gpuhealth", "PASS"),
     ],
     ids=lambda report: f"{report.value} {report.text[:50]}",
 )

@@ -9,7 +9,7 @@ from diagnosis.kinds.base import Ending, Kind
 from diagnosis.kinds.tally import Counter, Spend, Tally
 
 
-class Service(Kind):
+class LongRunningKind(Kind):
     serves = True
 
     def outcome(self) -> Ending | None:

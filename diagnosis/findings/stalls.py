@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
+from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.findings.sidecars import make_native
-from diagnosis.findings.situation import Situation
 from diagnosis.findings.training import is_training, logged
 from diagnosis.pods import is_dead_but_running, main_container, main_runs, running_containers
 from diagnosis.progress import stall
@@ -23,29 +23,29 @@ _DUMP_STACKS = (
 )
 
 
-def replica_dead_job_running(situation: Situation) -> Finding | None:
-    context = situation.context
-    if situation.verdict.state != "running":
+def replica_dead_job_running(job: DiagnosedJob) -> Finding | None:
+    context = job.context
+    if job.verdict.state != "running":
         return None
     for pod in context.current:
         runs, by_sidecar = main_runs(pod), is_dead_but_running(pod)
         independent = any(counter.field == "backoffLimitPerIndex" for counter in context.tally.counters)
-        left_dead = pod.uid in context.tally.abandoned and not independent and context.training
-        if not runs or not (by_sidecar or left_dead) or (not runs[-1].exit_code and context.training):
+        not_replaced = pod.uid in context.tally.abandoned and not independent and context.training
+        if not runs or not (by_sidecar or not_replaced) or (not runs[-1].exit_code and context.training):
             continue
         died = context.finished_at(pod, runs[-1]) or context.now
         held = sum(other.gpus for other in context.current if other.alive)
         severity: Severity = "critical" if held else "warning"
         # It is shown all the same, since in a saved snapshot no time passes after the exit.
-        if not situation.has_lasted(_last_exit(context, pod) or died, _grace(pod)):
+        if not job.has_lasted(_last_exit(context, pod) or died, _grace(pod)):
             severity = "info"
         sidecars = running_containers(pod)
         others = "its other pods keep the job" if context.kind.needs_pods else "its controller keeps the job"
         keeper = f"container {sidecars[0].name} keeps the pod" if sidecars else others
-        advice, fix = "Delete the job to free what it holds.", situation.delete_command
-        if native := make_native(situation, pod):
+        advice, fix = "Delete the job to free what it holds.", job.delete_command
+        if native := make_native(job, pod):
             advice += f" Then make {sidecars[0].name} a native sidecar, which stops with the trainer."
-            fix = situation.yaml(native)
+            fix = job.yaml(native)
         holding = f", holding {count(held, 'GPU')}" if held else ""
         exited = f"The trainer in {pod.name} exited with code {runs[-1].exit_code}"
         return Finding(
@@ -69,10 +69,10 @@ def _grace(pod: PodFact) -> float:
     return CONTROLLER_REACTION if hidden_crash else CONTROLLER_GIVING_UP
 
 
-def stalled(situation: Situation) -> Finding | None:
-    context = situation.context
+def stalled(job: DiagnosedJob) -> Finding | None:
+    context = job.context
     holders = [pod for pod in context.training if pod.gpus]
-    if situation.verdict.state != "running" or not holders or not context.patience.silence:
+    if job.verdict.state != "running" or not holders or not context.patience.silence:
         return None
     silences = [_silence(context, *output) for output in context.kind.output_containers(context.training)]
     silent = [silence for silence in silences if silence]
@@ -89,29 +89,29 @@ def stalled(situation: Situation) -> Finding | None:
         severity="critical",
         message=f"No replica has logged for over {duration(context.patience.silence)}, while the job holds {held}.",
         advice=advice,
-        fix=situation.kubectl("exec", first.pod.name, "-c", main_container(first.pod), run=_DUMP_STACKS),
+        fix=job.kubectl("exec", first.pod.name, "-c", main_container(first.pod), run=_DUMP_STACKS),
         evidence=[step("log", "The last line from any replica.", max(each.since for each in silent), None)],
     )
 
 
-def not_stepping(situation: Situation) -> Finding | None:
+def not_stepping(job: DiagnosedJob) -> Finding | None:
     """The other kind of `stalled`: it logs, but no steps."""
-    context = situation.context
+    context = job.context
     found = stall.find(context.series, context.patience.silence)
-    if found is None or not is_training(situation, found.segment):
+    if found is None or not is_training(job, found.segment):
         return None
     segment = found.segment
     if context.kind.serves and not segment.total_steps:
         return None  # it outlives what it runs, which may well be done
     since = "" if segment.is_approximate else f" since step {segment.last.step:,}"
     is_long = found.last_line_at - found.since >= context.patience.silence
-    can_exec = situation.verdict.state == "running"
+    can_exec = job.verdict.state == "running"
     return Finding(
         code="stalled",
         severity="critical" if is_long and any(pod.gpus for pod in context.training) else "warning",
         message=f"The job goes on logging, but has done no step{since}.",
         advice=f"Read what {segment.pod} logs now, and look at where it is waiting. If it hangs, restart the job.",
-        fix=situation.kubectl("exec", segment.pod, "-c", segment.container, run=_DUMP_STACKS) if can_exec else "",
+        fix=job.kubectl("exec", segment.pod, "-c", segment.container, run=_DUMP_STACKS) if can_exec else "",
         evidence=[logged(context, segment, "The last report of a step.", found.since)],
     )
 
@@ -129,5 +129,7 @@ def _silence(context: JobContext, pod: PodFact, container: str) -> _Silence | No
         return None
     # A bar may go on for hours within one line, which has only the stamp of its start.
     stepped = (each.last.at for each in context.series.segments[-1:] if each.pod_uid == pod.uid)
-    spoke = context.true_time(pod, latest(log.summary.last_at, run.started, *stepped) or run.seen)
-    return _Silence(pod, spoke) if (log.checked or context.now) - spoke >= context.patience.silence else None
+    last_output = context.true_time(pod, latest(log.summary.last_at, run.started, *stepped) or run.seen)
+    return (
+        _Silence(pod, last_output) if (log.checked or context.now) - last_output >= context.patience.silence else None
+    )

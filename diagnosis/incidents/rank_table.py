@@ -27,7 +27,7 @@ class Rank(NamedTuple):
         return self.outcome.role if self.outcome else ""
 
 
-class Census:
+class RankTable:
     def __init__(self, gang: Gang) -> None:
         self._gang, self._context = gang, gang.context
         with_logs = [pod for pod in gang.pods if gang.log(pod)]
@@ -40,7 +40,7 @@ class Census:
     def ranks(self, pod: PodFact) -> list[Rank]:
         """All that the pod's log speaks for. Empty unless we know them all."""
         outcomes = {rank: outcome for outcome in self.processes(pod).outcomes for rank in outcome.ranks}
-        return [Rank(number, pod, outcomes.get(number)) for number in self._numbers(pod)]
+        return [Rank(number, pod, outcomes.get(number)) for number in self._rank_numbers(pod)]
 
     def silent(self, pod: PodFact) -> list[Rank] | None:
         """Those that logged no error. None if the log does not tell."""
@@ -49,7 +49,7 @@ class Census:
             return None
         return [rank for rank in ranks if rank.is_silent]
 
-    def left_unnoticed(self, rank: Rank) -> bool:
+    def exited_unreported(self, rank: Rank) -> bool:
         """A launcher reports on every process that fails or that it stops, so one that it omits had exited with 0."""
         processes = self.processes(rank.logged_by)
         # Without its summary the list may be cut off, or omit a process that failed a moment before.
@@ -80,17 +80,19 @@ class Census:
     @cached_property
     def _workers(self) -> list[PodFact]:
         """The pods whose logs show their own ranks."""
-        return [pod for pod in self._pods.values() if not self._gathers(pod)]
+        return [pod for pod in self._pods.values() if not self._has_combined_log(pod)]
 
     @cached_property
     def _shows_one_local_rank(self) -> bool:
         """As under `--local-ranks-filter`, where the other ranks' errors never reach the log."""
         if self._per_pod < 2 or not any(self.processes(pod).teed for pod in self._workers):
             return False
-        heard = {index for pod in self._workers for index, rank in enumerate(self.ranks(pod)) if not rank.is_silent}
-        return len(heard) < 2
+        with_errors = {
+            index for pod in self._workers for index, rank in enumerate(self.ranks(pod)) if not rank.is_silent
+        }
+        return len(with_errors) < 2
 
-    def _gathers(self, pod: PodFact) -> bool:
+    def _has_combined_log(self, pod: PodFact) -> bool:
         return self._context.speaks_for_workers(pod) or len(self.processes(pod).hosts) > 1
 
     @cached_property
@@ -101,36 +103,36 @@ class Census:
         are_alike = len({pod.gpus for pod in self._workers}) == 1
         return counted if fits_all and are_alike else 0
 
-    def _numbers(self, pod: PodFact) -> tuple[int, ...]:
+    def _rank_numbers(self, pod: PodFact) -> tuple[int, ...]:
         processes = self.processes(pod)
-        if self._gathers(pod):
-            return self._gathered(processes)
+        if self._has_combined_log(pod):
+            return self._ranks_of_combined_log(processes)
         if not self._per_pod:
             all_are_named = processes.reported == len(processes.ranks)
             return processes.ranks if all_are_named else ()
         if len(processes.ranks) == self._per_pod:
             return processes.ranks
-        return self._block(processes) if processes.ranks else self._left_over(pod)
+        return self._consecutive_ranks(processes) if processes.ranks else self._unclaimed_ranks(pod)
 
-    def _gathered(self, processes: Processes) -> tuple[int, ...]:
+    def _ranks_of_combined_log(self, processes: Processes) -> tuple[int, ...]:
         """The job's spec gives an MPI job's ranks. Other launchers list theirs."""
         replica_of, replicas = self._context.kind.replica_of_rank, self._context.replicas
         in_spec = tuple(takewhile(lambda rank: replica_of(rank) in replicas, count()))
         return in_spec if set(processes.ranks) <= set(in_spec) else processes.ranks
 
-    def _block(self, processes: Processes) -> tuple[int, ...]:
+    def _consecutive_ranks(self, processes: Processes) -> tuple[int, ...]:
         first = processes.first_rank
         if first is None:
             first = processes.ranks[0] - processes.ranks[0] % self._per_pod
         block = range(first, first + self._per_pod)
         return tuple(block) if all(rank in block for rank in processes.ranks) else ()
 
-    def _left_over(self, pod: PodFact) -> tuple[int, ...]:
+    def _unclaimed_ranks(self, pod: PodFact) -> tuple[int, ...]:
         """For the only pod whose log names no rank."""
         others = [other for other in self._gang.pods if other is not pod]
         if len(others) + 1 != self._context.size or not all(self.processes(other).ranks for other in others):
             return ()
-        taken = {rank for other in others for rank in self._numbers(other)}
+        taken = {rank for other in others for rank in self._rank_numbers(other)}
         left = tuple(rank for rank in range(self._per_pod * self._context.size) if rank not in taken)
         return left if len(left) == self._per_pod else ()
 

@@ -15,7 +15,7 @@ from diagnosis.verdict import FINISHED, Step, Verdict
 
 
 @dataclass
-class Situation:
+class DiagnosedJob:
     context: JobContext
     analyses: list[IncidentAnalysis]
     verdict: Verdict
