@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Each pytest process starts servers of its own. A file's tests stay together, to share what they set up.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: run test mutations kinds faults bench lint tools constraints
+.PHONY: run test mutations docs faults bench lint tools constraints
 .NOTPARALLEL:
 
 # Watches the current kube context, or shows the demo if there is none. `make run ARGS="--port 9000"` passes flags.
@@ -21,9 +21,9 @@ test: lint tools mutations
 mutations: .venv/installed-dev
 	$(BIN)/python -m tests.diagnosis.mutations
 
-# Writes the chart's grants and the table of docs/reference/kinds.md from diagnosis/kinds/.
-kinds: .venv/installed-dev
-	$(BIN)/python -m tests.kinds.generated
+# Writes every generated file: the reference pages, the OpenAPI schema and the chart's grants.
+docs: .venv/installed-dev
+	$(BIN)/python -m scripts.docs
 
 # The fault test at full length: see docs/reference/reliability.md. `make faults FAULT_SEED=2` plays another run.
 faults: tools

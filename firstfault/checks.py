@@ -1,4 +1,4 @@
-"""Mistakes in the settings whose rules live in the apps, and so cannot be asked until Django is set up."""
+"""Checks the settings that the apps parse, such as alert routes. This can run only once Django is set up."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def mistakes() -> Iterator[str]:
     yield from routes.mistakes()
     for number, (namespace, url) in enumerate(map(locations.split, settings.ERROR_LOCATIONS), 1):
         if not (locations.parse(url) and _NAMESPACE_OR_NONE.fullmatch(namespace)):
-            yield (  # by its number, as it may hold a signature
+            yield (  # the entry is not quoted, since a signed URL is a secret
                 f"Entry {number} of {locations.SETTING} must be like s3://bucket/path, gs://bucket/path, "
                 "abfs://container/path or /folder, with or without namespace= before it."
             )

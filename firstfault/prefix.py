@@ -9,7 +9,10 @@ from dashboard.live.routing import websocket_urlpatterns
 
 
 def full_path(scope: Scope) -> str:
-    """A stripped path may begin like the prefix: under `/jobs`, a job's page arrives as `/jobs/UID/`."""
+    """The request's path with the prefix, whether or not the proxy stripped it.
+
+    The start of the path does not settle that: under the prefix `/jobs`, a stripped job page is `/jobs/UID/`.
+    """
     path: str = scope["path"]
     prefixed = settings.URL_PREFIX + path
     if not f"{path}/".startswith(f"{settings.URL_PREFIX}/"):
@@ -18,13 +21,13 @@ def full_path(scope: Scope) -> str:
         return path
     if not _exists(path, scope["type"]):
         return prefixed
-    # Both are routes, as `/fleet/` is under the prefix `/fleet`. Only the proxy knows which was meant.
+    # Both readings are routes, as for `/fleet/` under the prefix `/fleet`. Only the proxy knows which is meant.
     stripped = dict(scope["headers"]).get(b"x-forwarded-prefix", b"").decode("latin-1").rstrip("/")
     return prefixed if stripped == settings.URL_PREFIX else path
 
 
 def is_also_a_page() -> bool:
-    """Whether the prefix, as `/fleet` does, is also the path of one of our own pages."""
+    """True if the prefix is also the path of one of our pages, such as `/fleet`."""
     try:
         return bool(settings.URL_PREFIX) and not get_resolver().resolve(f"{settings.URL_PREFIX * 2}/").kwargs
     except Resolver404:

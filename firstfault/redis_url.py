@@ -1,17 +1,15 @@
 """Reads REDIS_URL once, as redis-py does, and gives Channels and Celery each the form that they need.
 
-Left to itself, Celery checks no certificate, ignores or trips on most options, and splits a password at a semicolon.
+Given the URL itself, Celery checks no certificate, mishandles most options, and splits a password at a semicolon.
 """
 
 import re
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode
 
-from django.core.exceptions import ImproperlyConfigured
+from firstfault import variables
 
-from firstfault import environment
-
-LEAST_TIMEOUT = 15  # an idle receive of Channels blocks for 5 s, which is also the Redis client's default timeout
+LEAST_TIMEOUT = 15  # Channels blocks for 5 s when idle, so redis-py's default timeout of 5 s is too short
 _CELERY_OPTIONS = (
     "socket_connect_timeout",
     "socket_keepalive",
@@ -23,22 +21,22 @@ _GARBLES_MESSAGES = ("decode_responses", "encoding")
 
 
 def checked(url: str) -> str:
-    """The URL in redis-py's spelling, with what TLS verifies spelt out. The parsers' errors may quote the password."""
+    """The cast for REDIS_URL: gives the URL as redis-py spells it, with the TLS checks made explicit."""
+    if not (url := url.strip()):
+        return ""
     address, options = _split(url)
-    is_well_formed = re.fullmatch(r"rediss?://[^/?#]+(/[0-9]*)?(\?[^@#]*)?", url) and environment.has_address(url)
+    is_well_formed = re.fullmatch(r"rediss?://[^/?#]+(/[0-9]*)?(\?[^@#]*)?", url) and variables.has_address(url)
     if not (is_well_formed and _is_accepted(address)):
-        raise ImproperlyConfigured(
-            f"REDIS_URL must be like redis://:password@host:6379/0, or rediss:// for TLS. {environment.ESCAPES}"
-        )
+        raise ValueError(f"must be like redis://:password@host:6379/0, or rediss:// for TLS. {variables.ESCAPES}")
     if address.startswith("rediss:"):
         verify = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")  # Celery's is CERT_REQUIRED
         options = {"ssl_check_hostname": str(verify != "none")} | options | {"ssl_cert_reqs": verify}
     for name, value in options.items():
         if name in _GARBLES_MESSAGES or not _is_accepted(_join(address, {name: value})):
             option = f"the option {name}" if re.fullmatch("[a-z_]{1,40}", name) else "one of its options"
-            raise ImproperlyConfigured(
-                f"REDIS_URL cannot be used with {option} as it is. It takes redis-py's options, "
-                f"and those that begin with ssl_ need rediss://. {environment.ESCAPES}"
+            raise ValueError(
+                f"cannot be used with {option} as it is. It takes redis-py's options, "
+                f"and those that begin with ssl_ need rediss://. {variables.ESCAPES}"
             )
     return _join(address, options)
 
@@ -72,20 +70,20 @@ def for_celery(url: str) -> dict[str, Any]:
 
 
 def _is_accepted(url: str) -> bool:
-    """By both of redis-py's clients, since Channels uses the asynchronous one. Neither connects."""
-    import redis.asyncio  # slow, and of no use to an embedded server
+    """Tries the URL on both of redis-py's clients, without connecting. Channels uses the asynchronous one."""
+    import redis.asyncio  # slow to import, and an embedded server does not need it
 
     try:
         redis.ConnectionPool.from_url(url).make_connection()
         redis.asyncio.ConnectionPool.from_url(url).make_connection()  # type: ignore[no-untyped-call]
-    except (ValueError, TypeError, AttributeError, redis.RedisError):
+    except (ValueError, TypeError, AttributeError, redis.RedisError):  # their text may quote the password
         return False
     return True
 
 
 def _split(url: str) -> tuple[str, dict[str, str]]:
     address, _, query = url.partition("?")
-    return address, dict(reversed(parse_qsl(query)))  # of a repeated option, redis-py takes the first
+    return address, dict(reversed(parse_qsl(query)))  # redis-py takes the first of a repeated option
 
 
 def _join(address: str, options: dict[str, str]) -> str:

@@ -1,32 +1,30 @@
-"""Every setting comes from the environment; docs/reference/settings.md lists them."""
+"""Django's settings. All that a user can change comes from the variables that `environment.py` declares."""
 
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from diagnosis import owners, tracking
-from diagnosis.patience import Patience
+from firstfault import data_folder, redis_url, site_setting
 from firstfault import environment as env
-from firstfault import redis_url, site_setting
 
 # Storage and workers
 
-HOME = env.home()
-DATABASE_URL = env.text("DATABASE_URL")
-REDIS_URL = env.text("REDIS_URL")
+HOME = data_folder.locate(env.HOME.read())
+DATABASE_URL = env.text(env.DATABASE_URL.name)
+REDIS_URL = env.REDIS_URL.read()
 if bool(DATABASE_URL) != bool(REDIS_URL):
     raise ImproperlyConfigured("Set both DATABASE_URL and REDIS_URL, or neither to run as one process on SQLite.")
 EMBEDDED = not DATABASE_URL
-DEMO = env.flag("FIRSTFAULT_DEMO")  # set by `firstfault demo`
+DEMO = env.DEMO.read()
 
 DATABASES: dict[str, dict[str, Any]]
 CHANNEL_LAYERS: dict[str, dict[str, Any]]
 if EMBEDDED:
-    env.make_home(HOME)
+    data_folder.create(HOME)
     DATABASES = {
         "default": {
             "ENGINE": "history.backends.sqlite3",
@@ -40,10 +38,9 @@ if EMBEDDED:
     }
     CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
 else:
-    REDIS_URL = redis_url.checked(REDIS_URL)
-    DATABASES = {"default": env.postgres(DATABASE_URL) | {"ENGINE": "history.backends.postgresql"}}
+    DATABASES = {"default": env.DATABASE_URL.read() | {"ENGINE": "history.backends.postgresql"}}
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
-    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True  # the web server and the workers add a pool
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True  # the web server and the workers pool connections
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.core.RedisChannelLayer",
@@ -54,68 +51,59 @@ else:
 # What to watch
 
 try:
-    site_setting.apply()  # FIRSTFAULT_SITE. Set here, so that it comes before any app is loaded
+    site_setting.apply()  # here, because apps use the site file as they load
 except ValueError as error:
     raise ImproperlyConfigured(str(error)) from None
-CLUSTERS = env.text("FIRSTFAULT_CLUSTERS")  # YAML, for several clusters or shards
-CLUSTER_NAME = env.text("FIRSTFAULT_CLUSTER_NAME")
-if "#" in CLUSTER_NAME or not CLUSTER_NAME.isprintable():  # a shard is named CLUSTER#2
-    raise ImproperlyConfigured("FIRSTFAULT_CLUSTER_NAME must be one line, without #.")
-KUBE_CONTEXT = env.text("FIRSTFAULT_CONTEXT")
-NAMESPACES = env.words("FIRSTFAULT_NAMESPACES")
-TRACK_JOBS: Any = env.choice("FIRSTFAULT_TRACK_JOBS", "training", get_args(tracking.Rule))
-OWNER_KEYS = env.words_like(
-    "FIRSTFAULT_OWNER_KEYS",
-    owners.DEFAULT_KEYS,
-    pattern=r"([\w.-]+/)?[\w.-]+",
-    what="the key of a label or an annotation",
-)
+CLUSTERS = env.CLUSTERS.read()
+CLUSTER_NAME = env.CLUSTER_NAME.read()
+KUBE_CONTEXT = env.CONTEXT.read()
+NAMESPACES = env.NAMESPACES.read()
+TRACK_JOBS: Any = env.TRACK_JOBS.read()
+OWNER_KEYS = env.OWNER_KEYS.read()
 
 # Evidence
 
-LOG_STREAMS = env.number("FIRSTFAULT_LOG_STREAMS", 64, most=1024)
-LOG_REQUESTS = env.number("FIRSTFAULT_LOG_REQUESTS", 8, most=256)
-ERROR_LOCATIONS = env.words("FIRSTFAULT_ERROR_LOCATIONS")
-PENDING_AFTER = env.number("FIRSTFAULT_PENDING_SECONDS", int(Patience().pending), most=365 * 24 * 3600)
-STALLED_AFTER = env.number("FIRSTFAULT_STALLED_SECONDS", int(Patience().silence), most=365 * 24 * 3600)
-PROGRESS_EVERY = env.number("FIRSTFAULT_PROGRESS_SECONDS", 15, most=24 * 3600)
-KEEP_LOGS_DAYS = env.number("FIRSTFAULT_KEEP_LOGS_DAYS", 30, most=36_500)
-KEEP_JOBS_DAYS = env.number("FIRSTFAULT_KEEP_JOBS_DAYS", 180, most=36_500)
+LOG_STREAMS = env.LOG_STREAMS.read()
+LOG_REQUESTS = env.LOG_REQUESTS.read()
+ERROR_LOCATIONS = env.ERROR_LOCATIONS.read()
+PENDING_AFTER = env.PENDING_SECONDS.read()
+STALLED_AFTER = env.STALLED_SECONDS.read()
+PROGRESS_EVERY = env.PROGRESS_SECONDS.read()
+KEEP_LOGS_DAYS = env.KEEP_LOGS_DAYS.read()
+KEEP_JOBS_DAYS = env.KEEP_JOBS_DAYS.read()
 
 # GPU metrics
 
-PROMETHEUS_URL = env.text("FIRSTFAULT_PROMETHEUS_URL")
-PROMETHEUS_TOKEN, PROMETHEUS_TOKEN_FILE = env.text_or_path("FIRSTFAULT_PROMETHEUS_TOKEN")
-PROMETHEUS_CA, PROMETHEUS_CA_FILE = env.text_or_path("FIRSTFAULT_PROMETHEUS_CA")
-PROMETHEUS_LABELS = env.words_like("FIRSTFAULT_PROMETHEUS_LABELS", pattern=r"[a-z_]\w*=.+", what="like cluster=prod")
+PROMETHEUS_URL = env.PROMETHEUS_URL.read()
+PROMETHEUS_TOKEN, PROMETHEUS_TOKEN_FILE = env.PROMETHEUS_TOKEN.text_or_path()
+PROMETHEUS_CA, PROMETHEUS_CA_FILE = env.PROMETHEUS_CA.text_or_path()
+PROMETHEUS_LABELS = env.PROMETHEUS_LABELS.read()
 
 # The dashboard and alerts
 
-PUBLIC_URL = env.url("FIRSTFAULT_URL")
+PUBLIC_URL = env.URL.read()
 URL_PREFIX = urlsplit(PUBLIC_URL).path  # reverse() includes it, so a full link is PUBLIC_ORIGIN + reverse(...)
 PUBLIC_ORIGIN = PUBLIC_URL.removesuffix(URL_PREFIX)
-LISTEN_HOST = env.text("FIRSTFAULT_LISTEN_HOST", "127.0.0.1")  # set by `serve --host`
-LINKS = env.text("FIRSTFAULT_LINKS")  # YAML: links out of a job's page
-SLACK_WEBHOOK_URL = env.text("SLACK_WEBHOOK_URL")
-ROUTES = env.text("FIRSTFAULT_ROUTES", is_yaml=True)  # see alerts.configured
-SLACK_IDS = env.text("FIRSTFAULT_SLACK_IDS", is_yaml=True)  # each owner's id in Slack
+LISTEN_HOST = env.LISTEN_HOST.read()
+LINKS = env.LINKS.read()
+SLACK_WEBHOOK_URL = env.SLACK_WEBHOOK_URL.read()
+ROUTES = env.ROUTES.read()
+SLACK_IDS = env.SLACK_IDS.read()
 
 # Signing in
 
-OIDC_ISSUER = env.url("FIRSTFAULT_OIDC_ISSUER")
-OIDC_CLIENT_ID = env.text("FIRSTFAULT_OIDC_CLIENT_ID")
-OIDC_CLIENT_SECRET = env.text("FIRSTFAULT_OIDC_CLIENT_SECRET")
-OIDC_SCOPES = env.words_like(
-    "FIRSTFAULT_OIDC_SCOPES", "openid profile email", pattern=r"[!#-\[\]-~]+", what="a scope, without quotes"
-)
-OIDC_GROUPS_CLAIM = env.text("FIRSTFAULT_OIDC_GROUPS_CLAIM", "groups")
-OIDC_ADMIN_GROUP = env.text("FIRSTFAULT_OIDC_ADMIN_GROUP")
+OIDC_ISSUER = env.OIDC_ISSUER.read()
+OIDC_CLIENT_ID = env.OIDC_CLIENT_ID.read()
+OIDC_CLIENT_SECRET = env.OIDC_CLIENT_SECRET.read()
+OIDC_SCOPES = env.OIDC_SCOPES.read()
+OIDC_GROUPS_CLAIM = env.OIDC_GROUPS_CLAIM.read()
+OIDC_ADMIN_GROUP = env.OIDC_ADMIN_GROUP.read()
 if bool(OIDC_ISSUER) != bool(OIDC_CLIENT_ID):
     raise ImproperlyConfigured("Set both FIRSTFAULT_OIDC_ISSUER and FIRSTFAULT_OIDC_CLIENT_ID, or neither.")
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "jobs"
-SESSION_COOKIE_AGE = 3600 * env.number("FIRSTFAULT_SESSION_HOURS", 24 if OIDC_ISSUER else 14 * 24, least=1, most=8760)
+SESSION_COOKIE_AGE = 3600 * env.SESSION_HOURS.read(default=24 if OIDC_ISSUER else 14 * 24)
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
@@ -123,21 +111,17 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
-AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # by address alone, one typist would lock out a whole proxy
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # by address alone, everyone behind a proxy is locked out
 AXES_LOCKOUT_CALLABLE = "dashboard.access.signing_in.locked_out"
-AXES_SENSITIVE_PARAMETERS = ["username"]  # kept out of the log, since people mistype passwords there
+AXES_SENSITIVE_PARAMETERS = ["username"]  # not logged, since people type passwords there by mistake
 AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_VERBOSE = False
 
 # Hosts, cookies and HTTPS
 
-SECRET_KEY = env.text("FIRSTFAULT_SECRET_KEY") or env.generated_key(HOME)
+SECRET_KEY = env.SECRET_KEY.read() or data_folder.secret_key(HOME)
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-ALLOWED_HOSTS += env.words_like(
-    "FIRSTFAULT_ALLOWED_HOSTS",
-    pattern=r"\*|[\w.-]+|\[[0-9a-f:.]+\]",
-    what="a host with no scheme or port, .example.com for a whole domain, or *",
-)
+ALLOWED_HOSTS += env.ALLOWED_HOSTS.read()
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(re.sub(r":\d+$", "", urlsplit(PUBLIC_URL).netloc))
     CSRF_TRUSTED_ORIGINS = [PUBLIC_ORIGIN]
@@ -165,7 +149,7 @@ if PUBLIC_URL.startswith("https://"):
 
 # The REST API
 
-API_RATE = env.number("FIRSTFAULT_API_REQUESTS_PER_MINUTE", 1200, least=1, most=1_000_000)
+API_RATE = env.API_REQUESTS_PER_MINUTE.read()
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
         "dashboard.api.authentication.BearerToken",
@@ -201,18 +185,16 @@ LOGGING = {
     "handlers": {
         "stderr": {
             "class": "logging.StreamHandler",
-            "formatter": env.choice("FIRSTFAULT_LOG_FORMAT", "text", ("text", "json")),
+            "formatter": env.LOG_FORMAT.read(),
         }
     },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # a 404 is not news
-        "urllib3": {"level": "ERROR"},  # its warnings quote a URL, and that of an Apprise route is a secret
+        "django.request": {"level": "ERROR"},  # Django logs each 404 as a warning
+        "urllib3": {"level": "ERROR"},  # its warnings quote URLs, and an Apprise route's URL is a secret
         **{
-            package: {
-                "level": env.choice("FIRSTFAULT_LOG_LEVEL", "info", ("debug", "info", "warning", "error")).upper()
-            }
+            package: {"level": env.LOG_LEVEL.read().upper()}
             for package in ("firstfault", "dashboard", "alerts", "ingest", "history")
         },
     },

@@ -1,4 +1,4 @@
-"""Gives this process the site file that the environment names."""
+"""Loads the site file from FIRSTFAULT_SITE or FIRSTFAULT_SITE_FILE. It does without Django, so `explain` can use it."""
 
 import os
 

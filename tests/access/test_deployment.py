@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 from firstfault import environment
 from firstfault.doctor import configuration
 from firstfault.prefix import full_path
-from tests.access.helpers import RECORDINGS, ROOT, person, recorded, signed_in, web_server
+from tests.access.helpers import RECORDINGS, person, recorded, signed_in, web_server
 from tests.support.servers import Redis
 from tests.support.waiting import eventually
 
@@ -103,13 +103,6 @@ def test_a_malformed_url_stops_the_start(monkeypatch, url):
     monkeypatch.setenv("FIRSTFAULT_URL", url)
     with pytest.raises(ImproperlyConfigured, match="FIRSTFAULT_URL must be like"):
         environment.url("FIRSTFAULT_URL")
-
-
-def test_the_manual_lists_every_setting():
-    read = re.findall(r'env\.\w+\(\s*"(\w+)"', (ROOT / "firstfault/settings.py").read_text())
-    listed = re.findall(r"^\| `(\w+)`", (ROOT / "docs/reference/settings.md").read_text(), re.MULTILINE)
-    assert len(read) > 20
-    assert set(read) - set(listed) == set()
 
 
 @pytest.mark.parametrize("prefix", ["/jobs", "/api", "/static", "/live", "/fleet", "/sign-in", "/jobs/ml"])

@@ -1,6 +1,5 @@
 """A setting that makes no sense stops every process at its start, with one line that names it."""
 
-import runpy
 import subprocess
 from datetime import UTC, datetime, timedelta
 
@@ -8,7 +7,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from tests.deploy.containers import CHECKOUT
-from tests.deploy.test_settings_page import ROWS
+from tests.deploy.test_settings import DECLARED
 from tests.support.processes import free_port
 from tests.support.product import SCRIPTS
 
@@ -25,7 +24,7 @@ MOST = {
     "FIRSTFAULT_SESSION_HOURS": 8760,
 }
 URLS = ["host", f"https://me:{SECRET}@host", "https://host:99999", "https://[:::]", "https://host/a/../b"]
-BAD = {name: [str(most + 1), "-1", "1.5", "nan", "inf", "9" * 5000] for name, most in MOST.items()} | {
+BAD = {name: [str(most + 1), "-1", "1.5", "nan", "inf", "1_0", SECRET, "9" * 5000] for name, most in MOST.items()} | {
     "FIRSTFAULT_HOME": [f"{__file__}/data", "~no-such-user/data"],
     "DATABASE_URL": [
         *(f"postgres://me:{start}{mark}{SECRET}@db/name" for start in (SECRET, "12", "") for mark in "/?#"),
@@ -56,12 +55,12 @@ BAD = {name: [str(most + 1), "-1", "1.5", "nan", "inf", "9" * 5000] for name, mo
     "FIRSTFAULT_URL": URLS,
     "FIRSTFAULT_ALLOWED_HOSTS": ["https://host", "host:8000", "*.example.com"],
     "FIRSTFAULT_PROMETHEUS_LABELS": ["prod", 'a"b=c', "cluster="],
-    "FIRSTFAULT_DEMO": ["maybe"],
+    "FIRSTFAULT_DEMO": ["maybe", "ture", "2", SECRET],
     "FIRSTFAULT_OIDC_ISSUER": URLS,
     "FIRSTFAULT_OIDC_CLIENT_ID": ["without-an-issuer"],
     "FIRSTFAULT_OIDC_SCOPES": ['"openid email"'],
     "FIRSTFAULT_LOG_FORMAT": ["xml"],
-    "FIRSTFAULT_LOG_LEVEL": ["loud"],
+    "FIRSTFAULT_LOG_LEVEL": ["loud", SECRET, "$FIRSTFAULT_LOG_LEVEL"],
 }
 # These are checked once Django is set up.
 BAD_LATER = {
@@ -85,18 +84,6 @@ def cases(table):
     return [pytest.param(name, value, id=f"{name}-{n}") for name in table for n, value in enumerate(table[name])]
 
 
-@pytest.fixture
-def read(monkeypatch):
-    def settings(**env):
-        if env.keys() & {"DATABASE_URL", "REDIS_URL"}:
-            env = {"DATABASE_URL": "postgres://db/name", "REDIS_URL": "redis://cache"} | env
-        for name, value in env.items():
-            monkeypatch.setenv(name, str(value))
-        return runpy.run_path(str(CHECKOUT / "firstfault/settings.py"))
-
-    return settings
-
-
 def assert_names_it_alone(message, name):
     assert name in message
     assert SECRET not in message
@@ -115,7 +102,7 @@ def assert_refuses(product, command, name, value):
 
 
 def test_every_setting_is_tried():
-    assert {*BAD, *BAD_LATER, *FREE} == set(ROWS)
+    assert {*BAD, *BAD_LATER, *FREE} == set(DECLARED)
 
 
 @pytest.mark.parametrize(("name", "value"), cases(BAD))
@@ -147,7 +134,7 @@ def test_a_secret_given_in_place_of_its_file_is_not_repeated(read):
 def test_the_largest_numbers_are_stated_and_accepted(read):
     page = (CHECKOUT / "docs/reference/settings.md").read_text().splitlines()
     for name, most in MOST.items():
-        assert f"t most {most:,}" in next(line for line in page if line.startswith(f"| `{name}`"))
+        assert f" to {most:,} |" in next(line for line in page if line.startswith(f"| `{name}`"))
     assert datetime.now(UTC) - timedelta(days=read(**MOST)["KEEP_JOBS_DAYS"])
 
 

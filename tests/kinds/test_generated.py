@@ -5,20 +5,18 @@ import yaml
 
 from diagnosis.kinds import KINDS
 from firstfault import site_file
+from scripts.docs import kinds
 from tests.deploy.chart import CHART, helm, pods, render
 from tests.deploy.test_chart import NAMESPACED, NODES, rights, watching
-from tests.kinds import generated
 
 
 def example():
     """Every site file in the docs, as one."""
-    blocks = generated.PAGE.read_text().split("```yaml\n")[1:]
+    blocks = kinds.PAGE.read_text().split("```yaml\n")[1:]
     return {"kinds": [kind for block in blocks for kind in yaml.safe_load(block.partition("```")[0])["kinds"]]}
 
 
-def test_the_generated_files_are_in_step():
-    for path, content in generated.files().items():
-        assert path.read_text() == content, "run `make kinds`"
+def test_every_kind_has_its_rows_for_the_table():
     assert all(vars(kind).get("rows") for kind in KINDS)
 
 

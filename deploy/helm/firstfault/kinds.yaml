@@ -1,4 +1,4 @@
-# The built-in kinds that RBAC lets firstfault list and watch. `make kinds` writes this.
+# The built-in kinds that RBAC lets firstfault list and watch. `make docs` writes this.
 batch: [jobs]
 batch.volcano.sh: [jobs]
 jobset.x-k8s.io: [jobsets]

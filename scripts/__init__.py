@@ -1,0 +1,5 @@
+"""What the Makefile runs to write the generated docs and to make a release. None of it is in the wheel."""
+
+from pathlib import Path
+
+CHECKOUT = Path(__file__).parents[1]
