@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import import_module
+from inspect import isabstract
 from pkgutil import iter_modules
 
 from alerts.destinations.base import Destination
@@ -9,6 +10,6 @@ from alerts.destinations.base import Destination
 
 @cache
 def by_type() -> dict[str, Destination]:
-    for module in iter_modules(__path__):
-        import_module(f"{__name__}.{module.name}")
-    return {each.TYPE: each() for each in Destination.__subclasses__()}
+    modules = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
+    classes = [each for module in modules for each in vars(module).values() if isinstance(each, type)]
+    return {each.TYPE: each() for each in classes if issubclass(each, Destination) and not isabstract(each)}

@@ -5,7 +5,8 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from alerts import delivery, routes
+from alerts import delivery, destinations, routes
+from alerts.destinations import slack as slack_module
 from alerts.models import Alert, Mute, Route, subject_of
 from alerts.subjects import clusters, open_pages
 from diagnosis.times import moment
@@ -278,3 +279,12 @@ class TestApprise:
         clock.run(11)
 
         assert (len(teams.requests), webhook.requests) == (1, [])
+
+
+def test_a_destination_may_extend_another(monkeypatch):
+    class LikeSlack(slack_module.Slack):
+        TYPE = "like-slack"
+
+    monkeypatch.setattr(slack_module, "LikeSlack", LikeSlack, raising=False)
+    found = destinations.by_type.__wrapped__()
+    assert (type(found["like-slack"]), type(found["slack"])) == (LikeSlack, slack_module.Slack)
