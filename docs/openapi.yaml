@@ -6322,7 +6322,7 @@ components:
       description: |-
         An empty filter matches all. `problem` says why it is disabled, or why its last try failed.
 
-        `type` is slack, webhook, pagerduty or apprise. A route is `read_only` if FIRSTFAULT_ROUTES defines it.
+        `type` names the destination, such as slack. A route is `read_only` if FIRSTFAULT_ROUTES defines it.
       type: object
       properties:
         id:

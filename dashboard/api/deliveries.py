@@ -17,7 +17,7 @@ from dashboard.api.endpoint import Endpoint
 class Route(Struct, kw_only=True):
     """An empty filter matches all. `problem` says why it is disabled, or why its last try failed.
 
-    `type` is slack, webhook, pagerduty or apprise. A route is `read_only` if FIRSTFAULT_ROUTES defines it.
+    `type` names the destination, such as slack. A route is `read_only` if FIRSTFAULT_ROUTES defines it.
     """
 
     id: int

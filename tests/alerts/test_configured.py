@@ -7,7 +7,7 @@ import textwrap
 import pytest
 from django.urls import reverse
 
-from alerts import configured, routes
+from alerts import configured, destinations, routes
 from alerts.destinations import apprise
 from alerts.models import Alert, Route
 from firstfault.doctor import configuration, database
@@ -18,6 +18,7 @@ from tests.deploy.containers import CHECKOUT
 from tests.support.receivers import signing_secret
 
 SLACK = "- name: ml\n  type: slack\n  url: http://127.0.0.1/hush\n"
+TYPES = ", ".join(sorted(destinations.by_type()))
 
 
 @pytest.mark.parametrize(
@@ -46,7 +47,7 @@ SLACK = "- name: ml\n  type: slack\n  url: http://127.0.0.1/hush\n"
         (SLACK + SLACK.replace("ml", "other"), "“other” has the same address as “ml”"),
         (SLACK.replace("ml", "#ml"), "Put quotes around one that begins with #"),
         (SLACK.replace("ml", "http://127.0.0.1/hush"), "that is no URL"),
-        (SLACK.replace("slack", "teams"), "line 2: type must be one of apprise, pagerduty, slack, webhook."),
+        (SLACK.replace("slack", "teams"), f"line 2: type must be one of {TYPES}."),
         (SLACK.replace("http:", "file:"), "line 3: url must be like"),
         (SLACK.replace("hush", "${NO_SUCH}"), "url needs the variable NO_SUCH, which is not set"),
         (SLACK.replace("hush", "${NO_SUCH:-hush}"), "line 3: url may name a variable only as ${NAME}"),
