@@ -4,6 +4,7 @@ import copy
 import itertools
 from datetime import UTC, datetime
 
+from diagnosis import kinds
 from diagnosis.assembly import assemble
 from diagnosis.diagnose import diagnose
 from diagnosis.facts import LogFact
@@ -21,6 +22,12 @@ API_VERSIONS = {
     "RayCluster": "ray.io/v1",
     "Workload": "kueue.x-k8s.io/v1beta2",
 }
+
+
+def first_version(kind):
+    """Version 1 in the group that the kind declares, so that a new kind needs no entry above."""
+    resource = kinds.current().by_name.get(kind)
+    return f"{resource.group if resource else 'kubeflow.org'}/v1"
 
 
 def stamp(at):
@@ -46,17 +53,19 @@ class Scene:
     def publish(self, manifest, type="MODIFIED"):
         self.now += 0.01
         manifest["metadata"]["resourceVersion"] = str(next(self._numbers))
-        self.observations.append(observe(type, copy.deepcopy(manifest), self.now + self.lag))
-        self.facts.append(self.observations[-1].fact)
+        observation = observe(type, copy.deepcopy(manifest), self.now + self.lag)
+        assert observation, f"firstfault ignores this {manifest['kind']} of {manifest['apiVersion']}"
+        self.observations.append(observation)
+        self.facts.append(observation.fact)
 
     def manifest(self, kind, name, owner=None, api_version=None, labels=None, annotations=None, **fields):
         metadata = {"name": name, "namespace": "lab", "uid": f"uid-{next(self._numbers)}"}
         metadata |= {"creationTimestamp": stamp(self.now), "labels": labels or {}, "annotations": annotations or {}}
         if owner:
             identity = {key: owner.manifest["metadata"][key] for key in ("name", "uid")}
-            kinds = {key: owner.manifest[key] for key in ("kind", "apiVersion")}
-            metadata["ownerReferences"] = [identity | kinds | {"controller": True}]
-        version = api_version or API_VERSIONS.get(kind, "kubeflow.org/v1")
+            identity |= {key: owner.manifest[key] for key in ("kind", "apiVersion")}
+            metadata["ownerReferences"] = [identity | {"controller": True}]
+        version = api_version or API_VERSIONS.get(kind) or first_version(kind)
         return {"apiVersion": version, "kind": kind, "metadata": metadata, "status": {}} | fields
 
     def create(self, kind, spec, name="train", **more):
