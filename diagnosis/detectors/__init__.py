@@ -1,4 +1,8 @@
-"""Detectors turn a job's facts into signals. Each file here reads one source of evidence, and is loaded by itself."""
+"""Detectors turn a job's facts into signals: one record for each exit, eviction or blocked start.
+
+Each file here reads one source of evidence, and is imported automatically, in alphabetical order. A file may also add
+rules to the later stages in `diagnosis.stages`.
+"""
 
 import pkgutil
 from importlib import import_module
@@ -16,7 +20,7 @@ for _module in pkgutil.iter_modules(__path__):
 def find(context: JobContext) -> list[Signal]:
     """Everything that went wrong in a job, in order of time."""
     signals = [signal for found in DETECTORS.each(context) for signal in found]
-    # Without a time, a signal goes with the earliest that has one.
+    # A signal with no time gets the earliest time of any other signal.
     earliest = min((signal.at for signal in signals if signal.at), default=0.0)
     signals = [signal if signal.at else replace(signal, at=earliest) for signal in signals]
     return REVISIONS.revise(sorted(signals, key=_order), context)

@@ -1,4 +1,4 @@
-"""Who removed a pod. The Eviction API does not name its caller, so events and taints must."""
+"""Works out who removed a pod. The Eviction API does not record its caller, so we go by events and taints."""
 
 import re
 from itertools import pairwise
@@ -102,12 +102,11 @@ def _credit(found: list[ActorEvidence], rule: str) -> list[ActorEvidence]:
     return [ActorEvidence(actor, *credited([evidence], rule)) for actor, evidence in found]
 
 
-ACTOR_EVIDENCE = RuleSet[[list[ActorEvidence], Removal], list[ActorEvidence]](
-    "What shows who took a node away?", _credit
-)
+ACTOR_EVIDENCE = RuleSet[[list[ActorEvidence], Removal], list[ActorEvidence]]("Who removed a node?", _credit)
 
 
 def identify(context: JobContext, pod: PodFact, at: float) -> tuple[Actor, list[Step]] | None:
+    """Who removed the pod's node at about that time, with the evidence. None if nothing shows it."""
     found = ACTOR_EVIDENCE.revise([], Removal(context, pod, at))
     if not found:
         return None
@@ -116,7 +115,9 @@ def identify(context: JobContext, pod: PodFact, at: float) -> tuple[Actor, list[
 
 @ACTOR_EVIDENCE.rule("node-event")
 def node_event(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence]:
-    """An event on the node announces its removal, unless that was called off and the node opened to work again."""
+    """An event on the node, such as a spot interruption or a scale-down, shows who removed it. The event is ignored if
+    the node became schedulable again afterwards.
+    """
     events = [event for event in _node_announcements(removal) if event.reason in _NODE_EVENTS]
     return found + [
         ActorEvidence(_NODE_EVENTS[e.reason], _event_step(e, removal.pod.node, removal.pod)) for e in events
@@ -125,12 +126,12 @@ def node_event(found: list[ActorEvidence], removal: Removal) -> list[ActorEviden
 
 @ACTOR_EVIDENCE.rule("node-taint")
 def node_taint(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence] | None:
-    """An autoscaler or a termination handler taints the node that it is about to remove."""
+    """The taint of an autoscaler or a termination handler on the node shows who removed it."""
     context, pod, at = removal
     node = context.node(pod)
     if node is None:
         return None
-    # Streams arrive out of step, and a taint may be lifted again within seconds.
+    # Node and pod changes arrive out of order, and a taint may be lifted within seconds, so check both times.
     taints = sorted({*node.state_at(at).taints, *node.state_at(at + OUT_OF_STEP).taints} & _TAINTS.keys())
     return found + [
         ActorEvidence(_TAINTS[t], step("node", f"{pod.node} carried the taint {t}.", None, pod)) for t in taints
@@ -139,7 +140,7 @@ def node_taint(found: list[ActorEvidence], removal: Removal) -> list[ActorEviden
 
 @ACTOR_EVIDENCE.rule("pod-event")
 def pod_event(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence]:
-    """An autoscaler or a termination handler reports on each pod that it evicts."""
+    """An event on the pod from an autoscaler or a termination handler shows who evicted it."""
     context, pod, at = removal
     events = [event for event in context.events(pod) if _announces(event, at)]
     return found + [ActorEvidence(actor, _event_step(e, pod.name, pod)) for e in events if (actor := of_pod_event(e))]
@@ -147,7 +148,9 @@ def pod_event(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidenc
 
 @ACTOR_EVIDENCE.rule("karpenter-grace-period")
 def karpenter_grace_period(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence] | None:
-    """Karpenter announces a grace period for every removal, so it shows force only if no event gives another reason."""
+    """Karpenter's grace period event shows a forced removal, but only if no other event gives a reason. Karpenter sends
+    it for ordinary removals too.
+    """
     deadline = next((e for e in _node_announcements(removal) if e.reason == "TerminationGracePeriodExpiring"), None)
     has_another_reason = any(each.actor is _DISRUPTION and each.evidence.source == "event" for each in found)
     if deadline is None or has_another_reason:
@@ -157,7 +160,7 @@ def karpenter_grace_period(found: list[ActorEvidence], removal: Removal) -> list
 
 @ACTOR_EVIDENCE.rule("notice-on-spot-node")
 def notice_on_spot_node(found: list[ActorEvidence], removal: Removal) -> list[ActorEvidence] | None:
-    """On a spot node, a provider's notice that no event calls maintenance is a reclaim."""
+    """A cloud provider's notice on a spot node counts as a spot reclaim, unless an event calls it maintenance."""
     node = removal.context.node(removal.pod)
     if node is None or not found or not is_spot(node.state_at(removal.at).labels):
         return None
@@ -176,7 +179,7 @@ def _node_announcements(removal: Removal) -> list[EventFact]:
 
 
 def _announces(event: EventFact, at: float) -> bool:
-    """An announcement may be stamped after the eviction that it announces."""
+    """Allows for an event whose timestamp is a little later than the eviction that it announces."""
     return event.at - CASCADE <= at <= event.last_at + DRAIN_NOTICE
 
 

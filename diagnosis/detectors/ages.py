@@ -11,7 +11,9 @@ from diagnosis.tolerances import STAMP
 
 @REVISIONS.rule("event-has-only-an-age")
 def event_has_only_an_age(signals: list[Signal], context: JobContext) -> list[Signal]:
-    """Two pods' failures cannot be put in order if they are closer than kubectl's rounded age of an event tells."""
+    """In kubectl's tables an event has only a rounded age. If two pods failed closer together than that rounding, their
+    order is unknown and confidence is at most medium.
+    """
     if not any(TIME_ERROR in event.annotations for event in context.facts.events):
         return signals
     failures = {signal: _time_error(signal, context) for signal in signals if signal.role in ("cause", "unexplained")}
@@ -28,6 +30,6 @@ def _doubted(signal: Signal, errors: dict[Signal, float]) -> Signal:
 
 
 def _time_error(signal: Signal, context: JobContext) -> float:
-    """That of the event which dates the signal, if one does."""
+    """How many seconds the signal's time may be out, if it was taken from such an event."""
     events = context.events(signal.pod) if signal.pod else context.job_events
     return max((event.time_error for event in events if abs(event.at - signal.at) < STAMP), default=0.0)

@@ -1,4 +1,4 @@
-"""What a container run says of itself: in its log, its error documents and its termination message."""
+"""The errors that a container run reports itself: in its log, its error documents and its termination message."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,23 +18,23 @@ from diagnosis.signals import Attempt, Signal, all_credited, step
 from diagnosis.times import moment
 from diagnosis.verdict import Step
 
-FAILED_STARTS = ("StartError", "ContainerCannotRun")  # reasons of an exit whose message is the runtime's own
+FAILED_STARTS = ("StartError", "ContainerCannotRun")  # exit reasons whose message comes from the runtime
 _STRONGEST_FIRST = ("cause", "victim", "stopped", "bystander")
-_OWN_EXIT_CODES = (*range(1, 126), 255)  # the rest are a shell's, or stand for signals
+_OWN_EXIT_CODES = (*range(1, 126), 255)  # other codes come from a shell, or stand for signals
 _RunKey = tuple[str, int]  # the container and the restart
 
 
 @dataclass(frozen=True)
 class ContainerEvidence:
-    """One container run, and all that tells of it."""
+    """One container run, and all the evidence about it."""
 
     context: JobContext
     pod: PodFact
-    run: ContainerRun  # a blank one, if only a log or a document tells of it
+    run: ContainerRun  # a placeholder, if only a log or a document shows the run
     has_status: bool
     log: LogFact | None
     documents: list[DocumentFact]
-    removal: Signal | None  # of its pod, by the cluster
+    removal: Signal | None  # the cluster's removal of the pod, if any
 
     @cached_property
     def restarts(self) -> list[Signal]:
@@ -50,7 +50,7 @@ class ContainerEvidence:
 
     @property
     def attempt(self) -> Attempt:
-        """The last one."""
+        """The run's last attempt."""
         return Attempt(self.run.container, self.run.restart, len(self.restarts))
 
     @property
@@ -64,7 +64,7 @@ class ContainerEvidence:
 
     @cached_property
     def reported_error(self) -> Signal | None:
-        """The strongest of its accounts of the last attempt, backed by those that agree."""
+        """The strongest error that any source reports for the last attempt, with evidence from sources that agree."""
         errors = [error for found in ERROR_SOURCES.each(self) for error in found]
         if len(errors) < 2:
             return next(iter(errors), None)
@@ -96,7 +96,7 @@ def container_runs(context: JobContext, pod: PodFact, removal: Signal | None) ->
 
 
 def _writer(document: DocumentFact, pod: PodFact, keys: list[_RunKey], runs: dict[_RunKey, ContainerRun]) -> _RunKey:
-    """The last run of the trainer that had begun when the document was written."""
+    """The run that wrote the document: the last run of the training container that had begun by then."""
     main = main_container(pod)
     trainers = [key for key in keys if main in (key[0], "")]
     begun = [key for key in trainers if key not in runs or (runs[key].started or 0) <= (document.at or inf)]
@@ -104,12 +104,12 @@ def _writer(document: DocumentFact, pod: PodFact, keys: list[_RunKey], runs: dic
 
 
 def clue_of(document: DocumentFact) -> Clue:
-    """Of a readable document, which always has one."""
+    """The document must be readable. Every readable document has a clue."""
     return replace(document.summary.rounds[-1].clue, at=document.at)
 
 
 def from_clue(clue: Clue, at: float, evidence: Step) -> Signal:
-    """What a clue says, whichever pod it came from."""
+    """Turns a clue into a signal that has no pod yet."""
     doubt = (clue.doubt or "Its wording allows another reading.") if clue.doubtful else ""
     return Signal(
         role=clue.role,
@@ -141,12 +141,12 @@ def _from_log(container: ContainerEvidence, round: FailedAttempt, attempt: Attem
     return _error_signal(container, clue, evidence, attempt, since, declared=round.declared)
 
 
-ERROR_SOURCES = RuleSet[[ContainerEvidence], list[Signal]]("What does a container run say of itself?", all_credited)
+ERROR_SOURCES = RuleSet[[ContainerEvidence], list[Signal]]("What error did a container report?", all_credited)
 
 
 @ERROR_SOURCES.rule("container-log")
 def container_log(container: ContainerEvidence) -> list[Signal] | None:
-    """The clue of the last attempt in its log is an account of how it ended."""
+    """The error found in the log of the container's last attempt is taken as how that attempt ended."""
     rounds = container.log.summary.rounds if container.log else ()
     if not rounds or rounds[-1].restarted:
         return None
@@ -155,7 +155,7 @@ def container_log(container: ContainerEvidence) -> list[Signal] | None:
 
 @ERROR_SOURCES.rule("error-document")
 def error_document(container: ContainerEvidence) -> list[Signal]:
-    """An error document that it wrote declares a failure, whatever its exit code."""
+    """An error document that the container wrote shows that it failed, whatever its exit code."""
     pod, signals = container.pod, []
     for document in container.documents:
         if not document.problem:
@@ -168,7 +168,9 @@ def error_document(container: ContainerEvidence) -> list[Signal]:
 
 @ERROR_SOURCES.rule("termination-message")
 def termination_message(container: ContainerEvidence) -> list[Signal] | None:
-    """With no error in a log or a document, its termination message is read like a log."""
+    """If neither the log nor an error document shows an error, the container's termination message
+    is read like a log.
+    """
     run = container.run
     if not run.message or run.reason in FAILED_STARTS or container_log(container) or error_document(container):
         return None
@@ -181,7 +183,9 @@ def termination_message(container: ContainerEvidence) -> list[Signal] | None:
 
 @ERROR_SOURCES.rule("last-words")
 def last_words(container: ContainerEvidence) -> list[Signal] | None:
-    """With no other account, the last words of its log tell why a program gave up, or how a bare log ends."""
+    """If no other source shows an error, the log's last lines are used. This applies when the program exited with an
+    error code of its own, or when only the log is available.
+    """
     clue = container.log.summary.last_words if container.log else None
     gave_up = container.run.exit_code in _OWN_EXIT_CODES and container.run.reason != "OOMKilled"
     if clue is None or (container.has_status and not gave_up):

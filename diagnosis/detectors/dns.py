@@ -1,4 +1,4 @@
-"""Pods find each other by name, and cannot if the cluster's DNS or the job's Service lacks it."""
+"""Pods find each other by name, which fails if the cluster's DNS or the job's Service is broken."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,9 @@ _NO_ADDRESS = re.compile(r"(?:not|n't) resolve|name or service not known|failure
 
 @NOMINATIONS.rule("running-peer-has-no-address")
 def running_peer_has_no_address(incident: IncidentEvidence) -> Iterator[Candidate]:
-    """If a peer's name does not resolve though every pod is up, the fault is with DNS or with the name."""
+    """If a peer's name does not resolve although every pod is running, and nothing else failed, the cause is DNS or a
+    wrong name.
+    """
     if any(signal.role in ("cause", "unexplained", "stopped") for signal in incident.signals):
         return
     gang = incident.gang

@@ -1,4 +1,4 @@
-"""Evidence that begins after the first failure, as a snapshot of a job that has restarted does."""
+"""Rules for evidence that begins after the first failure, such as a snapshot of a job that has already restarted."""
 
 from diagnosis.arguments import Argument, doubt
 from diagnosis.context import JobContext
@@ -13,7 +13,9 @@ from diagnosis.words import count
 
 @REVISIONS.rule("restarted-before-evidence")
 def restarted_before_evidence(signals: list[Signal], context: JobContext) -> list[Signal] | None:
-    """If a job restarted before the evidence begins, what the cluster did to a later attempt did not come first."""
+    """If the job had restarted before the evidence begins, a later eviction or blocked start was not its first failure.
+    An earlier incident of unknown cause is added.
+    """
     restarts = context.kind.unseen_restarts
     first = next((signal for signal in signals if not signal.non_fatal and signal.role != "torn_down"), None)
     if not restarts or first is None or first.role != "cause" or context.facts.folds:
@@ -38,7 +40,9 @@ def restarted_before_evidence(signals: list[Signal], context: JobContext) -> lis
 
 @ASSESSMENTS.rule("earlier-attempt-unseen")
 def earlier_attempt_unseen(choice: Choice) -> Argument | None:
-    """The earliest error in sight is in doubt as the first failure if an attempt before it left no evidence."""
+    """If an earlier attempt left no evidence, it may have failed in another way. Confidence in the earliest known error
+    is at most medium.
+    """
     first, context = choice.winner.signal, choice.incident.context
     if context.facts.folds or not _follows_unseen_attempt(first, context):
         return None

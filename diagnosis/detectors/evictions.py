@@ -53,7 +53,7 @@ EVICTORS = RuleSet[[Eviction], Signal]("Who evicted a pod?", Signal.credited)
 
 
 def evicted(context: JobContext, pod: PodFact) -> Signal | None:
-    """A pod was evicted if it is marked as disrupted, or if an event announced its deletion."""
+    """A pod was evicted if Kubernetes marked it as disrupted, or if an event announced its deletion."""
     eviction = _eviction(context, pod)
     signal = EVICTORS.first(eviction) if eviction else None
     if signal is None or eviction is None or eviction.condition is None:
@@ -66,7 +66,7 @@ def evicted(context: JobContext, pod: PodFact) -> Signal | None:
 def _eviction(context: JobContext, pod: PodFact) -> Eviction | None:
     condition = disruption(pod) or pod.first("TerminationTarget")
     deleted = deleted_at(pod)
-    # An eviction may be announced and then refused, so an event counts only with a deletion, or with nothing else.
+    # An announced eviction may be refused. So an event counts only if the pod was deleted, or we have no status for it.
     if condition is None and deleted is None and has_status(pod):
         return None
     events = context.events(pod)
@@ -93,7 +93,7 @@ def _schedulers_report(eviction: Eviction) -> list[Step]:
 
 @EVICTORS.rule("evicted-by-kueue")
 def by_kueue(eviction: Eviction) -> Signal | None:
-    """Kueue marks a plain pod that it evicts with a TerminationTarget condition."""
+    """A pod with the TerminationTarget condition was preempted by Kueue."""
     condition = eviction.condition
     if condition is None or condition.type != "TerminationTarget":
         return None
@@ -102,7 +102,7 @@ def by_kueue(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("preempted-by-kai")
 def by_kai(eviction: Eviction) -> Signal | None:
-    """KAI names the pod that it preempts in an Evict event on the PodGroup."""
+    """A pod that an Evict event on its PodGroup names as preempted was preempted by the KAI scheduler."""
     event = eviction.preemption
     if event is None or not gangs.preempted_pod(event):
         return None
@@ -112,7 +112,7 @@ def by_kai(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("evicted-by-volcano")
 def by_volcano(eviction: Eviction) -> Signal | None:
-    """An Evict event is the Volcano scheduler's preemption."""
+    """A pod with any other Evict event was preempted by the Volcano scheduler."""
     event = eviction.preemption
     if event is None or event.reason != "Evict":
         return None
@@ -121,7 +121,9 @@ def by_volcano(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("preempted-by-scheduler")
 def by_scheduler(eviction: Eviction) -> Signal | None:
-    """The scheduler says in a condition or an event that it preempted a pod, and may name the pod that won."""
+    """A pod with a preemption condition or event was preempted by the scheduler. The verdict names the pod that took
+    its place, if the event does.
+    """
     event = eviction.preemption
     if event is None and "Preempt" not in eviction.reason:
         return None
@@ -132,7 +134,7 @@ def by_scheduler(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("evicted-by-known-actor")
 def by_known_actor(eviction: Eviction) -> Signal | None:
-    """An autoscaler or a cloud provider is known by its events and taints."""
+    """If events or taints point to an autoscaler or a cloud provider, the eviction is attributed to it."""
     found = actors.identify(eviction.context, eviction.pod, eviction.at)
     if found is None:
         return None
@@ -146,7 +148,7 @@ def by_known_actor(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("evicted-from-unready-node")
 def from_unready_node(eviction: Eviction) -> Signal | None:
-    """A pod that the taint manager deletes from a node that is not ready was lost with that node."""
+    """If the taint manager deleted the pod from a node that was not ready, the pod was lost with that node."""
     node = eviction.node
     if eviction.reason != "DeletionByTaintManager" or node is None:
         return None
@@ -157,7 +159,7 @@ def from_unready_node(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("evicted-by-taint")
 def by_taint(eviction: Eviction) -> Signal | None:
-    """Any other deletion by the taint manager is a drain by a NoExecute taint."""
+    """Any other deletion by the taint manager counts as a drain, caused by a NoExecute taint on the node."""
     if eviction.reason != "DeletionByTaintManager":
         return None
     message = "Deleted because its node got a NoExecute taint that it does not tolerate"
@@ -167,7 +169,7 @@ def by_taint(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("evicted-by-device-taint")
 def by_device_taint(eviction: Eviction) -> Signal | None:
-    """A pod is deleted when a device that it claims gets a NoExecute taint."""
+    """If the pod was deleted because one of its devices got a NoExecute taint, that counts as a drain."""
     if eviction.reason != "DeletionByDeviceTaintManager":
         return None
     signal = eviction.signal("drain", "Deleted because one of its devices got a NoExecute taint", _TAINT_MANAGER)
@@ -176,7 +178,9 @@ def by_device_taint(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("evicted-before-spot-node-went")
 def before_spot_node_went(eviction: Eviction) -> Signal | None:
-    """An eviction that nobody claims, from a spot node that then goes away, is probably a reclaim."""
+    """If the pod was evicted from a spot node that left the cluster soon after, and nothing shows by whom, the node was
+    probably reclaimed.
+    """
     pod, node = eviction.pod, eviction.node
     if node is None or not eviction.is_from_spot_node or (node.gone_seen or inf) > eviction.at + SPOT_NOTICE:
         return None
@@ -188,7 +192,7 @@ def before_spot_node_went(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("evicted-by-drain")
 def by_drain(eviction: Eviction) -> Signal | None:
-    """An eviction from a cordoned node that no autoscaler claims is a drain."""
+    """If the pod was evicted from a cordoned node, and nothing points to an autoscaler, that counts as a drain."""
     pod, node = eviction.pod, eviction.node
     if node is None or not any(node.state_at(at).cordoned for at in (eviction.at, eviction.at + OUT_OF_STEP)):
         return None
@@ -198,6 +202,8 @@ def by_drain(eviction: Eviction) -> Signal | None:
 
 @EVICTORS.rule("evicted-by-unknown")
 def by_unknown(eviction: Eviction) -> Signal:
-    """The Eviction API does not record its caller, so any other eviction is a doubtful drain."""
+    """Any other eviction counts as a drain, and confidence is at most medium. The Eviction API does not record who
+    called it.
+    """
     signal = eviction.signal("drain", "Evicted through the Eviction API, which does not record its caller", None)
     return replace(signal, doubt="No event, taint or cordon says who asked for the eviction.")

@@ -8,7 +8,7 @@ from diagnosis.rulebook import RuleSet
 from diagnosis.signals import Signal
 from diagnosis.tolerances import CLEAR_LEAD, LONGEST_STOP
 
-MERGES = RuleSet[[Signal, Signal], Signal]("Does the reported error or the exit status tell why a container failed?")
+MERGES = RuleSet[[Signal, Signal], Signal]("Which explains a container's failure: its error or its exit status?")
 
 
 def failure_of(container: ContainerEvidence, error: Signal | None) -> Signal:
@@ -17,7 +17,7 @@ def failure_of(container: ContainerEvidence, error: Signal | None) -> Signal:
 
 
 def was_outlived(error: Signal, until: float) -> bool:
-    """Whether the process went on so long after its error that it may have handled it."""
+    """Whether the process kept running so long after its error that it may have handled it."""
     return not error.declared and error.at < until - LONGEST_STOP
 
 
@@ -27,14 +27,18 @@ def _is_conclusive(exit: Signal) -> bool:
 
 @MERGES.rule("error-long-before-exit")
 def error_long_before_exit(error: Signal, exit: Signal) -> Signal | None:
-    """An error that the process long outlived does not explain its death by a signal."""
+    """If the exit status has a clear meaning, and the process ran on for over two minutes after its logged error, the
+    exit status is the reason.
+    """
     return exit if error.role == "cause" and _is_conclusive(exit) and was_outlived(error, exit.at) else None
 
 
 @MERGES.rule("killed-after-own-timeout")
 def killed_after_own_timeout(error: Signal, exit: Signal) -> Signal | None:
-    """A pod that is killed well after its own collective timed out is still a victim."""
-    # An OOM flag with another exit code than SIGKILL's tells of a process that was killed earlier.
+    """If a container was killed well after its own collective timed out, it is still a victim, and the kill is not the
+    cause.
+    """
+    # OOMKilled with an exit code other than 137 means that one process was killed earlier, and not at the exit.
     killed_then = exit.category == "hang" or exit.exit_code == KILLED
     timed_out_before = error.category == "collective_timeout" and error.at < exit.at - CLEAR_LEAD
     return _explained_by(error, exit) if killed_then and timed_out_before else None
@@ -42,7 +46,7 @@ def killed_after_own_timeout(error: Signal, exit: Signal) -> Signal | None:
 
 @MERGES.rule("kubernetes-knows-the-killer")
 def kubernetes_knows_the_killer(error: Signal, exit: Signal) -> Signal | None:
-    """Of an out-of-memory kill or a failed probe, Kubernetes knows what the log cannot."""
+    """If Kubernetes reports an out-of-memory kill or a failed probe, that is the reason, whatever the log shows."""
     if exit.category not in ("host_oom", "hang"):
         return None
     merged = replace(exit, steps=exit.steps + error.steps, line=error.line)
@@ -58,14 +62,16 @@ def kubernetes_knows_the_killer(error: Signal, exit: Signal) -> Signal | None:
 
 @MERGES.rule("crash-beats-launcher-complaint")
 def crash_beats_launcher_complaint(error: Signal, exit: Signal) -> Signal | None:
-    """A launcher's complaint of the rendezvous does not explain a crash."""
+    """If the exit status shows a crash, and the log has only a launcher's rendezvous error, the crash is the reason."""
     crashed = _is_conclusive(exit) and exit.category not in ("killed", "terminated")
     return exit if error.role == "bystander" and crashed else None
 
 
 @MERGES.rule("error-explains-exit")
 def error_explains_exit(error: Signal, exit: Signal) -> Signal:
-    """Otherwise the reported error says why the container failed, and an exit status that agrees removes doubt."""
+    """In every other case the reported error is the reason. An exit status that agrees with it removes any doubt about
+    the error.
+    """
     return _explained_by(error, exit)
 
 

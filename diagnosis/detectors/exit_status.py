@@ -1,4 +1,4 @@
-"""What an exit status proves by itself, and with the events around it."""
+"""What a container's exit status shows, alone and together with the events around it."""
 
 import re
 
@@ -18,7 +18,7 @@ from diagnosis.tolerances import CLEAR_LEAD, LONGEST_STOP, UNCHECKED_SKEW
 
 ABORTED, KILLED, SEGFAULT, TERMINATED = 134, 137, 139, 143
 _CRASHES = {128 + 4: "SIGILL", 128 + 7: "SIGBUS", 128 + 8: "SIGFPE", SEGFAULT: "SIGSEGV"}
-_CANNOT_RUN = (126, 127)  # as shells say it
+_CANNOT_RUN = (126, 127)  # a shell's codes for "cannot execute" and "not found"
 _NODE_OOMS = ("SystemOOM", "OOMKilling")
 _PROBE = re.compile(r"failed (liveness|startup) probe|^(Liveness|Startup) probe failed")
 _SOMETHING_WRONG = re.compile(
@@ -32,7 +32,7 @@ EXIT_CONTEXT = RuleSet[[Signal, ContainerEvidence], Signal]("What else explains 
 
 
 def exit_of(container: ContainerEvidence) -> Signal:
-    """For a container run that failed. It takes no account of the errors that the run reported."""
+    """The signal for a failed run, from its exit status and events. The errors that it reported are not used."""
     exit = EXIT_STATUS.first(container)
     assert exit is not None  # the last rule answers for any exit
     return EXIT_CONTEXT.revise(exit, container)
@@ -60,7 +60,7 @@ def _exit(container: ContainerEvidence, role: Role, category: Category, message:
 
 
 def _is_unread(container: ContainerEvidence) -> bool:
-    """Whether we lack the end of its log."""
+    """Whether we lack the end of the container's log."""
     log = container.log
     return log is None or bool(log.missing) or log.checked is not None
 
@@ -70,7 +70,7 @@ def _last_line(run: ContainerRun) -> str:
 
 
 def _start_error(run: ContainerRun) -> str:
-    """What the runtime said, without its wrappers. Empty if the container did start."""
+    """The runtime's error message without its prefixes. Empty if the container did start."""
     if run.reason not in FAILED_STARTS:
         return ""
     message = _last_line(run).rpartition("error during container init: ")[2].rpartition("container process: ")[2]
@@ -79,7 +79,7 @@ def _start_error(run: ContainerRun) -> str:
 
 @EXIT_STATUS.rule("exit-oom-killed")
 def oom_killed(container: ContainerEvidence) -> Signal | None:
-    """The reason OOMKilled proves that the container ran out of memory."""
+    """If the container's exit reason is OOMKilled, it ran out of host memory."""
     run = container.run
     if run.reason != "OOMKilled":
         return None
@@ -90,7 +90,7 @@ def oom_killed(container: ContainerEvidence) -> Signal | None:
 
 @EXIT_STATUS.rule("exit-made-up")
 def made_up(container: ContainerEvidence) -> Signal | None:
-    """The exit code that a kubelet makes up for a container that it lost proves nothing."""
+    """If the kubelet lost track of the container, the exit code is one that it made up, and the reason is unknown."""
     if container.run.reason != MADE_UP_EXIT:
         return None
     return _exit(container, "unexplained", "unknown", "The kubelet lost track of the container")
@@ -98,7 +98,9 @@ def made_up(container: ContainerEvidence) -> Signal | None:
 
 @EXIT_STATUS.rule("start-failed")
 def start_failed(container: ContainerEvidence) -> Signal | None:
-    """The runtime's words say whose fault a failed start is. Unfamiliar ones make it doubtfully the manifest's."""
+    """If the container could not start, the runtime's message decides the category. An unrecognised message is blamed
+    on the manifest, and confidence is at most medium.
+    """
     error = _start_error(container.run)
     if not error:
         return None
@@ -108,7 +110,7 @@ def start_failed(container: ContainerEvidence) -> Signal | None:
 
 @EXIT_STATUS.rule("exit-cannot-run")
 def cannot_run(container: ContainerEvidence) -> Signal | None:
-    """Exit codes 126 and 127 are a shell's word that the command cannot be found or run."""
+    """Exit code 126 or 127 means that the shell could not run or find the command, which is a configuration error."""
     run = container.run
     if run.exit_code not in _CANNOT_RUN:
         return None
@@ -118,7 +120,7 @@ def cannot_run(container: ContainerEvidence) -> Signal | None:
 
 @EXIT_STATUS.rule("exit-sigkill")
 def sigkill(container: ContainerEvidence) -> Signal | None:
-    """Exit code 137 alone is a SIGKILL, and no proof of an out-of-memory kill."""
+    """Exit code 137 without the reason OOMKilled shows only a SIGKILL. It does not prove that memory ran out."""
     if container.run.exit_code != KILLED:
         return None
     message = "Killed by SIGKILL (exit code 137), with no sign of an out-of-memory kill"
@@ -127,7 +129,7 @@ def sigkill(container: ContainerEvidence) -> Signal | None:
 
 @EXIT_STATUS.rule("exit-sigterm")
 def sigterm(container: ContainerEvidence) -> Signal | None:
-    """Exit code 143 means that the container was told to stop."""
+    """Exit code 143 means that the container was stopped by SIGTERM."""
     if container.run.exit_code != TERMINATED:
         return None
     return _exit(container, "stopped", "terminated", "Stopped by SIGTERM (exit code 143)")
@@ -135,7 +137,7 @@ def sigterm(container: ContainerEvidence) -> Signal | None:
 
 @EXIT_STATUS.rule("exit-crash")
 def crash(container: ContainerEvidence) -> Signal | None:
-    """The exit code of SIGSEGV, SIGBUS, SIGILL or SIGFPE proves a crash in native code."""
+    """The exit code of SIGSEGV, SIGBUS, SIGILL or SIGFPE shows a crash in native code."""
     code = container.run.exit_code
     if code not in _CRASHES:
         return None
@@ -144,7 +146,9 @@ def crash(container: ContainerEvidence) -> Signal | None:
 
 @EXIT_STATUS.rule("exit-abort")
 def abort(container: ContainerEvidence) -> Signal | None:
-    """SIGABRT is a doubtful crash, and with no log not even that, since NCCL's watchdog aborts victims too."""
+    """Exit code 134 (SIGABRT) counts as a possible native crash, and only if the log is available. NCCL's watchdog also
+    aborts processes that have merely lost a peer.
+    """
     if container.run.exit_code != ABORTED or _is_unread(container):
         return None
     doubt = "NCCL's watchdog also aborts a process that has only lost a peer."
@@ -162,7 +166,9 @@ def _after_output(container: ContainerEvidence) -> Signal | None:
 
 @EXIT_STATUS.rule("exit-after-complaint")
 def after_complaint(container: ContainerEvidence) -> Signal | None:
-    """A program that exits with another code, just after saying that something is wrong, is probably at fault."""
+    """If a program exits with any other code, and its last line says that something other than the network is wrong,
+    the job is probably at fault.
+    """
     exit = _after_output(container)
     if exit is None or not _SOMETHING_WRONG.search(exit.message) or NETWORK_WORDS.search(exit.message):
         return None
@@ -171,20 +177,22 @@ def after_complaint(container: ContainerEvidence) -> Signal | None:
 
 @EXIT_STATUS.rule("exit-after-output")
 def after_output(container: ContainerEvidence) -> Signal | None:
-    """One whose whole log has no complaint probably gave up by itself too, and nothing says whose fault that is."""
+    """If a program exits with any other code, and its complete log shows no known error, it probably failed by itself.
+    The category is unknown.
+    """
     return _after_output(container)
 
 
 @EXIT_STATUS.rule("exit-code")
 def exit_code(container: ContainerEvidence) -> Signal:
-    """Any other exit code shows a failure, and not its reason."""
+    """Any other exit shows that the container failed, but not why."""
     run = container.run
     return _exit(container, "unexplained", "unknown", _last_line(run) or f"Exited with code {run.exit_code or 0}")
 
 
 @EXIT_CONTEXT.rule("probe-failed")
 def probe_failed(exit: Signal, container: ContainerEvidence) -> Signal | None:
-    """A container that the kubelet stopped for failing its liveness or startup probe had hung."""
+    """If the kubelet stopped the container for failing its liveness or startup probe, the failure counts as a hang."""
     if exit.category in ("host_oom", "config_error", "gpu_hardware", "node_software"):
         return None
     context, pod = container.context, container.pod
@@ -205,7 +213,9 @@ def probe_failed(exit: Signal, container: ContainerEvidence) -> Signal | None:
 
 @EXIT_CONTEXT.rule("node-reported-oom")
 def node_reported_oom(exit: Signal, container: ContainerEvidence) -> Signal | None:
-    """A SIGKILL just after the node reported an out-of-memory kill was probably that kill."""
+    """If a SIGKILL came just after the node reported an out-of-memory kill, the container probably ran out of host
+    memory.
+    """
     pod = container.pod
     if exit.category != "killed":
         return None
@@ -218,7 +228,9 @@ def node_reported_oom(exit: Signal, container: ContainerEvidence) -> Signal | No
 
 @EXIT_CONTEXT.rule("kill-seen-with-deletion")
 def kill_seen_with_deletion(exit: Signal, container: ContainerEvidence) -> Signal | None:
-    """A SIGKILL that we first see on a pod that is being deleted may be that deletion, whose first time is lost."""
+    """If a pod's SIGKILL and its deletion are first seen together, the deletion may have caused the kill. Confidence is
+    at most medium.
+    """
     pod = container.pod
     if exit.category != "killed" or not deleted_and_exited_at_once(pod) or container.run not in main_runs(pod)[-1:]:
         return None
@@ -228,7 +240,7 @@ def kill_seen_with_deletion(exit: Signal, container: ContainerEvidence) -> Signa
 
 @EXIT_CONTEXT.rule("no-error-in-log")
 def no_error_in_log(exit: Signal, container: ContainerEvidence) -> Signal | None:
-    """Of an exit that nothing explains, the verdict says whether the log is missing or shows no error."""
+    """If nothing explains an exit, the verdict says whether the log is missing or shows no error."""
     if exit.role != "unexplained" or container.reported_error:
         return None
     pod, log = container.pod, container.log
@@ -238,7 +250,7 @@ def no_error_in_log(exit: Signal, container: ContainerEvidence) -> Signal | None
 
 
 def _fatal_probe(events: list[EventFact], run: ContainerRun, exited: float) -> EventFact | None:
-    """Where the container is not restarted, the kubelet's Killing event does not say why."""
+    """The probe failure that led to the kill. The Killing event gives no reason unless the container will restart."""
     events = [event for event in events if _may_concern(event, run)]
     kill = _event_near(events, exited, ("Killing",), LONGEST_STOP)
     if kill is None:
@@ -249,7 +261,7 @@ def _fatal_probe(events: list[EventFact], run: ContainerRun, exited: float) -> E
 
 
 def _may_concern(event: EventFact, run: ContainerRun) -> bool:
-    """Not so if it is about another container, or an earlier run."""
+    """False if the event is about another container, or an earlier run."""
     named = _CONTAINER.match(event.message)
     return (not named or named[1] == run.container) and event.last_at > (run.started or 0)
 

@@ -1,4 +1,4 @@
-"""What Volcano and KAI say on a PodGroup, and often on none of its pods."""
+"""Events that Volcano and KAI put on a PodGroup, and often on none of its pods."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from diagnosis.tolerances import CLOCK_TOLERANCE
 KAI = "the KAI scheduler"
 KAI_ADVICE = "Use a priority class that KAI does not preempt (100 or more), and stay within the queue's quota."
 GROUPS = ("PodGroup", "KAIPodGroup")
-# KAI words a preemption, a reclaim and a consolidation alike. Its eviction of what is left of a gang is none of them.
+# KAI uses this wording for a preemption, a reclaim and a consolidation, but not when it evicts the rest of a gang.
 _PREEMPTED = re.compile(r"Pod [^/\s]+/(\S+) was preempted")
 _GIVES_NO_REASON = re.compile(
     r"pod group is not ready|minAvailable is satisfied|^Unable to schedule pod(group)?\W*$", re.IGNORECASE
@@ -34,7 +34,7 @@ def preempted_pod(event: EventFact) -> str | None:
 
 
 def preemption_of(context: JobContext, pod: PodFact) -> EventFact | None:
-    """A name passes from pod to pod, so the event must come with this one's deletion."""
+    """KAI's event for the pod. Pod names are reused, so the event must be close in time to this pod's deletion."""
     deleted = deleted_at(pod)
     for event in context.job_events:
         in_time = deleted is None or event.at - CLOCK_TOLERANCE <= deleted <= event.last_at + CLOCK_TOLERANCE
@@ -44,7 +44,7 @@ def preemption_of(context: JobContext, pod: PodFact) -> EventFact | None:
 
 
 def with_reason(context: JobContext, message: str, since: float) -> str:
-    """Puts the scheduler's reason, such as a queue's quota, before a message that only says that the gang waits."""
+    """If the message says only that the gang is waiting, prefixes the scheduler's reason, such as a queue's quota."""
     if not _GIVES_NO_REASON.search(message):
         return message
     reasons = [event for event in refusals(context) if event.last_at >= since - CLOCK_TOLERANCE]
@@ -53,14 +53,14 @@ def with_reason(context: JobContext, message: str, since: float) -> str:
 
 
 def refusals(context: JobContext) -> list[EventFact]:
-    """The latest comes last."""
+    """The Unschedulable events of the job's PodGroups, oldest first."""
     events = (event for event in context.job_events if event.about.kind in GROUPS and event.reason == "Unschedulable")
     return sorted(events, key=lambda event: event.last_at)
 
 
 @HOSTS.rule("whole-gang-waits")
 def whole_gang_waits(candidate: Candidate, context: JobContext) -> Candidate | None:
-    """A gang is placed as a whole or not at all, so none of its pods is named while all of them wait."""
+    """A gang is scheduled all at once or not at all. While none of its pods has a node, no single pod is named."""
     signal, pod = candidate.signal, candidate.pod
     if pod is None or signal.category != "unschedulable" or len(context.replicas) < 2:
         return None
@@ -74,13 +74,13 @@ def whole_gang_waits(candidate: Candidate, context: JobContext) -> Candidate | N
 
 @DETECTORS.rule("preempted-pod-is-gone")
 def preempted_pod_is_gone(context: JobContext) -> Iterator[Signal]:
-    """KAI's event tells of a preemption even when the pod that it names is no longer among the evidence."""
+    """If a KAI event reports a preemption, it counts even when the pod that it names is not in the evidence."""
     previous_at = -CLOCK_TOLERANCE
     for event in context.job_events:
         name = preempted_pod(event)
         if name is None or context.facts.is_folded(event.at):
             continue
-        # A pod that took over the name since is another pod.
+        # A pod that was created after the event has only reused the name.
         is_known = any(pod.name == name and (pod.created or 0) < event.at for pod in context.pods)
         is_same_gang = event.at - previous_at <= CLOCK_TOLERANCE
         previous_at = event.at

@@ -40,7 +40,9 @@ _OTHER_REASONS: dict[str, Category] = {
 
 
 def ended_by_kubelet(context: JobContext, pod: PodFact) -> Signal | None:
-    """The kubelet gives its reason when it evicts or refuses a pod, or shuts its node down."""
+    """If the kubelet evicted or rejected the pod, or ended it for a node shutdown, the kubelet's reason decides the
+    category.
+    """
     event = _event(context, pod)
     reason, message = _reason(pod, event)
     category = _category(reason, message)
@@ -62,7 +64,9 @@ def ended_by_kubelet(context: JobContext, pod: PodFact) -> Signal | None:
 
 
 def refused_after_reboot(context: JobContext, pod: PodFact) -> Signal | None:
-    """A kubelet admits its pods again after a reboot, so a running pod that it then refuses was lost in that reboot."""
+    """After a reboot the kubelet admits its pods again. If it then rejects a pod that had been running, the reboot is
+    the cause.
+    """
     runs = main_runs(pod)
     if not runs or not pod.reason.startswith(_REFUSALS):
         return None
@@ -72,7 +76,7 @@ def refused_after_reboot(context: JobContext, pod: PodFact) -> Signal | None:
 
 
 def came_long_after_the_trainer(context: JobContext, pod: PodFact) -> bool:
-    """All these times are by the node's clock."""
+    """Whether the kubelet acted minutes after the trainer had exited. All these times are by the node's clock."""
     runs = main_runs(pod)
     if not runs or not runs[-1].finished or pod.restart_policy != "Never":
         return False
@@ -82,13 +86,13 @@ def came_long_after_the_trainer(context: JobContext, pod: PodFact) -> bool:
 
 
 def _event(context: JobContext, pod: PodFact) -> EventFact | None:
-    """Its event comes at once, and the pod's status only when every container has stopped."""
+    """The kubelet's event about ending the pod. It comes at once, while the status waits for containers to stop."""
     own = (event for event in context.events(pod) if actors.of_pod_event(event) is None)
     return next((event for event in own if _category(event.reason, event.message)), None)
 
 
 def _reason(pod: PodFact, event: EventFact | None) -> tuple[str, str]:
-    """With its message."""
+    """The kubelet's reason for ending the pod, and its message."""
     if event and not pod.reason:
         return event.reason, event.message
     condition = disruption(pod)
@@ -108,7 +112,7 @@ def _category(reason: str, message: str) -> Category | None:
 
 
 def _began(context: JobContext, pod: PodFact, event: EventFact | None) -> float | None:
-    """The earliest of its event, the SIGTERM in the trainer's log, and the trainer's exit."""
+    """When the kubelet acted: the earliest of its event, the SIGTERM in the trainer's log, and the trainer's exit."""
     stamps = [event.at] if event else []
     exited = None
     for run in main_runs(pod)[-1:]:

@@ -1,4 +1,4 @@
-"""A lost node's pod reports nothing, and Kubernetes notices long after the peers have."""
+"""Pods that were lost with their node. Such a pod reports nothing, and Kubernetes notices long after its peers do."""
 
 from math import inf
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from diagnosis.verdict import Step
 
 
 class Outage(NamedTuple):
-    """A sign that a pod's node was away."""
+    """Evidence that a pod's node was unreachable or gone."""
 
     noticed: float
     back: float | None  # when the node was ready again
@@ -28,14 +28,16 @@ def _credit(outages: list[Outage], rule: str) -> list[Outage]:
     return [Outage(noticed, back, *credited([evidence], rule)) for noticed, back, evidence in outages]
 
 
-OUTAGES = RuleSet[[JobContext, PodFact], list[Outage]]("What shows that a node was away?", _credit)
-HARMLESS = RuleSet[[Outage, JobContext, PodFact], bool]("Did a pod outlive its node's absence?")
-EVICTED_FIRST = RuleSet[[Outage, JobContext, PodFact], bool]("Was a pod evicted before its node went?")
+OUTAGES = RuleSet[[JobContext, PodFact], list[Outage]]("What shows that a node was lost?", _credit)
+HARMLESS = RuleSet[[Outage, JobContext, PodFact], bool]("Did a pod survive its node's outage?")
+EVICTED_FIRST = RuleSet[[Outage, JobContext, PodFact], bool]("Was a pod evicted before its node was lost?")
 REASONS = RuleSet[[Signal, JobContext, PodFact, float], Signal]("Why did a node go away?", Signal.credited)
 
 
 def node_lost(context: JobContext, pod: PodFact) -> Signal | None:
-    """A pod is lost with a node that goes away under it, about 45 s before Kubernetes says so."""
+    """If a node became unreachable or was removed while a pod ran on it, the pod was lost with it. The loss is dated
+    about 45 seconds before Kubernetes noticed.
+    """
     outages = [outage for found in OUTAGES.each(context, pod) for outage in found]
     if not outages:
         return None
@@ -62,7 +64,7 @@ def node_lost(context: JobContext, pod: PodFact) -> Signal | None:
 
 
 def shutdown(context: JobContext, pod: PodFact, ended: Signal) -> Signal:
-    """For a pod that its kubelet ended because the node was shutting down."""
+    """Refines the signal of a pod that its kubelet ended because the node was shutting down."""
     signal = replace(ended, message=f"{_name(pod)} was shut down")
     return REASONS.first(signal, context, pod, signal.at) or signal
 
@@ -92,14 +94,14 @@ def _while_it_ran(outages: list[Outage], context: JobContext, pod: PodFact) -> l
         _exit_seen(pod) or inf,  # an exit that reached us shows that the node was alive until then
         (pod.gone_seen or inf) + CASCADE,  # a pod may be deleted before its node is marked
         inf if main_runs(pod) else pod.ended_seen or inf,
-        context.lost_sight(pod),  # the node may have gone only after the job had ended
+        context.lost_sight(pod),  # after we lost sight of the pod, the job may have ended before the node went
     )
     return [outage for outage in outages if _began(context, pod) <= outage.noticed < until]
 
 
 @OUTAGES.rule("node-unreachable")
 def unreachable(context: JobContext, pod: PodFact) -> list[Outage]:
-    """The node's Ready condition turns Unknown."""
+    """A node was lost if its Ready condition turned Unknown while the pod was running."""
     node = context.node(pod)
     ready = [condition for condition in node.conditions if condition.type == "Ready"] if node else []
     outages = []
@@ -113,7 +115,7 @@ def unreachable(context: JobContext, pod: PodFact) -> list[Outage]:
 
 @OUTAGES.rule("node-deleted")
 def deleted(context: JobContext, pod: PodFact) -> list[Outage] | None:
-    """The node is deleted under a running pod."""
+    """A node was lost if it was deleted while the pod was running."""
     node = context.node(pod)
     if node is None or not node.gone_seen:
         return None
@@ -123,7 +125,7 @@ def deleted(context: JobContext, pod: PodFact) -> list[Outage] | None:
 
 @OUTAGES.rule("node-not-ready-event")
 def not_ready_event(context: JobContext, pod: PodFact) -> list[Outage] | None:
-    """Where we may not read nodes, the NodeNotReady event on the pod must do."""
+    """If the node's status is not available, a NodeNotReady event on the pod shows that the node was lost."""
     node = context.node(pod)
     if node and node.current("Ready"):
         return None
@@ -139,7 +141,7 @@ def not_ready_event(context: JobContext, pod: PodFact) -> list[Outage] | None:
 
 @OUTAGES.rule("pod-collected")
 def collected(context: JobContext, pod: PodFact) -> list[Outage] | None:
-    """The pod garbage collector deletes the pods of a node that no longer exists."""
+    """A node was lost if the pod garbage collector deleted the pod, which it does when the node no longer exists."""
     condition = disruption(pod)
     if condition is None or condition.reason != COLLECTED:
         return None
@@ -149,24 +151,26 @@ def collected(context: JobContext, pod: PodFact) -> list[Outage] | None:
 
 @EVICTED_FIRST.rule("marked-before-node-went")
 def marked_before_node_went(outage: Outage, context: JobContext, pod: PodFact) -> bool:
-    """A pod that was marked as evicted or preempted while its node was still there was not lost with it."""
+    """If the pod was marked as evicted or preempted before its node was lost, the eviction is the cause."""
     condition = disruption(pod)
     return condition is not None and condition.reason in DELIBERATE and condition.time < outage.noticed
 
 
 @EVICTED_FIRST.rule("announced-before-collection")
 def announced_before_collection(outage: Outage, context: JobContext, pod: PodFact) -> bool:
-    """Where only the garbage collector's mark is left, an autoscaler's event on the pod shows an earlier eviction."""
+    """If an autoscaler's event on the pod came no later than the garbage collector's mark, the eviction is the cause
+    and not the lost node.
+    """
     condition = disruption(pod)
     if condition is None or condition.reason != COLLECTED:
         return False
-    # The mark keeps the time of the one that it replaced, which the event follows closely.
+    # The collector's condition keeps the time of the eviction's, and the event comes just after that.
     return any(actors.of_pod_event(event) and event.at <= outage.noticed + CLEAR_LEAD for event in context.events(pod))
 
 
 @HARMLESS.rule("succeeded-despite-absence")
 def succeeded(outage: Outage, context: JobContext, pod: PodFact) -> bool:
-    """A pod that then succeeded, and that nobody removed, was only out of touch."""
+    """If the pod went on to succeed, and was not deleted or evicted, it survived the outage."""
     runs = main_runs(pod)
     ended_well = bool(runs) and runs[-1].exit_code == 0
     return ended_well and deleted_at(pod) is None and not disruption(pod)
@@ -174,7 +178,7 @@ def succeeded(outage: Outage, context: JobContext, pod: PodFact) -> bool:
 
 @HARMLESS.rule("node-came-back")
 def came_back(outage: Outage, context: JobContext, pod: PodFact) -> bool:
-    """A pod that is still at work when its node has been back for a while was only out of touch."""
+    """If the pod was still running 30 seconds after its node came back, it survived the outage."""
     if outage.back is None:
         return False
     runs = main_runs(pod)
@@ -184,7 +188,9 @@ def came_back(outage: Outage, context: JobContext, pod: PodFact) -> bool:
 
 @REASONS.rule("reclaim-was-announced")
 def reclaim_was_announced(loss: Signal, context: JobContext, pod: PodFact, noticed: float) -> Signal | None:
-    """Only the provider's own notice explains a loss, since an autoscaler also removes nodes that are already dead."""
+    """If the cloud provider announced a spot reclaim, that is why the node was lost. An autoscaler's notice does not
+    count, since autoscalers also remove dead nodes.
+    """
     found = actors.identify(context, pod, min(noticed, loss.at + UNCHECKED_SKEW))
     if found is None or found[0].category != "spot_reclaim":
         return None
@@ -195,7 +201,7 @@ def reclaim_was_announced(loss: Signal, context: JobContext, pod: PodFact, notic
 
 @REASONS.rule("spot-node-went")
 def spot_node_went(loss: Signal, context: JobContext, pod: PodFact, noticed: float) -> Signal | None:
-    """A spot node that shuts down or is deleted was reclaimed."""
+    """If a node that is labelled as spot shut down or was deleted, it was reclaimed."""
     node = context.node(pod)
     if node is None or not actors.is_spot(node.state_at(noticed).labels):
         return None
@@ -209,7 +215,9 @@ def spot_node_went(loss: Signal, context: JobContext, pod: PodFact, noticed: flo
 
 @REASONS.rule("unknown-node-shut-down")
 def unknown_node_shut_down(loss: Signal, context: JobContext, pod: PodFact, noticed: float) -> Signal | None:
-    """A graceful shutdown looks the same whatever its reason, and under training jobs it is mostly a spot reclaim."""
+    """If a node shut down gracefully and its labels are unknown, it was probably a spot node that was reclaimed.
+    Confidence is at most medium.
+    """
     if loss.estimated or context.node(pod) is not None:
         return None
     return replace(

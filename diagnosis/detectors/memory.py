@@ -1,4 +1,4 @@
-"""The kernel may kill one process and leave its container running. Kubernetes says so only when that ends."""
+"""The OOM killer may kill one process and leave its container running. Kubernetes says so when the container ends."""
 
 from msgspec.structs import replace
 
@@ -13,7 +13,9 @@ _RunKey = tuple[str, str, int]  # the pod's UID, the container and the restart
 
 @REVISIONS.rule("logged-kill-was-oom")
 def logged_kill_was_oom(signals: list[Signal], context: JobContext) -> list[Signal]:
-    """A SIGKILL that a launcher logged was an out-of-memory kill if the container is later marked OOMKilled."""
+    """If a launcher logged a SIGKILL, and the container was marked OOMKilled when it ended, the process ran out of host
+    memory.
+    """
     revised = []
     explained: set[_RunKey] = set()
     for signal in signals:
@@ -34,7 +36,7 @@ def _where_killed(context: JobContext, signal: Signal) -> PodFact | None:
 
 
 def _is_late_report(signal: Signal, explained: set[_RunKey]) -> bool:
-    """The exit of a container that went on after the kill, and ended well."""
+    """Whether the signal is only the OOMKilled mark of a container that survived the kill and exited with 0."""
     marked_only = signal.category == "host_oom" and signal.basis == "status" and not signal.exit_code
     return marked_only and signal.pod is not None and (signal.pod.uid, *signal.attempt[:2]) in explained
 

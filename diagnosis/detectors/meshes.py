@@ -19,7 +19,9 @@ _OPT_OUTS = {
 
 @NOMINATIONS.rule("mesh-breaks-rendezvous")
 def mesh_breaks_rendezvous(incident: IncidentEvidence) -> Iterator[Candidate]:
-    """If ranks cannot meet though every pod is up, a mesh's proxy in those pods is the likely cause."""
+    """If ranks cannot connect although every pod is running, and a pod has an Istio or Linkerd proxy, the proxy is the
+    likely cause.
+    """
     if any(signal.role in ("cause", "unexplained", "stopped") for signal in incident.signals):
         return
     gang = incident.gang
@@ -45,6 +47,6 @@ def mesh_breaks_rendezvous(incident: IncidentEvidence) -> Iterator[Candidate]:
 
 
 def _never_met(symptom: Signal) -> bool:
-    """A proxy accepts a connection and then resets it, which reads as a peer that is lost at once."""
+    """A proxy accepts a connection and then resets it, which looks like losing a peer just after the start."""
     lost_at_once = symptom.category == "peer_lost" and symptom.at - symptom.since <= LONGEST_STOP
     return lost_at_once or symptom.category == "rendezvous_timeout"

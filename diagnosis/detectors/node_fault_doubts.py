@@ -1,4 +1,4 @@
-"""When a node's fault that fits a failure may still be a coincidence."""
+"""Rules for when a node's fault fits a failure, but may still be a coincidence."""
 
 from diagnosis.arguments import Argument, Candidate, doubt
 from diagnosis.detectors.node_faults import effect_of
@@ -14,7 +14,7 @@ _RERUN = "A rerun on other nodes: a fault of the job's comes back."
 
 
 def _sure_causes_elsewhere(incident: IncidentEvidence, effect: FaultEffect) -> list[Signal]:
-    """Those that came no later than whatever the fault is to explain. A deadline is no pod's failure."""
+    """Clear causes in other pods that came no later than the signal that the fault would explain."""
     shown = effect.signal
     until = shown.at + (CLOCK_TOLERANCE if shown.is_symptom else 0)
     causes = (each for each in incident.causes if each.at <= until and not each.ambiguous)
@@ -29,7 +29,7 @@ def _odd_one_elsewhere(incident: IncidentEvidence, effect: FaultEffect) -> Candi
 
 
 def _trained_on_for(effect: FaultEffect) -> float:
-    """How long after the report the job still took steps, up to the error."""
+    """For how many seconds the job kept taking steps between the node's report and the error."""
     samples = (sample for segment in effect.exposure.context.series.segments for sample in segment.samples)
     last_step = max((each.at for each in samples if each.at and each.at <= effect.signal.at), default=0.0)
     return last_step - effect.reported_at if effect.fault.dated and not effect.is_removal else 0
@@ -37,15 +37,19 @@ def _trained_on_for(effect: FaultEffect) -> float:
 
 @OBJECTIONS.rule("fault-beside-another-cause")
 def beside_another_cause(incident: IncidentEvidence, candidate: Candidate) -> bool:
-    """A node's fault is a coincidence if another pod had failed of something that no such fault causes."""
+    """A node's fault is ruled out if another pod had already failed for a reason that the fault cannot cause."""
     effect = effect_of(incident, candidate)
-    causes = _sure_causes_elsewhere(incident, effect) if effect else []
-    return any(effect and (c.basis == "cluster" or not ERROR_FITS.first(effect._replace(signal=c))) for c in causes)
+    if effect is None:
+        return False
+    causes = _sure_causes_elsewhere(incident, effect)
+    return any(cause.basis == "cluster" or not ERROR_FITS.first(effect._replace(signal=cause)) for cause in causes)
 
 
 @OBJECTIONS.rule("fault-beside-absent-peer")
 def beside_absent_peer(incident: IncidentEvidence, candidate: Candidate) -> bool:
-    """It is one too if the pods were waiting for a peer on another node that never started, or that left early."""
+    """A node's fault is ruled out if the pods were waiting for a peer on another node that never started or exited
+    early.
+    """
     effect = effect_of(incident, candidate)
     odd = effect and _odd_one_elsewhere(incident, effect)
     return bool(odd and odd.pod and (odd.signal.category == "early_exit" or not main_runs(odd.pod)))
@@ -53,14 +57,16 @@ def beside_absent_peer(incident: IncidentEvidence, candidate: Candidate) -> bool
 
 @OBJECTIONS.rule("possible-fault-outlived")
 def possible_fault_outlived(incident: IncidentEvidence, candidate: Candidate) -> bool:
-    """A report that a working node can give too explains nothing if the job trained on after it."""
+    """A report that a healthy node can also give is ruled out if the job kept training for over a minute after it."""
     effect = effect_of(incident, candidate)
     return effect is not None and not effect.fault.sure and _trained_on_for(effect) > CASCADE
 
 
 @ASSESSMENTS.rule("crash-on-another-node")
 def crash_on_another_node(choice: Choice) -> Argument | None:
-    """A broken node can crash its peers too, but a crash elsewhere that came first may be a fault of its own."""
+    """If another pod showed an error of its own first, that may be a separate fault. It is shown as a rival to the
+    node's fault, and confidence is at most medium.
+    """
     effect = effect_of(choice.incident, choice.winner)
     for other in _sure_causes_elsewhere(choice.incident, effect) if effect else ():
         if host := choice.incident.host_of(other):
@@ -71,7 +77,9 @@ def crash_on_another_node(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("hang-on-another-node")
 def hang_on_another_node(choice: Choice) -> Argument | None:
-    """A pod on another node that its peers all waited for is a rival to the fault."""
+    """If the logs point to a pod on another node, it is shown as a rival to the node's fault, and confidence is at most
+    medium.
+    """
     effect = effect_of(choice.incident, choice.winner)
     odd = effect and _odd_one_elsewhere(choice.incident, effect)
     if not odd or odd.pod is None or any(argument.effect == "gap" for argument in odd.arguments):
@@ -82,7 +90,7 @@ def hang_on_another_node(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("report-may-be-harmless")
 def may_be_harmless(choice: Choice) -> Argument | None:
-    """A report that a working node can give too is never enough for `high`."""
+    """If a healthy node can give the same report, confidence is at most medium."""
     fault = choice.winner.signal.fault
     if fault is None or fault.sure:
         return None
@@ -91,7 +99,9 @@ def may_be_harmless(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("gpu-may-be-anothers")
 def may_be_another_jobs(choice: Choice) -> Argument | None:
-    """On a shared node, a report that names no pod may be of another job's GPU."""
+    """If the job has only some of the node's GPUs and the report names no pod, the broken GPU may be another job's.
+    Confidence is at most medium.
+    """
     effect = effect_of(choice.incident, choice.winner)
     if effect is None or not effect.exposure.may_be_another_jobs_gpu:
         return None
@@ -101,7 +111,9 @@ def may_be_another_jobs(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("trained-on-after-fault")
 def trained_on(choice: Choice) -> Argument | None:
-    """A job that went on taking steps after the report may have failed of something else."""
+    """If the job kept training for over a minute after the node's report, it may have failed for another reason.
+    Confidence is at most medium.
+    """
     effect = effect_of(choice.incident, choice.winner)
     if effect is None or (seconds := _trained_on_for(effect)) <= CASCADE:
         return None
@@ -110,7 +122,9 @@ def trained_on(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("fault-had-cleared")
 def had_cleared(choice: Choice) -> Argument | None:
-    """A fault that had cleared before the trouble began may have done no harm."""
+    """If the node's fault had cleared over a minute before the trouble began, it may have done no harm. Confidence is
+    at most medium.
+    """
     effect = effect_of(choice.incident, choice.winner)
     end = effect.fault.cleared_at if effect else None
     if effect is None or end is None or end >= effect.began - CASCADE:
@@ -120,7 +134,9 @@ def had_cleared(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("fault-after-hang-began")
 def after_hang_began(choice: Choice) -> Argument | None:
-    """A hang began one timeout before its error, so a fault that was reported well after that may be its result."""
+    """If the fault was reported over ten minutes after the job began to hang, it may be a result of the hang.
+    Confidence is at most medium.
+    """
     effect = effect_of(choice.incident, choice.winner)
     if effect is None or not effect.fault.dated or effect.reported_at <= effect.began + 2 * POSTING_DELAY:
         return None
@@ -129,7 +145,9 @@ def after_hang_began(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("fault-after-restart")
 def after_restart(choice: Choice) -> Argument | None:
-    """A fault that was reported after the pod had started again may belong to that later attempt."""
+    """If the fault was reported over a minute after the pod had started again, it may belong to the later attempt.
+    Confidence is at most medium.
+    """
     effect, resumed = effect_of(choice.incident, choice.winner), choice.winner.signal.resumed
     if effect is None or resumed is None or not effect.fault.dated or effect.reported_at <= resumed + CASCADE:
         return None
@@ -138,7 +156,9 @@ def after_restart(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("fault-has-only-an-age")
 def has_only_an_age(choice: Choice) -> Argument | None:
-    """kubectl gives only a rounded age for an event, which may be too rough to tie the fault to the failure."""
+    """If kubectl gave only a rough age for the node's report, it may not match the time of the failure. Confidence is
+    at most medium.
+    """
     fault = choice.winner.signal.fault
     if fault is None or not fault.time_is_rough:
         return None

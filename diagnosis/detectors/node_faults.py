@@ -1,4 +1,4 @@
-"""A fault that a node reports is the cause of the crash, the timeouts or the drain that follow from it."""
+"""Makes a fault that a node reports the cause of the crash, timeouts or drain that follow from it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,13 +23,15 @@ _PARTS = {"gpu_hardware": "GPUs", "network": "network links", "volume": "disks",
 _NODES_SHOWN = 5
 
 SELECTION = RuleSet[[list[Candidate], IncidentEvidence], list[Candidate]](
-    "Which of the faults that fit stand, and in which process?"
+    "Which node fault is the cause, and which process did it hit?"
 )
 
 
 @NOMINATIONS.rule("node-fault-before-error")
 def fault_before_error(incident: IncidentEvidence) -> list[Candidate]:
-    """A node's report, at a time that fits, outranks the timeout, crash or drain that the fault causes."""
+    """If a node reported a fault that fits the failure in kind and time, the fault wins over the timeout, crash or
+    drain that it caused.
+    """
     fitting = list(_fitting(incident)) if incident.context.faults else []
     return SELECTION.revise(fitting, incident) if fitting else []
 
@@ -51,14 +53,14 @@ def _fitting(incident: IncidentEvidence) -> Iterator[Candidate]:
 
 
 def _first_signals(incident: IncidentEvidence) -> dict[str, Signal]:
-    """What befell each pod first, by its UID."""
+    """The first failure in each pod, by the pod's UID."""
     failures = (signal for signal in incident.signals if signal.role in _FAILURE_ROLES)
     in_order = sorted(failures, key=lambda signal: signal.at)
     return {host.uid: signal for signal in reversed(in_order) if (host := incident.host_of(signal))}
 
 
 def _symptom_of_a_peer(incident: IncidentEvidence, pod: PodFact, first_signal: Signal) -> Signal | None:
-    """A pod that hangs shows nothing, so the incident's first signal stands in, if the pod was running then."""
+    """A hung pod has no signal of its own, so it borrows the incident's first one if it was running at the time."""
     context = incident.context
     runs = [run for run in main_runs(pod) if context.started_at(pod, run) <= first_signal.at]
     if not runs or (context.finished_at(pod, runs[-1]) or first_signal.at) < first_signal.at - CLOCK_TOLERANCE:
@@ -107,14 +109,18 @@ def _node(candidate: Candidate) -> str:
 
 @SELECTION.rule("sure-fault-first")
 def sure_fault_first(candidates: list[Candidate], incident: IncidentEvidence) -> list[Candidate] | None:
-    """A sure fault at a time that fits well beats one that is only possible or may be stale, even an earlier one."""
+    """A definite fault whose time fits well wins over one that is only possible or may be stale,
+    even an earlier one.
+    """
     sure = [each for each in candidates if each.signal.fault and each.signal.fault.sure]
     return [each for each in sure if each.arguments[0].effect != "doubt"] or sure or None
 
 
 @SELECTION.rule("one-pod-for-each-node")
 def one_pod_for_each_node(candidates: list[Candidate], incident: IncidentEvidence) -> list[Candidate]:
-    """Of several pods on the broken node, the fault struck the one that crashed or hung, if one stands out."""
+    """If several of the job's pods ran on the faulty node, the one that crashed or hung is named. If none stands out,
+    confidence is at most medium.
+    """
     by_node = defaultdict(list)
     for each in candidates:
         by_node[_node(each)].append(each)
@@ -135,7 +141,7 @@ def _affected_pod(together: list[Candidate], incident: IncidentEvidence) -> Cand
 
 @SELECTION.rule("hung-rank-on-faulty-node")
 def hung_rank(candidates: list[Candidate], incident: IncidentEvidence) -> list[Candidate]:
-    """The rank that the fault struck is the one there that its peers waited for."""
+    """If the other ranks were waiting for one rank on the faulty node, that rank is named."""
     odd = incident.odd_one
     return [
         _with_rank(each, odd.signal.place) if odd and odd.pod is each.pod and each.signal.place.rank is None else each
@@ -145,7 +151,9 @@ def hung_rank(candidates: list[Candidate], incident: IncidentEvidence) -> list[C
 
 @SELECTION.rule("rank-of-another-gpu")
 def rank_of_another_gpu(candidates: list[Candidate], incident: IncidentEvidence) -> list[Candidate]:
-    """A rank is not named if its local rank differs from the broken GPU's index, as it may only be the first victim."""
+    """If the failed rank's local rank differs from the broken GPU's index, no rank is named. It may only be the first
+    victim.
+    """
 
     def differs(place: Place) -> bool:
         index = place.gpu.index if place.gpu else None
@@ -161,7 +169,7 @@ def _with_rank(candidate: Candidate, process: Place) -> Candidate:
 
 @SELECTION.rule("faults-on-several-nodes")
 def on_several_nodes(candidates: list[Candidate], incident: IncidentEvidence) -> list[Candidate] | None:
-    """If several nodes report a fault, the advice names them all."""
+    """If several nodes reported a fault, the advice names them all."""
     nodes = sorted(set(map(_node, candidates)))
     if len(nodes) < 2:
         return None

@@ -1,4 +1,4 @@
-"""A Ray cluster does not outlive its head."""
+"""When a Ray head is lost, the rest of its cluster fails because of it."""
 
 from math import inf
 
@@ -11,13 +11,15 @@ from diagnosis.signals import Signal
 from diagnosis.stages import REVISIONS
 from diagnosis.tolerances import CLEAR_LEAD, LONGEST_STOP, REGROUPING
 
-# What the loss of a head passes for: Ray's own exceptions, daemons that exit, and probes that fail.
+# The categories that a lost head shows up as: Ray's own exceptions, daemons that exit, and probes that fail.
 _SIDE_EFFECTS = ("user_error", "unknown", "hang", "killed", "terminated", "network")
 
 
 @REVISIONS.rule("ray-head-lost")
 def head_lost(signals: list[Signal], context: JobContext) -> list[Signal] | None:
-    """After a Ray head is lost, the failures of its workers, its submitter and the attempt are results of that."""
+    """After a Ray head is lost, the failures of its workers, its submitter and the attempt count as results of that
+    loss.
+    """
     revised = []
     loss: Signal | None = None
     until = 0.0
@@ -35,7 +37,7 @@ def _is_head(pod: PodFact | None) -> bool:
 
 
 def is_loss_of_head(signal: Signal) -> bool:
-    """Not so the failure of a submitter that runs beside the head."""
+    """Whether the head's main container failed. A submitter that runs in the same pod does not count."""
     pod = signal.pod
     is_fatal = signal.role in ("cause", "deleted", "unexplained") and not signal.non_fatal
     return is_fatal and pod is not None and _is_head(pod) and signal.attempt.container == main_container(pod)
@@ -55,7 +57,7 @@ def _is_in_own_code(signal: Signal) -> bool:
 
 
 def _end_of_its_results(context: JobContext, loss: Signal) -> float:
-    """When the next attempt's cluster is made, or when a new head has had time to bring this one down or back."""
+    """When the next attempt's cluster is created, or a new head has had time to restore this cluster or end it."""
     cluster = loss.pod.owner if loss.pod else None
     heads = (pod for pod in context.pods if _is_head(pod) and created_at(pod) > loss.at - CLEAR_LEAD)
     next_attempt = min((created_at(pod) for pod in heads if pod.owner != cluster), default=inf)

@@ -1,4 +1,4 @@
-"""Nodes that restart, or are made again under their name. Their pods stay, and only their containers die."""
+"""Nodes that reboot, or are replaced under the same name. Their pods remain, and only the containers die."""
 
 from math import inf
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from diagnosis.signals import Signal, credited, step
 from diagnosis.tolerances import CASCADE, NODE_GRACE, NODE_TOLERATION
 from diagnosis.verdict import Step
 
-_LOST = (255, "Unknown")  # containerd's word for a container whose process it cannot find when it starts
+_LOST = (255, "Unknown")  # how containerd reports a container whose process is gone when containerd starts
 _STOPPED_BY_SHUTDOWN = (137, 143, 255)
 
 
@@ -23,7 +23,7 @@ class RunInterval(NamedTuple):
     context: JobContext
     pod: PodFact
     began: float
-    ended: float  # as the kubelet tells it, which for a lost container is when the node was back
+    ended: float  # by the kubelet, which for a lost container gives the time when the node came back
     resumed: float
 
     def is_ended_by(self, reboot: float) -> bool:
@@ -42,7 +42,7 @@ REBOOT_EVIDENCE = RuleSet[[RunInterval], RebootEvidence](
 
 
 def died_with_node(context: JobContext, pod: PodFact, run: ContainerRun) -> Signal | None:
-    """For a run that has exited, or that the kubelet no longer accounts for."""
+    """The signal for a run that a reboot ended. The run must have exited, or the kubelet must have lost it."""
     is_lost = (run.exit_code, run.reason) == _LOST
     is_unaccounted = is_lost or run.reason == MADE_UP_EXIT or run.exit_code is None
     may_be_shutdown = run.exit_code in _STOPPED_BY_SHUTDOWN and run.reason != "OOMKilled" and deleted_at(pod) is None
@@ -81,7 +81,7 @@ def died_with_node(context: JobContext, pod: PodFact, run: ContainerRun) -> Sign
 
 
 def _marked_unreachable(context: JobContext, pod: PodFact, began: float, ended: float) -> list[float]:
-    """The last time during the run, unless the node had long been back by its end."""
+    """The last time during the run that the node was marked unreachable, unless it was back long before the end."""
     node = context.node(pod)
     ready = [each for each in node.conditions if each.type == "Ready"] if node else []
     marks = [each.time for each in ready if each.status == "Unknown" and began < each.time <= ended][-1:]
@@ -90,7 +90,7 @@ def _marked_unreachable(context: JobContext, pod: PodFact, began: float, ended: 
 
 @REBOOT_EVIDENCE.rule("node-rebooted")
 def rebooted(run: RunInterval) -> RebootEvidence | None:
-    """The kubelet reports a reboot when it finds a new boot id."""
+    """A node restarted if its kubelet sent a Rebooted event, which it does on finding a new boot id."""
     for event in run.context.node_events(run.pod):
         at = next(filter(run.is_ended_by, (event.at, event.last_at)), None)
         if event.reason == "Rebooted" and at:
@@ -100,7 +100,7 @@ def rebooted(run: RunInterval) -> RebootEvidence | None:
 
 @REBOOT_EVIDENCE.rule("node-made-again")
 def made_again(run: RunInterval) -> RebootEvidence | None:
-    """A node that is younger than a container on it is a new machine under the old name."""
+    """If a node is newer than a container that ran on it, the machine was replaced under the same name."""
     for node in run.context.facts.nodes:
         if node.name == run.pod.node and node.created and run.began + NODE_GRACE < node.created <= run.ended:
             return RebootEvidence(
@@ -114,7 +114,7 @@ REASONS = RuleSet[[Signal, JobContext, PodFact], Signal]("Why did a node restart
 
 @REASONS.rule("spot-node-returned")
 def spot_node_returned(loss: Signal, context: JobContext, pod: PodFact) -> Signal | None:
-    """A spot node that restarts was probably reclaimed, since a provider may bring it back under its name."""
+    """If a spot node restarted, it was probably reclaimed, since a provider may bring it back under the same name."""
     node = context.node(pod)
     if node is None or not actors.is_spot(node.state_at(loss.at).labels):
         return None

@@ -22,7 +22,7 @@ TOO_LATE = RuleSet[[Signal, JobContext, PodFact], bool]("Did a removal come too 
 
 
 def removal_of(context: JobContext, pod: PodFact) -> Signal | None:
-    """The first that is fatal, with the attempt that it ended."""
+    """The pod's removal, with the attempt that it ended. If there are several, the first fatal one is used."""
     in_time = (found for found in REMOVALS.each(context, pod) if not TOO_LATE.any(found, context, pod))
     removal = min(in_time, key=lambda signal: signal.non_fatal, default=None)
     if removal is None:
@@ -37,18 +37,19 @@ def removal_of(context: JobContext, pod: PodFact) -> Signal | None:
 
 
 def _came_after_the_exit(removal: Signal, context: JobContext, pod: PodFact) -> bool:
-    """The kubelet reports only after stopping the containers, so the order of its news tells nothing."""
+    """Never true for the kubelet: it reports only after stopping the containers, so the order shows nothing."""
     runs = main_runs(pod)
     if not runs or removal.actor == kubelet.KUBELET:
         return False
-    stamped = min(removal.at, pod.deleting or inf)  # as the exit is: the news may have been slow to reach us
+    # Compare timestamps, since the change may have been slow to reach us.
+    stamped = min(removal.at, pod.deleting or inf)
     exited_long_before = (context.finished_at(pod, runs[-1]) or inf) < stamped - UNCHECKED_SKEW - OUT_OF_STEP
     return exited_long_before or (runs[-1].finished_seen or inf) < removal.seen
 
 
 @TOO_LATE.rule("removed-after-exit")
 def removed_after_exit(removal: Signal, context: JobContext, pod: PodFact) -> bool:
-    """The removal of a pod whose trainer had ended for good explains nothing."""
+    """If the training container had already exited and would not restart, the pod's removal is ignored."""
     if not _came_after_the_exit(removal, context, pod):
         return False
     return pod.restart_policy == "Never" or main_runs(pod)[-1].exit_code == 0
@@ -56,5 +57,7 @@ def removed_after_exit(removal: Signal, context: JobContext, pod: PodFact) -> bo
 
 @TOO_LATE.rule("trainer-long-dead")
 def trainer_long_dead(removal: Signal, context: JobContext, pod: PodFact) -> bool:
-    """The kubelet does not explain a trainer that died minutes before, in a pod that another container kept alive."""
+    """If the kubelet ended a pod minutes after its training container had exited, the removal is ignored. Another
+    container had kept the pod alive.
+    """
     return removal.actor == kubelet.KUBELET and kubelet.came_long_after_the_trainer(context, pod)

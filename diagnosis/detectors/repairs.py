@@ -9,7 +9,9 @@ from diagnosis.stages import REVISIONS
 
 @REVISIONS.rule("drained-for-repair")
 def drained_for_repair(signals: list[Signal], context: JobContext) -> list[Signal]:
-    """A drain of a node that a health agent is repairing is that agent's, and nothing should block it."""
+    """If a node was drained while a health agent was repairing it, the drain is attributed to that agent. The advice is
+    to let the repair go ahead.
+    """
     return [_as_repair(signal, context) or signal for signal in signals]
 
 

@@ -1,4 +1,4 @@
-"""A rolling update or a scale-down stops pods that were well, and their peers complain as they go."""
+"""A rolling update or a scale-down stops healthy pods, and their peers log errors as they go."""
 
 from math import inf
 
@@ -12,12 +12,14 @@ from diagnosis.tolerances import STAMP
 
 @REVISIONS.rule("rollout-is-no-failure")
 def rollout_is_no_failure(signals: list[Signal], context: JobContext) -> list[Signal] | None:
-    """What befalls a pod once an update or a scale-down has begun to remove it is teardown."""
+    """Once a rolling update or a scale-down has begun to remove a pod, whatever happens to it is teardown and not a
+    failure.
+    """
     retired = context.kind.retired
 
     def is_on_its_way_out(signal: Signal) -> bool:
         since = retired.get(signal.pod.uid, inf) if signal.pod else inf
-        # An exit is stamped in whole seconds, so one that was reported first did come first.
+        # An exit's timestamp is in whole seconds. If we received it before the removal began, it did come first.
         return signal.at > since - STAMP and max(signal.at, signal.seen) >= since
 
     return (

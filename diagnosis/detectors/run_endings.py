@@ -25,7 +25,9 @@ ENDINGS = RuleSet[[ContainerEvidence], list[Signal]]("How did a container run en
 
 @DETECTORS.rule("container-runs")
 def ended_runs(context: JobContext) -> Iterator[Signal]:
-    """Each container run that went wrong is a signal, as is each restart by torchrun and each removal of a pod."""
+    """Each container run that went wrong becomes a signal, as does each restart by torchrun and
+    each removal of a pod.
+    """
     for pod in context.pods:
         removal = removal_of(context, pod)
         for container in container_runs(context, pod, removal):
@@ -41,7 +43,7 @@ def ended_runs(context: JobContext) -> Iterator[Signal]:
 
 @DETECTORS.rule("deleted-before-start")
 def deleted_before_start(context: JobContext) -> Iterator[Signal]:
-    """The deletion of a pod that had not started is a signal if it cost a retry."""
+    """If a pod was deleted before it started, that becomes a signal only if it cost the job a retry."""
     for pod in context.pods:
         costly = pod.deleted_alive and pod.uid in context.tally.counted_pods
         if costly and not main_runs(pod) and removal_of(context, pod) is None:
@@ -62,7 +64,9 @@ def _has_failed(container: ContainerEvidence) -> bool:
 
 @ENDINGS.rule("run-cut-short")
 def cut_short(container: ContainerEvidence) -> list[Signal] | None:
-    """A run that an eviction or a lost node cut short speaks only of what went wrong well before."""
+    """If an eviction or a lost node ended the run, its exit is ignored. Only an error from clearly before the removal
+    counts.
+    """
     removal, error = container.removal, container.reported_error
     if removal is None or not _was_cut_short(container):
         return None
@@ -73,7 +77,7 @@ def cut_short(container: ContainerEvidence) -> list[Signal] | None:
 
 @ENDINGS.rule("run-died-with-node")
 def died_with_node(container: ContainerEvidence) -> list[Signal] | None:
-    """A run that died as its node restarted was lost with that node, and its exit code says nothing of the job."""
+    """If the run died as its node restarted, it was lost with the node, and its exit code is ignored."""
     pod, run, error = container.pod, container.run, container.reported_error
     loss = reboots.died_with_node(container.context, pod, run) if run.exit_code else None
     if loss is None or (error and error.role == "cause" and not loss.estimated):
@@ -85,7 +89,9 @@ def died_with_node(container: ContainerEvidence) -> list[Signal] | None:
 
 @ENDINGS.rule("run-deleted")
 def deleted(container: ContainerEvidence) -> list[Signal] | None:
-    """A run whose pod was deleted under it ends with that deletion, whatever its exit code, after any error it had."""
+    """If the pod was deleted while the container ran, the run ends with that deletion, whatever its exit code. An error
+    of its own is still considered.
+    """
     pod, run = container.pod, container.run
     at = deleted_at(pod)
     if at is None or not container.has_status or _ended_before(container, at):
@@ -100,7 +106,9 @@ def deleted(container: ContainerEvidence) -> list[Signal] | None:
 
 @ENDINGS.rule("sidecar-stopped-with-trainer")
 def sidecar_stopped_with_trainer(container: ContainerEvidence) -> list[Signal] | None:
-    """The kubelet stops sidecars when the trainer has ended, which is no failure."""
+    """If a sidecar exits with an error after the training container has ended, that is not a failure. The kubelet stops
+    sidecars then.
+    """
     if not _has_failed(container) or not is_sidecar(container.pod, container.run.container):
         return None
     trainer = main_runs(container.pod)
@@ -110,7 +118,9 @@ def sidecar_stopped_with_trainer(container: ContainerEvidence) -> list[Signal] |
 
 @ENDINGS.rule("sidecar-failed")
 def sidecar_failed(container: ContainerEvidence) -> list[Signal] | None:
-    """A sidecar's failure is a doubtful cause. Beside a running trainer it is no incident unless it costs a retry."""
+    """Any other failure of a sidecar is a possible cause. While the training container runs, it opens an incident only
+    if the pod restarts containers, which costs a retry.
+    """
     pod = container.pod
     if not _has_failed(container) or not is_sidecar(pod, container.run.container):
         return None
@@ -122,13 +132,13 @@ def sidecar_failed(container: ContainerEvidence) -> list[Signal] | None:
 
 @ENDINGS.rule("run-failed")
 def failed(container: ContainerEvidence) -> list[Signal] | None:
-    """A run has failed if its exit code is not 0, or if it was OOM-killed."""
+    """A run failed if its exit code is not 0, or if it was OOM-killed."""
     return [failure_of(container, container.reported_error)] if _has_failed(container) else None
 
 
 @ENDINGS.rule("run-stopped-cleanly")
 def stopped_cleanly(container: ContainerEvidence) -> list[Signal] | None:
-    """To exit with code 0 on SIGTERM is no failure by itself, though it may explain one."""
+    """A run that exits with code 0 on SIGTERM opens no incident, but may explain one."""
     error = container.reported_error
     if error is None or error.role != "stopped" or not has_status(container.pod):
         return None
@@ -137,7 +147,9 @@ def stopped_cleanly(container: ContainerEvidence) -> list[Signal] | None:
 
 @ENDINGS.rule("run-declared-failed")
 def declared_failed(container: ContainerEvidence) -> list[Signal] | None:
-    """A failure that a launcher or Flyte declared stands even with exit code 0, as does any error in a bare log."""
+    """If a launcher or Flyte declared a failure, the run failed even with exit code 0. If only the log is available,
+    any error in it counts.
+    """
     error = container.reported_error
     stands = error is not None and (error.declared or not has_status(container.pod))
     return [_with_exit(error, container)] if error and stands else None
@@ -145,14 +157,18 @@ def declared_failed(container: ContainerEvidence) -> list[Signal] | None:
 
 @ENDINGS.rule("error-without-exit")
 def error_without_exit(container: ContainerEvidence) -> list[Signal] | None:
-    """An error in a run that goes on, as when its clean-up hangs, opens no incident but may explain one."""
+    """An error in a container that is still running, as when its clean-up hangs, opens no incident
+    but may explain one.
+    """
     error = container.reported_error
     return [replace(error, non_fatal=True)] if error and container.run.exit_code is None else None
 
 
 @ENDINGS.rule("error-before-clean-exit")
 def error_before_clean_exit(container: ContainerEvidence) -> list[Signal] | None:
-    """A script may hide a failure's exit code, so a sure error just before exit code 0 may explain an incident."""
+    """A clear error just before exit code 0 opens no incident but may explain one, since a script can hide the real
+    exit code.
+    """
     error = container.reported_error
     if error is None or error.role != "cause" or error.ambiguous or was_outlived(error, container.finished or 0):
         return None
@@ -168,12 +184,12 @@ def _ended_before(container: ContainerEvidence, deleted: float) -> bool:
         return False
     pod = container.pod
     reported_first = (container.run.finished_seen or inf) < (pod.deleting_seen or deleted)
-    stamped = min(deleted, pod.deleting or inf)  # as the exit is: the news may have been slow to reach us
+    stamped = min(deleted, pod.deleting or inf)  # compare timestamps, since the change may have been slow to reach us
     return reported_first or container.finished < stamped - CLEAR_LEAD
 
 
 def _own_error(container: ContainerEvidence) -> Signal | None:
-    """A deletion accounts for any exit but an out-of-memory kill or a segfault."""
+    """The run's error, unless its deletion explains it. That explains any exit but an OOM kill or a segfault."""
     run, error = container.run, container.reported_error
     if run.reason == "OOMKilled" or run.exit_code == SEGFAULT:
         return failure_of(container, error if error and error.category in _DEATHS else None)
@@ -199,14 +215,14 @@ def _deletion(context: JobContext, pod: PodFact, attempt: Attempt, since: float)
     )
 
 
-DELETED_WITH_ERROR = RuleSet[[Signal | None, ContainerEvidence, float], Signal](
-    "What does the error of a deleted pod count for?"
-)
+DELETED_WITH_ERROR = RuleSet[[Signal | None, ContainerEvidence, float], Signal]("Does an error in a deleted pod count?")
 
 
 @DELETED_WITH_ERROR.rule("error-before-deletion")
 def error_before_deletion(error: Signal | None, container: ContainerEvidence, deleted: float) -> Signal | None:
-    """An error before a deletion counts, but is not made fatal by a deletion that came for another reason."""
+    """An error before the pod's deletion counts as a failure. It opens no incident if the process ran on for minutes,
+    or if the job was stopped on purpose and no failure was declared.
+    """
     if error is None or error.at >= deleted:
         return None
     context = container.context
@@ -217,7 +233,9 @@ def error_before_deletion(error: Signal | None, container: ContainerEvidence, de
 
 @DELETED_WITH_ERROR.rule("error-after-deletion")
 def error_after_deletion(error: Signal | None, container: ContainerEvidence, deleted: float) -> Signal | None:
-    """A cause may be deleted like any victim and print its error only then, so such an error is a doubtful lead."""
+    """An error printed after the pod's deletion began opens no incident, but is a possible cause. The pod at fault may
+    print its error only as it is stopped.
+    """
     if error is None or error.role not in ("cause", "victim") or error.category == "killed":
         return None
     return replace(error, non_fatal=True, doubt="It showed this only after its pod's deletion had begun.")

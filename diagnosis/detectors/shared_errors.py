@@ -1,7 +1,7 @@
 """Errors that were part of an outbreak.
 
-Whoever may see a job reads its verdict and its export. So neither the attachment nor the explanation says anything of
-the other jobs: not how many they are, nor when they failed.
+Anyone who may see a job can read its verdict and its export. So neither the attachment nor the explanation reveals
+anything about the other jobs, not even how many there are or when they failed.
 """
 
 from msgspec import Struct
@@ -13,12 +13,12 @@ from diagnosis.signals import step
 from diagnosis.stages import ASSESSMENTS
 from diagnosis.tolerances import CASCADE
 
-SOURCE = "outbreak"  # of the attachments, whose keys are the ids of incidents
+SOURCE = "outbreak"  # the source of the attachments, whose keys are the ids of incidents
 RULE = "error-in-outbreak"
 
 
 class SharedError(Struct, frozen=True):
-    """One of the job's own first failures. If later evidence shows another, this no longer applies."""
+    """A first failure of this job that was part of an outbreak. It stops applying if the first failure changes."""
 
     fingerprint: str
     at: float
@@ -26,7 +26,9 @@ class SharedError(Struct, frozen=True):
 
 @ASSESSMENTS.rule(RULE)
 def error_in_outbreak(choice: Choice) -> Argument | None:
-    """An error that strikes unrelated teams together, far more often than usual, is hardly the job's own mistake."""
+    """If unrelated teams' jobs hit the same error at the same time, far more often than usual, something shared may be
+    at fault. Confidence is at most medium.
+    """
     signal = choice.winner.signal
     shared = choice.incident.context.attached(SOURCE, SharedError)
     is_shared = any(abs(each.at - signal.at) < CASCADE and each.fingerprint == fingerprint(signal) for each in shared)

@@ -1,4 +1,4 @@
-"""A site's rules in the verdict: it names the rule that knew the error."""
+"""Names the site file's rule in the verdict, when that rule recognised the error."""
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from diagnosis.stages import ASSESSMENTS
 
 @ASSESSMENTS.rule("known-to-the-site")
 def known_to_the_site(choice: Choice) -> Argument | None:
-    """The explanation names the site's rule that knows the error or the node's report."""
+    """If a rule in the site file recognised the error or the node's report, the explanation names that rule."""
     rule = choice.winner.signal.site_rule
     if rule is None:
         return None

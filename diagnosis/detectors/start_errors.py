@@ -1,4 +1,4 @@
-"""Whose fault a failed start is, by the words of the kubelet, the container runtime or a registry."""
+"""Classifies a failed start by the message from the kubelet, the container runtime or a registry."""
 
 import re
 from typing import NamedTuple
@@ -80,12 +80,12 @@ START_FAULTS = RuleSet[[str], StartFault]("Why can a container not be started?")
 
 
 def gives_no_reason(message: str) -> bool:
-    """As a pull's back-off does, which follows the error itself."""
+    """True for a pull's back-off message, which replaces the real error."""
     return bool(_NO_REASON.fullmatch(message))
 
 
 def most_informative(messages: list[str]) -> str:
-    """Of the errors of one pull, the first that we know, or else the first that gives any reason."""
+    """Picks from one pull's errors the first that we recognise, or else the first that gives any reason."""
     return min(messages, key=lambda each: (PULL_FAULTS.first(each) is _UNEXPLAINED_PULL, gives_no_reason(each)))
 
 
@@ -95,8 +95,8 @@ def _status(message: str) -> int | None:
 
 
 def _registry(message: str) -> str:
-    """The host that was asked, or else the one in the image's name."""
-    if url := _URL_HOST.search(message.partition("toomanyrequests")[0]):  # what follows that links to a help page
+    """The registry host in the message's URL, or else the one in the image's name."""
+    if url := _URL_HOST.search(message.partition("toomanyrequests")[0]):  # a later URL is only a help page
         return url[1]
     image = _IMAGE.search(message)
     if image is None:
@@ -115,7 +115,7 @@ def _outage(message: str, status: int | None, advice: str, doubt: str = "") -> S
 
 @PULL_FAULTS.rule("registry-throttles")
 def registry_throttles(message: str) -> StartFault | None:
-    """A registry that answers 429 limits the rate of pulls, which is no fault of the job."""
+    """If the registry answers 429 or mentions a rate limit, it is throttling pulls. The job is not at fault."""
     if _status(message) != 429 and not _THROTTLED.search(message):
         return None
     return _outage(message, 429, "Log in to {host} with imagePullSecrets for a higher limit, or pull through a cache.")
@@ -123,7 +123,7 @@ def registry_throttles(message: str) -> StartFault | None:
 
 @PULL_FAULTS.rule("registry-fails")
 def registry_fails(message: str) -> StartFault | None:
-    """A registry that answers with a status of 500 or above is out of order."""
+    """If the registry answers with a status of 500 or above, the registry is at fault."""
     status = _status(message)
     if status is None or status < 500:
         return None
@@ -132,7 +132,7 @@ def registry_fails(message: str) -> StartFault | None:
 
 @PULL_FAULTS.rule("pull-fails-on-node")
 def pull_fails_on_node(message: str) -> StartFault | None:
-    """A pull that the node's disk cannot take is put down to the node."""
+    """If the pull fails because the node's disk is full or broken, the node is probably at fault."""
     if not _NODE_STORAGE.search(message):
         return None
     doubt = "The node's disk failed the pull, and the image may also be too large for it."
@@ -141,14 +141,16 @@ def pull_fails_on_node(message: str) -> StartFault | None:
 
 @PULL_FAULTS.rule("registry-refuses")
 def registry_refuses(message: str) -> StartFault | None:
-    """A 401, 403 or 404, or a name that cannot be an image's, means that the name or the credentials are wrong."""
+    """If the registry answers 401, 403 or 404, or the image's name is invalid, the name or the
+    credentials are wrong.
+    """
     refused = _status(message) in (401, 403, 404) or _REFUSED.search(message) or _BAD_IMAGE.search(message)
     return StartFault("image_pull") if refused else None
 
 
 @PULL_FAULTS.rule("registry-unreachable")
 def registry_unreachable(message: str) -> StartFault | None:
-    """A registry that does not answer is probably down, though the node's network may be too."""
+    """If the registry does not answer, it is probably down, though the node's network may be at fault instead."""
     if not _NO_ANSWER.search(message) or _NO_ADDRESS.search(message):
         return None
     advice = "Check that {host} is up and that the node can reach it, or pull through a mirror."
@@ -157,20 +159,26 @@ def registry_unreachable(message: str) -> StartFault | None:
 
 @PULL_FAULTS.rule("pull-fails-without-reason")
 def pull_fails_without_reason(message: str) -> StartFault:
-    """Any other failed pull, such as a back-off alone or a name that does not resolve, may also be an outage."""
+    """Any other failed pull, such as a bare back-off or a host that does not resolve, counts as a bad image. It could
+    also be an outage, so confidence is at most medium.
+    """
     return _UNEXPLAINED_PULL
 
 
 @START_FAULTS.rule("driver-not-working")
 def driver_not_working(message: str) -> StartFault | None:
-    """A GPU driver that is not loaded, or does not match its libraries, is the node's software and no broken GPU."""
+    """If the GPU driver is not loaded or does not match its libraries, the node's software is at fault, and not the
+    GPU.
+    """
     advice = "Cordon the node, and reload or reinstall its GPU driver. After an upgrade it needs a reboot."
     return StartFault("node_software", advice=advice) if _DRIVER.search(message) else None
 
 
 @START_FAULTS.rule("driver-too-old")
 def driver_too_old(message: str) -> StartFault | None:
-    """An image that needs a newer CUDA than the node's driver offers can be mended on either side."""
+    """If the image needs a newer CUDA than the node's driver supports, the node's software is blamed, though changing
+    the image also fixes it.
+    """
     if not _OLD_DRIVER.search(message):
         return None
     advice = "Upgrade the node's GPU driver, or use an image that is built for an older CUDA."
@@ -179,7 +187,9 @@ def driver_too_old(message: str) -> StartFault | None:
 
 @START_FAULTS.rule("unknown-device")
 def unknown_device(message: str) -> StartFault | None:
-    """A device that NVIDIA's runtime does not know may be a lost GPU, but only if it is named by a GPU's UUID."""
+    """If NVIDIA's runtime reports an unknown device by a GPU's UUID, that GPU may be lost. With any other name, the
+    node's software is probably at fault.
+    """
     if "unknown device" not in message:
         return None
     if _GPU_UUID.search(message):
@@ -191,39 +201,41 @@ def unknown_device(message: str) -> StartFault | None:
 
 @START_FAULTS.rule("start-failed-on-gpu")
 def start_failed_on_gpu(message: str) -> StartFault | None:
-    """A start that fails because NVIDIA's runtime finds a GPU lost or in need of a reset shows a broken GPU."""
+    """If NVIDIA's runtime finds a GPU lost or in need of a reset, the GPU is broken."""
     return StartFault("gpu_hardware") if _BROKEN_GPU.search(message) else None
 
 
 @START_FAULTS.rule("start-failed-in-nvml")
 def start_failed_in_nvml(message: str) -> StartFault | None:
-    """NVML's "unknown error" at a start is probably a GPU that no longer answers."""
+    """If a start fails with NVML's "unknown error", a GPU has probably stopped answering."""
     doubt = "A fault of the driver gives this error too, as the node's kernel log would show."
     return StartFault("gpu_hardware", doubt) if _SILENT_GPU.search(message) else None
 
 
 @START_FAULTS.rule("device-not-set-up")
 def device_not_set_up(message: str) -> StartFault | None:
-    """A missing device file, CDI specification or runtime handler shows that the node is not set up."""
+    """If a device file, a CDI specification or a runtime handler is missing, the node is not set up properly."""
     return StartFault("node_software") if _DEVICES.search(message) else None
 
 
 @START_FAULTS.rule("start-failed-on-volume")
 def start_failed_on_volume(message: str) -> StartFault | None:
-    """A start that fails on a dead mount, or in preparing a subPath, is probably the volume's fault."""
+    """If a start fails on a dead mount, or while preparing a subPath, the volume is probably at fault."""
     doubt = "The way in which the pod mounts the volume may also be at fault."
     return StartFault("volume", doubt) if _VOLUME.search(message) else None
 
 
 @START_FAULTS.rule("start-failed-on-manifest")
 def start_failed_on_manifest(message: str) -> StartFault | None:
-    """A command, user, directory or Secret that is not there is the manifest's fault."""
+    """If the container's command, user, directory or Secret does not exist, the manifest is at fault."""
     return StartFault("config_error") if _MANIFEST.search(message) else None
 
 
 @START_FAULTS.rule("start-failed-in-runtime")
 def start_failed_in_runtime(message: str) -> StartFault | None:
-    """A start that times out, or fails in a hook, a cgroup or the node's disk, is probably the runtime's fault."""
+    """If a start times out, or fails in a hook, a cgroup or the node's disk, the node's runtime is
+    probably at fault.
+    """
     doubt = "These words come from the node's runtime, though a setting of the pod may have provoked them."
     return StartFault("node_software", doubt) if _RUNTIME.search(message) else None
 

@@ -33,7 +33,7 @@ _WAITS: dict[str, Category] = {
     "PostStartHookError": "config_error",
 }
 _AFTER_CREATION = ("RunContainerError", "PostStartHookError")
-# Words for something that the manifest names, and that is not there or not its to use.
+# Messages about something that the manifest names, and that is missing or forbidden to the job.
 _MAY_BE_MISNAMED = re.compile(
     r"not found|does(n't| not) exist|no such file|cannot find|type check failed|permission ?denied|access denied"
     r"|unauthenticated|invalid ?argument",
@@ -59,9 +59,9 @@ class Blocker(NamedTuple):
     message: str
     since: float
     source: Source
-    is_error: bool  # it is an error, not a wait that usually ends by itself
-    rule: str = ""  # that found it
-    fault: StartFault | None = None  # what its words tell
+    is_error: bool  # False for a wait that usually ends by itself
+    rule: str = ""  # the id of the rule that found it
+    fault: StartFault | None = None  # what the message says about the cause
 
     @property
     def advice(self) -> str:
@@ -72,7 +72,7 @@ class Blocker(NamedTuple):
 
 
 class BlockedInterval(NamedTuple):
-    """How long a pod was held up by an obstacle."""
+    """How long a blocker kept a pod from starting."""
 
     context: JobContext
     pod: PodFact
@@ -86,13 +86,13 @@ def _credit(found: Blocker, rule: str) -> Blocker:
 
 
 BLOCKERS = RuleSet[[JobContext, PodFact], Blocker]("What keeps a pod from starting?", _credit)
-START_EVENTS = RuleSet[[EventFact], Blocker]("Does an event show an obstacle?", _credit)
-DOUBTS = RuleSet[[Blocker], Blocker]("Does an obstacle allow another reading?")
-IS_FAILURE = RuleSet[[BlockedInterval], bool]("Is an obstacle a failure?")
+START_EVENTS = RuleSet[[EventFact], Blocker]("Does an event show why a pod cannot start?", _credit)
+DOUBTS = RuleSet[[Blocker], Blocker]("Could a blocked start have another cause?")
+IS_FAILURE = RuleSet[[BlockedInterval], bool]("Is a blocked start a failure?")
 
 
 def find_blocker(context: JobContext, pod: PodFact) -> Blocker | None:
-    """The furthest one that the pod got to."""
+    """The blocker at the furthest stage that the pod reached: scheduling, mounting, or creating containers."""
     found = BLOCKERS.first(context, pod)
     return found and DOUBTS.revise(found)
 
@@ -122,7 +122,7 @@ def as_signal(context: JobContext, pod: PodFact, found: Blocker) -> Signal:
 
 @DETECTORS.rule("blocked-starts")
 def blocked_starts(context: JobContext) -> Iterator[Signal]:
-    """A pod that cannot start is a signal, if its obstacle is an error or lasts."""
+    """A pod that cannot start becomes a signal, if the reason is an error or the wait lasts too long."""
     for pod in context.pods:
         found = find_blocker(context, pod)
         if found and IS_FAILURE.any(_wait(context, pod, found)):
@@ -132,7 +132,7 @@ def blocked_starts(context: JobContext) -> Iterator[Signal]:
 
 def _wait(context: JobContext, pod: PodFact, found: Blocker) -> BlockedInterval:
     cleared = cleared_at(context, pod, found)
-    if cleared is None and context.lost_sight(pod) < inf:  # for all we know, it started the next moment
+    if cleared is None and context.lost_sight(pod) < inf:  # it may have started as soon as we lost sight of it
         cleared = context.lost_sight(pod)
     ended = context.ending.at if context.ending else None
     return BlockedInterval(context, pod, found, cleared, earliest(cleared, over_at(pod), ended, context.now) or 0.0)
@@ -140,8 +140,8 @@ def _wait(context: JobContext, pod: PodFact, found: Blocker) -> BlockedInterval:
 
 @BLOCKERS.rule("container-cannot-be-created")
 def container_cannot_be_created(context: JobContext, pod: PodFact) -> Blocker | None:
-    """A container's status says that its image cannot be pulled, or that it cannot be created."""
-    has_exit = {run.container for run in pod.runs if run.exit_code is not None}  # which tells of a failed start
+    """A pod is blocked if a container's status says that its image cannot be pulled or that it cannot be created."""
+    has_exit = {run.container for run in pod.runs if run.exit_code is not None}  # the exit already shows a failed start
     waits = (wait for wait in pod.waits if wait.reason not in _AFTER_CREATION or wait.container not in has_exit)
     wait = next((wait for wait in waits if wait.reason in _WAITS), None)
     if wait is None:
@@ -156,13 +156,13 @@ def container_cannot_be_created(context: JobContext, pod: PodFact) -> Blocker | 
 
 
 def _last_failure(context: JobContext, pod: PodFact) -> str:
-    """`kubectl describe` leaves a wait's message to the events."""
+    """`kubectl describe` omits a waiting container's message, so take it from the events."""
     failures = (event.message for event in reversed(context.events(pod)) if event.reason == "Failed")
     return next(failures, "").removeprefix("Error: ")
 
 
 def _why_not_pulled(context: JobContext, pod: PodFact, message: str) -> str:
-    """A back-off takes the error's place in the status, but the error's event stays."""
+    """A back-off message replaces the pull's error in the status, so also look at earlier statuses and events."""
     others = [wait.message for wait in pod.waits if wait.reason == "ErrImagePull" and wait.message]
     others += [event.message for event in context.events(pod) if _is_failed_pull(event)]
     return most_informative([message, *others])
@@ -174,13 +174,15 @@ def _is_failed_pull(event: EventFact) -> bool:
 
 @BLOCKERS.rule("kubelet-cannot-start")
 def kubelet_cannot_start(context: JobContext, pod: PodFact) -> Blocker | None:
-    """The first of a pod's events that shows an obstacle is the one that counts."""
+    """A pod is blocked if one of its events shows a failed pull, mount, sandbox or device. The
+    first such event counts.
+    """
     return next(filter(None, map(START_EVENTS.first, context.events(pod))), None)
 
 
 @BLOCKERS.rule("runtime-cannot-start")
 def runtime_cannot_start(context: JobContext, pod: PodFact) -> Blocker | None:
-    """Where no container's status tells of a start that the runtime failed, the kubelet's event does."""
+    """If no container has run, a Failed event with a known runtime error shows why the pod is blocked."""
     for event in [] if pod.runs else context.events(pod):
         if event.reason == "Failed" and (fault := START_FAULTS.first(event.message)):
             return _from_event(event, fault.category, is_error=True).with_fault(fault)
@@ -189,7 +191,9 @@ def runtime_cannot_start(context: JobContext, pod: PodFact) -> Blocker | None:
 
 @BLOCKERS.rule("not-scheduled")
 def not_scheduled(context: JobContext, pod: PodFact) -> Blocker | None:
-    """The PodScheduled condition says why no node fits. A scheduling gate is no obstacle."""
+    """A pod is blocked if its PodScheduled condition says that no node fits. Waiting at a scheduling gate does not
+    count.
+    """
     refusals = [each for each in pod.conditions if each.type == "PodScheduled" and each.status == "False"]
     if not refusals or refusals[-1].reason == "SchedulingGated":
         return None
@@ -198,7 +202,9 @@ def not_scheduled(context: JobContext, pod: PodFact) -> Blocker | None:
 
 @BLOCKERS.rule("scheduling-failed")
 def scheduling_failed(context: JobContext, pod: PodFact) -> Blocker | None:
-    """A scheduler's event says so too, unless a kubelet's events show that the pod was placed after all."""
+    """A pod is blocked if a scheduler's event says that no node fits, unless events from a kubelet show that it was
+    scheduled later.
+    """
     events = context.events(pod)
     refusal = next((event for event in events if event.reason in ("FailedScheduling", "Unschedulable")), None)
     placed_after_all = not has_status(pod) and any(event.source == "kubelet" for event in events)
@@ -207,7 +213,9 @@ def scheduling_failed(context: JobContext, pod: PodFact) -> Blocker | None:
 
 @BLOCKERS.rule("gang-cannot-be-placed")
 def gang_cannot_be_placed(context: JobContext, pod: PodFact) -> Blocker | None:
-    """Why a pod waits may be told only in an event on its PodGroup, or of KAI's binder or pod grouper."""
+    """A pod with no node is blocked if its PodGroup has an Unschedulable event, or if KAI's binder or pod grouper
+    reported an error.
+    """
     if pod.node or not has_status(pod):
         return None
     events = [event for event in context.events(pod) if event.reason in _KAI_REFUSALS]
@@ -218,7 +226,7 @@ def gang_cannot_be_placed(context: JobContext, pod: PodFact) -> Blocker | None:
 
 @START_EVENTS.rule("event-image")
 def event_image(event: EventFact) -> Blocker | None:
-    """The kubelet reports that it cannot pull an image."""
+    """A pod is blocked if the kubelet reports that it cannot pull an image."""
     if not _is_failed_pull(event):
         return None
     return _from_event(event, "image_pull", is_error=True).with_fault(PULL_FAULTS.first(event.message))
@@ -226,7 +234,7 @@ def event_image(event: EventFact) -> Blocker | None:
 
 @START_EVENTS.rule("event-absent-object")
 def event_absent_object(event: EventFact) -> Blocker | None:
-    """A Secret or ConfigMap that does not exist is the manifest's fault."""
+    """If an event says that a Secret or a ConfigMap does not exist, the manifest is at fault."""
     if event.reason not in ("Failed", "FailedMount") or not _ABSENT_OBJECT.search(event.message):
         return None
     return _from_event(event, "config_error", is_error=True)
@@ -234,7 +242,9 @@ def event_absent_object(event: EventFact) -> Blocker | None:
 
 @START_EVENTS.rule("event-volume")
 def event_volume(event: EventFact) -> Blocker | None:
-    """Any other failed mount is the volume's fault, though one that times out often works at the next try."""
+    """Any other failed mount is blamed on the volume. A timeout counts only as a wait, since the
+    next try often works.
+    """
     if event.reason not in ("FailedMount", "FailedAttachVolume", "FailedMapVolume"):
         return None
     return _from_event(event, "volume", is_error=not _OFTEN_TRANSIENT.search(event.message))
@@ -242,7 +252,9 @@ def event_volume(event: EventFact) -> Blocker | None:
 
 @START_EVENTS.rule("event-sandbox")
 def event_sandbox(event: EventFact) -> Blocker | None:
-    """A sandbox that cannot be created is a wait, and the network's or the runtime's fault if the message says so."""
+    """If the pod's sandbox cannot be created, that counts as a wait. The message decides whether the network, the
+    runtime or an image is at fault.
+    """
     if event.reason not in ("FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady"):
         return None
     if _ABOUT_NETWORKS.search(event.message):
@@ -253,7 +265,9 @@ def event_sandbox(event: EventFact) -> Blocker | None:
 
 @START_EVENTS.rule("event-dynamic-resources")
 def event_dynamic_resources(event: EventFact) -> Blocker | None:
-    """Devices that a DRA driver cannot prepare are a wait, and the node's fault unless the claim is at fault."""
+    """If a DRA driver cannot prepare the pod's devices, that counts as a wait. The node is blamed, unless the message
+    points to the claim.
+    """
     if event.reason != "FailedPrepareDynamicResources":
         return None
     advice = "Check that the DRA driver's kubelet plugin runs on the node, and read its log."
@@ -268,7 +282,9 @@ def event_dynamic_resources(event: EventFact) -> Blocker | None:
 
 @DOUBTS.rule("manifest-may-misname-it")
 def manifest_may_misname_it(found: Blocker) -> Blocker | None:
-    """A volume or a network that is not there, or is refused, may be the cluster's fault or the manifest's."""
+    """If a volume or a network is missing or forbidden, the manifest may be at fault instead of the cluster. Confidence
+    is at most medium.
+    """
     if found.category not in ("volume", "network") or found.fault or not _MAY_BE_MISNAMED.search(found.message):
         return None
     doubt = "The manifest may also name something that does not exist, or that the job may not use."
@@ -277,20 +293,24 @@ def manifest_may_misname_it(found: Blocker) -> Blocker | None:
 
 @IS_FAILURE.rule("obstacle-is-an-error")
 def is_an_error(wait: BlockedInterval) -> bool:
-    """An error is a failure at once. A mount that then works is withdrawn, and a pull that does is not."""
+    """An error that blocks a start is a failure at once. If only events showed it, as with a failed mount, it is
+    withdrawn when the pod starts.
+    """
     withdrawn = wait.cleared is not None and wait.blocker.source != "condition"
     return wait.blocker.is_error and not withdrawn
 
 
 @IS_FAILURE.rule("obstacle-lasted")
 def lasted(wait: BlockedInterval) -> bool:
-    """A wait is a failure when it lasts FIRSTFAULT_PENDING_SECONDS, or when only events tell of the pod."""
+    """A wait becomes a failure after FIRSTFAULT_PENDING_SECONDS, or at once if the pod is known only from events."""
     return wait.until - wait.blocker.since >= wait.context.patience.pending or not has_status(wait.pod)
 
 
 @IS_FAILURE.rule("obstacle-since-scheduling")
 def since_scheduling(wait: BlockedInterval) -> bool:
-    """A table of events gives only the latest try. A pod that has started nothing has waited since it was placed."""
+    """If an event shows the wait and no container has run, the wait is measured from when the pod was scheduled. A
+    table of events gives only the latest try.
+    """
     placed = scheduled_at(wait.pod)
     if placed is None or wait.pod.runs or wait.blocker.source != "event" or wait.blocker.category == "unschedulable":
         return False
@@ -299,7 +319,9 @@ def since_scheduling(wait: BlockedInterval) -> bool:
 
 @IS_FAILURE.rule("obstacle-used-up-deadline")
 def used_up_deadline(wait: BlockedInterval) -> bool:
-    """A wait that lasts from a replica's first pod until the job's deadline is what used the time up."""
+    """If a replica's first pod was still waiting when the job's deadline passed, the wait is a
+    failure, however short.
+    """
     context, ending = wait.context, wait.context.ending
     if ending is None or not ending.by_deadline or wait.until < ending.at - OUT_OF_STEP:
         return False

@@ -1,4 +1,4 @@
-"""A job that is being taken apart loses its ConfigMaps, its pods and its nodes in any order. None of that is news."""
+"""A job that is being torn down loses its ConfigMaps, pods and nodes in any order. None of that is a failure."""
 
 from math import inf
 
@@ -14,7 +14,9 @@ from diagnosis.tolerances import OUT_OF_STEP
 
 @REVISIONS.rule("teardown-is-never-a-cause")
 def teardown_is_never_a_cause(signals: list[Signal], context: JobContext) -> list[Signal]:
-    """A failed mount, a refusal or an eviction that begins once the pod or its job is being taken apart is teardown."""
+    """A failed mount, a rejection or an eviction that begins after the pod or its job began to be torn down is
+    teardown, and never the cause.
+    """
     return [replace(signal, role="torn_down") if _is_teardown(signal, context) else signal for signal in signals]
 
 
@@ -26,7 +28,7 @@ def _is_teardown(signal: Signal, context: JobContext) -> bool:
         return signal.basis == "cluster" and signal.at > ended
     if signal.basis == "cluster":
         return _was_evicted_on_its_way_out(signal.pod, context)
-    # A list shows what a container waits for, and not since when.
+    # When we first list a pod, its status shows what it waits for but not since when.
     is_dated = signal.at != signal.pod.seen
     is_blocker = signal.attempt.round == BEFORE_START
     return is_blocker and is_dated and signal.at > min(ended, over_at(signal.pod) or inf) - OUT_OF_STEP

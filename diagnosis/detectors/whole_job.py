@@ -1,4 +1,4 @@
-"""Failures that are no one pod's: a deadline, a queue taking its quota back, pods that cannot be created."""
+"""Failures of the job as a whole: a deadline, a queue taking back its quota, or pods that cannot be created."""
 
 import re
 from collections.abc import Iterator
@@ -35,8 +35,8 @@ _INVALID = re.compile("Validation|NotSupported|Invalid")
 _MILLISECOND = 0.001  # the least by which two times in a verdict can differ
 _REPORTED = "The controller reported: "
 
-REPORTS = RuleSet[[Ending], Signal]("What does a controller's own word on a failure tell?", Signal.credited)
-EXPECTED = RuleSet[[EventFact, JobContext], bool]("Is the refusal of a pod to be expected?")
+REPORTS = RuleSet[[Ending], Signal]("What does a controller's report of a failure show?", Signal.credited)
+EXPECTED = RuleSet[[EventFact, JobContext], bool]("Is it normal that a pod could not be created?")
 
 
 def from_ending(ending: Ending) -> Signal:
@@ -57,19 +57,19 @@ def _report(ending: Ending, category: Category) -> Signal:
 
 @REPORTS.rule("report-of-deadline")
 def report_of_deadline(ending: Ending) -> Signal | None:
-    """The controller says that the job's deadline has passed."""
+    """If the controller reports that the job's deadline passed, the deadline is the cause."""
     return _report(ending, "deadline") if ending.by_deadline else None
 
 
 @REPORTS.rule("report-of-invalid-manifest")
 def report_of_invalid_manifest(ending: Ending) -> Signal | None:
-    """The controller says that the manifest is invalid."""
+    """If the controller reports that the manifest is invalid, that is a configuration error."""
     return _report(ending, "config_error") if _INVALID.search(ending.reason) else None
 
 
 @REPORTS.rule("report-quotes-log")
 def report_quotes_log(ending: Ending) -> Signal | None:
-    """A controller's message of several lines is the end of a log, and is read like one."""
+    """If the controller's message has several lines, it is taken as the end of a log and searched for an error."""
     rounds = summarize(ending.message).rounds if "\n" in ending.message else ()
     if not rounds:
         return None
@@ -79,13 +79,15 @@ def report_quotes_log(ending: Ending) -> Signal | None:
 
 @REPORTS.rule("report-without-reason")
 def report_without_reason(ending: Ending) -> Signal:
-    """Any other report shows that the job failed, and not why."""
+    """Any other report shows that the job failed, but not why."""
     return replace(_report(ending, "unknown"), role="unexplained", basis="status")
 
 
 @DETECTORS.rule("deadline-passed")
 def deadline_passed(context: JobContext) -> Iterator[Signal]:
-    """A deadline that passes is a failure of the whole job, which comes before the deletions that it sets off."""
+    """A deadline that passes is a failure of the whole job. It is dated just before the pod
+    deletions that it causes.
+    """
     for ending in context.kind.deadlines_passed():
         signal = from_ending(ending._replace(at=_before_the_teardown(context, ending.at)))
         yield replace(signal, resumed=_next_start(context, ending.at))
@@ -93,7 +95,7 @@ def deadline_passed(context: JobContext) -> Iterator[Signal]:
 
 @DETECTORS.rule("attempt-reported-failed")
 def attempt_reported_failed(context: JobContext) -> Iterator[Signal]:
-    """A failed attempt that the controller describes is a doubtful signal of the whole job."""
+    """If the controller reports a failed attempt, that is a possible cause for the whole job, with no pod named."""
     for ending in context.kind.reported_failures():
         if not ending.by_deadline:
             doubt = "Only the controller's message tells of this."
@@ -102,7 +104,7 @@ def attempt_reported_failed(context: JobContext) -> Iterator[Signal]:
 
 @DETECTORS.rule("document-without-pod")
 def document_without_pod(context: JobContext) -> Iterator[Signal]:
-    """An error document that names no pod is a doubtful signal of the whole job."""
+    """An error document that names no pod is a possible cause for the whole job."""
     for document in context.documents(None):
         if not document.problem:
             clue, at = clue_of(document), document.at or 0.0
@@ -113,10 +115,13 @@ def document_without_pod(context: JobContext) -> Iterator[Signal]:
 
 @DETECTORS.rule("evicted-from-queue")
 def evicted_from_queue(context: JobContext) -> Iterator[Signal]:
-    """Kueue evicts a job by suspending it, so its Workload tells of that and its pods do not."""
+    """If Kueue evicted the job, that is a failure of the whole job. It is read from the Workload or the job's events,
+    since the pods show only a deletion.
+    """
     for at, reason, message in _queue_evictions(context):
         held_pods = any(created_at(pod) <= at <= (over_at(pod) or at) + OUT_OF_STEP for pod in context.pods)
-        if reason == "Deactivated" or (context.pods and not held_pods):  # only its owner deactivates with no cause
+        # Plain Deactivated means that the job's owner stopped it on purpose.
+        if reason == "Deactivated" or (context.pods and not held_pods):
             continue
         summary = re.sub(r" \(UID: [^)]*\)", "", message).partition(";")[0] or reason
         began = _before_the_teardown(context, at)
@@ -127,7 +132,7 @@ def evicted_from_queue(context: JobContext) -> Iterator[Signal]:
 
 @DETECTORS.rule("pods-refused")
 def pods_refused(context: JobContext) -> Iterator[Signal]:
-    """A quota, a webhook or the API server refuses to create the job's pods."""
+    """If a quota, a webhook or the API server refuses to create the job's pods, that is a failure of the whole job."""
     ending = context.ending
     if ending and (ending.state == "succeeded" or (ending.by_backoff and not context.pods)):
         return  # its pods were created after all, and are gone
@@ -142,7 +147,9 @@ def pods_refused(context: JobContext) -> Iterator[Signal]:
 
 @DETECTORS.rule("gang-not-placed")
 def gang_not_placed(context: JobContext) -> Iterator[Signal]:
-    """A gang that Volcano cannot place is a failure when that lasts, or when it runs only in part."""
+    """If Volcano cannot schedule the job's gang, that is a failure after FIRSTFAULT_PENDING_SECONDS, or at once if only
+    part of the gang runs.
+    """
     if waiting := waiting_gang(context):
         group, condition = waiting
         runs_in_part = group.status.get("phase") == "Unknown"
@@ -151,7 +158,7 @@ def gang_not_placed(context: JobContext) -> Iterator[Signal]:
 
 
 def refusals(context: JobContext) -> list[EventFact]:
-    """Events of pods that could not be created, and still cannot for all we know."""
+    """The events about pods that could not be created, unless the job has got its pods since."""
     events = [event for event in context.job_events if _is_refusal(event) and not EXPECTED.any(event, context)]
     wanted = sum(role.replicas for role in context.kind.roles)
     if not events or not context.pods or len(context.replicas) < wanted:
@@ -163,7 +170,9 @@ def refusals(context: JobContext) -> list[EventFact]:
 
 @EXPECTED.rule("follower-awaits-leader")
 def follower_awaits_leader(event: EventFact, context: JobContext) -> bool:
-    """Under exclusive placement JobSet refuses a Job's other pods until its first has a node, and for a moment more."""
+    """With exclusive placement, JobSet rejects a Job's other pods until its first pod has a node. Rejections until a
+    minute after that are ignored.
+    """
     if not _FOLLOWER.search(event.message):
         return False
     placed = [scheduled_at(pod) for pod in context.current]
@@ -183,7 +192,7 @@ def _is_refusal(event: EventFact) -> bool:
 
 
 def waiting_gang(context: JobContext) -> tuple[ControllerFact, Condition] | None:
-    """A PodGroup that Volcano has not placed, unless its pods tell it better."""
+    """A PodGroup that Volcano has not scheduled. None if any pod has conditions, which are better evidence."""
     if any(pod.conditions for pod in context.pods):
         return None
     for group in context.facts.controllers:
@@ -194,7 +203,7 @@ def waiting_gang(context: JobContext) -> tuple[ControllerFact, Condition] | None
 
 
 def _queue_evictions(context: JobContext) -> list[tuple[float, str, str]]:
-    """The time, reason and message of each. With no Workload in sight, the job's own events must do."""
+    """The time, reason and message of each eviction by Kueue. Without a Workload, they come from the job's events."""
     workloads = [fact for fact in (context.kind.root, *context.facts.controllers) if fact.kind == "Workload"]
     if not workloads:
         stops = (event for event in context.job_events if event.reason == "Stopped")
@@ -205,7 +214,7 @@ def _queue_evictions(context: JobContext) -> list[tuple[float, str, str]]:
 
 
 def _before_the_teardown(context: JobContext, reported_at: float) -> float:
-    """The deletions may reach us before their reason does."""
+    """A time just before the deletions that a report caused, since those may reach us before the report does."""
     deletions = (deleted_at(pod) for pod in context.pods if not disruption(pod))
     return min([reported_at, *(at for at in deletions if at and at > reported_at - OUT_OF_STEP)]) - _MILLISECOND
 

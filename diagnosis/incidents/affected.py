@@ -1,4 +1,4 @@
-"""The pods that went down in an incident without being its origin, and what the explanation says of them."""
+"""The pods that went down in an incident without causing it, and what the explanation says about them."""
 
 from typing import NamedTuple
 
@@ -31,7 +31,7 @@ CLOSING = RuleSet[[IncidentOutcome], list[Step]]("What does an explanation end w
 
 
 def affected_pods(context: JobContext, group: SignalGroup, cause: RootCause) -> list[Affected]:
-    """Each pod once, by the first thing that it had to say."""
+    """Lists each pod once, with its first error, or with its teardown if it had no error."""
     affected: dict[str, Affected] = {}
     for signal in sorted(group.signals, key=lambda signal: (signal.role not in _ROLES, signal.at)):
         pod = signal.pod
@@ -68,13 +68,13 @@ def message_of(signal: Signal, cause: RootCause) -> str:
 
 
 def _is_relayed(signal: Signal, cause: RootCause) -> bool:
-    """Whether it is a launcher's report of a failure in another pod."""
+    """Whether the signal is the first failure. In any pod but the one at fault, that is a launcher relaying it."""
     return signal is cause.signal and cause.pod is not None
 
 
 @CLOSING.rule("victims-followed")
 def victims_followed(outcome: IncidentOutcome) -> list[Step] | None:
-    """It says how many pods showed only symptoms, and how soon."""
+    """If other pods showed only symptoms of the failure, the explanation says how many and how soon after."""
     cause = outcome.cause
     reporter = cause.signal.pod.uid if cause.signal.pod else None
     victims = [each for each in outcome.affected if each.role == "victim" and each.pod_uid != reporter]
@@ -106,7 +106,7 @@ def _how_soon(cause: RootCause, victims: list[Affected]) -> str:
 
 @CLOSING.rule("pods-torn-down")
 def pods_torn_down(outcome: IncidentOutcome) -> list[Step] | None:
-    """It says how many pods were only stopped afterwards."""
+    """If pods were only stopped after the failure, the explanation says how many. They did not fail themselves."""
     stopped = sum(each.role == "torn_down" for each in outcome.affected)
     were = count(stopped, "pod was", "pods were")
     return [step("condition", f"{were} stopped afterwards, which is no failure of their own.")] if stopped else None
@@ -114,7 +114,7 @@ def pods_torn_down(outcome: IncidentOutcome) -> list[Step] | None:
 
 @CLOSING.rule("unreadable-document")
 def unreadable_document(outcome: IncidentOutcome) -> list[Step]:
-    """It names the error documents that could not be read."""
+    """If an error document could not be read, the explanation names it and says why."""
     unreadable = [document for document in outcome.context.facts.documents if document.problem]
     return [
         Step(source="document", text=f"{document.name} cannot be read: {document.problem}", document=document.name)

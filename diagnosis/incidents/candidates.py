@@ -10,7 +10,7 @@ from diagnosis.tolerances import CASCADE, CLOCK_TOLERANCE, ONE_PASS, UNCHECKED_S
 
 
 def strength_of(cause: Signal) -> Strength:
-    """Of an eviction, only the reason can be in doubt, and not that it stopped the pod."""
+    """An eviction certainly stopped the pod, even when the reason for it is in doubt."""
     surely_fatal = cause.basis == "cluster" and not cause.non_fatal
     if surely_fatal or not cause.ambiguous:
         return Strength.SHOWN
@@ -19,17 +19,21 @@ def strength_of(cause: Signal) -> Strength:
 
 @NOMINATIONS.rule("own-fault")
 def own_fault(incident: IncidentEvidence) -> Iterator[Candidate]:
-    """Whatever failed by itself may have been first, and a sure cause beats a doubtful one that showed earlier."""
+    """Anything that failed by itself is a candidate. A clear cause wins over an ambiguous one, even if the ambiguous
+    one came earlier.
+    """
     for signal in incident.with_role("cause"):
         yield Candidate(signal, signal.pod, strength_of(signal))
 
 
 @NOMINATIONS.rule("deleted-first")
 def deleted_first(incident: IncidentEvidence) -> Iterator[Candidate]:
-    """A pod that is deleted alone, before any failure, was deleted by someone other than its controller."""
+    """If one pod alone was deleted before any failure, someone other than its controller deleted it. The deletion is a
+    candidate.
+    """
     context = incident.context
     if context.ending and len(context.replicas) < context.size:
-        return  # as in a snapshot of a teardown: the pod that failed may be gone already
+        return  # this may be a snapshot of a teardown, from which the failed pod has already gone
     first, *rest = sorted(incident.signals, key=lambda signal: (signal.seen, signal.role == "deleted"))
     if first.role != "deleted" or first.at > incident.began + UNCHECKED_SKEW:
         return
@@ -42,7 +46,9 @@ def deleted_first(incident: IncidentEvidence) -> Iterator[Candidate]:
 
 @NOMINATIONS.rule("stopped-first")
 def stopped_first(incident: IncidentEvidence) -> Iterator[Candidate]:
-    """A pod that is told to stop as the incident begins is a weak candidate, unless all are, or its peers timed out."""
+    """A pod that got SIGTERM as the incident began is a weak candidate, unless every pod got one or its peers had
+    already timed out.
+    """
     until = min(incident.began + CLOCK_TOLERANCE, incident.first_timeout)
     stopped = [signal for signal in incident.with_role("stopped") if signal.at <= until]
     all_were_stopped = len(stopped) >= len(incident.context.replicas) > 1
@@ -52,20 +58,24 @@ def stopped_first(incident: IncidentEvidence) -> Iterator[Candidate]:
 
 @OBJECTIONS.rule("evicted-too-late")
 def evicted_too_late(incident: IncidentEvidence, candidate: Candidate) -> bool:
-    """An eviction's time is exact, so it does not explain what began well before."""
+    """An eviction, or anything else that the cluster did at a known time, is ruled out if the failures began more than
+    20 seconds before it.
+    """
     signal = candidate.signal
     is_exact = signal.basis == "cluster" and not signal.estimated
     return is_exact and signal.at > min(map(_surely_failed_at, incident.signals)) + 2 * CLOCK_TOLERANCE
 
 
 def _surely_failed_at(signal: Signal) -> float:
-    """An error that may have been handled shows a failure only from its pod's exit on."""
+    """An error that the program may have handled counts as a failure only from when its pod exited."""
     may_be_handled = signal.role == "cause" and signal.basis == "log" and signal.ambiguous
     return signal.seen if may_be_handled or signal.non_fatal else signal.at
 
 
 @OBJECTIONS.rule("killed-too-late")
 def killed_too_late(incident: IncidentEvidence, candidate: Candidate) -> bool:
-    """A hung pod is killed in the end, so a kill after its peers' timeouts is not what stopped it."""
+    """A SIGKILL is ruled out if it came after peers timed out, or over a minute into the incident. A hung pod is
+    usually killed in the end, and the kill is not what stopped it.
+    """
     latest_in_time = min(incident.began + CASCADE, incident.first_timeout + UNCHECKED_SKEW)
     return candidate.signal.category == "killed" and candidate.signal.at > latest_in_time

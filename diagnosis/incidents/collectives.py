@@ -1,4 +1,4 @@
-"""When a collective times out, NCCL says how many each rank had entered. The rank that is behind held up the rest."""
+"""Finds the rank that held up the rest. After a timeout, NCCL logs how many collectives each rank has entered."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -12,13 +12,13 @@ class Straggler(NamedTuple):
     pod: PodFact
     rank: int | None  # None if several in the pod are behind, or if we know its rank only within a process group
     entered: int
-    others_entered: int  # at least
+    others_entered: int  # the fewest that any rank ahead of it had entered
     logged_by: PodFact
     line: int
 
 
 def find_straggler(gang: Gang) -> Straggler | None:
-    """The one pod that is behind in any process group, if it is behind all the other pods there."""
+    """The pod that entered the fewest collectives in a process group. None unless exactly one pod is behind."""
     groups: dict[str, list[tuple[CollectiveCount, PodFact]]] = defaultdict(list)
     for pod in gang.pods:
         log = gang.log(pod)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from diagnosis.arguments import Argument, Candidate
 
-# Importing these registers their rules, in the order in which an explanation gives them.
+# Importing these registers their rules. The order here is the order of steps in an explanation.
 from diagnosis.incidents import candidates, proofs, doubts, rivals  # noqa: F401  # isort: skip
 from diagnosis.facts import PodFact
 from diagnosis.incidents.elimination import ELIMINATION
@@ -24,7 +24,7 @@ class RootCause(NamedTuple):
     signal: Signal
     pod: PodFact | None
     arguments: list[Argument]
-    by_elimination: bool  # no signal shows the fault itself
+    by_elimination: bool  # the failure is inferred, since no signal shows the fault itself
 
     @property
     def confidence(self) -> Confidence:

@@ -1,4 +1,4 @@
-"""Writes a group of signals up as an incident."""
+"""Turns each group of signals into an incident of the verdict."""
 
 from collections import Counter
 from hashlib import sha256
@@ -58,7 +58,7 @@ def describe(context: JobContext, groups: list[SignalGroup]) -> list[IncidentAna
 
 
 def _key(context: JobContext, group: SignalGroup) -> str:
-    """What we heard of first stays first however much more we learn, so the id survives revision."""
+    """Names an incident after the first signal that we received, so that later evidence does not change its id."""
     first = min(group.signals, key=lambda signal: (signal.seen, signal.pod.uid if signal.pod else ""))
     if first.seen == inf:
         return "in logs"

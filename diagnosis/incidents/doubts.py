@@ -1,4 +1,4 @@
-"""What speaks against the winner's own evidence, and what evidence is missing."""
+"""Rules that lower the confidence, because the winner's evidence is ambiguous or other evidence is missing."""
 
 from math import inf
 
@@ -13,14 +13,16 @@ from diagnosis.tolerances import CASCADE, CLEAR_LEAD, STAMP
 
 @ASSESSMENTS.rule("another-reading")
 def another_reading(choice: Choice) -> Argument | None:
-    """Evidence that allows another reading is never enough for `high`, and the verdict says which reading."""
+    """If the evidence allows another explanation, the verdict says which, and confidence is at most medium."""
     signal = choice.winner.signal
     return doubt(step("missing", signal.doubt, None, signal.pod)) if signal.ambiguous else None
 
 
 @ASSESSMENTS.rule("long-before-any-failure")
 def long_before_any_failure(choice: Choice) -> Argument | None:
-    """An error that ended nothing for over a minute may have been handled."""
+    """If the error came over a minute before any pod failed, the program may have handled it. Confidence is at most
+    medium.
+    """
     signal = choice.winner.signal
     lead = choice.incident.began - signal.at
     if not signal.non_fatal or lead <= CASCADE:
@@ -31,7 +33,9 @@ def long_before_any_failure(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("earlier-exit-unexplained")
 def earlier_exit_unexplained(choice: Choice) -> Argument | None:
-    """A pod that failed no later, and of which nothing says why, may hold the real cause."""
+    """If another pod failed no later for an unknown reason, it may be the real cause. It is shown as a rival, and
+    confidence is at most medium.
+    """
     first, context = choice.winner.signal, choice.incident.context
     if first.estimated or first.pod is None:
         return None
@@ -48,7 +52,9 @@ def earlier_exit_unexplained(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("peers-failed-long-before")
 def peers_failed_long_before(choice: Choice) -> Argument | None:
-    """A fault that shows over a minute after its peers began to fail may not be what stopped them."""
+    """If other pods began to fail over a minute before this error, it may not be what stopped them. Confidence is at
+    most medium.
+    """
     first = choice.winner.signal
     if first.estimated or first.pod is None or not has_status(first.pod):
         return None
@@ -59,13 +65,15 @@ def peers_failed_long_before(choice: Choice) -> Argument | None:
 
 
 def _may_follow_a_lost_peer(signal: Signal) -> bool:
-    """Losing a peer can crash a process, or garble what it reads."""
+    """Whether the failure could be a result of losing a peer, which can crash a process or garble what it reads."""
     return signal.basis != "cluster" and signal.attempt.round != BEFORE_START
 
 
 @ASSESSMENTS.rule("peer-went-unwatched")
 def peer_went_unwatched(choice: Choice) -> Argument | None:
-    """A peer that went while we were not watching may have failed or been removed first."""
+    """If another pod disappeared while the cluster was not being watched, it may have failed or been removed first.
+    Confidence is at most medium.
+    """
     first, context = choice.winner.signal, choice.incident.context
     if not _may_follow_a_lost_peer(first):
         return None
@@ -79,7 +87,9 @@ def peer_went_unwatched(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("replica-not-in-evidence")
 def replica_not_in_evidence(choice: Choice) -> Argument | None:
-    """An evicted pod leaves nothing behind, so a missing replica is a doubt after a crash, or if it was counted."""
+    """If a replica's pod is missing from the evidence, it may have been evicted first. That lowers confidence when the
+    error is a native crash, or when the controller counted more failures than were seen.
+    """
     first, context = choice.winner.signal, choice.incident.context
     lacks_a_replica = context.ending is not None and len(context.replicas) < context.size
     if not lacks_a_replica or not _may_follow_a_lost_peer(first):
@@ -95,7 +105,7 @@ def replica_not_in_evidence(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("killer-unknown")
 def killer_unknown(choice: Choice) -> Argument | None:
-    """A SIGKILL shows how a process died and not why, so it is never enough for `high`."""
+    """If a process died of SIGKILL and nothing shows who sent it, confidence is at most medium."""
     signal = choice.winner.signal
     if signal.category != "killed" or signal.ambiguous:
         return None
@@ -105,7 +115,9 @@ def killer_unknown(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("machine-may-be-at-fault")
 def machine_may_be_at_fault(choice: Choice) -> Argument | None:
-    """A sure error that a broken machine gives too is in doubt, unless it also struck on another node."""
+    """If a native crash is of a kind that broken hardware also causes, confidence is at most medium, unless a pod on
+    another node crashed too.
+    """
     signal = choice.winner.signal
     if signal.clue is None or not signal.clue.doubt or signal.ambiguous or signal.category != "native_crash":
         return None

@@ -1,4 +1,4 @@
-"""Processes that exited with code 0 while their peers still trained. Each rule reads another trace of that."""
+"""Finds a process that exited with code 0 while its peers were still training. Each rule uses different evidence."""
 
 from diagnosis.arguments import Candidate, gap, note
 from diagnosis.facts import PodFact
@@ -14,7 +14,9 @@ _EXITED_EARLY = "Exited with code 0 while its peers still needed it"
 
 
 def pod_exited_early(incident: IncidentEvidence) -> Candidate | None:
-    """The only pod whose processes exited with code 0 while its peers still trained left early."""
+    """If exactly one pod's processes exited with code 0 while the others were still training, that pod left early and
+    is the first failure.
+    """
     gang = incident.gang
     named, _ = named_pod(gang) or (None, None)
     suspects = [named] if named else [pod for pod in gang.others if _trains(incident, pod)]
@@ -28,28 +30,30 @@ def pod_exited_early(incident: IncidentEvidence) -> Candidate | None:
 
 
 def _trains(incident: IncidentEvidence, pod: PodFact) -> bool:
-    """No peer waits for TensorFlow's evaluator."""
+    """TensorFlow's evaluator does not train, so no peer waits for it."""
     return not incident.context.replica_of[pod.uid].startswith("evaluator")
 
 
 def _evidence_of_success(incident: IncidentEvidence, pod: PodFact) -> Step | None:
-    """A launcher waits for the other pods' launchers, so its container may end long after its processes."""
+    """Checks the log first: a launcher waits for the other pods, so its container may outlive its processes."""
     gang, runs = incident.gang, main_runs(pod)
     if incident.rank_table.processes(pod).succeeded:
         text = f"The processes of {pod.name} had all succeeded, and its launcher was waiting for the other pods."
         return step("log", text, None, pod, gang.attempt(pod))
     finished = incident.context.finished_at(pod, runs[-1]) if runs and runs[-1].exit_code == 0 else None
-    # Peers lose a connection at once, and otherwise wait out their timeout.
+    # Peers notice a closed connection at once. Otherwise they wait until their timeout.
     longest_wait = CASCADE if gang.main_signal.category == "peer_lost" else LONGEST_TIMEOUT
     if finished is None or not -STAMP <= gang.at - finished <= longest_wait or deleted_at(pod) is not None:
         return None
-    if incident.context.is_run_by_flyte and not gang.log(pod):  # under which a failed task exits with 0 too
+    if incident.context.is_run_by_flyte and not gang.log(pod):  # a failed Flyte task also exits with 0
         return None
     return step("exit", f"{pod.name} had exited with code 0 before any pod failed.", finished, pod, gang.attempt(pod))
 
 
 def rank_exited_early(incident: IncidentEvidence) -> Candidate | None:
-    """The only rank that its launcher saw succeed, or had no need to stop, left early."""
+    """If its launcher shows that exactly one rank had exited with code 0 when the others failed, that rank left early
+    and is the first failure.
+    """
     rank_table = incident.rank_table
     ranks = (rank for pod in incident.gang.victim_pods.values() for rank in rank_table.ranks(pod))
     rank = only([rank for rank in ranks if rank.role == "finished" or rank_table.exited_unreported(rank)])
@@ -60,7 +64,9 @@ def rank_exited_early(incident: IncidentEvidence) -> Candidate | None:
 
 
 def pod_outlived_its_processes(incident: IncidentEvidence) -> Candidate | None:
-    """torchrun reports a failure at once, so a process that its peers lost and it never mentions exited with 0."""
+    """If peers lost their connections to a pod that kept running, and torchrun there reported no failure, a process in
+    that pod exited early with code 0.
+    """
     gang = incident.gang
     pod, victim = named_pod(gang) or (None, None)
     log = gang.log(pod) if pod else None

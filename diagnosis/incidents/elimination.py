@@ -1,4 +1,4 @@
-"""With no cause in sight, looks for the odd one out among pods and ranks. The first rule that finds one decides."""
+"""When no signal shows a cause, looks for the odd one out among pods and ranks. The first rule to find one decides."""
 
 from diagnosis.incidents import early_exits, odd_pods, odd_ranks
 from diagnosis.incidents.evidence import ELIMINATION

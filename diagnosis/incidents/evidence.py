@@ -1,4 +1,4 @@
-"""What the rules of one incident look at."""
+"""The inputs of the rules that look at one incident."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from diagnosis.rulebook import RuleSet
 from diagnosis.signals import Role, Signal
 
 # Its rules are in elimination.py.
-ELIMINATION = RuleSet[["IncidentEvidence"], Candidate]("Who is the odd one out among symptoms?", Candidate.credited)
+ELIMINATION = RuleSet[["IncidentEvidence"], Candidate]("Which pod or rank is the odd one out?", Candidate.credited)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class IncidentEvidence:
         return self.with_role("cause")
 
     def host_of(self, signal: Signal) -> PodFact | None:
-        """The pod in which it happened. None if a launcher passes it on, and does not say from where."""
+        """The pod in which the failure happened. None if a launcher relayed it without saying from where."""
         if signal.basis != "log" or signal.is_symptom:
             return signal.pod
         named = self.context.host_of(signal.pod, signal.peer, signal.place.rank, signal.at)
@@ -46,7 +46,7 @@ class IncidentEvidence:
 
     @cached_property
     def odd_one(self) -> Candidate | None:
-        """The pod or rank that stands out among symptoms, if none has surely failed by itself."""
+        """The pod or rank that elimination points to. None if some signal clearly shows a cause."""
         is_shown = any(not cause.ambiguous and not cause.non_fatal for cause in self.causes)
         return ELIMINATION.first(self) if self.gang.symptoms and not is_shown else None
 

@@ -1,4 +1,4 @@
-"""Tells when two failures are the same error, and whether we know that error."""
+"""Decides whether two failures are the same error, and whether we recognise an error."""
 
 import re
 from functools import lru_cache
@@ -26,7 +26,7 @@ def error_fingerprint(category: str, message: str) -> str:
 
 
 def is_unrecognised(signal: Signal) -> bool:
-    """Whether its message is a logged error that no signature knows, and whose type says nothing."""
+    """Whether the signal is a logged error that matches no signature, and whose type does not show a bug in the job."""
     clue = signal.clue
     if clue is None or clue.role != "cause" or clue.signature or signal.fault or signal.message != clue.message:
         return False

@@ -1,4 +1,4 @@
-"""The pods that were meant to be training together when an incident began, and what we have of each."""
+"""The pods that should have been training together when an incident began, and the evidence that we have for each."""
 
 from collections import Counter
 
@@ -18,24 +18,24 @@ class Gang:
         self.symptoms = [signal for signal in signals if signal.is_symptom]
         self.unexplained = [signal for signal in signals if signal.role == "unexplained"]
         self.victims = _victims(self.symptoms)
-        # The signal that best stands for what the pods went through.
+        # The signal that best represents what happened to the pods.
         self.main_signal = _most_typical(self.victims or self.symptoms) or min(self.unexplained or signals, key=_time)
         self.at = min(map(_time, self.symptoms), default=self.main_signal.at)
         self.first_signals = {signal.pod.uid: signal for signal in reversed(signals) if signal.pod}
         self.victim_pods = {signal.pod.uid: signal.pod for signal in self.victims if signal.pod}
         pods = filter(None, (context.pod_of(replica, self.at) for replica in context.replicas))
-        # Those that logged no complaint, or whose log we lack.
+        # The pods that logged no symptom, or whose log we lack.
         self.others = [pod for pod in pods if pod.uid not in self.victim_pods and self._takes_part(pod)]
 
     @property
     def pods(self) -> list[PodFact]:
-        """With a launcher, if it had anything to say."""
+        """All the gang's pods. A launcher is included only if it has a signal."""
         with_signals = (signal.pod for signal in self.first_signals.values() if signal.pod)
         return list({pod.uid: pod for pod in (*self.others, *self.victim_pods.values(), *with_signals)}.values())
 
     @property
     def no_worker_is_a_victim(self) -> bool:
-        """Also if nobody did. A launcher's workers log nothing in any case."""
+        """If so, a worker's silence proves nothing: under a launcher, workers have no output of their own."""
         return all(map(self.context.speaks_for_workers, self.victim_pods.values()))
 
     def _takes_part(self, pod: PodFact) -> bool:
@@ -50,7 +50,7 @@ class Gang:
         return bool(runs) and (runs[0].restart > 0 or self.context.started_at(pod, runs[0]) <= self.at)
 
     def was_up(self, pod: PodFact) -> bool:
-        """Whether its trainer was running at the time."""
+        """Whether the pod's training container was running when the incident began."""
         context = self.context
         is_running = (
             context.started_at(pod, run) <= self.at < (context.finished_at(pod, run) or self.at + 1)
@@ -59,7 +59,7 @@ class Gang:
         return any(is_running) and not (pod.deleting and pod.deleting < self.at)
 
     def attempt(self, pod: PodFact) -> Attempt:
-        """That the pod was making at the time."""
+        """The attempt that the pod was on when the incident began."""
         if pod.uid in self.first_signals:
             return self.first_signals[pod.uid].attempt
         begun = [run for run in main_runs(pod) if self.context.started_at(pod, run) <= self.at]
@@ -68,7 +68,7 @@ class Gang:
         return Attempt(*min(self.context.logs(pod), default=("", 0)))
 
     def log(self, pod: PodFact) -> LogFact | None:
-        """Only one that reaches the time of the incident shows that the pod was silent."""
+        """The pod's log, if it was read up to the incident. An older copy cannot show that the pod was silent."""
         log = self._any_log(pod)
         if log is None or log.missing:
             return None
@@ -93,14 +93,14 @@ def _time(signal: Signal) -> float:
 
 
 def _victims(symptoms: list[Signal]) -> list[Signal]:
-    """A hung pod's launcher complains too, so launchers count only where training never began."""
+    """The launcher of a hung pod logs errors too, so launchers count as victims only if training never began."""
     victims = [signal for signal in symptoms if signal.role == "victim"]
     never_began = any(signal.category == "rendezvous_timeout" for signal in symptoms)
     return symptoms if never_began and not victims else victims
 
 
 def _most_typical(symptoms: list[Signal]) -> Signal | None:
-    """A timeout comes first: when those who timed out exit, the rest lose their connections."""
+    """Prefers an early timeout to a lost connection: when the pods that timed out exit, the rest lose them."""
     if not symptoms:
         return None
     counts = Counter(symptom.category for symptom in symptoms)

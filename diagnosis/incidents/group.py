@@ -17,7 +17,7 @@ class SignalGroup:
         self.signals: list[Signal] = []
         self.began = self.last = first.at
         self.resumed = 0.0  # when all the affected replicas had started again
-        self.cause_resumed: float | None = None  # when its first cause had. None while it has no cause
+        self.cause_resumed: float | None = None  # when the first cause's replica restarted; None without a cause
         self._attempts: dict[_Slot, set[_AttemptKey]] = defaultdict(set)
         self.add(first)
 
@@ -25,7 +25,7 @@ class SignalGroup:
         self.signals.append(signal)
         if signal.role != "torn_down":
             self.last = max(self.last, signal.at)
-        # A controller's report stops no replica of its own.
+        # A controller's report is about no replica, so it does not say when they started again.
         if signal.pod or signal.basis == "cluster" or len(self.signals) == 1:
             self.resumed = max(self.resumed, signal.resumed or inf)
         if self.cause_resumed is None and signal.role == "cause":
@@ -34,7 +34,7 @@ class SignalGroup:
             self._attempts[self._slot(signal)].add(_attempt(signal))
 
     def extend_over_compacted(self, until: float) -> None:
-        """The signals that were folded away left no pause."""
+        """Keeps the incident open across a compacted range, whose dropped signals would look like a pause."""
         for compacted in self._context.facts.folds:
             if compacted.ongoing and self.began <= compacted.start and compacted.end <= until + STAMP:
                 self.last = max(self.last, compacted.end)
@@ -43,7 +43,7 @@ class SignalGroup:
         return self.cause_resumed is not None and at < self.cause_resumed
 
     def is_repeat(self, signal: Signal) -> bool:
-        """Whether its replica has started again since failing in this incident."""
+        """Whether the signal is from a later attempt of a replica that has already failed in this incident."""
         attempts = self._attempts.get(self._slot(signal))
         return attempts is not None and _attempt(signal) not in attempts
 

@@ -1,4 +1,4 @@
-"""Sorts a job's signals into incidents. It knows roles, places, times and attempts, and no wording or source."""
+"""Sorts a job's signals into incidents, by their roles, pods, times and attempts. It never looks at their text."""
 
 from bisect import bisect_left
 from math import inf
@@ -14,15 +14,15 @@ from diagnosis.rulebook import RuleSet
 from diagnosis.signals import Signal
 from diagnosis.tolerances import CASCADE, CLOCK_TOLERANCE, LONGEST_TIMEOUT, OUT_OF_STEP
 
-_LOOK_AHEAD = 50  # signals, which keeps grouping linear
+_LOOK_AHEAD = 50  # a rule sees only this many later signals, which keeps grouping linear
 
 TOO_LATE = RuleSet[[Signal, JobContext, SignalGroup | None], bool]("Does a signal come too late to open an incident?")
 UNSEEN_FAILURE = RuleSet[[JobContext, SignalGroup | None], bool]("Did a job fail of something that no signal shows?")
-EXPLAINS = RuleSet[[Signal, SignalGroup], bool]("Does an error that ended nothing explain an incident?")
+EXPLAINS = RuleSet[[Signal, SignalGroup], bool]("Does a non-fatal error explain an incident?")
 
 
 def group(context: JobContext, signals: list[Signal]) -> list[SignalGroup]:
-    """`signals` are in order of time."""
+    """Returns one group for each incident. `signals` must be in order of time."""
     groups: list[SignalGroup] = []
     fatal = [signal for signal in signals if not signal.non_fatal]
     for index, signal in enumerate(fatal):
@@ -60,7 +60,9 @@ def _add_as_explanation(groups: list[SignalGroup], signal: Signal) -> None:
 
 @TOO_LATE.rule("stop-seen-with-deletion")
 def stop_seen_with_deletion(signal: Signal, context: JobContext, latest: SignalGroup | None) -> bool | None:
-    """A SIGTERM that we first see on a deleted pod, as the job fails, is that deletion, whose first time is lost."""
+    """If a pod's SIGTERM and its deletion are first seen together as the job fails, the SIGTERM is part of the teardown
+    and opens no new incident.
+    """
     if latest is None or context.failed_at is None or signal.role != "stopped":
         return None
     if signal.pod is None or not deleted_and_exited_at_once(signal.pod):
@@ -70,7 +72,9 @@ def stop_seen_with_deletion(signal: Signal, context: JobContext, latest: SignalG
 
 @TOO_LATE.rule("after-the-job-failed")
 def after_the_job_failed(signal: Signal, context: JobContext, latest: SignalGroup | None) -> bool | None:
-    """No second incident opens after the job has failed. Only a pod's first failure may reach us a little late."""
+    """Once the job has failed, later signals open no new incident. The exception is a pod's first failure that is
+    reported a few seconds late.
+    """
     if latest is None or context.failed_at is None:
         return None
     lag = signal.at - context.failed_at
@@ -81,7 +85,9 @@ def after_the_job_failed(signal: Signal, context: JobContext, latest: SignalGrou
 
 @TOO_LATE.rule("after-a-good-end")
 def after_a_good_end(signal: Signal, context: JobContext, latest: SignalGroup | None) -> bool | None:
-    """Nothing fails after a job has succeeded or been deleted, except Flyte pods that still write their errors."""
+    """Once the job has succeeded or been deleted, later signals open no incident. The exception is an error that a
+    Flyte task reports although it exits with code 0.
+    """
     ending = context.ending
     if ending is None or ending.state == "failed" or signal.at <= ending.at:
         return None
@@ -91,20 +97,22 @@ def after_a_good_end(signal: Signal, context: JobContext, latest: SignalGroup | 
 
 @UNSEEN_FAILURE.rule("failed-without-signal")
 def failed_without_signal(context: JobContext, latest: SignalGroup | None) -> bool | None:
-    """A job that failed has an incident, even if only its controller tells of it."""
+    """If the job failed and no pod shows a failure, the controller's report becomes the incident."""
     return True if latest is None else None
 
 
 @UNSEEN_FAILURE.rule("waited-for-other-indexes")
 def waited_for_other_indexes(context: JobContext, latest: SignalGroup | None) -> bool | None:
-    """A Job with a failed index ends only when its other indexes have, however long after the failure."""
+    """A Job with a failed index ends only when its other indexes finish. That late end is not a new incident."""
     by_an_index = context.ending is not None and context.ending.reason == "FailedIndexes"
     return False if by_an_index and any(top.left <= 0 for top in context.tally.counters[:1]) else None
 
 
 @UNSEEN_FAILURE.rule("failed-while-unwatched")
 def failed_while_unwatched(context: JobContext, latest: SignalGroup | None) -> bool | None:
-    """If we missed something and the last known incident was long over, the job failed of another."""
+    """If some evidence was missed, and the last known incident ended long before the job failed, the job's failure is a
+    separate incident.
+    """
     missed_something = context.lacks_pods or any(gap.lost for gap in context.gaps)
     if latest is None or not latest.last or not missed_something:
         return None
@@ -114,12 +122,14 @@ def failed_while_unwatched(context: JobContext, latest: SignalGroup | None) -> b
 
 @EXPLAINS.rule("explains-prompt-incident")
 def explains_prompt_incident(signal: Signal, incident: SignalGroup) -> bool:
-    """It belongs to an incident that begins within a minute."""
+    """A non-fatal error joins an incident that begins within a minute of it."""
     return incident.began - signal.at <= CASCADE
 
 
 @EXPLAINS.rule("explains-timeouts")
 def explains_timeouts(signal: Signal, incident: SignalGroup) -> bool:
-    """A process that prints its error and hangs explains peers that time out later, if nothing else does."""
+    """A non-fatal error joins an incident that begins up to 45 minutes later and has no other cause. The process may
+    have printed its error and hung until its peers timed out.
+    """
     may_hang = signal.role == "cause" and not signal.restarted
     return may_hang and incident.cause_resumed is None and incident.began - signal.at <= LONGEST_TIMEOUT

@@ -1,4 +1,4 @@
-"""Writes up a failure that no signal shows, for the rules that find one by elimination."""
+"""Builds the candidate for a failure that no signal shows, for the rules that find one by elimination."""
 
 from msgspec.structs import replace
 
@@ -22,7 +22,7 @@ def inferred(
     *arguments: Argument,
     place: Place | None = None,
 ) -> Candidate:
-    """A failure that no signal shows, at the time of the first symptom."""
+    """A candidate for an inferred failure in the pod, dated at the incident's first symptom."""
     gang = incident.gang
     own = gang.first_signals.get(pod.uid)
     signal = replace(
@@ -31,7 +31,7 @@ def inferred(
         category=category,
         message=message,
         exit_code=own.exit_code if own else None,
-        details=gang.main_signal.details if category == "hang" else {},  # the collective that it kept waiting
+        details=gang.main_signal.details if category == "hang" else {},  # the collective that peers waited in
         pod=pod,
         attempt=gang.attempt(pod),
         place=place or _only_rank(incident, pod),
@@ -49,7 +49,7 @@ def _only_rank(incident: IncidentEvidence, pod: PodFact) -> Place:
 
 
 def odd_pod(incident: IncidentEvidence, pod: PodFact, *arguments: Argument) -> Candidate:
-    """A pod that its peers timed out on had hung. Of one that they lost, we do not know what happened."""
+    """If peers timed out on the pod, it hung. If they lost their connections to it, the category is unknown."""
     gang = incident.gang
     if gang.log(pod) and gang.main_signal.category != "peer_lost":
         return inferred(incident, pod, "hang", WENT_SILENT, *arguments)
@@ -71,7 +71,7 @@ def only(ranks: list[Rank]) -> Rank | None:
 
 
 def named_pod(gang: Gang) -> tuple[PodFact, Signal] | None:
-    """The only pod that victims name and that never complained itself, with one of those victims."""
+    """The only pod that victims name and that is not itself a victim, with one victim that names it."""
     named = ((gang.context.resolve(victim.peer, victim.at), victim) for victim in gang.victims)
     suspects = {pod.uid: (pod, victim) for pod, victim in named if pod and pod.uid not in gang.victim_pods}
     return next(iter(suspects.values())) if len(suspects) == 1 else None

@@ -1,4 +1,4 @@
-"""When nothing points to a pod but the order of exits, or nothing at all. The verdict then says what is missing."""
+"""Rules for when little or nothing points to a pod. The verdict then says what evidence is missing."""
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from diagnosis.times import duration
 from diagnosis.tolerances import CLEAR_LEAD
 from diagnosis.verdict import Step
 
-LAST_RESORT = RuleSet[[IncidentEvidence], Candidate]("What is left to say when nobody stands out?", Candidate.credited)
+LAST_RESORT = RuleSet[[IncidentEvidence], Candidate]("What if no pod or rank stands out?", Candidate.credited)
 
 
 def without_pod(incident: IncidentEvidence, *missing: Step, message: str = "") -> Candidate:
@@ -22,7 +22,7 @@ def without_pod(incident: IncidentEvidence, *missing: Step, message: str = "") -
 
 @LAST_RESORT.rule("only-symptoms")
 def only_symptoms(incident: IncidentEvidence) -> Candidate | None:
-    """If every error is a symptom and nobody stands out, no pod is named."""
+    """If every error is a symptom, such as a timeout, and no pod or rank stands out, no pod is named."""
     gang = incident.gang
     if not gang.symptoms:
         return None
@@ -32,7 +32,9 @@ def only_symptoms(incident: IncidentEvidence) -> Candidate | None:
 
 @LAST_RESORT.rule("first-exit")
 def first_exit(incident: IncidentEvidence) -> Candidate | None:
-    """Among exits that nothing explains, one that is clearly the first is a place to start looking."""
+    """If no exit has a known reason and one pod clearly exited first, that pod is named as the
+    place to start looking.
+    """
     exits = sorted((signal for signal in incident.gang.unexplained if signal.pod), key=lambda signal: signal.at)
     if not exits or exits[0].pod is None or incident.context.speaks_for_workers(exits[0].pod):
         return None
@@ -49,7 +51,9 @@ def first_exit(incident: IncidentEvidence) -> Candidate | None:
 
 @LAST_RESORT.rule("no-failed-pod")
 def no_failed_pod(incident: IncidentEvidence) -> Candidate | None:
-    """If only the controller tells of the failure, its cause is not in the input."""
+    """If only the controller reports the failure, no pod is named, and the verdict says that the cause is not in the
+    input.
+    """
     lead = incident.gang.main_signal
     if lead.pod:
         return None
@@ -59,7 +63,7 @@ def no_failed_pod(incident: IncidentEvidence) -> Candidate | None:
 
 @LAST_RESORT.rule("exits-without-order")
 def exits_without_order(incident: IncidentEvidence) -> Candidate | None:
-    """Exits that nothing explains or orders name no pod."""
+    """If pods exited for no known reason and in no clear order, no pod is named."""
     gang = incident.gang
     if gang.main_signal.role != "unexplained":
         return None
@@ -71,7 +75,7 @@ def exits_without_order(incident: IncidentEvidence) -> Candidate | None:
 
 @LAST_RESORT.rule("stopped-together")
 def stopped_together(incident: IncidentEvidence) -> Candidate | None:
-    """Of pods that were stopped or deleted together, none is the cause."""
+    """If several pods were stopped or deleted together, none of them is named as the cause."""
     stopped = len(incident.gang.first_signals)
     message = f"{stopped} pods were stopped together, and nothing says by whom"
     return without_pod(incident, message=message) if stopped > 1 else None

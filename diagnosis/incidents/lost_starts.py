@@ -1,4 +1,4 @@
-"""What follows from a log whose earlier lines nobody could read."""
+"""Rules that lower the confidence when the beginning of a log is missing."""
 
 from diagnosis.arguments import Argument, doubt
 from diagnosis.context import JobContext
@@ -7,7 +7,7 @@ from diagnosis.logs.summary import LostStart
 from diagnosis.rulebook import RuleSet
 from diagnosis.signals import Signal, step
 
-LOST_STARTS = RuleSet[[Choice], Argument]("May the cause lie in lines that nobody could read?", Argument.credited)
+LOST_STARTS = RuleSet[[Choice], Argument]("Could the cause be in a missing part of a log?", Argument.credited)
 
 
 def _lost_start(context: JobContext, signal: Signal) -> LostStart:
@@ -21,7 +21,9 @@ def _shows_its_cause(signal: Signal) -> bool:
 
 @LOST_STARTS.rule("log-rotated-away")
 def log_rotated_away(choice: Choice) -> Argument | None:
-    """A cause may lie in lines that the kubelet rotated away: the pod's own, or any pod's if no log shows a cause."""
+    """If the kubelet rotated away the start of the named pod's log, the cause may have been there, and confidence is at
+    most medium. When no cause is known, this applies to any affected pod's log.
+    """
     first, incident = choice.winner.signal, choice.incident
     if first.basis == "cluster" or (first.basis == "status" and _shows_its_cause(first)):
         return None
@@ -38,7 +40,9 @@ def log_rotated_away(choice: Choice) -> Argument | None:
 
 @LOST_STARTS.rule("log-read-in-part")
 def log_read_in_part(choice: Choice) -> Argument | None:
-    """A cause may lie before a tail that shows none: the pod's own, or any pod's if no pod is named."""
+    """If only the end of the named pod's log was fetched and it shows no cause, the cause may be earlier, and
+    confidence is at most medium. When no pod is named, this applies to any affected pod's log.
+    """
     first, incident = choice.winner.signal, choice.incident
     if first.basis == "cluster" or _shows_its_cause(first):
         return None

@@ -1,4 +1,4 @@
-"""Whether a signal belongs to the latest incident. The first rule that answers decides. With none, it does not."""
+"""Decides whether a signal joins the latest incident. The first rule that answers decides, and the default is no."""
 
 from typing import NamedTuple
 
@@ -10,23 +10,25 @@ from diagnosis.tolerances import CASCADE, CLEAR_LEAD, CLOCK_TOLERANCE, LONGEST_T
 
 
 class Arrival(NamedTuple):
+    """A signal that has yet to be placed, and the incident that it may join."""
+
     signal: Signal
-    group: SignalGroup  # of the latest incident
-    following: list[Signal]  # the next few
+    group: SignalGroup  # the latest incident
+    following: list[Signal]  # the next few signals
 
     @property
     def pause(self) -> float:
-        """Since the incident's last signal."""
+        """The seconds since the incident's last signal."""
         return self.signal.at - self.group.last
 
     @property
     def incident_is_open(self) -> bool:
-        """Whether one of its replicas has yet to start again."""
+        """Whether one of the incident's replicas has yet to start again."""
         return self.signal.at < self.group.resumed
 
     @property
     def ran_at_the_time(self) -> bool:
-        """Whether the signal's attempt began before the incident's cause was back."""
+        """Whether the signal's attempt began before the replica that caused the incident started again."""
         return self.signal.since <= (self.group.cause_resumed or self.group.began + CLOCK_TOLERANCE)
 
     @property
@@ -39,13 +41,15 @@ MEMBERSHIP = RuleSet[[Arrival], bool]("Does a signal belong to the latest incide
 
 @MEMBERSHIP.rule("joins-known-cause")
 def known_cause(arrival: Arrival) -> bool | None:
-    """A signal that is known to be the result of another belongs to that one's incident."""
+    """A signal that is known to result from an earlier one joins that signal's incident."""
     return True if arrival.signal.follows else None
 
 
 @MEMBERSHIP.rule("joins-if-time-ran-out")
 def time_ran_out(arrival: Arrival) -> bool | None:
-    """What the cluster does to the whole job is a new incident, unless time ran out while a cause was still down."""
+    """When the cluster stops the whole job, that is a new incident. A deadline or a scheduling timeout joins the latest
+    one if the replica that caused it is still down.
+    """
     signal = arrival.signal
     if signal.pod or signal.basis != "cluster":
         return None
@@ -54,7 +58,9 @@ def time_ran_out(arrival: Arrival) -> bool | None:
 
 @MEMBERSHIP.rule("joins-as-report")
 def report(arrival: Arrival) -> bool | None:
-    """A report or a document that names no pod tells of an incident that is open or has just ended."""
+    """A report or an error document that names no pod joins the latest incident, if that is still going on or its last
+    failure was within a minute.
+    """
     if arrival.signal.pod:
         return None
     return arrival.incident_is_open or arrival.pause <= CASCADE
@@ -62,7 +68,9 @@ def report(arrival: Arrival) -> bool | None:
 
 @MEMBERSHIP.rule("joins-as-deletion")
 def deletion(arrival: Arrival) -> bool | None:
-    """A deletion during an incident, or just after its last failure, is the controller's answer to it."""
+    """A pod's deletion during an incident, or just after its last failure, is the controller's
+    response and joins it.
+    """
     if arrival.signal.role != "deleted":
         return None
     is_prompt = arrival.pause <= CLOCK_TOLERANCE and not arrival.group.is_repeat(arrival.signal)
@@ -71,20 +79,26 @@ def deletion(arrival: Arrival) -> bool | None:
 
 @MEMBERSHIP.rule("joins-as-stop-in-bare-log")
 def stop_in_bare_log(arrival: Arrival) -> bool | None:
-    """A SIGTERM in a bare log belongs to the incident before it, since the log cannot show the deletion behind it."""
+    """If only a pod's log is available, a SIGTERM in it joins the latest incident, since a log cannot show the deletion
+    that sent it.
+    """
     signal = arrival.signal
     return True if signal.role == "stopped" and signal.pod and not has_status(signal.pod) else None
 
 
 @MEMBERSHIP.rule("joins-if-never-regrouped")
 def repeat(arrival: Arrival) -> bool | None:
-    """A replica that fails again opens a new incident, unless it fails only because its peers are not back."""
+    """A replica that fails again after restarting opens a new incident, unless it failed only because its peers were
+    not back yet.
+    """
     return _never_regrouped(arrival.group, arrival.signal) if arrival.group.is_repeat(arrival.signal) else None
 
 
 @MEMBERSHIP.rule("joins-as-prompt-symptom")
 def prompt_symptom(arrival: Arrival) -> bool | None:
-    """A symptom or an unexplained exit within a minute of the last failure is part of the cascade."""
+    """A symptom or an unexplained exit within a minute of the incident's last failure joins it, unless it comes from a
+    later attempt.
+    """
     if not arrival.has_no_fault_of_its_own or arrival.pause > CASCADE:
         return None
     return arrival.incident_is_open or arrival.ran_at_the_time
@@ -92,7 +106,9 @@ def prompt_symptom(arrival: Arrival) -> bool | None:
 
 @MEMBERSHIP.rule("joins-as-late-symptom")
 def late_symptom(arrival: Arrival) -> bool | None:
-    """A victim may time out long after the fault, unless what follows shows that it was first to notice a new one."""
+    """A later symptom or unexplained exit joins the incident if the pod may have been waiting since then. It opens a
+    new one if a new failure follows within a minute.
+    """
     if not arrival.has_no_fault_of_its_own:
         return None
     signal = arrival.signal
@@ -103,7 +119,7 @@ def late_symptom(arrival: Arrival) -> bool | None:
 
 @MEMBERSHIP.rule("joins-as-second-cause")
 def second_cause(arrival: Arrival) -> bool | None:
-    """Causes in different replicas within a minute of an incident's beginning are rivals in that incident."""
+    """A cause in another replica within a minute of the incident's start joins it, as a rival for the first failure."""
     window = CASCADE if arrival.incident_is_open else CLOCK_TOLERANCE
     if arrival.signal.at - arrival.group.began > window:
         return None
@@ -112,7 +128,9 @@ def second_cause(arrival: Arrival) -> bool | None:
 
 @MEMBERSHIP.rule("joins-as-cause-seen-last")
 def cause_seen_last(arrival: Arrival) -> bool | None:
-    """An incident with only symptoms takes a later cause, if that pod was running when the incident began."""
+    """If an incident has only symptoms so far, a later cause joins it, provided that its pod was running when the
+    incident began.
+    """
     group = arrival.group
     if group.cause_resumed is not None or arrival.signal.since > group.began:
         return None
@@ -120,6 +138,7 @@ def cause_seen_last(arrival: Arrival) -> bool | None:
 
 
 def _never_regrouped(group: SignalGroup, signal: Signal) -> bool:
+    """Whether a restarted replica failed again only because the job had not yet recovered."""
     if not signal.is_symptom:
         return signal.role == "unexplained" and group.cause_is_down(signal.at)
     pause = signal.at - group.last
@@ -130,6 +149,7 @@ def _never_regrouped(group: SignalGroup, signal: Signal) -> bool:
 
 
 def _starts_a_new_incident(arrival: Arrival) -> bool:
+    """Whether a new failure follows closely, which makes this symptom the first sign of that one."""
     group = arrival.group
     for later in arrival.following:
         if later.at - arrival.signal.at > CASCADE or later.role == "torn_down":

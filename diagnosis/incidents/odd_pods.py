@@ -12,7 +12,9 @@ from diagnosis.tolerances import CLOCK_TOLERANCE, EVIDENCE_DUE
 
 
 def never_started(incident: IncidentEvidence) -> Candidate | None:
-    """A pod that had not started at the first symptom is what its peers waited for, even if it starts later."""
+    """If a pod had not started when the first symptom appeared, its peers were waiting for it. It is the first failure,
+    even if it started later.
+    """
     gang, context = incident.gang, incident.context
     late = [pod for pod in gang.others if has_status(pod) and not gang.had_started(pod)]
     late = [pod for pod in late if context.lost_sight(pod) > gang.at]
@@ -31,21 +33,23 @@ def never_started(incident: IncidentEvidence) -> Candidate | None:
 
 
 def named_by_peers(incident: IncidentEvidence) -> Candidate | None:
-    """The peer that victims name is at fault if it never complained itself."""
+    """If the victims' errors name one peer, and that peer logged no such error itself, it is the first failure."""
     gang = incident.gang
     named = named_pod(gang)
     if named is None:
         return None
     pod, victim = named
     if not gang.log(pod) and any(map(gang.log, gang.others)):
-        return None  # it may be a victim whose complaint we lack
+        return None  # the pod may be one more victim, whose log we lack
     text = f"{victim.pod.name if victim.pod else 'A peer'} names {pod.name} as the peer that it lost."
     evidence = pointing_at(victim, "log", text)
     return odd_pod(incident, pod, note(evidence) if gang.log(pod) else gap(evidence))
 
 
 def only_silent_pod(incident: IncidentEvidence) -> Candidate | None:
-    """The only pod that logged no complaint is at fault. A pod whose log we lack is not thereby silent."""
+    """If exactly one pod logged no error while the others did, it is the first failure. A pod whose log is missing does
+    not count as silent.
+    """
     gang = incident.gang
     quiet = _quiet(gang)
     unread = [pod for pod in gang.others if not gang.log(pod)]
@@ -58,7 +62,7 @@ def only_silent_pod(incident: IncidentEvidence) -> Candidate | None:
 
 
 def unread_pod_exited_first(incident: IncidentEvidence) -> Candidate | None:
-    """The one pod whose log we lack is a weak suspect if it exited before every victim."""
+    """If only one pod's log is missing, and that pod exited before every victim, it is named with low confidence."""
     gang = incident.gang
     pod = _only_unread(gang)
     exit = next((signal for signal in gang.unexplained if signal.pod is pod), None)
@@ -69,7 +73,9 @@ def unread_pod_exited_first(incident: IncidentEvidence) -> Candidate | None:
 
 
 def unread_pod_never_exited(incident: IncidentEvidence) -> Candidate | None:
-    """The one pod whose log we lack is a weak suspect if it does not exit when deleted, as on a node that is lost."""
+    """If only one pod's log is missing, and that pod reports no exit when it is deleted, its node may be lost. It is
+    named with low confidence.
+    """
     gang = incident.gang
     pod = _only_unread(gang)
     if pod is None or not pod.deleting or incident.context.now - gang.at <= EVIDENCE_DUE:
@@ -85,7 +91,7 @@ def _quiet(gang: Gang) -> list[PodFact]:
 
 
 def _stopped_while_waiting(gang: Gang, pod: PodFact) -> bool:
-    """Each pod times the rendezvous from its own start, so one that began a little later had no cause to complain."""
+    """Whether the pod started a little after its peers, and was stopped just before it too would have timed out."""
     own, lead = gang.first_signals.get(pod.uid), gang.main_signal
     if lead.category != "rendezvous_timeout" or own is None or own.role not in ("deleted", "torn_down"):
         return False
@@ -93,6 +99,6 @@ def _stopped_while_waiting(gang: Gang, pod: PodFact) -> bool:
 
 
 def _only_unread(gang: Gang) -> PodFact | None:
-    """The one pod that is not known to have complained, if we lack its log."""
+    """The only pod that is not a known victim, if we lack its log."""
     unread = [pod for pod in gang.others if not gang.log(pod)]
     return unread[0] if len(unread) == 1 and not _quiet(gang) and not gang.no_worker_is_a_victim else None

@@ -10,7 +10,9 @@ from diagnosis.signals import step
 
 
 def lags_in_collectives(incident: IncidentEvidence) -> Candidate | None:
-    """The rank or pod that entered fewer of NCCL's collectives than every other had hung."""
+    """If NCCL's counts show that one rank or pod entered fewer collectives than all the others, it hung and is the
+    first failure.
+    """
     found = find_straggler(incident.gang)
     if found is None:
         return None
@@ -23,7 +25,7 @@ def lags_in_collectives(incident: IncidentEvidence) -> Candidate | None:
 
 
 def rank_failed_silently(incident: IncidentEvidence) -> Candidate | None:
-    """The only rank that exited with an error code and complained of no peer is at fault."""
+    """If exactly one rank exited with an error code without reporting a lost peer, it is the first failure."""
     rank = only([rank for rank in _silent_ranks(incident) if rank.role == "failed"])
     if rank is None or rank.outcome is None:
         return None
@@ -32,9 +34,12 @@ def rank_failed_silently(incident: IncidentEvidence) -> Candidate | None:
 
 
 def only_silent_rank(incident: IncidentEvidence) -> Candidate | None:
-    """If every rank but one times out, that one had hung. If they lose a peer it is that one, unless it lived on."""
+    """If every rank but one timed out, that one hung. If every rank but one lost a peer, that one is the lost peer,
+    unless it was still alive when its launcher stopped it.
+    """
     rank = only(_silent_ranks(incident))
-    if rank is None or incident.gang.main_signal.category == "rendezvous_timeout":  # it may have joined, and be waiting
+    # The silent rank may have joined the rendezvous, and be waiting too.
+    if rank is None or incident.gang.main_signal.category == "rendezvous_timeout":
         return None
     why = "is the only one that logged no such error"
     if incident.gang.main_signal.category != "peer_lost":
@@ -45,7 +50,7 @@ def only_silent_rank(incident: IncidentEvidence) -> Candidate | None:
 
 
 def _silent_ranks(incident: IncidentEvidence) -> list[Rank]:
-    """Those in the pods that complained, if every pod did and each log tells which of its ranks did not."""
+    """The ranks that logged no error. Empty unless every pod is a victim and each log shows all its ranks' errors."""
     gang = incident.gang
     if gang.others and not gang.no_worker_is_a_victim:
         return []

@@ -15,7 +15,7 @@ RANKS = RuleSet[[IncidentEvidence, Candidate], Argument]("Which rank was it, if 
 
 @HOSTS.rule("error-passed-on")
 def passed_on(candidate: Candidate, context: JobContext) -> Candidate | None:
-    """An error that a launcher passes on is that of the pod whose host, address or rank it names."""
+    """If a launcher's log relays an error and names a host, an address or a rank, the error belongs to that pod."""
     signal = candidate.signal
     host = context.host_of(signal.pod, signal.peer, signal.place.rank, signal.at) if signal.basis == "log" else None
     if host is None:
@@ -30,7 +30,9 @@ def passed_on(candidate: Candidate, context: JobContext) -> Candidate | None:
 
 @HOSTS.rule("error-of-unnamed-worker")
 def of_unnamed_worker(candidate: Candidate, context: JobContext) -> Candidate | None:
-    """A launcher is not blamed for a failed process, even if it does not say where that ran."""
+    """If a launcher reports a failed process without saying where it ran, no pod is named. The
+    launcher is not blamed.
+    """
     signal, launcher = candidate.signal, candidate.signal.pod
     if launcher is None or signal.basis != "log" or not context.speaks_for_workers(launcher):
         return None
@@ -42,18 +44,20 @@ def of_unnamed_worker(candidate: Candidate, context: JobContext) -> Candidate | 
 
 
 def _is_process_failure(candidate: Candidate) -> bool:
-    """Whether it befell a training process, and not the pod as a whole."""
+    """Whether one training process failed, as opposed to the pod as a whole."""
     signal, pod = candidate.signal, candidate.signal.pod
     if pod is None or signal.basis == "cluster" or signal.role != "cause" or signal.attempt.round == BEFORE_START:
         return False
-    if signal.clue and signal.clue.doubt and not signal.clue.signature:  # it may have been handled, or be another's
+    if signal.clue and signal.clue.doubt and not signal.clue.signature:  # the error may be handled, or another rank's
         return False
     return signal.attempt.container == main_container(pod) or not pod.containers
 
 
 @RANKS.rule("only-silent-rank-in-pod")
 def only_silent_rank(incident: IncidentEvidence, candidate: Candidate) -> Argument | None:
-    """The rank at fault is the pod's only one, or the only one there that did not complain of a peer."""
+    """If the error names no rank, it belongs to the pod's only rank, or to the only rank there that did not report a
+    lost peer.
+    """
     rank_table, pod = incident.rank_table, candidate.signal.pod
     silent = rank_table.silent(pod) if pod and _is_process_failure(candidate) else None
     if pod is None or silent is None or len(silent) != 1 or rank_table.host(silent[0]) is not candidate.pod:

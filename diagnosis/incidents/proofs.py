@@ -1,4 +1,7 @@
-"""The positive evidence that `high` confidence needs, for the place and for the category. No match is no evidence."""
+"""The two proofs that high confidence needs: where the failure was, and its category.
+
+Both need positive evidence. That no signature matches an error proves nothing.
+"""
 
 from diagnosis.arguments import Argument, doubt
 from diagnosis.incidents.evidence import Choice
@@ -12,35 +15,41 @@ def _has_a_reason(signal: Signal) -> bool:
 
 @ASSESSMENTS.rule("place-is-shown")
 def place_is_shown(choice: Choice) -> Argument | None:
-    """The place is proved if the evidence is of one pod, or if Kubernetes says that it is the whole job's."""
+    """The place counts as proved if the evidence points to one pod, or if Kubernetes reports a failure of the whole
+    job. High confidence needs both the place and the category proved.
+    """
     winner = choice.winner
     return Argument("proves_place") if winner.pod or winner.signal.basis != "log" else None
 
 
 @ASSESSMENTS.rule("category-from-kubernetes")
 def category_from_kubernetes(choice: Choice) -> Argument | None:
-    """The category is proved if Kubernetes records the reason."""
+    """The category counts as proved if Kubernetes recorded the reason."""
     signal = choice.winner.signal
     return Argument("proves_category") if _has_a_reason(signal) and signal.basis != "log" else None
 
 
 @ASSESSMENTS.rule("category-from-signature")
 def category_from_signature(choice: Choice) -> Argument | None:
-    """The category is proved if a signature recognises the error."""
+    """The category counts as proved if the error matches a log signature."""
     signal = choice.winner.signal
     return Argument("proves_category") if _has_a_reason(signal) and signal.clue and signal.clue.signature else None
 
 
 @ASSESSMENTS.rule("category-from-exception")
 def category_from_exception(choice: Choice) -> Argument | None:
-    """An exception is the job's fault if its type means a mistake in a program, or the job's own code raised it."""
+    """An exception counts as proved to be the job's fault if its type means a programming mistake, or if the job's own
+    code raised it.
+    """
     clue = choice.winner.signal.clue
     return Argument("proves_category") if clue and clue.own_error else None
 
 
 @ASSESSMENTS.rule("unfamiliar-error")
 def unfamiliar_error(choice: Choice) -> Argument | None:
-    """Any other exception is put down to the job, with a doubt."""
+    """An exception that matches no signature and shows no mistake in the job is still blamed on the job, but confidence
+    is at most medium.
+    """
     signal, clue = choice.winner.signal, choice.winner.signal.clue
     if clue is None or clue.signature or clue.own_error or signal.ambiguous:
         return None

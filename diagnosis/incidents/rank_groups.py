@@ -1,4 +1,4 @@
-"""Gathers the ranks of an incident that ended in the same way, across its pods."""
+"""Groups the ranks of an incident that ended in the same way, across all its pods."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ def rank_groups(incident: IncidentEvidence, cause: RootCause) -> list[RankGroup]
 
 
 def _endings(incident: IncidentEvidence, cause: RootCause) -> Iterator[_Ending]:
-    """The first failure comes first, as the verdict has it: its rank may have logged nothing."""
+    """The first failure is taken from the verdict and not from a log, since its rank may have logged nothing."""
     signal, first_rank = cause.signal, cause.place.rank
     if first_rank is not None and signal.pod:
         yield _Ending((first_rank,), "cause", signal.category, signal.message, signal.pod, signal.attempt, signal.line)

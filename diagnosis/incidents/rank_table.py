@@ -1,7 +1,7 @@
-"""Which ranks each pod of a gang held, and which of them logged an error.
+"""Which ranks ran in each pod, and which of them logged an error.
 
-A log names only the ranks that wrote or that its launcher spoke of. The rest follow from how launchers number them:
-every pod holds as many ranks as the others, and they are consecutive.
+A log names only the ranks that printed something or that its launcher mentioned. The rest are worked out from how
+launchers number ranks: every pod has the same number of them, and they are consecutive.
 """
 
 from functools import cached_property
@@ -16,7 +16,7 @@ from diagnosis.logs.summary import Outcome, Peer, Place, Processes
 class Rank(NamedTuple):
     number: int
     logged_by: PodFact  # the pod whose log would show its errors
-    outcome: Outcome | None  # None if nothing tells how it ended
+    outcome: Outcome | None  # None if the log does not show how it ended
 
     @property
     def is_silent(self) -> bool:
@@ -38,26 +38,26 @@ class RankTable:
         return self._processes.get(pod.uid) or Processes()
 
     def ranks(self, pod: PodFact) -> list[Rank]:
-        """All that the pod's log speaks for. Empty unless we know them all."""
+        """All the ranks whose output goes to the pod's log. Empty unless we know them all."""
         outcomes = {rank: outcome for outcome in self.processes(pod).outcomes for rank in outcome.ranks}
         return [Rank(number, pod, outcomes.get(number)) for number in self._rank_numbers(pod)]
 
     def silent(self, pod: PodFact) -> list[Rank] | None:
-        """Those that logged no error. None if the log does not tell."""
+        """The ranks that logged no error. None if the log may not show every rank's errors."""
         ranks = self.ranks(pod)
         if not ranks or self.processes(pod).may_hide_errors or self._shows_one_local_rank:
             return None
         return [rank for rank in ranks if rank.is_silent]
 
     def exited_unreported(self, rank: Rank) -> bool:
-        """A launcher reports on every process that fails or that it stops, so one that it omits had exited with 0."""
+        """Whether the rank exited with 0. A launcher lists each process that fails or is stopped, and omits those."""
         processes = self.processes(rank.logged_by)
-        # Without its summary the list may be cut off, or omit a process that failed a moment before.
+        # Without the launcher's summary, the list may be cut off or omit a process that failed a moment before.
         has_summary = processes.first_rank is not None
         return has_summary and 0 < processes.reported < self._per_pod and rank.number not in processes.ranks
 
     def host(self, rank: Rank) -> PodFact | None:
-        """The pod in which it ran."""
+        """The pod in which the rank ran, or None if a launcher's log does not say."""
         pod = rank.logged_by
         name = next((host for host, ranks in self.processes(pod).hosts if rank.number in ranks), None)
         named = self._context.host_of(pod, Peer(host=name) if name else None, rank.number, self._gang.at)
@@ -84,7 +84,7 @@ class RankTable:
 
     @cached_property
     def _shows_one_local_rank(self) -> bool:
-        """As under `--local-ranks-filter`, where the other ranks' errors never reach the log."""
+        """Whether logs seem limited to one local rank. `--local-ranks-filter` hides the other ranks' errors."""
         if self._per_pod < 2 or not any(self.processes(pod).teed for pod in self._workers):
             return False
         with_errors = {
@@ -93,11 +93,12 @@ class RankTable:
         return len(with_errors) < 2
 
     def _has_combined_log(self, pod: PodFact) -> bool:
+        """Whether the pod's log holds the output of processes in other pods."""
         return self._context.speaks_for_workers(pod) or len(self.processes(pod).hosts) > 1
 
     @cached_property
     def _per_pod(self) -> int:
-        """How many ranks a pod holds. It is 0 unless a launcher has counted them, and all pods are alike."""
+        """How many ranks each pod runs. It is 0 unless a launcher has counted them and all pods are alike."""
         counted = max((self.processes(pod).reported for pod in self._workers), default=0)
         fits_all = all(_span(self.processes(pod)) <= counted for pod in self._workers)
         are_alike = len({pod.gpus for pod in self._workers}) == 1
@@ -115,7 +116,7 @@ class RankTable:
         return self._consecutive_ranks(processes) if processes.ranks else self._unclaimed_ranks(pod)
 
     def _ranks_of_combined_log(self, processes: Processes) -> tuple[int, ...]:
-        """The job's spec gives an MPI job's ranks. Other launchers list theirs."""
+        """An MPI job's ranks follow from its spec. Other launchers list theirs in the log."""
         replica_of, replicas = self._context.kind.replica_of_rank, self._context.replicas
         in_spec = tuple(takewhile(lambda rank: replica_of(rank) in replicas, count()))
         return in_spec if set(processes.ranks) <= set(in_spec) else processes.ranks
@@ -128,7 +129,7 @@ class RankTable:
         return tuple(block) if all(rank in block for rank in processes.ranks) else ()
 
     def _unclaimed_ranks(self, pod: PodFact) -> tuple[int, ...]:
-        """For the only pod whose log names no rank."""
+        """If this is the only pod whose log names no rank, it has the ranks that no other pod has."""
         others = [other for other in self._gang.pods if other is not pod]
         if len(others) + 1 != self._context.size or not all(self.processes(other).ranks for other in others):
             return ()
@@ -138,7 +139,7 @@ class RankTable:
 
 
 def _span(processes: Processes) -> int:
-    """The fewest ranks that the pod can hold."""
+    """The fewest ranks that the pod can have, given those that its log names."""
     if not processes.ranks:
         return 0
     lowest = processes.ranks[0] if processes.first_rank is None else processes.first_rank

@@ -1,4 +1,4 @@
-"""Other pods that also failed by themselves: whether they rival the winner, and what would settle it."""
+"""Other pods that also failed by themselves: whether one may have been first, and what evidence would settle that."""
 
 from math import inf
 
@@ -15,7 +15,9 @@ from diagnosis.words import listed
 
 @ASSESSMENTS.rule("outlived-another-failure")
 def outlived_another_failure(choice: Choice) -> Argument | None:
-    """An error may have been handled if its pod was still running when another failed by itself."""
+    """If the pod kept running after its error until another pod failed by itself, it may have handled the error. The
+    other pod is shown as a rival, and confidence is at most medium.
+    """
     first = choice.winner.signal
     if first.basis != "log" or first.declared or first.seen == inf:
         return None
@@ -30,13 +32,15 @@ def outlived_another_failure(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("same-error-elsewhere")
 def same_error_elsewhere(choice: Choice) -> Argument | None:
-    """The same error on several nodes is no one node's fault."""
+    """If several pods had the same error, the verdict says how many. If they ran on different nodes, no single node is
+    at fault.
+    """
     winner = choice.winner
     error = fingerprint(winner.signal)
     alike = {
         other.pod.uid: other.pod.node for other in choice.others if other.pod and fingerprint(other.signal) == error
     }
-    if not alike or winner.signal.fault:  # each of those nodes has reported a fault of its own
+    if not alike or winner.signal.fault:  # each of those nodes reported its own fault
         return None
     other_nodes = set(alike.values()) - {"", winner.pod.node if winner.pod else ""}
     conclusion = ", so it is no one node's fault" if other_nodes else ""
@@ -46,7 +50,9 @@ def same_error_elsewhere(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("tie")
 def tie(choice: Choice) -> Argument | None:
-    """Causes less than a second apart are a tie, unless both are lines logged on one node."""
+    """Causes less than a second apart are a tie, and confidence is at most medium. Two log lines from one node share a
+    clock, so their order is trusted.
+    """
     tied = _tied(choice)
     if not tied:
         return None
@@ -58,7 +64,9 @@ def tie(choice: Choice) -> Argument | None:
 
 @ASSESSMENTS.rule("close-rival")
 def close_rival(choice: Choice) -> Argument | None:
-    """Another cause is a rival if it came earlier, or later by no more than two clocks may differ."""
+    """If another pod failed by itself earlier, or so soon after that the times cannot show the order, it may have been
+    first. Confidence is at most medium.
+    """
     contenders = _contenders(choice)
     if not contenders or _tied(choice):
         return None
@@ -79,13 +87,13 @@ def _contenders(choice: Choice) -> list[Candidate]:
         for other in choice.others
         if other.strength >= winner.strength or other.signal.at < first.at - _required_lead(first, other.signal)
     ]
-    if first.basis == "cluster" and not first.estimated:  # what fails just after an eviction fails because of it
+    if first.basis == "cluster" and not first.estimated:  # later failures result from the eviction
         contenders = [other for other in contenders if other.signal.basis == "cluster" or other.signal.at < first.at]
     return sorted(contenders, key=lambda other: other.signal.at)
 
 
 def _required_lead(first: Signal, weaker: Signal) -> float:
-    """How much earlier a weaker cause must be to count. Losing a peer can crash a process, or garble what it reads."""
+    """How much earlier a weaker cause must be to count. Any lead beats a native crash, which a lost peer can cause."""
     if first.category == "native_crash":
         return 0
     return STAMP if weaker.category in ("network", "gpu_hardware") else UNCHECKED_SKEW
@@ -104,7 +112,7 @@ def _by_one_clock(one: Signal, other: Signal) -> bool:
 
 
 def _with_another_error(choice: Choice, candidates: list[Candidate]) -> Rival | None:
-    """The same error in another pod calls for the same remedy, and needs no settling."""
+    """The first candidate whose error differs. The same error has the same fix, so its order does not matter."""
     first = choice.winner.signal
     rival = next((other for other in candidates if fingerprint(other.signal) != fingerprint(first)), None)
     return rival.as_rival(_settled_by(choice.winner, rival)) if rival else None
