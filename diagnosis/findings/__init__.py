@@ -1,4 +1,7 @@
-"""What a person should act on, each with a fix computed from the job's own spec."""
+"""Findings are problems that a person should act on, each with a fix computed from the job's own spec.
+
+A check is a function that takes a `DiagnosedJob` and returns a `Finding` or None. To add one, list it in `_CHECKS`.
+"""
 
 from diagnosis.findings import (
     backoff,
@@ -43,5 +46,5 @@ def find(job: DiagnosedJob) -> list[Finding]:
     findings: dict[str, Finding] = {}
     for check in _CHECKS:
         if finding := check(job):
-            findings.setdefault(finding.code, finding)  # two checks may come to the same one
+            findings.setdefault(finding.code, finding)  # if two checks give the same code, the first wins
     return sorted(findings.values(), key=lambda finding: _ORDER.index(finding.severity))

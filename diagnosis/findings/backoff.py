@@ -11,8 +11,8 @@ from diagnosis.verdict import Finding, Incident, Severity, Step
 from diagnosis.words import count
 
 _CRASHES_TO_ALLOW = 2
-_LOOP = 2  # so many free retries of the job's own faults make a loop
-_ROUNDS = 5  # within one incident, so many retries of each replica are more than regrouping takes
+_LOOP = 2  # this many uncounted retries of the job's own faults make a loop
+_ROUNDS = 5  # this many retries of each replica within one incident are more than a recovery takes
 _NO_HIGHER_LIMIT = "A higher limit would be refused or ignored for this job. Have whatever submits it try again."
 
 
@@ -22,12 +22,13 @@ def _rule(counter: Counter) -> list[Step]:
 
 def _limit_for(counter: Counter, cost: int) -> int:
     """The limit at which the job survives two crashes, and the third ends it."""
-    in_place = counter.ends_on_reaching or counter.field == "restartPolicy"  # whose fix is to restart in place
+    # The fix for that field is to restart in place.
+    in_place = counter.ends_on_reaching or counter.field == "restartPolicy"
     return cost * (_CRASHES_TO_ALLOW + in_place)
 
 
 def _was_retried_without_limit(context: JobContext, analysis: IncidentAnalysis) -> bool:
-    """A failure that a limit did count brings the job's end nearer, whatever its other budgets allow."""
+    """False if a limit counted the failure: that brings the job's end nearer, whatever its other budgets allow."""
     failure, incident = analysis.cause.signal, analysis.incident
     own_fault = failure.basis != "cluster" and not failure.restarted
     unbounded = incident.uncounted or (incident.counted and context.tally.counters[0].unlimited)
@@ -71,7 +72,10 @@ def unbounded_retries(job: DiagnosedJob) -> Finding | None:
 
 
 def _how_to_limit(job: DiagnosedJob, counter: Counter, *, urgent: bool) -> tuple[str, str]:
-    """Only a job that is looping now is offered for deletion: it may be healthy, or its name another job's by now."""
+    """The advice and the fix. Deletion is offered only for a job that is looping now.
+
+    Any other job may be healthy, or its name may belong to another job by now.
+    """
     limit = _limit_for(counter, max(job.verdict.replicas, 1))
     if counter.field != container_restarts.FIELD and (fix := job.context.kind.limit_fix(limit)):
         return "Give it a limit that its controller obeys.", job.yaml(fix)
@@ -81,7 +85,7 @@ def _how_to_limit(job: DiagnosedJob, counter: Counter, *, urgent: bool) -> tuple
 
 
 def _retries_without_recovery(job: DiagnosedJob) -> int:
-    """Peers that crash again and again for want of one pod are a loop too, though of a single incident."""
+    """The retries in an ongoing incident, if they amount to a loop, as when peers keep crashing for lack of one pod."""
     if not job.is_live or not job.analyses or (latest := job.analyses[-1].incident).recovered_at:
         return 0
     retries = latest.counted + latest.uncounted
@@ -105,7 +109,7 @@ def _loop_past_the_limit(job: DiagnosedJob) -> Finding | None:
 
 
 def _was_not_counted(context: JobContext, analysis: IncidentAnalysis) -> bool:
-    """As under a rule that ignores its exit code, or in an init container, whose pod Kubeflow passes over."""
+    """True if a policy ignores the exit code, or an init container failed: Kubeflow does not count Pending pods."""
     incident, failure = analysis.incident, analysis.cause.signal
     own_exit = incident.first_failure.blame == "job" or incident.first_failure.category == "unknown"
     if incident.counted or failure.restarted or not own_exit or failure.pod is None:
@@ -116,7 +120,7 @@ def _was_not_counted(context: JobContext, analysis: IncidentAnalysis) -> bool:
 
 
 def _higher_limit(job: DiagnosedJob, top: Counter) -> tuple[int, str]:
-    """And what it buys. All findings of a job suggest the same one."""
+    """The limit to suggest, and what it lets the job survive. All of a job's findings suggest the same one."""
     never = top.field == "restartPolicy"
     cost = max(job.verdict.replicas if never else top.cost, retries.cost(top, job.analyses))
     limit = _limit_for(top, cost)
@@ -126,7 +130,7 @@ def _higher_limit(job: DiagnosedJob, top: Counter) -> tuple[int, str]:
 
 
 def _spent_the_limit(top: Counter, spenders: list[IncidentAnalysis]) -> Incident | None:
-    """The incident that did so by itself. Any failure spends a limit of 1, which is news only if that ended the job."""
+    """The one incident that spent the whole limit. A limit of 1 is worth reporting only if it ended the job."""
     if not top.limit or top.fails_at is None:
         return None
     if top.left <= 0 and len(spenders) == 1:
@@ -143,11 +147,8 @@ def backoff_nearly_spent(job: DiagnosedJob) -> Finding | None:
     spent_by_one = None if job.is_live else _spent_the_limit(top, spenders)
     if not (spent_by_one or (job.is_live and verdict.retries.incidents_left == 0 and top.left > 0)):
         return None
-    never, setting, cost = (
-        top.field == "restartPolicy",
-        f"{top.field} {top.limit}",
-        retries.cost(top, job.analyses),
-    )
+    never = top.field == "restartPolicy"
+    setting, cost = f"{top.field} {top.limit}", retries.cost(top, job.analyses)
     if never:
         message = top.rule
     elif spent_by_one:

@@ -1,4 +1,4 @@
-"""A job that fails often enough for more checkpoints to pay."""
+"""A job that fails often enough that more frequent checkpoints would save time."""
 
 from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.goodput import checkpointing

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from diagnosis.facts import JobFacts
 
-# What a cluster is called when nobody named it. A reader's context of that name may be any cluster.
+# The default names of a cluster. A user's kube context with such a name could be any cluster.
 _NO_NAMES = ("", "default", "in-cluster")
 _READING = ("get", "describe")
 # The shell refuses to run the command while the variable is unset.
@@ -23,7 +23,7 @@ def cordon(node: str, cluster: str) -> str:
 
 
 def _command(flags: Sequence[str] | None, words: Sequence[str], remote_command: Sequence[str] = ()) -> str:
-    """Where we do not know the cluster, a command that does more than read makes the reader name it."""
+    """If the cluster is unknown, a command that changes anything makes the user name the context first."""
     parts = [shlex.join(["kubectl", *words, *(flags or ())])]
     if flags is None and words[0] not in _READING:
         parts.append(_ASK)
@@ -33,5 +33,5 @@ def _command(flags: Sequence[str] | None, words: Sequence[str], remote_command: 
 
 
 def _context(cluster: str) -> Sequence[str] | None:
-    """A server knows only its own name for the cluster. kubectl refuses that if the reader has no such context."""
+    """Uses our name for the cluster as the context. That is safe: kubectl refuses a context that the user lacks."""
     return None if cluster in _NO_NAMES else ("--context", cluster)

@@ -1,4 +1,4 @@
-"""What the checks look at, and the words that they share."""
+"""The input of every check, with helpers for writing fixes and evidence."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,17 +19,23 @@ class DiagnosedJob:
     context: JobContext
     analyses: list[IncidentAnalysis]
     verdict: Verdict
-    deadlines: list[float] = field(default_factory=list)  # when a wait that was asked about runs out
+    deadlines: list[float] = field(default_factory=list)  # when to diagnose again; `has_lasted` adds to it
 
     @property
     def is_live(self) -> bool:
         return self.verdict.state not in FINISHED
 
     def has_lasted(self, since: float, patience: float) -> bool:
+        """Whether `patience` seconds have passed. If not, it asks for a new diagnosis when they have."""
         if self.context.now < since + patience:
             self.deadlines.append(since + patience)
             return False
         return True
+
+    @property
+    def gpus_held(self) -> int:
+        """The GPUs of the job's live pods that have a node."""
+        return sum(pod.gpus for pod in self.context.current if pod.alive and pod.node)
 
     def role_of(self, pod: PodFact) -> Role | None:
         """The role whose template the pod was made from."""
@@ -38,7 +44,7 @@ class DiagnosedJob:
         return max(roles, key=lambda role: len(role.name), default=None)
 
     def yaml(self, fix: Fix | None) -> str:
-        """The fix, and what it takes for it to have an effect."""
+        """The fix as YAML, with a comment on how to make it take effect."""
         if fix is None:
             return ""
         if run := self.verdict.run:
@@ -50,7 +56,7 @@ class DiagnosedJob:
         return fix.text("The job has ended: submit it again.")
 
     def kubectl(self, verb: str, *words: str, run: Sequence[str] = ()) -> str:
-        """In the job's namespace. `run` is the command for `exec`."""
+        """A kubectl command in the job's namespace. `run` is the command for `exec`."""
         namespace = ["-n", self.verdict.namespace] if self.verdict.namespace else []
         return commands.kubectl(self.context.facts, [verb, *namespace, *words], run)
 
@@ -63,12 +69,12 @@ class DiagnosedJob:
 
     @property
     def delete_command(self) -> str:
-        """Empty for loose pods and logs, whose job has a name that we made up."""
+        """Empty if the job is only loose pods or logs, since we made up its name."""
         return "" if self.verdict.kind == LOOSE else self.kubectl("delete", self.resource)
 
 
 def incident_steps(analyses: list[IncidentAnalysis]) -> list[Step]:
-    """The first two and the last three."""
+    """One step of evidence for each incident. Of more than five, only the first two and the last three are shown."""
     steps = []
     for analysis in analyses if len(analyses) <= 5 else analyses[:2] + analyses[-3:]:
         first = analysis.incident.first_failure

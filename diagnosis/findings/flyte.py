@@ -34,7 +34,7 @@ def failed_but_reported_succeeded(job: DiagnosedJob) -> Finding | None:
 
 
 def _is_flyte_2(job: DiagnosedJob) -> bool:
-    """It runs tasks without flytekit, whose settings these are."""
+    """Flyte 2 runs tasks without flytekit, so flytekit's settings do not apply."""
     return job.verdict.run is not None and "action" in job.verdict.run.ids
 
 
@@ -62,7 +62,7 @@ def _restarts_without_end(job: DiagnosedJob) -> bool:
 
 def errors_overwritten(job: DiagnosedJob) -> Finding | None:
     context = job.context
-    if _is_flyte_2(job):  # only its rank 0 writes
+    if _is_flyte_2(job):  # in Flyte 2 only rank 0 writes an error document
         return None
     sharing = {
         context.replica_of[pod.uid] for pod in context.pods if pod.output_prefix and not any(map(pod.env.get, _PER_POD))
@@ -88,7 +88,7 @@ def errors_overwritten(job: DiagnosedJob) -> Finding | None:
 
 
 def _way_to_keep_errors(job: DiagnosedJob) -> tuple[str, str]:
-    """Only Flyte's PyTorch plugin has the setting. Loose pods may be a PyTorchJob's."""
+    """Only Flyte's PyTorch plugin has the setting. Pods whose job is unknown may belong to a PyTorchJob."""
     if job.verdict.kind not in ("PyTorchJob", LOOSE):
         return "Go by the first failure found here. Flyte can keep each pod's error only for a PyTorchJob.", ""
     fix = Fix({"plugins": {"k8s": {"enable-distributed-error-aggregation": True}}}, where=PROPELLER)

@@ -38,7 +38,7 @@ def on_faulty_node(job: DiagnosedJob) -> Finding | None:
 
 
 def _is_current(job: DiagnosedJob, exposure: Exposure) -> bool:
-    """A condition from long before the pod came is probably stale. An event counts for as long as a repair takes."""
+    """A condition from long before the pod was scheduled is probably stale. An event counts for FAULT_TO_REPAIR."""
     fault = exposure.fault
     if not fault.sure or (fault.dated and fault.start < (scheduled_at(exposure.pod) or 0) - FAULT_TO_REPAIR):
         return False

@@ -10,7 +10,7 @@ from diagnosis.words import count
 
 
 def dead_but_running(job: DiagnosedJob) -> Finding | None:
-    """A new head knows nothing of the old one's program, and only a new submitter would start it again."""
+    """A new head does not know the old head's program, and only a new submitter would start it again."""
     context = job.context
     if job.verdict.kind != "RayJob" or not job.is_live or not context.kind.reports_running:
         return None
@@ -23,7 +23,7 @@ def dead_but_running(job: DiagnosedJob) -> Finding | None:
     loss = next((signal for signal in signals if is_loss_of_head(signal) and signal.at > submitted), None)
     if loss is None:
         return None
-    held = sum(pod.gpus for pod in context.current if pod.alive and pod.node)
+    held = job.gpus_held
     exited = context.finished_at(submitter, runs[-1])
     patience = CONTROLLER_GIVING_UP if exited else context.patience.pending
     severity: Severity = "critical" if held else "warning"

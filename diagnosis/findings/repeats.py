@@ -1,4 +1,4 @@
-"""When another retry will not help."""
+"""Findings about a failure that keeps coming back, so that another retry will not help."""
 
 import re
 from typing import Any
@@ -14,7 +14,7 @@ _QUANTITY = re.compile(r"(\d{1,15})([A-Za-z]*)")
 
 
 def repeated_failure(job: DiagnosedJob) -> Finding | None:
-    """Only of the latest error: one that has given way to another no longer says what a retry will do."""
+    """Looks only at the latest error, since an older one no longer predicts what a retry will do."""
     own = [analysis for analysis in job.analyses if not _is_eviction(analysis)]
     if not own or job.verdict.state == "succeeded":
         return None
@@ -37,7 +37,7 @@ def repeated_failure(job: DiagnosedJob) -> Finding | None:
 
 
 def _is_eviction(analysis: IncidentAnalysis) -> bool:
-    """One eviction says nothing of the next attempt. A kubelet that refuses a pod will refuse it again."""
+    """An eviction does not predict the next attempt. A kubelet's rejection does, so it is not included here."""
     return analysis.incident.first_failure.category in EVICTIONS or analysis.cause.signal.actor == "Kueue"
 
 
@@ -63,7 +63,7 @@ def _remedy(job: DiagnosedJob, alike: list[IncidentAnalysis]) -> tuple[str, str]
 
 
 def _more_memory(job: DiagnosedJob, analysis: IncidentAnalysis) -> Fix | None:
-    """Twice the limit. A request that equals the limit goes up with it, or the node may not have that much."""
+    """Doubles the memory limit. A request equal to the limit is doubled too, so that the node has that much room."""
     pod, name = analysis.cause.pod, analysis.cause.signal.attempt.container
     container = next((container for container in pod.containers if container.name == name), None) if pod else None
     limit = _QUANTITY.fullmatch(container.memory_limit) if container else None

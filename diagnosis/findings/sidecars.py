@@ -5,7 +5,7 @@ from diagnosis.findings.diagnosed_job import DiagnosedJob
 from diagnosis.kinds.fix import Entry, Fix, nest, together
 from diagnosis.pods import may_train, running_containers
 
-# A mesh injects its proxy, which is in no manifest. An annotation has it injected as a native sidecar.
+# A mesh injects its proxy, so the manifest has no entry for it. These annotations make it a native sidecar.
 _MESHES = {
     "istio-proxy": ("sidecar.istio.io/nativeSidecar",),
     "linkerd-proxy": (
@@ -16,7 +16,7 @@ _MESHES = {
 
 
 def make_native(job: DiagnosedJob, pod: PodFact) -> Fix | None:
-    """None unless every container that keeps the pod Running can be made one."""
+    """None unless every container that keeps the pod Running can become a native sidecar."""
     fixes = [_make_native(job, pod, container) for container in running_containers(pod)]
     possible = [fix for fix in fixes if fix]
     if not fixes or len(possible) < len(fixes):
@@ -33,7 +33,8 @@ def _make_native(job: DiagnosedJob, pod: PodFact, container: Container) -> Fix |
     if injected or may_train(container):
         return None
     roles = [each for each in kind.roles if each.container(name)] if role else []
-    # With no image, a careless paste is refused, and cannot run a sidecar that has lost its command and mounts.
+    # The image is left out on purpose. Pasting this alone is then refused, and cannot start a sidecar without its
+    # command and mounts.
     fields = nest(("spec", "initContainers", Entry(name)), {"restartPolicy": "Always"})
     return kind.template_fix(roles, fields).noting(
         f"First move the whole entry of {name} from containers to the end of initContainers.",

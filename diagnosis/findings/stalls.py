@@ -1,4 +1,4 @@
-"""Running jobs that are getting nowhere, though nothing says that they have failed."""
+"""Running jobs that make no progress, although nothing reports a failure."""
 
 from typing import NamedTuple
 
@@ -31,12 +31,15 @@ def replica_dead_job_running(job: DiagnosedJob) -> Finding | None:
         runs, by_sidecar = main_runs(pod), is_dead_but_running(pod)
         independent = any(counter.field == "backoffLimitPerIndex" for counter in context.tally.counters)
         not_replaced = pod.uid in context.tally.abandoned and not independent and context.training
-        if not runs or not (by_sidecar or not_replaced) or (not runs[-1].exit_code and context.training):
+        if not runs or not (by_sidecar or not_replaced):
+            continue
+        finished_before_its_peers = not runs[-1].exit_code and context.training
+        if finished_before_its_peers:
             continue
         died = context.finished_at(pod, runs[-1]) or context.now
         held = sum(other.gpus for other in context.current if other.alive)
         severity: Severity = "critical" if held else "warning"
-        # It is shown all the same, since in a saved snapshot no time passes after the exit.
+        # A recent exit is still shown, as info, because no time passes in a saved snapshot.
         if not job.has_lasted(_last_exit(context, pod) or died, _grace(pod)):
             severity = "info"
         sidecars = running_containers(pod)
@@ -57,14 +60,14 @@ def replica_dead_job_running(job: DiagnosedJob) -> Finding | None:
 
 
 def _last_exit(context: JobContext, pod: PodFact) -> float | None:
-    """A workflow stops the sidecars only when its own container has saved the results."""
+    """When the pod's last ordinary container exited. A workflow stops sidecars only after it has saved the results."""
     ordinary = {container.name for container in pod.containers if container.role == "regular"}
     newest = {run.container: run for run in pod.runs if run.container in ordinary}
     return latest(*(context.finished_at(pod, run) for run in newest.values()))
 
 
 def _grace(pod: PodFact) -> float:
-    """How long the pod may stay so before a person is called. After a success, a sidecar may be uploading results."""
+    """How long to wait before raising the severity. It is longer after a success, as a sidecar may be uploading."""
     hidden_crash = is_dead_but_running(pod) and main_runs(pod)[-1].exit_code
     return CONTROLLER_REACTION if hidden_crash else CONTROLLER_GIVING_UP
 
@@ -95,14 +98,14 @@ def stalled(job: DiagnosedJob) -> Finding | None:
 
 
 def not_stepping(job: DiagnosedJob) -> Finding | None:
-    """The other kind of `stalled`: it logs, but no steps."""
+    """The second check for `stalled`: the job still logs, but reports no new steps."""
     context = job.context
     found = stall.find(context.series, context.patience.silence)
     if found is None or not is_training(job, found.segment):
         return None
     segment = found.segment
     if context.kind.serves and not segment.total_steps:
-        return None  # it outlives what it runs, which may well be done
+        return None  # a long-running cluster outlives its program, which may simply have finished
     since = "" if segment.is_approximate else f" since step {segment.last.step:,}"
     is_long = found.last_line_at - found.since >= context.patience.silence
     can_exec = job.verdict.state == "running"
@@ -122,12 +125,12 @@ class _Silence(NamedTuple):
 
 
 def _silence(context: JobContext, pod: PodFact, container: str) -> _Silence | None:
-    """None unless the container has been silent for too long. That counts only up to the last time that we looked."""
+    """None unless the container has been silent for too long. Silence counts only up to our last check of its log."""
     run = [run for run in pod.runs if run.container == container][-1]
     log = context.logs(pod).get((container, run.restart))
     if log is None or log.missing or (log.summary.lines and log.summary.last_at is None):
         return None
-    # A bar may go on for hours within one line, which has only the stamp of its start.
+    # A progress bar can redraw one line for hours, and that line has only its first timestamp. So count steps too.
     stepped = (each.last.at for each in context.series.segments[-1:] if each.pod_uid == pod.uid)
     last_output = context.true_time(pod, latest(log.summary.last_at, run.started, *stepped) or run.seen)
     return (

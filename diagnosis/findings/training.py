@@ -1,6 +1,6 @@
 """Jobs whose pods are up, but whose training is not going well.
 
-A message says only what stays true while the trouble lasts. Figures that move are in the evidence.
+A finding's message holds only what stays true while the problem lasts. Figures that change go in its evidence.
 """
 
 from diagnosis.context import JobContext
@@ -133,13 +133,13 @@ def not_resumed(job: DiagnosedJob) -> Finding | None:
 
 
 def _succeeded(pod: PodFact | None) -> bool:
-    """Then the pod after it does other work, and is no restart."""
+    """Whether the pod ran once and succeeded. The next pod then does other work, and is not a restart."""
     runs = main_runs(pod) if pod else []
     return pod is not None and len(runs) == 1 and runs[0].exit_code == 0 and not pod.deleted_alive
 
 
 def is_training(job: DiagnosedJob, segment: Segment) -> bool:
-    """Whether the run that logged the segment goes on, and nothing has failed since its last step."""
+    """Whether the run that logged the segment is still going, and nothing has failed since its last step."""
     if job.verdict.state not in ("running", "unknown") or segment.is_finished:
         return False
     pod, incidents = _pod(job.context, segment), job.verdict.incidents

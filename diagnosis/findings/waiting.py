@@ -18,7 +18,7 @@ _FLYTE_TIMEOUT = 60.0  # the default of plugins.kf-operator.timeout
 
 
 def too_large_for_its_queue(job: DiagnosedJob) -> Finding | None:
-    """Kueue gives a reason for each set of pods and each flavor. Only quota that is in use can come free."""
+    """Kueue gives a reason for each pod set and flavor. Waiting helps only if one is about quota that is in use."""
     context = job.context
     if context.pods or job.verdict.state != "suspended":
         return None
@@ -41,10 +41,7 @@ def never_started(job: DiagnosedJob) -> Finding | None:
     context, verdict, root = job.context, job.verdict, job.context.kind.root
     if context.pods or job.analyses or not root.changes or verdict.state in ("succeeded", "failed", "running"):
         return None
-    since, suspended = (
-        root.created or root.seen,
-        bool(context.kind.suspensions) and context.kind.suspensions[-1][1] is None,
-    )
+    since, suspended = root.created or root.seen, context.kind.is_suspended
     if context.kind.has_started:
         return None
     since = since if suspended or not context.kind.suspensions else context.kind.suspensions[-1][1] or since
@@ -59,7 +56,7 @@ def never_started(job: DiagnosedJob) -> Finding | None:
         if context.ending
         else f"for over {duration(patience)}"
     )
-    # Pods may have come and gone in a stretch that we missed.
+    # Pods may have come and gone while we were not watching.
     saw_it_all = not any(gap.lost for gap in context.gaps)
     opening = "The job never started: it" if saw_it_all else "The job was not seen to start. As far as we saw, it"
     message = f"{opening} {'was' if context.ending else 'has been'} {how} {length}."
@@ -90,7 +87,7 @@ def stuck_pending(job: DiagnosedJob) -> Finding | None:
         return None
     waiting = [pod for pod in context.current if pod.alive and not pod.deleting and not main_runs(pod)]
     waiting = [pod for pod in waiting if pod.phase == "Pending"]
-    held = sum(pod.gpus for pod in context.current if pod.alive and pod.node)
+    held = job.gpus_held
     holding = f" Meanwhile the job holds {count(held, 'GPU')}." if held else ""
     if refusals := whole_job.refusals(context):
         event = refusals[-1]
@@ -137,7 +134,7 @@ def _gang_not_placed(job: DiagnosedJob) -> Finding | None:
 
 
 def _init_has_failed(pod: PodFact) -> bool:
-    """And has not succeeded since."""
+    """Whether an init container has failed and has not succeeded since."""
     passed = {run.container for run in pod.runs if run.exit_code == 0}
     passed |= {container.name for container in pod.containers if container.role == "sidecar"}
     return any(run.exit_code and run.container not in passed for run in pod.runs)

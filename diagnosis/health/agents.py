@@ -1,7 +1,7 @@
 """How each health agent reports a fault or a repair, as one table. docs/cluster/node-health.md lists the sources.
 
-The first row that matches a report decides, and a site's rows come first. For agents that we do not know, other rows go
-by the words in a name. An Xid or a hardware error in the report's text says more than its row does: see `reports.py`.
+The first row that matches a report decides, and the site file's rows come first. Reports from unknown agents are
+matched by keywords in their names. An Xid or a hardware error in a report's text overrides its row: see `reports.py`.
 """
 
 import re
@@ -13,14 +13,17 @@ from diagnosis.categories import Category
 from diagnosis.site import Site, SiteCondition
 
 ReportPlace = Literal["condition", "event", "label", "taint"]
-# fault: it stops work, and only a broken node gives it. possible: it may be harmless, or a job's own doing.
-# unclear: only its text can show a fault. repair: the agent has taken the node out of service.
-# nothing: it stops no running job.
-Meaning = Literal["fault", "possible", "unclear", "repair", "nothing"]
+Meaning = Literal[
+    "fault",  # it stops work, and only a broken node reports it
+    "possible",  # it may be harmless, or caused by a job
+    "unclear",  # it is a fault only if its text names one
+    "repair",  # the agent has taken the node out of service
+    "nothing",  # it stops no running job
+]
 
 
 class Row(NamedTuple):
-    """`name`, `value` and `reason` are regular expressions, which must match in full, in any case."""
+    """`name`, `value` and `reason` are regular expressions, which must match in full, ignoring case."""
 
     source: str
     place: ReportPlace
@@ -30,7 +33,7 @@ class Row(NamedTuple):
     summary: str = ""  # completes "<node> reported ..."
     category: Category = "gpu_hardware"
     reason: str = ".*"  # a condition's reason, or an event's message
-    site_id: str = ""  # of one that a site wrote
+    site_id: str = ""  # the entry's id, if the row comes from the site file
 
 
 _NVSENTINEL, _EKS, _GKE, _AKS = "NVSentinel", "the EKS node monitoring agent", "GKE's device plugin", "AKS"
@@ -51,7 +54,7 @@ _KNOWN_AGENTS = (
     Row(_NVSENTINEL, "condition", "Gpu(Inforom|Cpuset)Watch|DCGMError|CSPMaintenance", _ANY, "nothing"),
     Row(_NVSENTINEL, "event", ".*Is(Not)?Healthy", _ANY, "nothing"),  # it sends events only for lesser faults
     Row(_NVSENTINEL, "label", r"dgxc\.nvidia\.com/nvsentinel-state", "(?!remediation-succeeded).+", "repair"),
-    # The EKS agent is the one that means a fault by False.
+    # The EKS agent's conditions are False when there is a fault.
     Row(_EKS, "condition", "AcceleratedHardwareReady", "False", "unclear", _GPU, reason="DCGMError"),
     Row(_EKS, "condition", "AcceleratedHardwareReady", "False", "fault", _GPU),
     Row(_EKS, "condition", "KernelReady", "False", "possible", "a kernel fault", "node_software"),
@@ -93,14 +96,14 @@ _FABRIC = ".*(infiniband|rdma|roce|(?<![a-z])(ib|efa|hca)(link|port|dev|[^a-z]|$
 _BAD = "unhealthy|not.?healthy|not.?ready|err|fail|fault|problem|issue|lost|missing|fallen|down|broken|unavailable|bad"
 _SOUNDS_BAD = f".*({_BAD}|xid|ecc).*"
 _FINE = "healthy|ready|(?<!o)ok|passed|succeeded|success|available|working|up|present|loaded|normal|operational"
-# As GPUsHealthy and NoGPUErrors do. GPUNotPresent and GPUErrorIsPresent do not.
+# Matches GPUsHealthy and NoGPUErrors, but not GPUNotPresent or GPUErrorIsPresent.
 _SOUNDS_GOOD = f"((?!.*(un|not.?)({_FINE})|.*({_BAD}).*present).*({_FINE})|(.*has)?no(?!de|t).*({_BAD})[a-z]*)"
-# These tell of the monitoring itself, of a slow device, or of planned work.
+# These names are about the monitoring itself, a slow device, or planned work.
 _NO_CRASH = ".*(plugin|exporter|service|connect|monitored|throttl|thermal|temperature|upgrad|install|pressure|sbe).*"
 
 
 def _keyword_rules(topic: str, summary: str, category: Category) -> list[Row]:
-    """For the names in which `topic` is found."""
+    """Rows that guess the meaning of an unknown agent's report, for names that match `topic`."""
     rows: list[tuple[ReportPlace, str, str, str, Meaning]] = [
         # The place, the name, its value, the reason, and what that means.
         ("condition", _NO_CRASH, _ANY, _ANY, "nothing"),
@@ -114,7 +117,7 @@ def _keyword_rules(topic: str, summary: str, category: Category) -> list[Row]:
         ("event", _NO_CRASH, _ANY, _ANY, "nothing"),
         ("event", _SOUNDS_BAD, "Warning", _ANY, "possible"),
         ("label", ".*health.*", "unhealthy|failed|faulty", _ANY, "possible"),
-        ("taint", ".*(un|not.?)ready", _ANY, _ANY, "nothing"),  # as a node has while it starts
+        ("taint", ".*(un|not.?)ready", _ANY, _ANY, "nothing"),  # a node has such a taint while it starts
         ("taint", f".*({_BAD}).*", _ANY, _ANY, "possible"),
         ("taint", _ANY, f".*({_BAD}|xid).*", _ANY, "possible"),
     ]
@@ -148,7 +151,7 @@ def is_read(place: ReportPlace, name: str) -> bool:
 
 @lru_cache(maxsize=4096)  # every node has the same hundred labels
 def _rules_for(place: ReportPlace, name: str, current: Site) -> list[Row]:
-    """A name that has a row of its own is never judged by its words."""
+    """The rows for a name. Keywords are used only if no row lists the name."""
     for rows in ([*map(_from_site, current.node_conditions), *_KNOWN_AGENTS], _BY_KEYWORD):
         if found := [row for row in rows if row.place == place and _fits(row.name, name)]:
             return found

@@ -1,4 +1,4 @@
-"""The faults in a node's conditions. One condition may gather several, and keep the time of the first."""
+"""The faults in a node's conditions. One condition may list several faults, and keep the time of the first."""
 
 import re
 from collections import defaultdict
@@ -29,7 +29,7 @@ def faults(node: NodeFact) -> Iterator[NodeFault]:
 
 
 def _in_period(node: str, observations: list[Condition]) -> Iterator[NodeFault]:
-    """Under one transition time. What a later sighting adds is dated by its arrival."""
+    """The observations share one transition time, so a fault that a later one adds is dated by when we saw it."""
     known: set[str] = set()
     old_xids: frozenset[int] = frozenset()
     for each in observations:
@@ -49,7 +49,7 @@ def _parts(message: str) -> list[str]:
 
 
 def _one_for_each_fault(message: str) -> list[str]:
-    """A semicolon may also stand inside the text of one fault."""
+    """Splits at semicolons only if every part looks like a fault, since one fault's text may contain them too."""
     parts = _parts(message)
     return parts if parts and all(map(_OF_ONE_FAULT.search, parts)) else [message]
 

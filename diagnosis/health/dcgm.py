@@ -1,5 +1,7 @@
-"""What is kept of NVIDIA's DCGM metrics. `ingest.prometheus` stores these as a job's attachments, so add fields with
-defaults. A pod is named as namespace/name, and is always the job's own.
+"""What we keep of NVIDIA's DCGM metrics.
+
+`ingest.prometheus` stores these as a job's attachments, so a new field needs a default. `pod` is given as
+namespace/name, and is always one of the job's own pods.
 """
 
 from typing import Literal
@@ -10,7 +12,7 @@ from diagnosis.logs.summary import Gpu
 
 SOURCE = "dcgm"
 
-# silent: the GPU stopped reporting, and the others of its node went on.
+# "silent" means that the GPU stopped reporting while the node's other GPUs went on.
 ErrorKind = Literal["xid", "double_bit", "remap_failure", "remapped_row", "nvlink", "silent"]
 Measure = Literal["utilisation", "clock", "temperature"]
 
@@ -21,13 +23,13 @@ class GpuError(Struct, frozen=True, kw_only=True, omit_defaults=True):
     kind: ErrorKind
     node: str
     gpu: Gpu
-    at: float  # of the first scrape that showed it
+    at: float  # the time of the first scrape that showed it
     value: int = 0  # the Xid, or how much the counter grew
     pod: str = ""  # empty if the exporter does not say which GPUs the job had
 
 
 class HeldMemory(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Memory that was in use on a pod's GPU before the pod started, and stayed so."""
+    """Memory that was in use on a pod's GPU before the pod started, and was not freed."""
 
     node: str
     gpu: Gpu
@@ -39,7 +41,7 @@ class HeldMemory(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Outlier(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """The one GPU of a job that was far from all the others, by its average over the time that ended `at`."""
+    """The one GPU of a job whose average was far from all the others', over a period that ended `at`."""
 
     node: str
     gpu: Gpu
@@ -48,12 +50,12 @@ class Outlier(Struct, frozen=True, kw_only=True, omit_defaults=True):
     measure: Measure
     value: float
     peers: int
-    lowest: float  # of the peers
+    lowest: float  # the lowest and highest values among the peers
     highest: float
 
 
 class Report(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Of one incident, or of one slowdown."""
+    """What the metrics showed about one incident or one slowdown."""
 
     errors: list[GpuError] = []
     held: list[HeldMemory] = []

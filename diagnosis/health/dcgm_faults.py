@@ -13,14 +13,14 @@ from diagnosis.words import gpu_name
 
 class _Meaning(NamedTuple):
     summary: str
-    message: str  # of the {gpu} and the error's {value}
+    message: str  # a template with {gpu} and {value}
     sure: bool
 
 
 _MEANINGS: dict[ErrorKind, _Meaning] = {
     "double_bit": _Meaning("a double-bit ECC error", "The count of double-bit errors on {gpu} rose by {value}.", True),
     "remap_failure": _Meaning("a row of memory that could not be remapped", "Remapping failed on {gpu}.", True),
-    # A job may outlive these three, and the last may be the exporter's own trouble.
+    # A job can survive these three, and the last may be a problem of the exporter itself.
     "remapped_row": _Meaning(
         "an uncorrectable memory error", "The count of rows remapped for such errors on {gpu} rose by {value}.", False
     ),
@@ -31,7 +31,9 @@ _MEANINGS: dict[ErrorKind, _Meaning] = {
 
 @FAULT_SOURCES.rule("faults-in-dcgm")
 def in_dcgm(context: JobContext) -> Iterator[NodeFault]:
-    """DCGM's metrics show a new Xid that is no application's, an error count that rose, or a GPU that fell silent."""
+    """A GPU is faulty if DCGM's metrics show a new Xid that is not a harmless one, an error count that rose, or that it
+    alone stopped reporting.
+    """
     errors = (error for report in context.attached(SOURCE, Report) for error in report.errors)
     for error in dict.fromkeys(errors):  # two incidents may have found the same one
         if meaning := _meaning(error):

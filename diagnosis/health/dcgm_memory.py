@@ -1,4 +1,4 @@
-"""A GPU may run out of memory because most of it was taken before the pod came."""
+"""A GPU may run out of memory because most of it was in use before the pod started."""
 
 from msgspec.structs import replace
 
@@ -14,7 +14,9 @@ _GIB = 2**30
 
 @REVISIONS.rule("gpu-memory-taken-before")
 def taken_before(signals: list[Signal], context: JobContext) -> list[Signal] | None:
-    """If DCGM shows that most of a GPU's memory was taken before the pod started, the advice is to free it."""
+    """If a GPU ran out of memory, and DCGM shows that most of it was in use before the pod started, the advice is to
+    free it or run elsewhere.
+    """
     found = [held for report in context.attached(SOURCE, Report) for held in report.held]
     return [_explained(context, signal, found) for signal in signals] if found else None
 
@@ -38,11 +40,11 @@ def _explained(context: JobContext, signal: Signal, found: list[HeldMemory]) -> 
 
 
 def _belongs_to(held: HeldMemory, pod: PodFact) -> bool:
-    """By its start too, as a pod that replaces another may have its name."""
+    """Compares the start time too, since a replacement pod may have the same name."""
     return held.pod == f"{pod.namespace}/{pod.name}" and any(run.started == held.at for run in main_runs(pod)[:1])
 
 
 def _fits(held: HeldMemory, signal: Signal) -> bool:
-    """Not if the process had more than was left. It then ran out on another GPU, or the memory had been freed."""
+    """False if the process had allocated more than was left: then it used another GPU, or the memory was freed."""
     allocated = signal.details.get("bytes_allocated")
     return not isinstance(allocated, int) or allocated <= held.bytes_total - held.bytes_used

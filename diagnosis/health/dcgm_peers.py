@@ -1,4 +1,4 @@
-"""The one GPU that differed from a job's others. That is a lead for a person, and never moves the blame."""
+"""The one GPU that differed from a job's others. It is a hint for a person, and never changes the blame."""
 
 from diagnosis.context import JobContext
 from diagnosis.health.dcgm import SOURCE, Measure, Outlier, Report, short_name
@@ -16,7 +16,9 @@ _WORDS: dict[Measure, tuple[str, str]] = {
 
 @CLOSING.rule("gpu-apart-in-hang")
 def apart_in_hang(outcome: IncidentOutcome) -> list[Step] | None:
-    """Where nothing shows the cause of a hang, it names the one GPU whose utilisation was far from all the others'."""
+    """If nothing shows the cause of a hang, the explanation names the one GPU whose utilisation was far from all the
+    others'. That is a hint, and does not change the blame.
+    """
     context, cause, affected = outcome
     if not cause.by_elimination:
         return None
@@ -29,7 +31,7 @@ def apart_in_hang(outcome: IncidentOutcome) -> list[Step] | None:
 
 
 def in_slowdown(context: JobContext, since: float) -> Outlier | None:
-    """The GPU that stood out when last asked, if that was during this slowdown and its pod still runs."""
+    """The outlier from the latest query, if that was made during this slowdown and the GPU's pod is still running."""
     for outlier in filter(None, (report.in_slowdown for report in context.attached(SOURCE, Report))):
         pod = context.pod_named(outlier.pod.partition("/")[2], outlier.at)
         if outlier.at >= since and pod and pod.alive:

@@ -1,4 +1,4 @@
-"""Whether a node's fault fits what befell a pod there, in kind and in time."""
+"""Decides whether a node's fault fits a pod's failure, in kind and in time."""
 
 import re
 from typing import NamedTuple
@@ -51,7 +51,7 @@ class FaultEffect(NamedTuple):
 
     @property
     def lead(self) -> float:
-        """How long before the signal the fault was reported. Of an event that came again, the nearer time counts."""
+        """The seconds from the fault's report to the signal. For a repeated event, the nearer time is used."""
         times = (self.fault.start, self.fault.last_event or self.fault.start)
         return min((self.signal.at - at for at in times), key=abs)
 
@@ -61,13 +61,13 @@ class FaultEffect(NamedTuple):
 
     @property
     def timeout(self) -> float:
-        """For how long the process had waited, or 0."""
+        """How long the process had waited before it timed out, or 0 if that is unknown."""
         seconds = self.signal.details.get("timeout_seconds")
         return seconds if isinstance(seconds, int | float) else 0
 
     @property
     def began(self) -> float:
-        """When the trouble did. If a timeout does not say how long it was, the earliest that it can have."""
+        """When the trouble began. For a timeout of unknown length, this is the earliest likely time."""
         is_timeout = self.signal.category == "collective_timeout"
         return self.signal.at - (self.timeout or (FAULT_TO_FAILURE if is_timeout else 0))
 
@@ -77,7 +77,7 @@ class FaultEffect(NamedTuple):
 
     @property
     def is_last_sign_of_life(self) -> bool:
-        """Whether the pod's log ends at a sure fault."""
+        """Whether the fault is definite, and the pod's log ends at about the same time."""
         context, pod, fault = self.exposure
         ends = [log.summary.last_at for log in context.logs(pod).values() if log.summary.last_at]
         return fault.sure and bool(ends) and abs(max(ends) - fault.start) <= POSTING_DELAY
@@ -94,44 +94,50 @@ TIME_FITS = RuleSet[[FaultEffect], Argument]("Does the time of a node's fault fi
 
 @ERROR_FITS.rule("error-names-another-gpu")
 def names_another_gpu(effect: FaultEffect) -> bool | None:
-    """An error on one GPU is not explained by the fault of another."""
+    """If the error names a different GPU than the fault does, the fault does not explain it."""
     return False if are_different_gpus(effect.fault.gpu, effect.signal.place.gpu) else None
 
 
 @ERROR_FITS.rule("fault-stops-peers")
 def stops_peers(effect: FaultEffect) -> bool | None:
-    """Any fault of a node can leave its ranks and their peers waiting, or end a process without a word."""
+    """Any node fault can explain a timeout, a lost peer or an exit with no error."""
     return True if effect.signal.is_symptom or effect.signal.role == "unexplained" else None
 
 
 @ERROR_FITS.rule("fault-leads-to-removal")
 def leads_to_removal(effect: FaultEffect) -> bool | None:
-    """A node with a sure fault is drained, rebooted or replaced."""
+    """A definite fault can explain why the node was drained, rebooted or replaced. A merely possible fault cannot."""
     return effect.fault.sure if effect.is_removal else None
 
 
 @ERROR_FITS.rule("fault-explains-category")
 def explains_category(effect: FaultEffect) -> bool | None:
-    """A broken GPU shows as a crash or a hang, a broken link as a network error, and a broken disk as a volume's."""
+    """A fault can explain an error of a matching category: a broken GPU a crash or a hang, a broken link a network
+    error, and a broken disk a volume error.
+    """
     return True if effect.signal.category in _EXPLAINED[effect.fault.category] else None
 
 
 @ERROR_FITS.rule("fault-explains-missing-gpu")
 def explains_missing_gpu(effect: FaultEffect) -> bool | None:
-    """A broken GPU or driver also explains a program or a kubelet that finds too few GPUs."""
+    """A broken GPU or driver can explain a program or a kubelet that finds too few GPUs."""
     is_gpu_fault = effect.fault.category in ("gpu_hardware", "node_software")
     return True if is_gpu_fault and _NO_DEVICE.search(effect.signal.message) else None
 
 
 @ERROR_FITS.rule("fault-explains-deadline")
 def explains_deadline(effect: FaultEffect) -> bool | None:
-    """A job that hangs with no timeout runs until its deadline."""
+    """A definite fault can explain a missed deadline if the pod's log ends at the fault. A job that hangs with no
+    timeout runs until its deadline.
+    """
     return effect.is_last_sign_of_life if effect.signal.category == "deadline" else None
 
 
 @ERROR_FITS.rule("known-mistake-is-no-fault")
 def known_mistake(effect: FaultEffect) -> bool | None:
-    """No broken GPU causes an error that is known as a job's mistake, such as a device-side assert."""
+    """Only a disk fault can explain an error that is a known mistake in a job. A broken GPU does not cause a
+    device-side assert, for example.
+    """
     signal = effect.signal
     is_known = signal.category in ("user_error", "config_error") and signal.clue and signal.clue.signature
     return False if is_known and effect.fault.category != "volume" else None
@@ -139,7 +145,9 @@ def known_mistake(effect: FaultEffect) -> bool | None:
 
 @ERROR_FITS.rule("fault-explains-library-error")
 def explains_library_error(effect: FaultEffect) -> bool | None:
-    """It also explains an error of the library that drives the broken part, but not one of running out of memory."""
+    """A fault can explain an error from the library that drives the broken part, such as CUDA or NCCL. It does not
+    explain running out of memory.
+    """
     words, signal = _WORDS.get(effect.fault.category), effect.signal
     if words is None or signal.category not in ("user_error", "config_error", "admission"):
         return None
@@ -154,7 +162,7 @@ def _reported(effect: FaultEffect) -> str:
 
 @TIME_FITS.rule("fault-of-unknown-age")
 def of_unknown_age(effect: FaultEffect) -> Argument | None:
-    """A snapshot does not say since when a label or a count has been so, which leaves a doubt."""
+    """If a snapshot does not show when the fault began, it may fit, but confidence is at most medium."""
     if effect.fault.dated:
         return None
     return doubt(
@@ -164,7 +172,9 @@ def of_unknown_age(effect: FaultEffect) -> Argument | None:
 
 @TIME_FITS.rule("fault-just-before")
 def just_before(effect: FaultEffect) -> Argument | None:
-    """A fault fits from one collective's timeout before the error until a few minutes after, as agents post late."""
+    """A fault fits if it was reported from 15 minutes before the error, or more after a longer timeout, until 5 minutes
+    after. Health agents can report late.
+    """
     longest = max(FAULT_TO_FAILURE, effect.timeout + POSTING_DELAY)
     ran_then = effect.reported_at >= effect.signal.since or effect.fault.end is None
     if not (-POSTING_DELAY <= effect.lead <= longest and ran_then):
@@ -174,7 +184,9 @@ def just_before(effect: FaultEffect) -> Argument | None:
 
 @TIME_FITS.rule("fault-before-long-hang")
 def before_long_hang(effect: FaultEffect) -> Argument | None:
-    """A sure fault during this attempt may have begun a hang that only a slow watchdog or the deadline ended."""
+    """An earlier definite fault in the same attempt may have begun a hang that only a slow timeout or the deadline
+    ended. Confidence is at most medium.
+    """
     signal = effect.signal
     is_slow_timeout = signal.category == "collective_timeout" and not effect.timeout and effect.lead <= LONGEST_TIMEOUT
     is_in_attempt = signal.since <= effect.reported_at <= signal.at
@@ -185,7 +197,9 @@ def before_long_hang(effect: FaultEffect) -> Argument | None:
 
 @TIME_FITS.rule("fault-before-repair")
 def before_repair(effect: FaultEffect) -> Argument | None:
-    """A removal fits a fault that is up to two hours old, or one of any age if an agent is repairing the node."""
+    """A fault that has not cleared fits a pod's removal if a health agent was repairing the node. Otherwise it fits for
+    two hours, and confidence is at most medium.
+    """
     context, pod, _ = effect.exposure
     if not effect.is_removal or effect.lead < 0 or not effect.had_not_cleared:
         return None
@@ -197,7 +211,9 @@ def before_repair(effect: FaultEffect) -> Argument | None:
 
 @TIME_FITS.rule("started-on-faulty-node")
 def started_on_faulty_node(effect: FaultEffect) -> Argument | None:
-    """A recent fault that has not cleared may also stop a pod that starts there afterwards."""
+    """A definite fault from before the attempt began fits if it has not cleared and is at most two hours old. It may be
+    stale, so confidence is at most medium.
+    """
     started_later = effect.fault.start < effect.signal.since
     if not (started_later and effect.fault.sure and effect.had_not_cleared and effect.lead <= FAULT_TO_REPAIR):
         return None

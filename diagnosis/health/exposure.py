@@ -1,4 +1,4 @@
-"""Whether a node's fault can have touched one pod. Its report seldom names a pod, and jobs may share a node."""
+"""Decides whether a node's fault could have affected a pod. Reports seldom name a pod, and jobs may share a node."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from diagnosis.pods import over_at, scheduled_at
 from diagnosis.rulebook import RuleSet
 from diagnosis.words import gpu_name
 
-_USUAL_GPUS = 8  # of a node that does not say
+_USUAL_GPUS = 8  # assumed for a node that does not give its count
 
 
 class Exposure(NamedTuple):
@@ -24,7 +24,7 @@ class Exposure(NamedTuple):
 
     @property
     def may_be_another_jobs_gpu(self) -> bool:
-        """Whether nothing ties the GPU to the job, on a node of which the job holds only a part."""
+        """Whether the job has only some of the node's GPUs, and nothing ties the broken one to it."""
         if not self.is_gpu_fault or self.fault.pod:
             return False
         node, since = self.context.node(self.pod), scheduled_at(self.pod) or 0
@@ -46,11 +46,11 @@ class Exposure(NamedTuple):
         return f"{fault.source[:1].upper()}{fault.source[1:]} said of {fault.node}: {fault.message or fault.summary}"
 
 
-UNAFFECTED = RuleSet[[Exposure], bool]("Is a node's fault none of this pod's concern?")
+UNAFFECTED = RuleSet[[Exposure], bool]("Is a pod unaffected by its node's fault?")
 
 
 def exposures(context: JobContext, pod: PodFact) -> list[Exposure]:
-    """Oldest first."""
+    """The faults of the pod's node that could have affected it, oldest first."""
     found = (Exposure(context, pod, fault) for fault in context.faults.get(pod.node, ()))
     return [each for each in found if not UNAFFECTED.any(each)]
 
@@ -62,30 +62,30 @@ def _overlap(one: PodFact, other: PodFact, since: float) -> bool:
 
 @UNAFFECTED.rule("pod-has-no-gpu")
 def has_no_gpu(exposure: Exposure) -> bool:
-    """A GPU's fault does not touch a pod that has none, such as a launcher."""
+    """A GPU fault does not affect a pod that has no GPU, such as a launcher."""
     return exposure.is_gpu_fault and not exposure.pod.gpus
 
 
 @UNAFFECTED.rule("another-pods-gpu")
 def another_pods_gpu(exposure: Exposure) -> bool:
-    """A fault whose source names the pod that held the device touches no other pod."""
+    """If the report names the pod that had the device, the fault affects no other pod."""
     return exposure.fault.pod not in ("", f"{exposure.pod.namespace}/{exposure.pod.name}")
 
 
 @UNAFFECTED.rule("own-gpus-healthy")
 def own_gpus_healthy(exposure: Exposure) -> bool:
-    """On a shared node, the GPU is another pod's if the kubelet has only ever called this pod's healthy."""
+    """On a shared node, a GPU fault does not affect a pod whose devices the kubelet has always reported as healthy."""
     return {device.health for device in exposure.pod.devices} == {"Healthy"} and exposure.may_be_another_jobs_gpu
 
 
 @UNAFFECTED.rule("undated-on-shared-node")
 def undated_on_shared_node(exposure: Exposure) -> bool:
-    """On a shared node, a GPU that has been broken for an unknown time was probably never given to this pod."""
+    """On a shared node, a GPU fault of unknown age is ignored. That GPU was probably never given to this pod."""
     return not exposure.fault.dated and exposure.may_be_another_jobs_gpu
 
 
 @UNAFFECTED.rule("over-before-the-pod")
 def over_before_the_pod(exposure: Exposure) -> bool:
-    """A fault that was over before the pod came does not touch it."""
+    """A fault that ended before the pod was scheduled does not affect it."""
     end = exposure.fault.end
     return end is not None and end < (scheduled_at(exposure.pod) or 0)

@@ -18,9 +18,9 @@ class NodeFault(Struct, frozen=True, kw_only=True, omit_defaults=True):
     end: float | None = None  # None while it lasts
     dated: bool = True  # if not, it comes from a snapshot that does not say when it began, and `start` means nothing
     time_is_rough: bool = False  # `start` is worked out from the age that kubectl printed
-    last_event: float | None = None  # if events tell of it, the latest. No event says when a fault is over
+    last_event: float | None = None  # the time of the latest event about it. Events never say that a fault is over
     sure: bool = True  # if not, a working node or a job's own mistake can give the same report
-    rule: str = ""  # the id of the site's row that read it
+    rule: str = ""  # the id of the site file's entry that matched it
     xid: int | None = None
     gpu: Gpu | None = None
     pod: str = ""  # as namespace/name, the pod that held the device, where the source says
@@ -31,12 +31,12 @@ class NodeFault(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def cleared_at(self) -> float | None:
-        """None while it lasts, and if only events tell of it."""
+        """When the fault ended. None while it lasts, or if only events report it."""
         return None if self.is_only_an_event else self.end
 
 
 class Repair(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A span of time in which an agent kept a node out of service, to mend it."""
+    """A span of time in which an agent kept a node out of service for repair."""
 
     node: str
     source: str

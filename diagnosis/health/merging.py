@@ -1,4 +1,4 @@
-"""An agent may tell of one fault in a condition, an event and a taint, and a second agent may tell of it too."""
+"""Joins reports of the same fault, which may come as a condition, an event and a taint, and from several agents."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from diagnosis.tolerances import POSTING_DELAY
 
 
 def merged(reports: Iterable[NodeFault]) -> list[NodeFault]:
-    """Of one node, oldest first."""
+    """Takes the reports of one node, and returns its faults, oldest first."""
     faults: list[NodeFault] = []
     for report in sorted(reports, key=lambda each: (not each.dated, each.start, each.source, each.message)):
         same = next((index for index in reversed(range(len(faults))) if _is_same(faults[index], report)), None)
@@ -23,7 +23,7 @@ def merged(reports: Iterable[NodeFault]) -> list[NodeFault]:
 
 
 def are_different_gpus(one: Gpu | None, other: Gpu | None) -> bool:
-    """By UUID or PCI address. An index in a container need not be the node's."""
+    """Compares UUIDs or PCI addresses. Indexes are not compared, since a container may number GPUs differently."""
     if one is None or other is None:
         return False
     if one.uuid and other.uuid:
@@ -45,11 +45,11 @@ def _is_same(fault: NodeFault, report: NodeFault) -> bool:
 
 
 def _joined(first: NodeFault, later: NodeFault) -> NodeFault:
-    """In the words of the report that says the most."""
+    """Keeps the wording of the more informative report."""
     best = max(
         first, later, key=lambda each: (bool(each.rule), each.sure and each.dated, each.xid is not None, each.sure)
     )
-    # Once a sure report is withdrawn, a lesser one that came with it does not keep the fault open.
+    # Once a definite report is withdrawn, a weaker one that came with it does not keep the fault open.
     deciding = [each for each in (first, later) if each.sure and not each.is_only_an_event] or [first, later]
     ends = [each.end for each in deciding]
     return replace(

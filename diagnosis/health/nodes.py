@@ -18,13 +18,13 @@ Item = TypeVar("Item", bound=Hashable)
 def faults(
     node: NodeFact | None, events: Iterable[EventFact] = (), slices: Iterable[SliceFact] = ()
 ) -> list[NodeFault]:
-    """Oldest first. `events` are those about the node. A fault ends when its node is deleted, if not before."""
+    """The node's faults, oldest first. `events` are those about the node. Deleting a node ends its faults."""
     of_devices = (fault for each in slices for fault in in_slice(each))
     return merged([*(in_status(node) if node else ()), *in_events(events), *of_devices])
 
 
 def repairs(node: NodeFact) -> list[Repair]:
-    """Oldest first. The stages of one repair are one span."""
+    """The node's repairs, oldest first. The stages of one repair are joined into one span."""
     found: list[Repair] = []
     for report, span in sorted(_spans(node, _labels_and_taints), key=lambda pair: pair[1].start):
         if (row := report.row) is None or row.meaning != "repair":
@@ -67,7 +67,7 @@ class _Span(NamedTuple):
 def _spans(
     fact: NodeFact | SliceFact, items: Callable[[NodeState], dict[Item, float | None]]
 ) -> Iterator[tuple[Item, _Span]]:
-    """Each stretch in which an item stood in the object. `items` gives each with its own time, if it has one."""
+    """Each span of time in which the object had an item. `items` maps a state's items to their timestamps, or None."""
     open_spans: dict[Item, _Span] = {}
     for state in fact.states:
         now = items(state)
@@ -92,6 +92,6 @@ def _labels_and_taints(state: NodeState) -> dict[NodeReport, float | None]:
 
 
 def _shortages(state: NodeState) -> dict[tuple[str, int, int], float | None]:
-    """A device plugin that restarts takes the count to 0, which harms no running pod."""
+    """Resources with fewer allocatable devices than exist. A count of 0 is ignored: a restarting plugin gives that."""
     counts = ((name, count.capacity, count.allocatable) for name, count in state.devices.items())
     return dict.fromkeys((name, capacity, left) for name, capacity, left in counts if 0 < left < capacity)

@@ -1,4 +1,4 @@
-"""Reads one condition, event, label or taint as a fault, if it tells of one."""
+"""Turns one condition, event, label or taint into a fault, if it reports one."""
 
 import re
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class NodeReport(NamedTuple):
     value: str
     reason: str = ""
     message: str = ""
-    old_xids: frozenset[int] = frozenset()  # that its reason may still name, from an earlier fault
+    old_xids: frozenset[int] = frozenset()  # Xids of an earlier fault, which the reason may still name
 
     @property
     def text(self) -> str:
@@ -52,7 +52,7 @@ class NodeReport(NamedTuple):
 
     @property
     def broken_hardware(self) -> str | None:
-        """What its words say is broken."""
+        """The hardware fault that the text describes, if any."""
         matches = (what for words, what in _HARDWARE.items() if re.search(f"(?:{words}){_NOT_ZERO}", self.text, re.I))
         return next(matches, None)
 
@@ -84,37 +84,43 @@ def read(report: NodeReport, node: str, start: float) -> NodeFault | None:
 
 @FALSE_ALARMS.rule("only-harmless-xids")
 def only_harmless_xids(report: NodeReport) -> bool:
-    """An Xid that an application causes, or that only follows another, is no fault of the node."""
+    """If a report names only Xids that applications cause, or that merely follow another error or show wear, it is not
+    a node fault.
+    """
     return bool(report.xids) and xids.worst(report.xids) is None
 
 
 @FALSE_ALARMS.rule("all-clear-event")
 def all_clear(report: NodeReport) -> bool:
-    """An event may only say that a condition has cleared."""
+    """An event that only says that a condition has cleared is not a fault."""
     return report.place == "event" and _ALL_CLEAR.search(report.message) is not None
 
 
 @FALSE_ALARMS.rule("text-names-no-fault")
 def names_no_fault(report: NodeReport) -> bool:
-    """A report that may be of anything counts only if it names a hardware Xid or broken hardware."""
+    """A general-purpose report is not a fault unless its text names a hardware Xid or broken hardware."""
     return report.row is not None and report.row.meaning == "unclear" and not report.names_a_fault
 
 
 @FALSE_ALARMS.rule("only-slow-or-non-fatal")
 def only_slow(report: NodeReport) -> bool:
-    """A GPU that is only throttled stops no job, and nor does an error that the driver calls non-fatal."""
+    """A report of throttling, or of an error that the driver calls non-fatal, is not a fault unless it also names
+    broken hardware.
+    """
     return _HARMLESS.search(report.text) is not None and not report.names_a_fault
 
 
 @READINGS.rule("hardware-in-words")
 def hardware_in_words(fault: NodeFault, report: NodeReport) -> NodeFault | None:
-    """Words such as "double-bit" or "uncorrectable" make a fault sure, whoever reports it."""
+    """If a report has words such as "double-bit" or "uncorrectable", the fault is definite,
+    whichever agent reports it.
+    """
     return replace(fault, summary=what, sure=True) if (what := report.broken_hardware) else None
 
 
 @READINGS.rule("xid-in-report")
 def xid_in_report(fault: NodeFault, report: NodeReport) -> NodeFault | None:
-    """The worst Xid that a report names says what the fault is, and how sure."""
+    """If a report names Xids, the worst one decides what the fault is and whether it is definite."""
     code = xids.worst(report.xids)
     if code is None:
         return None
@@ -124,7 +130,7 @@ def xid_in_report(fault: NodeFault, report: NodeReport) -> NodeFault | None:
 
 @READINGS.rule("gpu-in-report")
 def gpu_in_report(fault: NodeFault, report: NodeReport) -> NodeFault | None:
-    """A report may name the GPU, by its index, UUID or PCI address."""
+    """If a report names a GPU by its index, UUID or PCI address, the fault is tied to that GPU."""
     gpu, indexes = details.gpu(report.text) or Gpu(), set(_INDEX.findall(report.text))
     gpu = replace(gpu, index=int(indexes.pop()) if len(indexes) == 1 else None)
     return replace(fault, gpu=gpu) if gpu != Gpu() else None

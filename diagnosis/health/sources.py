@@ -17,7 +17,7 @@ FAULT_SOURCES = RuleSet[["JobContext"], Iterable[NodeFault]]("Who reports a node
 
 
 def faults_by_node(context: "JobContext") -> dict[str, list[NodeFault]]:
-    """Oldest first. Several reports of one fault become one."""
+    """Each node's faults, oldest first. Several reports of one fault become one."""
     reported = defaultdict(list)
     for found in FAULT_SOURCES.each(context):
         for fault in found:
@@ -27,27 +27,27 @@ def faults_by_node(context: "JobContext") -> dict[str, list[NodeFault]]:
 
 @FAULT_SOURCES.rule("faults-on-node")
 def on_node(context: "JobContext") -> Iterator[NodeFault]:
-    """Health agents report in a node's conditions, labels and taints, and a device plugin in its count of devices."""
+    """Faults are read from a node's conditions, labels and taints, and from a drop in its allocatable devices."""
     for node in context.facts.nodes:
         yield from nodes.in_status(node)
 
 
 @FAULT_SOURCES.rule("faults-in-events")
 def in_events(context: "JobContext") -> Iterator[NodeFault]:
-    """Some agents report only in events on the node."""
+    """Faults are read from a node's events, since some health agents report only there."""
     return nodes.in_events(event for event in context.facts.events if event.about.kind == "Node")
 
 
 @FAULT_SOURCES.rule("faults-in-device-taints")
 def in_device_taints(context: "JobContext") -> Iterator[NodeFault]:
-    """A DRA driver taints a broken device in its ResourceSlice."""
+    """Faults are read from the taints that a DRA driver puts on broken devices in a ResourceSlice."""
     for each in context.facts.slices:
         yield from nodes.in_slice(each)
 
 
 @FAULT_SOURCES.rule("faults-in-pod-status")
 def in_pod_status(context: "JobContext") -> Iterator[NodeFault]:
-    """The kubelet says in a pod's status that one of its devices is unhealthy."""
+    """A device is faulty if the kubelet reports it as unhealthy in a pod's status."""
     for pod in context.pods:
         for device in pod.devices:
             if device.health == "Unhealthy":

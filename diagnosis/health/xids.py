@@ -11,7 +11,7 @@ class XidMeaning(NamedTuple):
 
 _CAUSED_BY_APPLICATIONS = (11, 13, 25, 31, 32, 43, 68, 69, 137)
 _SECONDARY_OR_WEAR = (45, 63, 92, 121, 154)
-HARMLESS = frozenset((*_CAUSED_BY_APPLICATIONS, *_SECONDARY_OR_WEAR))  # they explain no failure of a node
+HARMLESS = frozenset((*_CAUSED_BY_APPLICATIONS, *_SECONDARY_OR_WEAR))  # these never show a broken node
 
 MEANINGS: dict[int, XidMeaning] = {
     46: XidMeaning("the GPU stopped processing"),
@@ -57,7 +57,7 @@ def named_in(text: str, *, is_about_xids: bool = False) -> list[int]:
 
 
 def worst(codes: list[int]) -> int | None:
-    """None if all are harmless."""
+    """The most serious of the codes. None if all are harmless."""
     harmful = [code for code in codes if code not in HARMLESS]
     return min(harmful, key=lambda code: (code not in MEANINGS, not is_sure(code)), default=None)
 

@@ -1,6 +1,7 @@
-"""One module for each controller. Each is loaded by itself, and its subclass of `Kind` says all that is known of it.
+"""How each controller names its replicas, ends a job and counts retries.
 
-The constants here hold the built-in kinds. The functions also answer for those of the site file.
+Each module here is imported automatically, and holds a subclass of `Kind` for one controller, or helpers for one.
+`KINDS` and `RESOURCES` hold only the built-in kinds. The functions also cover the kinds in the site file.
 """
 
 import pkgutil
@@ -24,7 +25,7 @@ def _built_in() -> tuple[type[Kind], ...]:
 
 
 class Registry:
-    """Kinds, indexed by the names that we call their objects."""
+    """Kinds, indexed by our names for their objects."""
 
     def __init__(self, kinds: tuple[type[Kind], ...]) -> None:
         self.resources = tuple(dict.fromkeys(resource for kind in kinds for resource in kind.resources))
@@ -37,7 +38,7 @@ class Registry:
         self.named_by_pods = sorted((kind for kind in kinds if kind.name_keys), key=lambda kind: kind.wraps)
 
     def kind(self, name: str) -> type[Kind]:
-        """`Kind` itself for an object that is no job."""
+        """The class that reads objects of that name, or `Kind` itself if they are not jobs."""
         return next(iter(self.readers.get(name, ())), Kind)
 
 
@@ -55,7 +56,7 @@ def _registry(of: site.Site) -> Registry:
 
 
 def name_of(kind: str, api_version: str) -> str | None:
-    """Our name for a kind that we read. An input that gives no apiVersion is taken at its word."""
+    """Our name for a kind, or None if we do not read it. Without an apiVersion, the kind alone decides."""
     return _name_of(current(), kind, api_version)
 
 
@@ -67,7 +68,7 @@ def _name_of(registry: Registry, kind: str, api_version: str) -> str | None:
 
 
 def read(facts: JobFacts) -> tuple[Kind, Tally | CannotCount]:
-    """A job that we cannot count is still read as far as we can."""
+    """Reads a job and counts its retries. If they cannot be counted, it returns the reason in place of a tally."""
     if isinstance(facts.root, PodFact):
         pod = BarePod(facts.root)
         return pod, _count(pod)

@@ -44,12 +44,12 @@ class AppWrapper(Kind):
 
     def __init__(self, root: ControllerFact, below: Sequence[ControllerFact], pods: Sequence[PodFact]) -> None:
         super().__init__(root, below, pods)
-        self.wrapped = [kinds.read(job) for job in self._wrapped_jobs()]  # of every attempt, oldest first
+        self.wrapped = [kinds.read(job) for job in self._wrapped_jobs()]  # the jobs of every attempt, oldest first
         self.newest = list({(kind.root.kind, kind.root.name): (kind, tally) for kind, tally in self.wrapped}.values())
 
     @classmethod
     def kept_spec(cls, spec: dict[str, Any]) -> dict[str, Any]:
-        """A component may be a Secret. Those that are jobs are read once they exist."""
+        """Drops the components, since one may be a Secret. Those that are jobs are read from the cluster."""
         return {key: value for key, value in spec.items() if key != "components"}
 
     def _wrapped_jobs(self) -> list[JobFacts]:
@@ -74,7 +74,7 @@ class AppWrapper(Kind):
 
     @property
     def roles(self) -> list[Role]:
-        """Their paths are in the wrapped object."""
+        """The paths of these roles are relative to the wrapped object, and not to the AppWrapper."""
         return [role._replace(name=self._prefix(kind) + role.name) for kind, _ in self.newest for role in kind.roles]
 
     def replicas(self) -> dict[str, str]:
@@ -122,7 +122,7 @@ class AppWrapper(Kind):
 
     @cached_property
     def _phases(self) -> list[tuple[str, float, float]]:
-        """Each with its start and end."""
+        """Each phase that the AppWrapper was in, with its start and end."""
         begun: list[tuple[str, float]] = []
         for change in self.root.changes:
             phase = str(change.values.get(_PHASE, ""))
@@ -131,7 +131,7 @@ class AppWrapper(Kind):
         return [(phase, start, end) for (phase, start), (_, end) in pairwise([*begun, ("", inf)])]
 
     def _unhealthy_condition(self, at: float) -> Condition | None:
-        """Why the controller held it to be unhealthy."""
+        """The latest Unhealthy condition up to that time, which says why the controller reset or failed the job."""
         earlier = (each for each in reversed(self.root.conditions) if each.type == "Unhealthy" and each.seen <= at)
         return next((each for each in earlier if each.status == "True"), None)
 
@@ -139,7 +139,7 @@ class AppWrapper(Kind):
         for phase, start, _ in self._phases:
             if phase in ("Succeeded", "Failed"):
                 unhealthy = self._unhealthy_condition(start) if phase == "Failed" else None
-                if start == self.root.seen:  # we did not see it end, and a phase has no stamp
+                if start == self.root.seen:  # it had ended before we saw it, and a phase has no timestamp
                     ends = map(over_at, self.pods)
                     start = latest(*(each.at for each in self.root.conditions), *ends) or start
                 if phase == "Succeeded":

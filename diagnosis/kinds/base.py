@@ -1,4 +1,4 @@
-"""What every kind of job must be able to say about itself."""
+"""The base class of job kinds, and the types that its methods use."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,10 +26,10 @@ class Resource(NamedTuple):
     group: str
     kind: str
     plural: str
-    name: str = ""  # where we call it something else
+    name: str = ""  # our name for it, if that differs from `kind`
     is_job: bool = True
     short_names: tuple[str, ...] = ()  # as kubectl takes them
-    # An installation may be older than our reading it, and so lack the right to. Set it for every new kind.
+    # An older chart may not grant access to the resource, so a refusal is tolerated. Set this for every new kind.
     optional: bool = False
 
     @property
@@ -38,7 +38,7 @@ class Resource(NamedTuple):
 
 
 class Row(NamedTuple):
-    """Of the table in docs/reference/kinds.md. L is the limit."""
+    """A row of the table in docs/reference/kinds.md. In its text, L stands for the limit."""
 
     kind: str
     limit: str
@@ -62,7 +62,7 @@ class Ending(NamedTuple):
         return "BackoffLimitExceeded" in self.reason or "specified backoff limit" in self.message
 
     def is_near(self, at: float) -> bool:
-        """So near that the times do not tell which came first."""
+        """Whether that time is so close to the ending that we cannot tell which came first."""
         return abs(at - self.at) < OUT_OF_STEP
 
 
@@ -75,7 +75,7 @@ class Role(NamedTuple):
     path: Path  # to the template in the manifest
 
     def container(self, name: str, group: str = "containers") -> dict[str, Any] | None:
-        """As the template has it. None for one that a webhook or the controller adds to the pod."""
+        """The container's entry in the template. None if a webhook or the controller adds it to the pod."""
         spec = self.template.get("spec")
         entries = spec.get(group) if isinstance(spec, dict) else None
         entries = entries if isinstance(entries, list) else []
@@ -83,7 +83,7 @@ class Role(NamedTuple):
 
 
 class Spec(msgspec.Struct, rename="camel"):
-    """The base of the fields that a kind reads."""
+    """The base class for the parts of a manifest that a kind parses."""
 
 
 def parse(value: object, shape: type[Shape]) -> Shape:
@@ -94,13 +94,13 @@ def parse(value: object, shape: type[Shape]) -> Shape:
 
 
 def any_above_zero(statuses: object, *keys: str) -> bool:
-    """Whether any of a status's entries, one for each role, has one of these counts."""
+    """Whether any role's entry in a status has a count above zero under one of these keys."""
     entries = statuses.values() if isinstance(statuses, dict) else statuses if isinstance(statuses, list) else []
     return any(isinstance(entry, dict) and entry.get(key) for entry in entries for key in keys)
 
 
 def value_at(spec: dict[str, Any], status: dict[str, Any], path: str) -> object:
-    """By a path such as status.state.phase. None if nothing is there."""
+    """The value at a path such as status.state.phase, or None."""
     value: object = {"spec": spec, "status": status}
     for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
@@ -108,20 +108,20 @@ def value_at(spec: dict[str, Any], status: dict[str, Any], path: str) -> object:
 
 
 def restart_policy_of(template: dict[str, Any]) -> str:
-    """As a pod made from it gets."""
+    """The restart policy of a pod made from the template. Kubernetes defaults to Always."""
     spec = template.get("spec")
     return str(spec.get("restartPolicy") or "Always") if isinstance(spec, dict) else ""
 
 
 class Kind:
-    """One job, read the way its controller reads it. As it stands, it serves a job whose kind we do not know."""
+    """One job, read the way its controller reads it. The base class itself is used for kinds that we do not know."""
 
     resources: ClassVar[tuple[Resource, ...]] = ()  # what to watch for it
-    versions: ClassVar[tuple[str, ...]] = ()  # those whose retry rule we know; empty for any
+    versions: ClassVar[tuple[str, ...]] = ()  # the API versions whose retry rule we know; empty for any
     # Labels or annotations in which a pod names its job, for pods whose owners do not lead there.
     name_keys: ClassVar[tuple[str, ...]] = ()
     tracked_fields: ClassVar[tuple[str, ...]] = ()  # paths such as status.phase, whose history `root.changes` keeps
-    wraps: ClassVar[bool] = False  # it may own jobs, which stand alone where we cannot read it
+    wraps: ClassVar[bool] = False  # it may own other jobs, which are shown alone if we cannot read it
     serves: ClassVar[bool] = False  # it runs until it is deleted, and restarts without end by design
     needs_pods: ClassVar[bool] = False  # its object is a job only once a pod names it
     rows: ClassVar[tuple[Row, ...]] = ()
@@ -129,7 +129,7 @@ class Kind:
     succeeded_conditions: ClassVar[tuple[str, ...]] = ("SuccessCriteriaMet", "Complete", "Completed", "Succeeded")
 
     def __init__(self, root: ControllerFact, below: Sequence[ControllerFact], pods: Sequence[PodFact]) -> None:
-        """Objects come oldest first. May raise CannotCount."""
+        """`below` holds the controllers under `root`. It and `pods` are oldest first. May raise CannotCount."""
         self.root, self.below, self.pods = root, below, pods
 
     @classmethod
@@ -138,7 +138,7 @@ class Kind:
 
     @classmethod
     def named_by(cls, pod: PodFact) -> str:
-        """The name of the job of this kind that the pod says it belongs to."""
+        """The name of the job of this kind that the pod's labels or annotations give. Empty if they give none."""
         for key in cls.name_keys:
             if name := pod.annotations.get(key) or pod.labels.get(key):
                 return name
@@ -151,7 +151,7 @@ class Kind:
 
     @classmethod
     def described(cls) -> dict[str, Any]:
-        """Its entry in the site file, which is stored with each of its jobs."""
+        """The kind's entry in the site file, which is stored with each of its jobs."""
         return {}
 
     @property
@@ -160,7 +160,7 @@ class Kind:
 
     @property
     def deadline(self) -> int | None:
-        """activeDeadlineSeconds."""
+        """The job's activeDeadlineSeconds."""
         return None
 
     def replicas(self) -> dict[str, str]:
@@ -171,7 +171,7 @@ class Kind:
         raise CannotCount(f"we do not know the rule of {self.root.kind}")
 
     def is_launcher(self, pod: PodFact) -> bool:
-        """Whether its log gathers the output of processes in other pods."""
+        """Whether the pod's log gathers the output of processes in other pods."""
         return False
 
     def output_containers(self, running: Sequence[PodFact]) -> list[tuple[PodFact, str]]:
@@ -180,22 +180,21 @@ class Kind:
         return trainers + [(pod, main_container(pod)) for pod in running if self.is_launcher(pod)]
 
     def limits_restarts(self, pod: PodFact) -> bool:
-        """Whether its controller counts this pod's container restarts even though the pod's policy is Never."""
+        """Whether the controller counts this pod's container restarts even though the pod's policy is Never."""
         return False
 
     @property
     def reports_running(self) -> bool:
-        """Whether its own status says that it runs, which is all we know when we have none of its pods."""
+        """Whether the job's status says that it is running. That is all we know when we have none of its pods."""
         condition = self.root.current("Running")
         return (condition is not None and condition.status == "True") or bool(self.root.status.get("ready"))
 
     @property
     def has_started(self) -> bool:
-        """Whether its work has begun, in pods that we were not given or that run on another cluster."""
+        """Whether the job's status shows that work began, perhaps in pods that we lack or on another cluster."""
         status = self.root.status
         counts_pods = any(status.get(key) for key in ("active", "succeeded", "failed"))
-        suspended = bool(self.suspensions) and self.suspensions[-1][1] is None
-        has_roles = bool(status.get("replicaStatuses")) and not suspended
+        has_roles = bool(status.get("replicaStatuses")) and not self.is_suspended
         return self.reports_running or counts_pods or has_roles or self._was_sent_elsewhere
 
     @property
@@ -211,11 +210,11 @@ class Kind:
         return ""
 
     def replica_of_rank(self, rank: int) -> str | None:
-        """Only where the controller fixes it."""
+        """The replica that runs a rank. None unless the controller decides that."""
         return None
 
     def deadlines_passed(self) -> list[Ending]:
-        """The job's own, or that of a Job in it, once for each attempt."""
+        """The endings caused by the job's deadline or by a child Job's, at most one for each attempt."""
         return [self.ending] if self.ending and self.ending.by_deadline else []
 
     def reported_failures(self) -> list[Ending]:
@@ -229,12 +228,12 @@ class Kind:
 
     @cached_property
     def retired(self) -> dict[str, float]:
-        """By UID, when an update or a scale-down began to remove a pod."""
+        """When an update or a scale-down began to remove each pod, by the pod's UID."""
         return {}
 
     @cached_property
     def abandoned(self) -> set[str]:
-        """The pods that will get no replacement, for a kind that cannot give a Tally."""
+        """The UIDs of pods that will not be replaced. Only kinds that cannot give a Tally need this."""
         return set()
 
     def limit_fix(self, limit: int) -> Fix | None:
@@ -257,6 +256,7 @@ class Kind:
         return self.template_fix([role] if role else [], fields)
 
     def outcome(self) -> Ending | None:
+        """How the controller says that the job ended, or None if it has not."""
         condition = self.root.first(*self.failed_conditions, *self.succeeded_conditions)
         if condition is None:
             return None
@@ -266,6 +266,7 @@ class Kind:
 
     @cached_property
     def ending(self) -> Ending | None:
+        """The job's outcome, or its deletion if that came first."""
         root, outcome = self.root, self.outcome()
         deleted = earliest(root.deleting_seen and when(root.deleting, root.deleting_seen), root.gone_seen)
         if deleted is not None and outcome is None and root.deleting_seen is None:
@@ -275,16 +276,17 @@ class Kind:
         return outcome
 
     def _swept_at(self, gone: float) -> float:
-        """A job's deletion has no stamp, and after an outage only that of its pods tells when it was."""
+        """Estimates when the job was deleted from its pods' deletions, since its own deletion left no timestamp."""
         newest = max(map(created_at, self.pods), default=0.0)
         unclaimed = [pod for pod in self.pods if pod.deleting_seen is not None and not disruption(pod)]
-        if self.root.vanished:  # then `gone` is the latest that it can have been, and otherwise the earliest
+        if self.root.vanished:  # here `gone` is the latest possible time. Below, it is the earliest
             return earliest(gone, *(at for at in map(deleted_at, unclaimed) if at and at >= newest)) or gone
         deletions = (when(pod.deleting, pod.deleting_seen or 0) for pod in unclaimed)
         return max(gone, earliest(*(at for at in deletions if at >= max(newest, gone - OUT_OF_STEP))) or gone)
 
     @cached_property
     def suspensions(self) -> list[tuple[float, float | None]]:
+        """The start and end of each time that the job was suspended. The end is None while that lasts."""
         intervals: list[tuple[float, float | None]] = []
         for change in self.root.changes:
             suspended = bool(intervals) and intervals[-1][1] is None
@@ -294,6 +296,10 @@ class Kind:
                 intervals[-1] = (intervals[-1][0], change.seen)
         return intervals
 
+    @property
+    def is_suspended(self) -> bool:
+        return bool(self.suspensions) and self.suspensions[-1][1] is None
+
     def _suspended_at(self, seen: float, *, first: bool) -> float:
         if not first:
             return seen
@@ -302,7 +308,7 @@ class Kind:
 
     @property
     def unseen_restarts(self) -> int:
-        """How often the whole job had restarted before the oldest attempt of which a pod is known."""
+        """How many times the whole job had restarted before the oldest attempt for which we have a pod."""
         return 0
 
     def _restarts_before(self, key: str, attempts: Iterable[str]) -> int:
@@ -311,10 +317,11 @@ class Kind:
         return min([counted, *(whole(attempt, 9) or 0 for attempt in attempts)]) if isinstance(counted, int) else 0
 
     def stopped_on_purpose(self, at: float) -> bool:
-        """Whether a pod deleted then was deleted for no failure of any pod."""
+        """Whether a pod deleted at that time was stopped by the job's end, deadline or suspension."""
         ending, started = self.ending, seconds(self.root.status.get("startTime"))
         if ending:
-            by_a_pod = ending.state == "failed" and not ending.by_deadline  # whose deletion may be what failed it
+            # A deletion just before such an ending may be its cause.
+            by_a_pod = ending.state == "failed" and not ending.by_deadline
             if at > ending.at - (0 if by_a_pod else OUT_OF_STEP):
                 return True
         if self.deadline and started and at >= started + self.deadline - STAMP:
@@ -322,7 +329,7 @@ class Kind:
         return any(start - OUT_OF_STEP <= at and (end is None or at < end + STAMP) for start, end in self.suspensions)
 
     def growth(self, key: str) -> Iterator[Spend]:
-        """Each time that a number in the object's status grew."""
+        """Yields a Spend for each increase of a counter in the job's status."""
         before = 0
         for change in self.root.changes:
             value = change.values.get(key, before)

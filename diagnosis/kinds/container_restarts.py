@@ -15,15 +15,15 @@ _ORDINARY_CRASH = 1  # the exit code of an uncaught exception
 
 
 def add_to(tally: Tally, kind: Kind) -> None:
-    """Records those that the controller has not counted as free, and says so if any crash is retried that way."""
+    """Adds the restarts that the controller did not count as free, and an unlimited counter if any crash restarts."""
     pods = [pod for pod in kind.pods if pod.restart_policy == "Never" and self_restarting(pod)]
     if not pods:
         return
     known = {_run(spend) for counter in tally.counters for spend in counter.spends}
     known |= {_run(spend) for spend in tally.free_restarts}
     containers = {(pod.uid, name) for pod in pods for name in self_restarting(pod)}
-    for spend in restarts.summed(pods, pending_too=True, fails_at=None, ending=kind.ending).spends:
-        if spend.amount > 0 and (spend.pod_uid, spend.container) in containers and _run(spend) not in known:
+    for spend in restarts.each(pods, kind.ending):
+        if (spend.pod_uid, spend.container) in containers and _run(spend) not in known:
             tally.free_restarts.append(spend)
     if any(_restarts_after_any_crash(pod) and not kind.limits_restarts(pod) for pod in pods):
         top = tally.counters[0]

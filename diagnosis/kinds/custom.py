@@ -26,7 +26,7 @@ _END_STAMPS = ("completionTime", "endTime", "finishedAt")
 
 
 class _Interval(msgspec.Struct):
-    """A time for which a phase or a condition held."""
+    """A time during which the job was in a phase or had a condition."""
 
     start: float
     end: float | None
@@ -48,7 +48,7 @@ def kind_for(entry: SiteKind, *, watched: bool = True) -> type[Kind]:
 
 
 def as_last_described(root: ControllerFact) -> list[type[Kind]]:
-    """For a stored job of a kind that the site file no longer names."""
+    """Rebuilds the kind from the description stored with the job, when the site file no longer has it."""
     try:
         return [kind_for(msgspec.convert(root.description, SiteKind), watched=False)]
     except msgspec.ValidationError:
@@ -56,7 +56,7 @@ def as_last_described(root: ControllerFact) -> list[type[Kind]]:
 
 
 def _numbers_only(value: Any) -> Any:
-    """Only numbers and switches, and the mappings that hold them."""
+    """Keeps only numbers and booleans, and the mappings that hold them."""
     if isinstance(value, dict):
         kept = {key: _numbers_only(item) for key, item in value.items()}
         return {key: item for key, item in kept.items() if item is not None} or None
@@ -70,7 +70,7 @@ class CustomKind(Kind):
 
     @classmethod
     def kept_spec(cls, spec: dict[str, Any]) -> dict[str, Any]:
-        """We cannot tell which text in an unknown spec is a credential."""
+        """Drops all text, since we cannot tell which text in an unknown spec is a credential."""
         return _numbers_only(spec) or {}
 
     @classmethod
@@ -83,7 +83,7 @@ class CustomKind(Kind):
         for pod in self.pods:
             sharing[names[pod.uid]].append(pod)
         if any(len({pod.owner for pod in pods}) > 1 and peak_concurrency(pods) > 1 for pods in sharing.values()):
-            # Several Jobs or StatefulSets each count from 0.
+            # Several Jobs or StatefulSets each number their pods from 0, so name the replicas after their owners.
             names = self._numbered({pod.uid: self._owner(pod) for pod in self.pods})
         return names
 
@@ -118,9 +118,8 @@ class CustomKind(Kind):
 
     @property
     def has_started(self) -> bool:
-        """Any status is its operator's work, and we cannot tell which means that it should have pods."""
-        is_suspended = bool(self.suspensions) and self.suspensions[-1][1] is None
-        return (bool(self.root.status or self.root.conditions) and not is_suspended) or super().has_started
+        """Any status counts, since we cannot tell which of an unknown operator's states should have pods."""
+        return (bool(self.root.status or self.root.conditions) and not self.is_suspended) or super().has_started
 
     def _value(self, path: str) -> object:
         return value_at(self.root.spec, self.root.status, path)
@@ -137,7 +136,7 @@ class CustomKind(Kind):
         return None if self.is_watched else ending_of(self)
 
     def _lasted(self, interval: _Interval) -> bool:
-        """Some controllers leave a failed state to try again, and some only to say that the job is being deleted."""
+        """Whether the state was final. Leaving it for a retry undoes it, but leaving it for deletion does not."""
         return interval.end is None or interval.end >= (self.root.deleting_seen or inf)
 
     @cached_property
@@ -168,7 +167,7 @@ class CustomKind(Kind):
     def _in_phase(self, phases: Sequence[str]) -> list[_Interval]:
         field, intervals = self.description.phase_field, list[_Interval]()
         history = [(change.seen, change.values[field]) for change in self.root.changes if field in change.values]
-        if not history and self.root.changes:  # it was stored under another description
+        if not history and self.root.changes:  # the site file named another field when this was stored
             history = [(self.root.seen, str(self._value(field)))]
         for seen, phase in history:
             is_open = bool(intervals) and intervals[-1].end is None
@@ -183,14 +182,14 @@ class CustomKind(Kind):
         return intervals
 
     def _undated_start(self) -> float:
-        """Of a state with no stamp that we did not see begin. The status or else the pods must tell."""
+        """Estimates when a state with no timestamp began, from the status or else from the pods' exits."""
         stamp = latest(*(seconds(self.root.status.get(key)) for key in _END_STAMPS))
         exits = (run.finished for pod in self.pods for run in pod.runs)
         return stamp or latest(*exits, *map(over_at, self.pods)) or self.root.seen
 
     @property
     def unseen_restarts(self) -> int:
-        """Pods that have restarted, or failed, may show the restarts that were counted before we looked."""
+        """It is 0 if the first pods that we saw had restarted or failed, since that may be what was counted."""
         retries = self.description.retries
         at_first_sight = list(takewhile(lambda pod: created_at(pod) <= self.root.seen, self.pods))
         if retries is None or any(run.restart or run.exit_code for pod in at_first_sight for run in pod.runs):
@@ -230,7 +229,7 @@ class CustomKind(Kind):
         return Tally(counters=[counter])
 
     def _published(self, retries: SiteRetries) -> int:
-        """Most controllers leave out a count of 0, and a misspelt field would look the same."""
+        """The controller's own count. A missing field means 0, unless pods were replaced: then it may be misspelt."""
         value = self._value(retries.count_field)
         was_retried = len(set(self.replicas().values())) < len(self.pods) and not self.suspensions
         if value is None and not was_retried:

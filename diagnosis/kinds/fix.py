@@ -27,7 +27,7 @@ Path = tuple[str | Entry, ...]
 
 
 class _Entries(list[Fields]):
-    """Some entries of a list. The first field of each names it."""
+    """Only some of a list's entries. The first field of each one identifies it."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Fix:
             notes.append(f"In {' and '.join(lists)}, go by each entry's name, and keep the other entries.")
         from diagnosis.manifest import as_yaml  # importing PyYAML takes longer than reading a recording
 
-        # A name from a cluster must not end the comment that it stands in.
+        # A line break in a name from the cluster must not end the comment.
         comments = [f"# {' '.join(note.split())}" for note in (*notes, *self.notes, *last_notes)]
         return "\n".join([*comments, as_yaml(self.fields)])
 
@@ -70,7 +70,7 @@ def together(fixes: Sequence[Fix]) -> Fix:
 
 
 def own_entries(spec: object, *keys: str) -> list[Fields] | None:
-    """The list that the job has under these keys. None if we masked some of it, since printing it would spoil it."""
+    """The job's own list under these keys. None if part of it was masked, since pasting that would break the job."""
     for key in keys:
         spec = spec.get(key) if isinstance(spec, dict) else None
     if MASK in str(spec):

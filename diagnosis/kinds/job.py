@@ -61,12 +61,12 @@ def index_of(pod: PodFact) -> str | None:
 
 
 def _is_plain_deletion(pod: PodFact) -> bool:
-    """In a tie it comes last, as it is most likely the controller's answer to the other."""
+    """In a tie with a failure, such a deletion sorts last: it is most likely the controller's response."""
     return deleted_at(pod) is not None and not was_evicted(pod)
 
 
 def _can_explain(action: Action, ending: Ending | None) -> bool:
-    """Pods and Jobs come in separate streams, so the failure that ended a Job may reach us after its end does."""
+    """Whether a pod's failure fits how the Job ended. It may reach us after the ending, on another watch."""
     if ending is None:
         return False
     by_policy = ending.reason == "PodFailurePolicy" and action == "FailJob"
@@ -166,12 +166,15 @@ class BatchJob(Kind):
         )  # fmt: skip
 
     def _deleted_at(self, pod: PodFact) -> float | None:
-        """A list may show it failed and deleted at once. A Job that gives up deletes none that it has seen fail."""
+        """If a pod is first seen both failed and deleted, and the Job failed, it counts as deleted.
+
+        A Job that gives up deletes only the pods that it has not seen fail.
+        """
         cleaned_up = self.ending and self.ending.state == "failed" and may_have_been_swept(pod)
         return deleted_at(pod) or (pod.deleting if cleaned_up else None)
 
     def _failure_time(self, pod: PodFact) -> float | None:
-        """When the controller takes the pod for failed."""
+        """When the controller counts the pod as failed, or None if it does not."""
         deleted, ended = self._deleted_at(pod), ended_at(pod)
         if deleted is None or self.spec.pod_failure_policy or self.spec.pod_replacement_policy == "Failed":
             return ended if pod.phase == "Failed" else None
@@ -202,20 +205,20 @@ class BatchJob(Kind):
         return self.spec.pod_failure_policy.action(pod) if self.spec.pod_failure_policy else "Count"
 
     def _failed_before_the_end(self, pod: PodFact, at: float) -> bool:
-        """A Job that fails deletes every pod still at work. So one that it spared had already fallen."""
+        """A failing Job deletes every running pod, so a pod that it did not delete had already failed."""
         if self.ending is None or at <= self.ending.at:
             return True
         return self.ending.state == "failed" and at == over_at(pod) and self.ending.is_near(at)
 
     @cached_property
     def _countable_pods(self) -> int:
-        """How many that we know of are in status.failed, or will be."""
+        """How many of the pods that we know are counted in status.failed, or will be."""
         known = (pod for pod in self.pods if not left_unseen(pod) and self._action(pod) != "Ignore")
         return sum(pod.phase != "Succeeded" or self._deleted_at(pod) is not None for pod in known)
 
     @cached_property
     def _missing_pods(self) -> int:
-        """Those that went unseen, or were folded away."""
+        """How many failed pods the Job counted that we lack, because we missed them or compacted them."""
         return max(parse(self.root.status, _Status).all_failed - self._countable_pods, 0)
 
     def _is_teardown(self, pod: PodFact, gave_up_at: float | None, spent: int) -> bool:
@@ -224,7 +227,8 @@ class BatchJob(Kind):
             return False
         ending = self.ending
         if gave_up_at is None and ending and ending.by_backoff and ending.is_near(deleted):
-            # No known pod has passed the limit. So this one helped to, unless the missing ones did, or restarts.
+            # The known failures do not pass the limit. So this deletion counted towards it, unless missing pods or
+            # container restarts explain the ending.
             return not spent <= self.limit - self._missing_pods < self._countable_pods
         if self.stopped_on_purpose(deleted) or (gave_up_at is not None and may_follow(pod, deleted, gave_up_at)):
             return True

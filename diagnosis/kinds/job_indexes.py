@@ -20,7 +20,9 @@ class Limits(NamedTuple):
 def counters(
     pods: Sequence[PodFact], indexes: Mapping[str, str], spends: list[Spend], limits: Limits, tally: Tally
 ) -> list[Counter]:
-    """The worst index, then the indexes given up. Adds each pod with which one was given up to `tally.abandoned`.
+    """Returns a counter for the worst index, and one for maxFailedIndexes if that is set.
+
+    The last pod of each failed index is added to `tally.abandoned`.
 
     The controller keeps an index's count only on that index's pod. A suspension deletes the pod, and the count with it.
     """

@@ -102,7 +102,7 @@ class JobSet(Kind):
         ]
 
     def replicas(self) -> dict[str, str]:
-        """`node-2`, leaving out whichever of the Job's and the pod's index can only be 0."""
+        """Names such as `node-1-2`, from the Job's index and the pod's. An index that can only be 0 is left out."""
         slots = {uid: index for child in self.children for uid, index in child.indexes().items()}
         shapes = {job.name: (job.replicas, job.template.spec.width) for job in self.spec.replicated_jobs}
         names = {}
@@ -190,7 +190,7 @@ class JobSet(Kind):
         return tally
 
     def _counted_key(self) -> str:
-        """Before v0.6 there is one number. Since then the second is left out while it is 0."""
+        """Before v0.6 the status has only `restarts`. Since then, restartsCountTowardsMax is omitted while it is 0."""
         rules = self.spec.failure_policy.rules if self.spec.failure_policy else []
         return "restartsCountTowardsMax" if rules or "restartsCountTowardsMax" in self.root.status else "restarts"
 

@@ -7,7 +7,7 @@ from typing import Any
 from diagnosis.kinds import job_fixes
 from diagnosis.kinds.fix import Entry, Fix, Path, nest, own_entries, together
 
-# The Job controller's words for a pod that matched a rule on that condition. One on exit codes gives others.
+# The Job controller's message for a pod that matched a rule on this condition. Rules on exit codes give another.
 _EVICTED = "has condition DisruptionTarget"
 
 
@@ -20,7 +20,7 @@ def set_job_limit(spec: dict[str, Any], name: str, limit: int) -> Fix:
 
 
 def spare_evictions(spec: dict[str, Any], names: Sequence[str]) -> Fix | None:
-    """A set with a failurePolicy restarts as a whole, for free. Without one, each Job replaces its evicted pod."""
+    """Stops evictions from counting. With a failurePolicy the set restarts for free; otherwise the pod is replaced."""
     restarts = spec.get("failurePolicy") is not None
     fixes = [
         job_fixes.on_eviction(job_path(name), _job_spec(spec, name), "FailJob" if restarts else "Ignore")
@@ -33,7 +33,7 @@ def spare_evictions(spec: dict[str, Any], names: Sequence[str]) -> Fix | None:
 
 
 def _restart_for_free(spec: dict[str, Any], names: Sequence[str]) -> Fix | None:
-    """Every FailJob rule gives the same reason. Only the message tells an eviction from a bug, which must not loop."""
+    """Matches on the message, since every FailJob rule gives the same reason and a bug must not restart for ever."""
     own = own_entries(spec, "failurePolicy", "rules")
     if own is None:
         return None

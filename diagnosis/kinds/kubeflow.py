@@ -160,7 +160,7 @@ class KubeflowJob(Kind):
         return any(index is not None and index >= wanted.get(role, index + 1) for role, index in places)
 
     def limit_fix(self, limit: int) -> Fix | None:
-        """The limit bounds nothing but restarts in place."""
+        """The limit applies only to container restarts, so the fix also sets restartPolicy to OnFailure."""
         path = ("spec",) if self.is_first_operator else ("spec", "runPolicy")
         fix = Fix(nest(path, {"backoffLimit": limit}), editable=not multikueue.manages(self.root))
         for role in self.replica_specs:
@@ -182,7 +182,7 @@ class KubeflowJob(Kind):
             counters.append(self._restarts(limit))
         gave_up_at = counters[0].spent_at if counters else None
         if counters and gave_up_at is None and self.ending and self.ending.by_backoff:
-            gave_up_at = self.ending.at - CLEAR_LEAD  # we missed restarts, and it deletes the pods before it says why
+            gave_up_at = self.ending.at - CLEAR_LEAD  # we missed restarts. The operator deletes pods before it reports
         # With a limit of 0, a failed pod fails the job under ExitCode too.
         fatal = {"Never", "ExitCode"} if limit == 0 else {"Never"}
         spends = self._fatal_failures([pod for pod in self.pods if self._policy_of(pod) in fatal], gave_up_at)
@@ -209,6 +209,7 @@ class KubeflowJob(Kind):
         return any(self.limits_restarts(pod) and self_restarting(pod) for pod in self.pods)
 
     def _trust_the_controller(self, tally: Tally) -> None:
+        """If the job failed by a limit that our count has not reached, raises the count: we missed some failures."""
         if self.ending is None or self.ending.state != "failed" or tally.counters[0].left <= 0:
             return
         name = "container restarts" if self.ending.by_backoff else "failed pods"
@@ -243,7 +244,7 @@ class KubeflowJob(Kind):
         )  # fmt: skip
 
     def _fatal_failures(self, pods: list[PodFact], gave_up_at: float | None) -> list[Spend]:
-        """A pod that is merely terminating looks failed to the operator."""
+        """The pod failures that end the job. The operator counts a terminating pod as failed too."""
         spends: list[Spend] = []
         lost = [(deleted_at(pod) or (ended_at(pod) if pod.phase == "Failed" else None), pod) for pod in pods]
         for at, pod in sorted(((at, pod) for at, pod in lost if at is not None), key=lambda pair: pair[0]):
@@ -251,12 +252,13 @@ class KubeflowJob(Kind):
             removed = (cleaned_up or deleted_at(pod) is not None) and not was_evicted(pod)
             if removed and (spends or self._is_cleanup(at) or (gave_up_at is not None and at >= gave_up_at)):
                 continue
-            if not (self.ending and at > self.ending.at and (spends or self.ending.state != "failed")):
+            is_too_late = self.ending and at > self.ending.at and (spends or self.ending.state != "failed")
+            if not is_too_late:
                 spends.append(Spend(at, 1, pod.uid))
         return spends
 
     def _is_cleanup(self, deleted: float) -> bool:
-        """Of a deletion that no known failure precedes. If we have missed none, it is what failed the job."""
+        """Whether a deletion with no known failure before it was clean-up. If we missed no pod, it failed the job."""
         if not (self.ending and _PODS_FAILED in self.ending.message and self.ending.is_near(deleted)):
             return self.stopped_on_purpose(deleted)
         present = sum((over_at(pod) or deleted) > deleted - OUT_OF_STEP for pod in self.pods)

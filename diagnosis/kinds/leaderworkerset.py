@@ -92,7 +92,7 @@ class LeaderWorkerSet(LongRunningKind):
 
     @classmethod
     def can_be_job(cls, fact: ControllerFact) -> bool:
-        """Pods that are labelled for tracking are jobs by themselves, and the set would show them a second time."""
+        """False if its pods are labelled for tracking. They are then jobs already, and would be shown twice."""
         templates = fact.spec.get("leaderWorkerTemplate")
         for template in templates.values() if isinstance(templates, dict) else ():
             metadata = template.get("metadata") if isinstance(template, dict) else None
@@ -127,17 +127,17 @@ class LeaderWorkerSet(LongRunningKind):
 
     @property
     def has_started(self) -> bool:
-        """A set that is scaled to nothing waits for nothing."""
+        """A set with no replicas is not waiting to start."""
         return self.spec.replicas == 0 or super().has_started
 
     @property
     def waits_for(self) -> str:
-        """If its pods are refused, only that StatefulSet's events say so."""
+        """The leaders' StatefulSet. If their pods cannot be created, only its events say so."""
         return f"statefulsets.apps/{self.root.name}" if self.root.status or self.root.conditions else ""
 
     @cached_property
     def _attempts(self) -> list[_GroupAttempt]:
-        """Each time that a group was made."""
+        """One for each time that a group was created."""
         by_group: dict[str, list[_GroupAttempt]] = defaultdict(list)
         for pod in sorted(self.pods, key=lambda pod: (pod.created or pod.seen, _index(pod) != "0")):
             attempts = by_group[_group(pod)]
@@ -160,7 +160,7 @@ class LeaderWorkerSet(LongRunningKind):
         }
 
     def _was_updating(self, at: float) -> bool:
-        """The controller says so just after it has begun."""
+        """The controller sets UpdateInProgress just after an update begins, so a slightly later condition counts."""
         updates = [each for each in self.root.conditions if each.type == "UpdateInProgress"]
         before = [each for each in updates if each.time <= at][-1:]
         return any(each.status == "True" for each in updates if each in before or 0 < each.time - at < OUT_OF_STEP)

@@ -1,4 +1,4 @@
-"""What kinds have in common that run until they are deleted, and serve as often as they train."""
+"""The base class of kinds that run until they are deleted, and are used for serving as often as for training."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,13 +16,12 @@ class LongRunningKind(Kind):
         return None
 
     def output_containers(self, running: Sequence[PodFact]) -> list[tuple[PodFact, str]]:
-        """An idle server is silent by right."""
+        """Always empty, since it is normal for an idle server to log nothing."""
         return []
 
     @cached_property
     def restarts_in_place(self) -> list[Spend]:
-        spends = restarts.summed(self.pods, pending_too=True, fails_at=None, ending=self.ending).spends
-        return [spend for spend in spends if spend.amount > 0]
+        return restarts.each(self.pods, self.ending)
 
     def endless(self, rule: str, free_pods: set[str], free_restarts: list[Spend]) -> Tally:
         counter = Counter(

@@ -27,7 +27,7 @@ class MPIJob(KubeflowJob):
         return "launcher" if host < 0 else f"worker-{host}"
 
     def limit_fix(self, limit: int) -> Fix | None:
-        """The operator copies it into the launcher's Job once, so an edit comes too late."""
+        """The operator copies the limit into the launcher's Job once, so editing a running job has no effect."""
         return Fix(nest(("spec", "runPolicy"), {"backoffLimit": limit}))
 
     def count(self) -> Tally:

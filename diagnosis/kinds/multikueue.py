@@ -1,4 +1,4 @@
-"""MultiKueue runs a job on another cluster. Here it leaves the job's object, with a copy of its status, and no pods."""
+"""MultiKueue runs a job on another cluster. This cluster has the job's object and a copy of its status, but no pods."""
 
 import re
 
@@ -22,7 +22,7 @@ def refuse_to_count_restarts(job: ControllerFact) -> None:
 
 
 def has_placed(workload: ControllerFact) -> bool:
-    """Whether another cluster has taken it. Where `managedBy` is not served, the job stays suspended here even so."""
+    """Whether another cluster has taken the workload. Without `managedBy`, the job stays suspended here even then."""
     checks = workload.status.get("admissionChecks")
     checks = checks if isinstance(checks, list) else []
     messages = [str(check.get("message")) for check in checks if isinstance(check, dict)]

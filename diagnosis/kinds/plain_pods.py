@@ -6,7 +6,7 @@ from diagnosis.pods import deleted_at, disruption, over_at
 
 
 def ending_of(kind: Kind, size: int = 0) -> Ending | None:
-    """When the last of its pods is over. It has not succeeded before `size` of them have."""
+    """The job ends when all its pods have ended. It succeeds only if at least `size` of them did."""
     replica_of = kind.replicas()
     current = list({replica_of[pod.uid]: pod for pod in kind.pods}.values())
     ends = [at for at in map(over_at, current) if at is not None]

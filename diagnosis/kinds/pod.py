@@ -40,13 +40,12 @@ class BarePod(Kind):
 
     def count(self) -> Tally:
         if self.pod.restart_policy in ("OnFailure", "Always"):
-            spends = restarts.summed(self.pods, pending_too=True, fails_at=None, ending=self.ending).spends
             rule = "The kubelet restarts a bare pod's containers without end."
             counter = Counter(
                 name="container restarts", field="restartPolicy", limit=None, fails_at=None, unlimited=True,
                 spends=[], rule=rule,
             )  # fmt: skip
-            return Tally(counters=[counter], free_restarts=[spend for spend in spends if spend.amount > 0])
+            return Tally(counters=[counter], free_restarts=restarts.each(self.pods, self.ending))
         failed = self.ending and self.ending.state == "failed"
         counter = Counter(
             name="failed pods", field="restartPolicy", limit=0, fails_at=1,

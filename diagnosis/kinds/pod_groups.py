@@ -19,7 +19,7 @@ class PodGroup(Kind):
 
     @classmethod
     def named_by(cls, pod: PodFact) -> str:
-        """A pod with an owner is that owner's, even if we do not read its kind."""
+        """A pod with an owner belongs to that owner, even if we do not read the owner's kind."""
         return "" if pod.owner else super().named_by(pod)
 
     @property
@@ -27,7 +27,7 @@ class PodGroup(Kind):
         return whole(str(self.root.spec.get("minMember")), 9) or 0
 
     def replicas(self) -> dict[str, str]:
-        """By name, since a pod is replaced only if somebody makes it again."""
+        """Replicas go by pod name, since a pod is replaced only if somebody creates it again."""
         short = {pod.uid: pod.name.removeprefix(f"{self.root.name}-") for pod in self.pods}
         return {uid: f"pod-{name}" if name.isdigit() else name for uid, name in short.items()}
 
@@ -43,7 +43,7 @@ class PodGroup(Kind):
 
 
 class KueuePodGroup(PodGroup):
-    """Kueue makes a Workload with the group's name. It makes one for every other job that it queues, too."""
+    """Kueue makes a Workload with the group's name. It also makes one for every other job, which is not a group."""
 
     resources = (Resource("kueue.x-k8s.io", "Workload", "workloads", optional=True),)
     name_keys = ("kueue.x-k8s.io/pod-group-name",)
@@ -59,7 +59,7 @@ class KueuePodGroup(PodGroup):
         return whole(next(totals, ""), 9) or 0
 
     def replicas(self) -> dict[str, str]:
-        """Once the group is full, a pod with a new name replaces the one that has been over longest."""
+        """Once the group is full, a pod with a new name replaces the unsuccessful pod that ended first."""
         names = super().replicas()
         newest: dict[str, PodFact] = {}
         for pod in self.pods:
@@ -83,6 +83,6 @@ class KAIPodGroup(PodGroup):
 
     @classmethod
     def named_by(cls, pod: PodFact) -> str:
-        """KAI gives a pod that names no group one of its own, with the pod's UID in its name."""
+        """Ignores the group that KAI makes for a lone pod, whose name ends in the pod's UID."""
         name = super().named_by(pod)
         return "" if name.endswith(pod.uid) else name

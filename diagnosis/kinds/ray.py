@@ -126,7 +126,7 @@ class RayJob(Kind):
         return isinstance(cluster, dict) and bool(cluster.get("enableInTreeAutoscaling"))
 
     def limit_fix(self, limit: int) -> Fix | None:
-        """A retry makes a new cluster and submits again, so KubeRay refuses a limit where it does not do both."""
+        """A retry makes a new cluster and submits again. KubeRay refuses that for a shared or interactive cluster."""
         if self.spec.cluster_selector or self.spec.submission_mode == "InteractiveMode":
             return None
         return Fix({"spec": {"backoffLimit": limit}}, editable=not multikueue.manages(self.root))

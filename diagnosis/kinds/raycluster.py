@@ -66,7 +66,7 @@ class RayCluster(LongRunningKind):
         return self.spec.roles("spec") if self.root.spec else []
 
     def replicas(self) -> dict[str, str]:
-        """The spec's sizes follow the autoscaler, so a group is as wide as it has ever been."""
+        """The autoscaler changes the spec's sizes, so a group gets as many slots as it ever had pods at once."""
         groups = defaultdict(list)
         for pod in self.pods:
             groups[group_of(pod)].append(pod)

@@ -14,6 +14,8 @@ from diagnosis.tolerances import CONTROLLER_REACTION, OUT_OF_STEP
 
 
 class Restarts(NamedTuple):
+    """The changes of the count. `slack` is as in `Counter`."""
+
     spends: list[Spend]
     slack: int
 
@@ -31,8 +33,13 @@ def summed(
     ending: Ending | None,
     teardown_lead: float = CONTROLLER_REACTION,
 ) -> Restarts:
-    """The count falls when a pod has stopped, not when its deletion begins nor by a success, and ends with the job."""
-    if ending and ending.state == "deleted":  # which has no stamp
+    """Follows the sum of the pods' restart counts over time, until the job ends.
+
+    A pod's restarts leave the sum when it has stopped, and not when its deletion begins. Those of a pod that succeeded
+    are still shown, as slack. Pods that stop within `teardown_lead` of the job's end do not lower the count.
+    `pending_too` includes pods that are not yet Running.
+    """
+    if ending and ending.state == "deleted":  # a job's deletion may have no timestamp
         teardown_lead = max(teardown_lead, OUT_OF_STEP)
     deltas = sorted((delta for pod in pods for delta in _deltas(pod, pending_too)), key=lambda delta: delta.spend.at)
     spends: list[Spend] = []
@@ -51,6 +58,11 @@ def summed(
             spends.append(spend._replace(amount=now_shown - shown))
         shown = now_shown
     return Restarts(spends, shown - counted)
+
+
+def each(pods: Iterable[PodFact], ending: Ending | None) -> list[Spend]:
+    """Every container restart in the pods, for restarts that no limit counts."""
+    return [spend for spend in summed(pods, pending_too=True, fails_at=None, ending=ending).spends if spend.amount > 0]
 
 
 def _deltas(pod: PodFact, pending_too: bool) -> Iterator[_Delta]:

@@ -10,7 +10,7 @@ from diagnosis.pods import created_at, over_at
 
 
 def slots(pods: Sequence[PodFact], width: int) -> dict[str, str]:
-    """By UID. Once there are `width` slots, a new pod takes the one that has been empty longest."""
+    """Each pod's slot, by UID. Once there are `width` slots, a new pod takes the one that has been empty longest."""
     taken = {}
     emptied: list[tuple[float, int]] = []
     for pod in pods:
@@ -22,13 +22,13 @@ def slots(pods: Sequence[PodFact], width: int) -> dict[str, str]:
 
 
 def peak_concurrency(pods: Sequence[PodFact]) -> int:
-    """The most that were at work at once."""
+    """The largest number of these pods that were alive at the same time."""
     starts = [(_start(pod), 1) for pod in pods]
     ends = [(max(at, _start(pod)), -1) for pod in pods if (at := over_at(pod))]
     return max(accumulate(step for _, step in sorted(starts + ends)), default=0)
 
 
 def _start(pod: PodFact) -> float:
-    """When we first saw a pod says nothing of its start if it was over by then, as in a snapshot."""
+    """If a pod had ended before we first saw it, as in a snapshot, only its creation timestamp shows its start."""
     was_over = (over_at(pod) or inf) <= pod.seen
     return (pod.created if was_over else None) or created_at(pod)

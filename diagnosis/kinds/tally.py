@@ -1,4 +1,4 @@
-"""What a controller's retry rule makes of a job's history."""
+"""A job's retries, counted the way its controller counts them."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 
 class CannotCount(Exception):
-    """We do not know the rule. The message says why, to follow "Cannot count this job's retries: "."""
+    """We do not know the retry rule. The message says why, and completes "Cannot count this job's retries: "."""
 
 
 class Spend(NamedTuple):
+    """One change of a retry count."""
+
     at: float
     amount: int = 1  # negative where the count falls
     pod_uid: str = ""
@@ -19,19 +21,21 @@ class Spend(NamedTuple):
 
 @dataclass(kw_only=True)
 class Counter:
+    """One retry budget: its limit, and what has counted against it."""
+
     name: str
     field: str  # the setting that holds the limit
     limit: int | None
-    fails_at: int | None
-    rule: str
+    fails_at: int | None  # the count at which the job fails
+    rule: str  # a sentence for users on how the controller counts
     spends: list[Spend]
     unlimited: bool = False
-    ends_on_reaching: bool = False  # the limit, as against passing it
+    ends_on_reaching: bool = False  # the job fails on reaching the limit, and not on passing it
     cost: int = 1  # what one crash is expected to spend
     slack: int = 0  # still shown as spent, but no longer held against the job, because those pods succeeded
-    at_least: int = 0  # what the controller's own word proves
-    published: int | None = None
-    difference: str | None = None
+    at_least: int = 0  # the lowest count that the controller's status proves
+    published: int | None = None  # the count in the controller's status
+    difference: str | None = None  # a sentence on why that differs from ours
 
     @property
     def seen(self) -> int:
@@ -43,7 +47,7 @@ class Counter:
 
     @property
     def left(self) -> float:
-        """How many more it takes to end the job."""
+        """How many more failures it takes to end the job."""
         return float("inf") if self.fails_at is None else self.fails_at - self.counted + self.slack
 
     @property
@@ -59,7 +63,7 @@ class Counter:
 @dataclass(kw_only=True)
 class Tally:
     counters: list[Counter]  # the first is the one that ends the job soonest
-    free_pods: set[str] = field(default_factory=set)  # those whose replacement costs nothing
+    free_pods: set[str] = field(default_factory=set)  # pods whose replacement costs no retry
     free_restarts: list[Spend] = field(default_factory=list)
     torn_down: set[str] = field(default_factory=set)  # pods that the controller deleted on giving up
     abandoned: set[str] = field(default_factory=set)  # failed pods that will get no replacement

@@ -8,7 +8,7 @@ from diagnosis.kinds.fix import Fields, Fix, nest
 from diagnosis.kinds.jobset import JobSet
 from diagnosis.kinds.tally import CannotCount, Tally
 
-_TRAINER = "node"  # the container
+_TRAINER = "node"  # the name of the training container
 
 
 class _Runtime(Spec):
@@ -47,7 +47,7 @@ class TrainJob(Kind):
 
     @property
     def roles(self) -> list[Role]:
-        """Their paths are in the runtime's JobSet template."""
+        """The paths of these roles are relative to the runtime's JobSet template."""
         return self.jobset.roles if self.jobset else []
 
     def replicas(self) -> dict[str, str]:

@@ -107,7 +107,7 @@ class VolcanoJob(Kind):
         return self.state.phase == "Running"
 
     def outcome(self) -> Ending | None:
-        """An aborted job can be resumed, so only the present phase tells."""
+        """An aborted job can be resumed, so only the current phase counts."""
         phase = self.state.phase
         if phase not in _LAST_PHASES or (phase in _ABORTED and not self._aborts_itself):
             return None
@@ -139,10 +139,11 @@ class VolcanoJob(Kind):
         return intervals
 
     def limit_fix(self, limit: int) -> Fix | None:
-        """maxRetry counts only the restarts that a policy asks for, so one is added where none answers a crash."""
+        """maxRetry counts only restarts that a policy asks for, so the fix adds a policy if none covers a crash."""
         tasks = self.spec.tasks
         unanswered = sorted({task.crash_event for task in tasks if not self._action(task, task.crash_event)})
-        if not (unanswered or self.retries):  # its own policies end it at a crash, so only restarts in place are left
+        # Its policies end the job on a crash, so only container restarts can be limited.
+        if not (unanswered or self.retries):
             fixes = [_task_limit(task, limit) for task in tasks if task.in_place]
             return together(fixes) if fixes else None
         fixes = [Fix({"spec": {"maxRetry": limit}})]
@@ -178,8 +179,7 @@ class VolcanoJob(Kind):
         if endless := [task for task in self.spec.tasks if task.in_place and not self._acts_on_restarts(task)]:
             tally.counters.append(self._endless())
             pods = [pod for task in endless for pod in self._pods_of(task)]
-            moves = restarts.summed(pods, pending_too=True, fails_at=None, ending=self.ending).spends
-            tally.free_restarts = [spend for spend in moves if spend.amount > 0]
+            tally.free_restarts = restarts.each(pods, self.ending)
             if len(endless) == len(self.spec.tasks) and not self.retries:
                 tally.counters.reverse()
         tally.abandoned = {pod.uid for pod in self.pods if self._stays_failed(pod)}
@@ -197,7 +197,7 @@ class VolcanoJob(Kind):
         return is_restart(self._action(task, task.crash_event))
 
     def _stays_failed(self, pod: PodFact) -> bool:
-        """No policy restarts it for this failure. One for another event or exit code does nothing."""
+        """Whether the pod failed and no policy restarts it. A policy for another event or exit code does not apply."""
         deleted_by_a_restart = self.retries and (pod.deleting_seen or pod.gone_seen)
         if pod.phase != "Failed" or pod.deleted_alive or deleted_by_a_restart:
             return False

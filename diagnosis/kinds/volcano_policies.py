@@ -1,4 +1,4 @@
-"""Volcano's lifecycle policies: which action answers an event."""
+"""Volcano's lifecycle policies, which say what action follows an event."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ class Policy(Spec):
 
 
 def action_for(policies: Iterable[Policy], event: str, exit_code: int | None = None) -> str:
-    """The first policy that answers decides, so give a task's before the job's. Empty if none does."""
+    """The first matching policy decides, so pass a task's policies before the job's. Empty if none matches."""
     return next((policy.action for policy in policies if policy.matches(event, exit_code)), "")
 
 
