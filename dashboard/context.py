@@ -1,4 +1,4 @@
-"""What every page is told."""
+"""The template variables that every page gets."""
 
 from collections.abc import Set
 from typing import Any

@@ -1,4 +1,4 @@
-"""Chooses the rows of a timeline: the cause on top, and alike lanes folded into one."""
+"""Chooses the rows of a timeline: the first failure on top, and similar lanes folded into one row."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -10,24 +10,24 @@ from diagnosis.categories import CATEGORIES
 from diagnosis.verdict import Incident, Lane, Mark, Span, Timeline
 from diagnosis.words import ROLES, claim, count, replica_label
 
-FOLD_ABOVE = 16  # lanes in the job
+FOLD_ABOVE = 16  # a job with more lanes than this is folded
 SMALLEST_FOLD = 4
 MOST_FOUND = 20
 MOST_OPENED = 500
 _ORDER = ["first", "cause", "unexplained", "victim", "torn_down", ""]
 _GROUPS = {"cause": "other cause", "unexplained": "unexplained exit", "victim": "victim"}
-_STANDING = {"pending": "pending", "starting": "starting", "running": "running", "backoff": "backing off"}
+_SPAN_STATES = {"pending": "pending", "starting": "starting", "running": "running", "backoff": "backing off"}
 
 
-class Burst(Struct):
-    """The like marks of a fold's lanes."""
+class MarkGroup(Struct):
+    """The marks of one kind and incident across a fold's lanes, drawn as one."""
 
     mark: Mark  # the earliest
     until: datetime
     count: int
 
 
-class Row(Struct, omit_defaults=True):
+class TimelineRow(Struct, omit_defaults=True):
     key: str
     label: str
     note: str
@@ -35,28 +35,28 @@ class Row(Struct, omit_defaults=True):
     spans: list[Span]
     marks: list[Mark] = []
     pod: str = ""  # the UID of the pod whose evidence the row leads to
-    bursts: list[Burst] = []
-    size: int = 0  # of a fold
-    opened: int = 0  # how many of a fold's lanes follow it
-    inside: bool = False
+    bursts: list[MarkGroup] = []
+    size: int = 0  # how many lanes the row stands for, if it is a fold
+    opened: int = 0  # how many of those are shown below it
+    inside: bool = False  # it is one of an opened fold's lanes
 
 
-def rows(timeline: Timeline, incident: Incident | None, *, find: str, opened: Mapping[str, int]) -> list[Row]:
-    parts, folded = _parts(incident), len(timeline.lanes) > FOLD_ABOVE
+def rows(timeline: Timeline, incident: Incident | None, *, find: str, opened: Mapping[str, int]) -> list[TimelineRow]:
+    roles, folded = _roles(incident), len(timeline.lanes) > FOLD_ABOVE
     notes = ROLES | ({"first": claim(incident.first_failure)} if incident else {})
-    groups: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[TimelineRow]] = defaultdict(list)
     for lane in timeline.lanes:
-        role, detail, pod = parts.get(lane.replica) or ("", _standing(lane), "")
+        role, detail, pod = roles.get(lane.replica) or ("", _current_state(lane), "")
         pod = pod or next((span.pod_uid for span in reversed(lane.spans) if span.pod_uid), "")
         note = notes.get(role, detail if folded else "")
-        row = Row(f"lane:{lane.replica}", replica_label(lane.replica), note, role, lane.spans, lane.marks, pod)
+        row = TimelineRow(f"lane:{lane.replica}", replica_label(lane.replica), note, role, lane.spans, lane.marks, pod)
         if role == "first" or not find or _matches(lane, find.lower()):
             groups[role, detail].append(row)
     ordered = sorted(groups.items(), key=lambda group: (_ORDER.index(group[0][0]), len(group[1])))
     if find:
         found = [row for _, members in ordered for row in members]
         found.sort(key=lambda row: (row.role != "first", row.label != replica_label(find.lower())))
-        return found[:MOST_FOUND] + _rest(found[MOST_FOUND:], opened)
+        return found[:MOST_FOUND] + _more_matches(found[MOST_FOUND:], opened)
     if not folded:
         place = {replica_label(lane.replica): index for index, lane in enumerate(timeline.lanes)}
         every = [row for _, members in ordered for row in members]
@@ -69,21 +69,21 @@ def rows(timeline: Timeline, incident: Incident | None, *, find: str, opened: Ma
     return result
 
 
-def _parts(incident: Incident | None) -> dict[str, tuple[str, str, str]]:
-    """Each replica's role in the incident, what befell it, and its pod at the time."""
+def _roles(incident: Incident | None) -> dict[str, tuple[str, str, str]]:
+    """Each replica's role in the incident, its symptom, and its pod at the time."""
     if incident is None:
         return {}
-    parts = {each.replica: ("torn_down", "", each.pod_uid or "") for each in incident.torn_down}
+    roles = {each.replica: ("torn_down", "", each.pod_uid or "") for each in incident.torn_down}
     for each in reversed(incident.victims):
-        parts[each.replica] = (each.role, CATEGORIES[each.category].title, each.pod_uid or "")
+        roles[each.replica] = (each.role, CATEGORIES[each.category].title, each.pod_uid or "")
     if (failure := incident.first_failure).replica:
-        parts[failure.replica] = ("first", "", failure.pod_uid or "")
-    return parts
+        roles[failure.replica] = ("first", "", failure.pod_uid or "")
+    return roles
 
 
-def _standing(lane: Lane) -> str:
+def _current_state(lane: Lane) -> str:
     if lane.spans and lane.spans[-1].end is None:
-        return _STANDING.get(lane.spans[-1].kind, "waiting")
+        return _SPAN_STATES.get(lane.spans[-1].kind, "waiting")
     return "succeeded" if lane.marks and lane.marks[-1].kind == "succeeded" else "ended"
 
 
@@ -96,23 +96,28 @@ def _label(role: str, size: int) -> str:
     return f"{size:,} torn down" if role == "torn_down" else count(size, _GROUPS.get(role, "replica"))
 
 
-def _rest(members: list[Row], opened: Mapping[str, int]) -> list[Row]:
+def _more_matches(members: list[TimelineRow], opened: Mapping[str, int]) -> list[TimelineRow]:
     label = count(len(members), "more match", "more matches")
     return _fold("found", label, "", "", members, opened) if members else []
 
 
-def _fold(key: str, label: str, note: str, role: str, members: list[Row], opened: Mapping[str, int]) -> list[Row]:
+def _fold(
+    key: str, label: str, note: str, role: str, members: list[TimelineRow], opened: Mapping[str, int]
+) -> list[TimelineRow]:
     alike: dict[tuple[str, str | None], list[Mark]] = defaultdict(list)
     for member in members:
         for mark in member.marks:
             alike[mark.kind, mark.incident].append(mark)
     bursts = [
-        Burst(min(marks, key=lambda mark: mark.at), max(mark.at for mark in marks), len(marks))
+        MarkGroup(min(marks, key=lambda mark: mark.at), max(mark.at for mark in marks), len(marks))
         for marks in alike.values()
     ]
     shown = members[: min(opened.get(key, 0), MOST_OPENED)]
     for member in shown:
         member.inside = True
-    # One lane's spans stand for all: that of middling length, which no straggler distorts.
+    # The fold shows the lane with the median number of spans, so that one odd replica does not stand for all.
     typical = sorted(members, key=lambda member: len(member.spans))[len(members) // 2]
-    return [Row(key, label, note, role, typical.spans, bursts=bursts, size=len(members), opened=len(shown)), *shown]
+    return [
+        TimelineRow(key, label, note, role, typical.spans, bursts=bursts, size=len(members), opened=len(shown)),
+        *shown,
+    ]

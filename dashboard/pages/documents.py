@@ -1,4 +1,4 @@
-"""A job's error documents in order, each with the one line that it comes down to."""
+"""A job's error documents in order, each with the error that it reports."""
 
 from typing import NamedTuple
 
@@ -8,18 +8,18 @@ from diagnosis.verdict import Incident
 from history.models import Job
 
 
-class Entry(NamedTuple):
+class DocumentRow(NamedTuple):
     document: DocumentFact
     clue: Clue | None
     first: bool  # the pod that failed first wrote it
 
 
-def entries(job: Job, incident: Incident | None) -> list[Entry]:
+def entries(job: Job, incident: Incident | None) -> list[DocumentRow]:
     culprit = incident and incident.first_failure.pod
     found = []
     for row in job.documents.all():
         document = row.fact
         clue = document.summary.rounds[-1].clue if document.summary.rounds else None
-        found.append(Entry(document, clue, document.pod == culprit))
+        found.append(DocumentRow(document, clue, document.pod == culprit))
     # torchelastic stamps whole seconds, so a cause often ties with its victims.
     return sorted(found, key=lambda each: (each.document.at is None, each.document.at or 0, not each.first))

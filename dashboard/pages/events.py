@@ -1,4 +1,4 @@
-"""What happened to a job, a pod or a node, in order: events, conditions and container exits in one shape."""
+"""What happened to a job, a pod or a node, in order: events, conditions and container exits, as rows of one table."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from diagnosis import facts
 from history import reading
 from history.models import Fact, Job, decode_fact
 
-_TROUBLE = ("Failed", "FailureTarget", "DisruptionTarget", "MemoryPressure", "DiskPressure", "PIDPressure")
+_BAD_CONDITIONS = ("Failed", "FailureTarget", "DisruptionTarget", "MemoryPressure", "DiskPressure", "PIDPressure")
 
 
 @dataclass
@@ -21,7 +21,7 @@ class EventRow:
     about: str = ""
     warning: bool = False
     times: int = 1
-    others: int = 0  # objects that it happened to as well
+    others: int = 0  # how many other objects it also happened to
 
 
 def node_facts(job: Job, name: str) -> list[facts.Fact]:
@@ -38,7 +38,8 @@ def of_job(job: Job) -> list[EventRow]:
     for fact in known:
         if isinstance(fact, facts.ControllerFact):
             changes = _conditions(fact, f"{fact.kind} {fact.name}")
-            found += (each for each in changes if not each.what.endswith(": False"))  # the echo of another's True
+            # A condition turns False when another turns True, so it would only repeat that row.
+            found += (each for each in changes if not each.what.endswith(": False"))
     return _merged(_in_order(found))
 
 
@@ -76,7 +77,7 @@ def of_node(job: Job, known: list[facts.Fact]) -> list[EventRow]:
 
 
 def _node_rows(job: Job) -> QuerySet[Fact]:
-    """An imported job has copies of its own, in rows that do not bear the node's name."""
+    """An imported job keeps its own copies of node facts. Their rows have no node name to filter by."""
     if job.imported:
         return job.facts.filter(type__in=[Fact.Type.NODE, Fact.Type.NODE_EVENT]).order_by("id")
     return reading.node_rows(job)
@@ -92,7 +93,7 @@ def _events(known: Iterable[facts.Fact]) -> Iterator[EventRow]:
 def _conditions(fact: facts.ObjectFact, about: str = "") -> Iterator[EventRow]:
     for each in fact.conditions:
         true = each.status == "True"
-        bad = each.type in _TROUBLE if true else each.type == "Ready" and isinstance(fact, facts.NodeFact)
+        bad = each.type in _BAD_CONDITIONS if true else each.type == "Ready" and isinstance(fact, facts.NodeFact)
         detail = ": ".join(filter(None, [each.reason, each.message]))
         yield EventRow(each.time, each.type if true else f"{each.type}: {each.status}", detail, about, bad)
 

@@ -8,8 +8,8 @@ from django.conf import settings
 from django.core.paginator import Paginator
 from django.http import QueryDict
 
-from dashboard.pages import documents, events, focus, ranks
-from dashboard.pages.focus import Focus, Place
+from dashboard.pages import documents, events, ranks, selection
+from dashboard.pages.selection import PodEntry, SelectedPod
 from diagnosis.digits import whole
 from diagnosis.facts import NodeFact
 from diagnosis.verdict import FINISHED, Affected, Incident, Verdict
@@ -26,18 +26,20 @@ class Tab(NamedTuple):
     tally: int | None = None
 
 
-class Scene(NamedTuple):
+class TabInput(NamedTuple):
+    """What each tab is drawn from."""
+
     job: Job
     verdict: Verdict
     incident: Incident | None
-    involved: list[Place]
-    focus: Focus | None
+    involved: list[PodEntry]
+    selected: SelectedPod | None
     query: QueryDict
 
 
 def context(job: Job, verdict: Verdict, incident: Incident | None, query: QueryDict) -> Context:
-    involved = focus.places(incident)
-    chosen = focus.focus(job, involved, query.get("pod", ""), query.get("run", ""), query.get("line", ""))
+    involved = selection.involved_pods(incident)
+    chosen = selection.select(job, involved, query.get("pod", ""), query.get("run", ""), query.get("line", ""))
     affected = len(incident.victims) + len(incident.torn_down) if incident else 0
     tabs = [
         Tab("log", "Log"),
@@ -54,13 +56,13 @@ def context(job: Job, verdict: Verdict, incident: Incident | None, query: QueryD
         "tabs": tabs,
         "tab": tab,
         "tab_template": f"job/tabs/{tab}.html",
-        "focus": chosen,
-        "pods": focus.choices(job, involved, chosen.place) if chosen and tab in ("log", "pod", "node") else [],
-    } | _TABS[tab](Scene(job, verdict, incident, involved, chosen, query))
+        "selected": chosen,
+        "pods": selection.choices(job, involved, chosen.entry) if chosen and tab in ("log", "pod", "node") else [],
+    } | _TABS[tab](TabInput(job, verdict, incident, involved, chosen, query))
 
 
-def why_no_log(job: Job, chosen: Focus | None) -> str:
-    """Empty if there is one."""
+def why_no_log(job: Job, chosen: SelectedPod | None) -> str:
+    """Why the selected container run has no log to show, or "" if it has one."""
     if chosen is None:
         return "No pod of this job has been seen, so there is no log."
     if chosen.run is None:
@@ -74,79 +76,79 @@ def why_no_log(job: Job, chosen: Focus | None) -> str:
     return "None was saved for this container run."
 
 
-def _log(scene: Scene) -> Context:
-    log = scene.focus.run.log if scene.focus and scene.focus.run else None
-    known, rank = ranks.ranks_in(log) if log else [], whole(scene.query.get("rank", ""))
+def _log(given: TabInput) -> Context:
+    log = given.selected.run.log if given.selected and given.selected.run else None
+    known, rank = ranks.ranks_in(log) if log else [], whole(given.query.get("rank", ""))
     offered = known if len(known) > 1 else []
     return {
-        "no_log": why_no_log(scene.job, scene.focus),
+        "no_log": why_no_log(given.job, given.selected),
         "rank": rank,
         "log_ranks": offered if rank is None else sorted({*known, rank}),
     }
 
 
-def _merged(scene: Scene) -> Context:
-    first, *others = scene.involved
-    wanted = scene.query.get("pod")
-    second = next((place for place in others if place.pod_uid == wanted), others[0])
-    pair = [focus.focus(scene.job, scene.involved, place.pod_uid) for place in (first, second)]
-    reasons = [f"{each.place.pod}: {why}" for each in pair if each and (why := why_no_log(scene.job, each))]
-    offered = focus.options(scene.job, list(dict.fromkeys([*others[: focus.MOST_PODS], second])))
+def _merged(given: TabInput) -> Context:
+    first, *others = given.involved
+    wanted = given.query.get("pod")
+    second = next((entry for entry in others if entry.pod_uid == wanted), others[0])
+    pair = [selection.select(given.job, given.involved, entry.pod_uid) for entry in (first, second)]
+    reasons = [f"{each.entry.pod}: {why}" for each in pair if each and (why := why_no_log(given.job, each))]
+    offered = selection.options(given.job, list(dict.fromkeys([*others[: selection.MOST_PODS], second])))
     timed = all(each and each.run and each.run.log and each.run.log.fact.summary.first_at for each in pair)
-    return {"cause": pair[0], "focus": pair[1], "pods": offered, "no_log": " ".join(reasons), "timed": timed}
+    return {"cause": pair[0], "selected": pair[1], "pods": offered, "no_log": " ".join(reasons), "timed": timed}
 
 
-def _documents(scene: Scene) -> Context:
-    entries = documents.entries(scene.job, scene.incident)
-    return {"page": _page(scene, entries), "documents_problem": looking.problem(scene.job)}
+def _documents(given: TabInput) -> Context:
+    entries = documents.entries(given.job, given.incident)
+    return {"page": _page(given, entries), "documents_problem": looking.problem(given.job)}
 
 
-def _affected(scene: Scene) -> Context:
-    assert scene.incident
-    # In a storm the rare ones matter most, so they come first.
+def _affected(given: TabInput) -> Context:
+    assert given.incident
+    # When thousands of pods fail, those with a rare symptom matter most, so they come first.
     alike: dict[tuple[str, str], list[Affected]] = defaultdict(list)
-    for each in (*scene.incident.victims, *scene.incident.torn_down):
+    for each in (*given.incident.victims, *given.incident.torn_down):
         alike[each.role, each.category].append(each)
     groups = sorted(alike.values(), key=lambda group: (group[0].role == "torn_down", len(group)))
-    return {"page": _page(scene, [each for group in groups for each in group])}
+    return {"page": _page(given, [each for group in groups for each in group])}
 
 
-def _events(scene: Scene) -> Context:
-    return {"page": _page(scene, events.of_job(scene.job))}
+def _events(given: TabInput) -> Context:
+    return {"page": _page(given, events.of_job(given.job))}
 
 
-def _pod(scene: Scene) -> Context:
-    pod = scene.focus and scene.focus.pod
-    return {"page": _page(scene, events.of_pod(scene.job, pod))} if pod else {}
+def _pod(given: TabInput) -> Context:
+    pod = given.selected and given.selected.pod
+    return {"page": _page(given, events.of_pod(given.job, pod))} if pod else {}
 
 
-def _node(scene: Scene) -> Context:
-    pod = scene.focus and scene.focus.pod
+def _node(given: TabInput) -> Context:
+    pod = given.selected and given.selected.pod
     if not pod or not pod.node:
         return {}
-    known = events.node_facts(scene.job, pod.node)
+    known = events.node_facts(given.job, pod.node)
     nodes = [fact for fact in known if isinstance(fact, NodeFact) and fact.states]
-    fault = scene.incident and scene.incident.first_failure.at
+    fault = given.incident and given.incident.first_failure.at
     at = fault.timestamp() if fault else pod.seen
     node = next((each for each in reversed(nodes) if each.states[0].seen <= at), nodes[0] if nodes else None)
     state = node.state_at(at) if node else None
     return {
         "node_state": state,
         "node_labels": sorted(state.labels.items()) if state else [],
-        "page": _page(scene, events.of_node(scene.job, known)),
-        "neighbours": scene.job.facts.filter(type=Fact.Type.POD, node=pod.node).count(),
+        "page": _page(given, events.of_node(given.job, known)),
+        "neighbours": given.job.facts.filter(type=Fact.Type.POD, node=pod.node).count(),
     }
 
 
-def _incidents(scene: Scene) -> Context:
-    return {"page": _page(scene, scene.verdict.incidents)}
+def _incidents(given: TabInput) -> Context:
+    return {"page": _page(given, given.verdict.incidents)}
 
 
-def _page(scene: Scene, items: list[Any]) -> Any:
-    return Paginator(items, PAGE_SIZE).get_page(scene.query.get("page"))
+def _page(given: TabInput, items: list[Any]) -> Any:
+    return Paginator(items, PAGE_SIZE).get_page(given.query.get("page"))
 
 
-_TABS: dict[str, Callable[[Scene], Context]] = {
+_TABS: dict[str, Callable[[TabInput], Context]] = {
     "log": _log,
     "merged": _merged,
     "documents": _documents,

@@ -6,13 +6,13 @@ from history import reading
 from history.models import Gap, Job
 
 
-class Unseen(NamedTuple):
-    gaps: list[Gap]  # the lost ones in the job's life, oldest first
+class Unwatched(NamedTuple):
+    gaps: list[Gap]  # those in the job's life that the API server could not replay, oldest first
     vanished: bool  # the job itself was found to be gone, and nothing says how it ended
 
 
-def unseen(job: Job) -> Unseen:
-    return Unseen([gap for gap in reading.gaps(job) if gap.lost], job.state == "deleted" and _vanished(job))
+def unwatched(job: Job) -> Unwatched:
+    return Unwatched([gap for gap in reading.gaps(job) if gap.lost], job.state == "deleted" and _vanished(job))
 
 
 def _vanished(job: Job) -> bool:

@@ -38,12 +38,12 @@ def page(request: HttpRequest, uid: str) -> HttpResponse:
         "traceback": incident and tracebacks.traceback(job, incident.first_failure),
         "rank_groups": incident and telling_groups(incident),
         "reason": controller_reason(verdict),
-        "worrying": any(finding.severity != "info" for finding in verdict.findings),
+        "needs_attention": any(finding.severity != "info" for finding in verdict.findings),
         "meter": backoff,
-        "standing": training.standing(verdict.progress, verdict.state, verdict.findings),
+        "reached": training.progress_summary(verdict.progress, verdict.state, verdict.findings),
         "loss_is_nan": verdict.progress and training.ends_in_nan(current.series),
         "not_counted": why_not_counted(verdict),
-        "unseen": gaps.unseen(job),
+        "unwatched": gaps.unwatched(job),
         "pinned": pinned,
         "notes": incident and notes.on_job(job, [incident.first_failure]),
         "attempts": _attempts(request, job),
@@ -61,7 +61,7 @@ def export(request: HttpRequest, uid: str) -> HttpResponse:
 
 
 def _picker(incidents: list[Incident], chosen: Incident | None) -> list[Incident | None]:
-    """The first, the last, and the chosen one with its neighbours. None stands for those left out."""
+    """The incidents to offer: the first, the last, and the chosen one with its neighbours. None marks a gap."""
     if chosen is None or len(incidents) < 2:
         return []
     offered: list[Incident | None] = []

@@ -28,12 +28,14 @@ SORTS = {
     "name": ("Name", ["name"]),
 }
 _LIVE = ["pending", "suspended", "running", "restarting"]
-_FACETS = ("namespace", "owner", "kind", "cluster", "state", "attention")  # in the order of their index
+_FACETS = ("namespace", "owner", "kind", "cluster", "state", "attention")  # in the order of the database index
 
-Group = Mapping[str, Any]  # the facets, and how many `jobs` have them
+Group = Mapping[str, Any]  # one combination of _FACETS, with its count under `jobs`
 
 
-class View(NamedTuple):
+class Preset(NamedTuple):
+    """A preset filter above the list, such as "Failed"."""
+
     title: str
     query: str
     tally: int
@@ -43,10 +45,10 @@ class View(NamedTuple):
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
     visible = scope.visible_jobs(request.user)
-    version = versions.of_list(visible)  # first, so that a change made meanwhile is fetched again
+    version = versions.of_list(visible)  # read before the jobs, so that a change in between is fetched again
     query = _without_blanks(request.GET)
-    narrowing = JobFilter(query, visible, request=request)
-    found = narrowing.qs if narrowing.is_valid() else visible.none()
+    job_filter = JobFilter(query, visible, request=request)
+    found = job_filter.qs if job_filter.is_valid() else visible.none()
     sort = query.get("sort", "") if query.get("sort") in SORTS else ""
     shown = Paginator(found.order_by(*SORTS[sort][1], "-id"), PAGE_SIZE).get_page(query.get("page"))
     groups = list(visible.order_by().values(*_FACETS).annotate(jobs=Count("*")))
@@ -58,15 +60,15 @@ def page(request: HttpRequest) -> HttpResponse:
         "version": version,
         "page": shown,
         "rows": rows,
-        "any_progress": any(each.standing for each in rows),
+        "any_progress": any(each.reached for each in rows),
         "several_clusters": "cluster" in offered,
         "views": views,
         "choices": choices,
         "period": period(query),
         "sort": Choice("sort", "Sort", sort, [(key, title) for key, (title, _) in SORTS.items()]),
-        "carried": [(key, each) for key in narrowing.filters if key not in offered for each in query.getlist(key)],
-        "narrowed": any(key in query for key in narrowing.filters),
-        "errors": narrowing.errors,
+        "carried": [(key, each) for key in job_filter.filters if key not in offered for each in query.getlist(key)],
+        "narrowed": any(key in query for key in job_filter.filters),
+        "errors": job_filter.errors,
         "first_start": not views[0].tally,
         "clusters": [] if views[0].tally else scope.visible_clusters(request.user),
     }
@@ -81,7 +83,7 @@ def _without_blanks(query: QueryDict) -> QueryDict:
     return kept
 
 
-def _views(groups: Sequence[Group], query: QueryDict) -> list[View]:
+def _views(groups: Sequence[Group], query: QueryDict) -> list[Preset]:
     kinds: dict[str, tuple[dict[str, list[str]], Sequence[Group]]] = {
         "All": ({}, groups),
         "Needs attention": ({"attention": ["true"]}, [g for g in groups if g["attention"] >= NEEDS_ATTENTION]),
@@ -90,11 +92,11 @@ def _views(groups: Sequence[Group], query: QueryDict) -> list[View]:
     }
     now = {key: query.getlist(key) for key in ("attention", "state") if key in query}
     views = []
-    for title, (sets, shown) in kinds.items():
+    for title, (parameters, shown) in kinds.items():
         target = QueryDict(mutable=True)
-        for key, values in sets.items():
+        for key, values in parameters.items():
             target.setlist(key, values)
-        views.append(View(title, target.urlencode(), sum(group["jobs"] for group in shown), now == sets))
+        views.append(Preset(title, target.urlencode(), sum(group["jobs"] for group in shown), now == parameters))
     return views
 
 
@@ -111,7 +113,7 @@ def _choices(groups: Sequence[Group], query: QueryDict) -> list[Choice]:
     }
     choices = []
     for name, (label, options) in menus.items():
-        if len(query.getlist(name)) <= 1:  # a menu cannot show several, so those are carried along beside it
+        if len(query.getlist(name)) <= 1:  # a menu cannot show several values, so those go in hidden fields
             chosen = query.get(name, "")
             unknown = [(chosen, chosen)] if chosen and chosen not in options else []
             choices.append(Choice(name, label, chosen, [("", label), *options.items(), *unknown]))

@@ -17,10 +17,10 @@ from history.models import Job
 MARGIN = timedelta(minutes=5)
 _PLACEHOLDER = re.compile(r"\{([\w./-]+)\}")
 _NAMES = ("cluster", "namespace", "name", "uid", "kind", "owner", "pod", "node", "from", "to", "from_ms", "to_ms")
-_FAMILIES = ("label.", "flyte.", "metaflow.", "argo.")
+_PREFIXES = ("label.", "flyte.", "metaflow.", "argo.")
 
 
-class Pattern(msgspec.Struct, forbid_unknown_fields=True):
+class LinkTemplate(msgspec.Struct, forbid_unknown_fields=True):
     name: str
     url: str
     clusters: list[str] = []
@@ -32,28 +32,28 @@ class Link(NamedTuple):
 
 
 @cache
-def parse(text: str) -> list[Pattern]:
+def parse(text: str) -> list[LinkTemplate]:
     try:
-        patterns = msgspec.yaml.decode(text, type=list[Pattern] | None) or []
+        patterns = msgspec.yaml.decode(text, type=list[LinkTemplate] | None) or []
     except msgspec.MsgspecError as error:
         why = " ".join(str(error).split())[:300]
         raise ImproperlyConfigured(f"FIRSTFAULT_LINKS must be a YAML list of name and url: {why}") from None
     for pattern in patterns:
-        # A label is anyone's to set, so it must not choose where a link leads.
+        # Anyone can set a label, so a label must not decide which host a link leads to.
         if not re.match(r"https?://(?:[^/?#{}\s]|\{cluster\})+(?:[/?#]|$)", pattern.url):
             raise ImproperlyConfigured(
                 f"FIRSTFAULT_LINKS: the url of {pattern.name!r} must begin with http:// or https:// and a host, "
                 "in which the only placeholder allowed is {cluster}."
             )
         for name in _PLACEHOLDER.findall(pattern.url):
-            if name not in _NAMES and not name.startswith(_FAMILIES):
-                known = ", ".join([*_NAMES, *(f"{family}KEY" for family in _FAMILIES)])
+            if name not in _NAMES and not name.startswith(_PREFIXES):
+                known = ", ".join([*_NAMES, *(f"{prefix}KEY" for prefix in _PREFIXES)])
                 raise ImproperlyConfigured(f"FIRSTFAULT_LINKS: {pattern.name!r} uses {{{name}}}. Known: {known}.")
     return patterns
 
 
 def links(job: Job, failure: FirstFailure | None, run: Run | None) -> list[Link]:
-    """Those for which the job has every value."""
+    """The links for this job. One is left out if the job has no value for one of its placeholders."""
     values = _values(job, failure, run)
     return [
         Link(pattern.name, _PLACEHOLDER.sub(lambda found: quote(values[found[1]], safe=""), pattern.url))

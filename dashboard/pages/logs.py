@@ -37,10 +37,10 @@ class Line(NamedTuple):
     number: int
     at: float | None
     text: str
-    role: str  # of the error that the line states, if it does; or SKIPPED, if it stands for lines left out
+    role: str  # the role of the error on this line, if any; SKIPPED for a row that stands for lines left out
 
 
-class Excerpt(NamedTuple):
+class LogView(NamedTuple):
     lines: list[Line]
     abridged: bool  # some of the log is left out, so only the server can search it
     matches_left_out: int
@@ -48,17 +48,17 @@ class Excerpt(NamedTuple):
 
 @require_safe
 def lines(request: HttpRequest, uid: str, log_id: int, other_id: int | None = None) -> HttpResponse:
-    """Includes line `line` of the first log, and the lines that hold the text `find`. `rank` keeps only its lines."""
+    """A log's lines as JSON. `line` and the matches of `find` are always included. `rank` filters to one rank."""
     job = scope.job_or_404(request.user, uid)
     logs = [get_object_or_404(job.logs, id=each) for each in (log_id, other_id) if each is not None]
     wanted, find = whole(request.GET.get("line", "")), request.GET.get("find", "")
     rank = whole(request.GET.get("rank", ""))
-    excerpts = [_excerpt(log, source, None if source else wanted, find, rank) for source, log in enumerate(logs)]
+    views = [_view(log, source, None if source else wanted, find, rank) for source, log in enumerate(logs)]
     # A merge, not a sort: each log keeps its own order even where its clock stepped back.
-    merged = list(heapq.merge(*(each.lines for each in excerpts), key=lambda line: line.at or 0))
+    merged = list(heapq.merge(*(each.lines for each in views), key=lambda line: line.at or 0))
     headers = {
-        "Log-Abridged": "true" if any(each.abridged for each in excerpts) else "false",
-        "Log-Matches-Left-Out": sum(each.matches_left_out for each in excerpts),
+        "Log-Abridged": "true" if any(each.abridged for each in views) else "false",
+        "Log-Matches-Left-Out": sum(each.matches_left_out for each in views),
     }
     return HttpResponse(msgspec.json.encode(merged), content_type="application/json", headers=headers)
 
@@ -71,13 +71,13 @@ def download(request: HttpRequest, uid: str, log_id: int) -> HttpResponse:
     return HttpResponse(log.text, content_type="text/plain; charset=utf-8", headers=headers)
 
 
-def _excerpt(log: Log, source: int, wanted: int | None, find: str, rank: int | None) -> Excerpt:
+def _view(log: Log, source: int, wanted: int | None, find: str, rank: int | None) -> LogView:
     roles = _errors(log, rank)
     text = log.text
-    every = text.removesuffix("\n").split("\n") if text else []
-    numbers = range(1, len(every) + 1) if rank is None else ranks.lines_of(log, rank)
+    all_lines = text.removesuffix("\n").split("\n") if text else []
+    numbers = range(1, len(all_lines) + 1) if rank is None else ranks.lines_of(log, rank)
     needle = re.compile(re.escape(find), re.IGNORECASE) if find else None
-    matches = list(_matches(every, numbers, needle, roles)) if needle else []
+    matches = list(_matches(all_lines, numbers, needle, roles)) if needle else []
 
     # These are indexes of `numbers`, so that a rank's lines count as neighbours however far apart they are.
     kept = set(range(len(numbers) - LAST_LINES, len(numbers)))
@@ -92,12 +92,12 @@ def _excerpt(log: Log, source: int, wanted: int | None, find: str, rank: int | N
         if skipped := index - following:
             found.append(Line(source, numbers[following], at, f"… {count(skipped, 'line')} not shown …", SKIPPED))
         number = numbers[index]
-        stamp, text = split_stamp(every[number - 1])
-        text = _as_drawn(text, is_error=number in roles)
+        stamp, text = split_stamp(all_lines[number - 1])
+        text = _as_displayed(text, is_error=number in roles)
         at, following = stamp or at, index + 1
         abridged = abridged or skipped > 0 or len(text) > LONGEST_LINE
         found.append(Line(source, number, at, _shortened(text, needle), roles.get(number, "")))
-    return Excerpt(found, abridged, sum(index not in kept for index in matches))
+    return LogView(found, abridged, sum(index not in kept for index in matches))
 
 
 def _errors(log: Log, rank: int | None) -> dict[int, str]:
@@ -109,24 +109,24 @@ def _errors(log: Log, rank: int | None) -> dict[int, str]:
 
 
 def _matches(
-    every: list[str], numbers: Sequence[int], needle: re.Pattern[str], errors: Container[int]
+    all_lines: list[str], numbers: Sequence[int], needle: re.Pattern[str], errors: Container[int]
 ) -> Iterator[int]:
     """The indexes in `numbers` of the lines that match, as the page would show them."""
     for index, number in enumerate(numbers):
-        raw = every[number - 1]
-        may_match = "\x1b" in raw or "\r" in raw or needle.search(raw)  # far quicker than reading each line
-        if may_match and needle.search(_as_drawn(split_stamp(raw)[1], is_error=number in errors)):
+        raw = all_lines[number - 1]
+        may_match = "\x1b" in raw or "\r" in raw or needle.search(raw)  # far quicker than cleaning up every line
+        if may_match and needle.search(_as_displayed(split_stamp(raw)[1], is_error=number in errors)):
             yield index
 
 
-def _as_drawn(text: str, *, is_error: bool) -> str:
-    """A terminal shows only the last drawing of a progress bar, but an error may be among the earlier ones."""
-    drawings = strip_colour(text).rstrip("\r").split("\r")
-    return " ".join(drawings) if is_error else drawings[-1]
+def _as_displayed(text: str, *, is_error: bool) -> str:
+    """The line as a terminal shows it: only what follows the last \\r. An error's line is kept whole."""
+    pieces = strip_colour(text).rstrip("\r").split("\r")
+    return " ".join(pieces) if is_error else pieces[-1]
 
 
 def _shortened(text: str, needle: re.Pattern[str] | None) -> str:
-    """Both ends of a very long line, and from its middle what is searched for."""
+    """Both ends of a very long line, and any match of the search in its middle."""
     if len(text) <= LONGEST_LINE:
         return text
     half = LONGEST_LINE // 2

@@ -13,10 +13,10 @@ from diagnosis.verdict import Incident, Retries
 from diagnosis.words import count
 
 MOST_CELLS = 16
-LOOP = 3  # restarts, with nothing to stop them
+LOOP = 3  # this many restarts with no limit are called an endless loop
 
 
-class Share(NamedTuple):
+class RetryGroup(NamedTuple):
     blame: str
     title: str
     retries: int
@@ -28,29 +28,29 @@ class Meter:
     unit: str = ""
     tone: str = "calm"  # or warn, bad, loop
     outlook: str = ""
-    cells: list[str] = field(default_factory=list)  # a blame, `left`, or `limit` for the line that was crossed
-    shares: list[Share] = field(default_factory=list)
-    free_cells: list[str] = field(default_factory=list)
-    free_shares: list[Share] = field(default_factory=list)
+    cells: list[str] = field(default_factory=list)  # each is a blame, `left`, or `limit` for the bar at the limit
+    groups: list[RetryGroup] = field(default_factory=list)
+    uncounted_cells: list[str] = field(default_factory=list)  # retries that the controller did not count
+    uncounted_groups: list[RetryGroup] = field(default_factory=list)
 
 
 def meter(retries: Retries, state: str, incidents: Sequence[Incident] = ()) -> Meter:
-    """Without the incidents, as in a list, retries are told apart by blame alone."""
+    """The job list passes no incidents, and its retries are then grouped by blame and not by cause."""
     if not retries.countable:
         return Meter("", "Not countable")
-    spent = [_share(incident, incident.counted) for incident in incidents]
-    # What no incident at hand accounts for: all of it in a list, and the middle of a long loop, which is not kept.
+    spent = [_group(incident, incident.counted) for incident in incidents]
+    # Add the retries of incidents that were not passed in, such as the compacted middle of a long loop.
     for blame, number in retries.by_blame.items():
-        if (rest := number - sum(share.retries for share in spent if share.blame == blame)) > 0:
-            spent.append(Share(blame, "In incidents not kept" if incidents else BLAMES[blame], rest))
-    free = [_share(incident, incident.uncounted) for incident in incidents]
+        if (rest := number - sum(group.retries for group in spent if group.blame == blame)) > 0:
+            spent.append(RetryGroup(blame, "In incidents not kept" if incidents else BLAMES[blame], rest))
+    uncounted = [_group(incident, incident.uncounted) for incident in incidents]
     result = _endless(retries, state) if retries.unlimited else _bounded(retries, state)
     allowed = 0 if retries.unlimited else words.allowed(retries)
-    if (dropped := retries.uncounted - sum(share.retries for share in free)) > 0 and incidents:
-        free.append(Share("open", "Other", dropped))
+    if (dropped := retries.uncounted - sum(group.retries for group in uncounted)) > 0 and incidents:
+        uncounted.append(RetryGroup("open", "Other", dropped))
     if not _allows_none(retries):  # a cell is a retry, and such a job has none to draw
-        result.cells, result.shares = _cells(spent, retries.counted, allowed), _totals(spent)
-    result.free_cells, result.free_shares = _cells(free, retries.uncounted, 0), _totals(free)
+        result.cells, result.groups = _cells(spent, retries.counted, allowed), _totals(spent)
+    result.uncounted_cells, result.uncounted_groups = _cells(uncounted, retries.uncounted, 0), _totals(uncounted)
     if not retries.unlimited and 0 < allowed < retries.counted <= MOST_CELLS:
         result.cells.insert(allowed, "limit")
     return result
@@ -102,31 +102,31 @@ def _given_up(retries: Retries, state: str) -> str:
     return f"{first} {count(later, 'more was', 'more were')} counted before it stopped." if later > 0 else first
 
 
-def _share(incident: Incident, retries: int) -> Share:
+def _group(incident: Incident, retries: int) -> RetryGroup:
     failure = incident.first_failure
-    return Share(failure.blame, CATEGORIES[failure.category].title, retries)
+    return RetryGroup(failure.blame, CATEGORIES[failure.category].title, retries)
 
 
-def _totals(shares: list[Share]) -> list[Share]:
+def _totals(groups: list[RetryGroup]) -> list[RetryGroup]:
     totals: Counter[tuple[str, str]] = Counter()
-    for share in shares:
-        totals[share.blame, share.title] += share.retries
-    return [Share(blame, title, retries) for (blame, title), retries in totals.items() if retries]
+    for group in groups:
+        totals[group.blame, group.title] += group.retries
+    return [RetryGroup(blame, title, retries) for (blame, title), retries in totals.items() if retries]
 
 
-def _cells(shares: list[Share], spent: int, allowed: int) -> list[str]:
-    """A cell for each retry, or for several where there are many. It looks neither empty nor full unless it is."""
+def _cells(groups: list[RetryGroup], spent: int, allowed: int) -> list[str]:
+    """A cell for each retry, or for several where there are many. Rounding never makes it look empty or full."""
     size = max(spent, allowed)
     cells = min(size, MOST_CELLS)
     if not cells:
         return []
     filled = min(ceil(spent * cells / size), cells - (spent < size))
-    return [_blame_of(shares, cell * spent // filled) for cell in range(filled)] + ["left"] * (cells - filled)
+    return [_blame_of(groups, cell * spent // filled) for cell in range(filled)] + ["left"] * (cells - filled)
 
 
-def _blame_of(shares: list[Share], retry: int) -> str:
-    for share in shares:
-        retry -= share.retries
+def _blame_of(groups: list[RetryGroup], retry: int) -> str:
+    for group in groups:
+        retry -= group.retries
         if retry < 0:
-            return share.blame
+            return group.blame
     return "open"

@@ -27,12 +27,12 @@ class Period(NamedTuple):
 
 
 def period(query: QueryDict, *, usual: str = "") -> Period:
-    """`usual` is the age that holds when the URL gives none. Without one, that is all time."""
+    """`usual` is the default age, such as 30d, for a URL that gives none. Without it, the default is all time."""
     since, until = query.get("since", ""), query.get("until", "")
     if usual:
         options = {"" if age == usual else age: title for age, title in AGES.items()}
         since = "" if since == usual and not until else since
-        if until:  # the usual length is then counted back from there, and not from now
+        if until:  # the default period then ends at `until`, and not now
             options = {"": AGES[usual].removeprefix("Last ") + " before"} | AGES
     else:
         options = {"": "Any time"} | AGES

@@ -14,7 +14,7 @@ from diagnosis.goodput import figures
 @require_safe
 def page(request: HttpRequest, run_id: str) -> HttpResponse:
     visible = scope.visible_jobs(request.user)
-    version = versions.of_list(visible)  # first, so that a change made meanwhile is fetched again
+    version = versions.of_list(visible)  # read before the jobs, so that a change in between is fetched again
     attempts = visible.none() if "\0" in run_id else visible.filter(run_id=run_id).defer("search")
     rows = [row(job) for job in attempts.order_by("created_at", F("attempt").asc(nulls_first=True), "id")]
     if not rows:
@@ -27,6 +27,6 @@ def page(request: HttpRequest, run_id: str) -> HttpResponse:
         "run": rows[-1].digest.run,
         "goodput": figures.total(measured),
         "unmeasured": len(rows) - len(measured),
-        "furthest": next((each for each in reversed(rows) if each.standing), None),
+        "furthest": next((each for each in reversed(rows) if each.reached), None),
     }
     return render(request, "run/page.html", context)

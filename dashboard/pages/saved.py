@@ -1,4 +1,4 @@
-"""A job's verdict and timeline, decoded once for each version however many people look. Treat them as read-only."""
+"""A job's verdict and timeline, decoded once for each version and shared by all requests. Do not change them."""
 
 from datetime import datetime
 from functools import cached_property, lru_cache
@@ -11,7 +11,7 @@ from history.models import Job, SavedVerdict
 from history.progress import series_of
 
 
-class Saved:
+class DecodedVerdict:
     def __init__(self, row: SavedVerdict) -> None:
         self._row = row
         self.verdict = row.verdict
@@ -31,13 +31,13 @@ class Saved:
         return next(reversed(likely or incidents), None)
 
 
-def saved(job: Job) -> Saved:
+def saved(job: Job) -> DecodedVerdict:
     return _load(job.id, job.version, job.updated_at)
 
 
 @lru_cache(maxsize=16)
-def _load(job_id: int, version: int, updated_at: datetime) -> Saved:
+def _load(job_id: int, version: int, updated_at: datetime) -> DecodedVerdict:
     row = SavedVerdict.objects.filter(job_id=job_id).first()
     if row is None:
         raise Http404
-    return Saved(row)
+    return DecodedVerdict(row)

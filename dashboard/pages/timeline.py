@@ -1,4 +1,4 @@
-"""What static/js/timeline/ draws."""
+"""The JSON that static/js/timeline/ draws."""
 
 from datetime import datetime
 from functools import lru_cache
@@ -10,7 +10,7 @@ from django.views.decorators.http import require_safe
 
 from dashboard.access import scope
 from dashboard.pages import collapsing, training
-from dashboard.pages.saved import Saved, saved
+from dashboard.pages.saved import DecodedVerdict, saved
 from diagnosis.digits import whole
 from diagnosis.times import moment
 from diagnosis.verdict import FINISHED, Incident, Timeline
@@ -29,10 +29,10 @@ def data(request: HttpRequest, uid: str) -> HttpResponse:
 
 
 @lru_cache(maxsize=16)
-def _drawing(job: Saved, incident_id: str | None, find: str, opened: tuple[tuple[str, int], ...]) -> bytes:
+def _drawing(job: DecodedVerdict, incident_id: str | None, find: str, opened: tuple[tuple[str, int], ...]) -> bytes:
     timeline, incident = job.timeline, job.incident(incident_id)
     times = [*_times(timeline), *filter(None, [job.verdict.created_at, job.verdict.ended_at])]
-    curves = training.drawing(job.series, job.verdict, timeline) if job.verdict.progress else None
+    curves = training.curves(job.series, job.verdict, timeline) if job.verdict.progress else None
     if curves:
         times += [moment(curves["at"][0] / 1000), moment(curves["at"][-1] / 1000)]
     return msgspec.json.encode({
@@ -54,7 +54,7 @@ def _times(timeline: Timeline) -> list[datetime]:
 
 
 def _window(timeline: Timeline, incident: Incident) -> tuple[datetime, datetime] | None:
-    """From the fault to its last victim. Teardown may take far longer, and would squeeze the cascade."""
+    """The time from the fault to its last victim. Teardown is left out, as it may take far longer than all that."""
     marks = [mark for lane in timeline.lanes for mark in lane.marks if mark.incident == incident.id]
     cascade = [mark for mark in marks if mark.kind != "torn_down"]
     times = [mark.at for mark in (cascade if len(cascade) > 1 else marks)]

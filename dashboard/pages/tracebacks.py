@@ -19,7 +19,7 @@ from history.models import Fact, Job, Log, encode
 # A runaway recursion or retry loop prints thousands of frames or exceptions. The log has those that we leave out.
 MOST_EXCEPTIONS = 8
 MOST_FRAMES = 200  # of one exception
-MOST_OPEN = 8  # of those
+MOST_OPEN = 8  # frames of one exception that are not folded
 
 _LINKS: dict[Link, str] = {
     "from": "That was the direct cause of",
@@ -39,7 +39,7 @@ class ShownFrame(NamedTuple):
     is_location: bool  # the verdict names this line
 
 
-class Stretch(NamedTuple):
+class FrameGroup(NamedTuple):
     """Frames in a row that are all open, or all in one fold."""
 
     fold: str  # its label, such as "7 frames in torch". Empty if they are open
@@ -49,7 +49,7 @@ class Stretch(NamedTuple):
 class ShownException(NamedTuple):
     link: str  # how it follows the one before it
     text: str
-    stretches: list[Stretch]
+    groups: list[FrameGroup]
     frames_left_out: int
     tangled: bool
 
@@ -69,15 +69,15 @@ def traceback(job: Job, failure: FirstFailure) -> ShownTraceback | None:
 
 
 def _quoting_steps(failure: FirstFailure) -> Iterator[Step]:
-    """Those that quote the error itself. A victim's traceback is no part of the answer, nor is another pod's."""
+    """The evidence steps that quote the first error. A traceback is looked for only there, never in a victim's log."""
     quoting = [step for step in failure.evidence if failure.message in step.text and step.pod_uid]
-    # The first may be a launcher's, which logs the errors of other pods.
+    # The first step may come from a launcher pod, which logs the errors of other pods.
     return (step for step in quoting if step.pod_uid in (failure.pod_uid, failure.evidence[0].pod_uid))
 
 
 def _chains(job: Job, step: Step, error: str) -> Iterator[Chain]:
     if step.document:
-        # Every pod's may have one name, and one that was overwritten is kept in each version.
+        # All pods' documents may have the same name, and every version of an overwritten one is kept.
         rows = job.documents.filter(data__contains=encode(error)).filter(data__contains=encode(step.document))
         of_its_pod = rows.filter(data__contains=encode(step.pod))
         if row := of_its_pod.order_by("id").last() or rows.order_by("id").last():
@@ -94,7 +94,7 @@ def _chains(job: Job, step: Step, error: str) -> Iterator[Chain]:
 
 @lru_cache(maxsize=64)
 def _in_log(log_id: int, saved_at: datetime, made_by: int, line: int) -> Chain:
-    """A page is drawn again at each live update, and its log is read only when that has changed."""
+    """Cached by the log's version, so that a live update does not read an unchanged log again."""
     log = Log.objects.filter(id=log_id).first()
     return tracebacks_at(log.text if log else "", line)
 
@@ -103,7 +103,7 @@ _in_message = lru_cache(maxsize=16)(last_tracebacks)
 
 
 def _fits(chain: Chain, location: Location | None) -> bool:
-    """A log may have been saved again since the verdict, with another error on that line."""
+    """Checks that this is the verdict's traceback. A log that was saved again may have another on that line."""
     return any(location is None or _is_at(frame, location) for each in chain for frame in each.frames)
 
 
@@ -119,7 +119,7 @@ def _shown(step: Step, chain: Chain, location: Location | None) -> ShownTracebac
         ShownException(
             link=_LINKS.get(each.link, "Then") if index else "",
             text=shortened(each.exception),
-            stretches=_stretches(each.frames[-MOST_FRAMES:], None if each.tangled else location),
+            groups=_frame_groups(each.frames[-MOST_FRAMES:], None if each.tangled else location),
             frames_left_out=max(0, len(each.frames) - MOST_FRAMES),
             tangled=each.tangled,
         )
@@ -128,15 +128,15 @@ def _shown(step: Step, chain: Chain, location: Location | None) -> ShownTracebac
     return ShownTraceback(step, exceptions, len(chain) - len(kept))
 
 
-def _stretches(frames: Sequence[Frame], location: Location | None) -> list[Stretch]:
+def _frame_groups(frames: Sequence[Frame], location: Location | None) -> list[FrameGroup]:
     named = max((index for index, frame in enumerate(frames) if _is_at(frame, location)), default=None)
     opened = [index for index, frame in enumerate(frames) if frame.is_own or index == named][-MOST_OPEN:]
-    stretches = []
-    for is_open, group in groupby(range(len(frames)), key=opened.__contains__):
-        indexes = list(group)
+    groups = []
+    for is_open, run in groupby(range(len(frames)), key=opened.__contains__):
+        indexes = list(run)
         label = "" if is_open else _fold_label([frames[index] for index in indexes])
-        stretches.append(Stretch(label, [_shown_frame(frames[index], index == named) for index in indexes]))
-    return stretches
+        groups.append(FrameGroup(label, [_shown_frame(frames[index], index == named) for index in indexes]))
+    return groups
 
 
 def _fold_label(frames: Sequence[Frame]) -> str:

@@ -12,43 +12,43 @@ from diagnosis.times import duration, moment
 from diagnosis.verdict import Finding, Progress, Timeline, Verdict
 
 
-class Standing(NamedTuple):
+class ProgressSummary(NamedTuple):
     """How far a job has got."""
 
     step: str
-    done: float | None  # a share of all steps
-    left: str
+    done: float | None  # the share of all steps, from 0 to 1
+    left: str  # the time left, in words
 
 
-class Share(NamedTuple):
+class GoodputPart(NamedTuple):
     kind: PhaseKind
     title: str
     share: float
-    offset: float  # the sum of those before it
+    offset: float  # where it begins in the bar: the sum of the shares before it
 
 
-def standing(progress: Progress | None, state: str, findings: list[Finding]) -> Standing | None:
+def progress_summary(progress: Progress | None, state: str, findings: list[Finding]) -> ProgressSummary | None:
     if progress is None:
         return None
     left = words.seconds_left(progress, state, findings)
-    return Standing(words.step_of_total(progress), words.share_done(progress), duration(left) if left else "")
+    return ProgressSummary(words.step_of_total(progress), words.share_done(progress), duration(left) if left else "")
 
 
 def ends_in_nan(series: Series) -> bool:
     return bool(series.segments) and last_step_before_nan(series.segments[-1]) is not None
 
 
-def shares(hours: object) -> list[Share]:
+def goodput_parts(hours: object) -> list[GoodputPart]:
     """The parts that have any time, in the order of the bar. `hours` has an attribute for each."""
     amounts = {part: getattr(hours, part) for part in PARTS if getattr(hours, part)}
     found, offset = [], 0.0
     for part, amount in amounts.items():
-        found.append(Share(part, words.TITLES[part], amount / sum(amounts.values()), offset))
+        found.append(GoodputPart(part, words.TITLES[part], amount / sum(amounts.values()), offset))
         offset += found[-1].share
     return found
 
 
-def drawing(series: Series, verdict: Verdict, timeline: Timeline) -> dict[str, Any] | None:
+def curves(series: Series, verdict: Verdict, timeline: Timeline) -> dict[str, Any] | None:
     """A column for each value, with times in milliseconds. A row of nulls breaks the curves at each restart."""
     rows = list(_rows(series))
     if not rows:
@@ -67,7 +67,7 @@ def drawing(series: Series, verdict: Verdict, timeline: Timeline) -> dict[str, A
 
 
 def _rows(series: Series) -> Iterator[tuple[float, Sample | None]]:
-    """Times never go back, as the chart requires, though two nodes' clocks may."""
+    """Each sample with its time. The chart needs times in order, so one that goes back (clock skew) is moved up."""
     latest = 0.0
     for segment in series.segments:
         if latest:

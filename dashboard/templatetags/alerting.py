@@ -18,13 +18,13 @@ def mute_of(job: Job) -> Mute | None:
 
 @register.filter
 def can_alert(job: Job) -> bool:
-    """A run may have further attempts."""
+    """True if the job may still raise alerts. A finished job can if it is part of a run, which may be retried."""
     return not job.imported and (job.state not in FINISHED or bool(job.run_id)) and bool(routes.current())
 
 
 @register.simple_tag
 def route_states() -> set[str]:
-    """Of the routes that are meant to be sending."""
+    """The health states of the routes that are not paused."""
     return {routes.health(route).state for route in routes.current() if not route.paused_at}
 
 

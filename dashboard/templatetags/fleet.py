@@ -47,7 +47,7 @@ def cause_blame(cause: str) -> str:
 
 @register.filter
 def amount(value: float) -> str:
-    """To about two figures, or whole."""
+    """Two significant figures below 10, and a whole number from there."""
     if 0 < value < 0.01:
         return "< 0.01"
     return f"{value:,.0f}" if value >= 10 or value == 0 else f"{value:.2g}"
@@ -62,7 +62,7 @@ def odds(chance: float) -> str:
 
 @register.simple_tag(takes_context=True)
 def fleet_url(context: template.Context, name: str, *args: str, **changes: str) -> str:
-    """A page or file of the fleet, over the same period. An empty value takes that parameter out."""
+    """The URL of a fleet page or CSV, keeping the current filters. An empty value removes that parameter."""
     query = context["query"].dict() | changes
     return reverse(name, args=args, query={key: value for key, value in query.items() if value})
 

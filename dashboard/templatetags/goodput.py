@@ -11,7 +11,7 @@ register.filter("cost_parts", words.cost_parts)
 register.filter("duration", duration)
 register.filter("gpu_time", words.gpu_time)
 register.filter("percent", words.percent)
-register.filter("shares", training.shares)
+register.filter("goodput_parts", training.goodput_parts)
 
 
 @register.filter
@@ -26,7 +26,7 @@ def known_hours(goodput: Goodput) -> float:
 
 @register.filter
 def width(share: float) -> str:
-    """For an SVG attribute, since a page may set no style."""
+    """A share as an SVG width. Bars are SVG because the Content-Security-Policy forbids style attributes."""
     return f"{share:.2%}"
 
 

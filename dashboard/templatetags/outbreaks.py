@@ -13,13 +13,13 @@ register = template.Library()
 
 @register.inclusion_tag("outbreaks/banner.html", takes_context=True)
 def outbreak_banner(context: template.Context) -> dict[str, Any]:
-    """Of the incident that the page shows."""
+    """The banner for the outbreak that the selected incident belongs to, if any."""
     job, incident = context["job"], context["incident"]
     if incident is None:
         return {}
     outbreak = reading.of_incident(job.id, incident.id)
     seen = outbreak and reading.seen(outbreak, scope.visible_jobs(context["user"]))
-    # Another job's failure gives this one no new version, as that would tell of it. So the page asks by the clock.
+    # The page polls for this. A new version at another job's failure would reveal a job that the reader may not see.
     at = incident.first_failure.at
     is_recent = at is not None and timezone.now() < at + timedelta(seconds=OUTBREAK_QUIET)
     return {"seen": seen, "may_grow": not job.imported and (seen.description.ended_at is None if seen else is_recent)}

@@ -48,7 +48,7 @@ register.filter("counted", lambda number, names: count(number, *names.split(",")
 
 @register.filter
 def when(at: datetime | float | None, style: str = "full") -> str:
-    """In UTC. static/js/times.js then writes it in the reader's zone, and in the style: full, exact, short or ago."""
+    """A <time> in UTC. static/js/times.js rewrites it in the reader's zone and in `style`: full, exact, short, ago."""
     moment = times.moment(at) if isinstance(at, int | float) else at
     if not moment:
         return ""
@@ -92,7 +92,7 @@ def origin(failure: FirstFailure) -> str:
 
 @register.filter
 def rule_sentence(rule: str) -> str:
-    """Empty for a rule that only another release has."""
+    """The rule's description, or "" if the verdict was made by a release with other rules."""
     return _rule_sentences().get(rule, "")
 
 
@@ -103,13 +103,13 @@ def _rule_sentences() -> dict[str, str]:
 
 @register.simple_tag
 def modules(*names: str) -> str:
-    """Lets the browser fetch imports at once, rather than a round trip for each level of them."""
+    """Preloads JavaScript modules, which saves a round trip for each level of imports."""
     return format_html_join("", '<link rel="modulepreload" href="{}">', ([static(f"js/{name}.js")] for name in names))
 
 
 @register.simple_tag(takes_context=True)
 def here(context: template.Context, **changes: Any) -> str:
-    """The query of a job's page at the same incident."""
+    """A link to this job's page that keeps the selected incident and sets these parameters."""
     query = context["pinned"] | changes
     return "?" + urlencode({key: value for key, value in query.items() if value not in (None, "")})
 

@@ -4,7 +4,7 @@ import { element } from "./dom.js";
 async function copy(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
   // A page served over plain HTTP has no clipboard API.
-  const field = element("textarea", { class: "unseen" }, text);
+  const field = element("textarea", { class: "visually-hidden" }, text);
   const focused = document.activeElement;
   focused.after(field);
   field.select();

@@ -1,4 +1,4 @@
-// A job's page: starts the timeline and the log viewer, and tells them of each redraw.
+// A job's page: starts the timeline and the log viewer, and updates them after each redraw.
 import { LogViewer } from "./log.js";
 import { remember } from "./page.js";
 import { Timeline } from "./timeline/timeline.js";
@@ -14,7 +14,7 @@ function update() {
 }
 
 // The page follows the latest incident until someone starts to read one.
-function holdIncident({ target }) {
+function pinIncident({ target }) {
   const incident = target.closest?.("[data-incident]")?.dataset.incident;
   const url = new URL(location.href);
   if (!incident || url.searchParams.has("incident")) return;
@@ -28,6 +28,6 @@ document.addEventListener("zonechange", () => {
   timeline.draw();
   viewer?.draw();
 });
-document.addEventListener("pointerdown", holdIncident);
-document.addEventListener("keydown", holdIncident);
-document.addEventListener("wheel", (event) => event.target.closest?.(".lines") && holdIncident(event), { passive: true });
+document.addEventListener("pointerdown", pinIncident);
+document.addEventListener("keydown", pinIncident);
+document.addEventListener("wheel", (event) => event.target.closest?.(".lines") && pinIncident(event), { passive: true });

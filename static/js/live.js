@@ -2,13 +2,13 @@
 // A page with no version may have data-refresh instead: it is fetched at each heartbeat, or every so many seconds.
 import { refresh, version } from "./page.js";
 
-const SILENCE = 15000; // three heartbeats
-const LONGEST_WAIT = 10000;
+const HEARTBEAT_TIMEOUT = 15000; // three heartbeats
+const MAX_RETRY_DELAY = 10000;
 const SIGNED_OUT = 4401;
 const NOT_FOUND = 4404;
-const ACCESS_CHANGED = "access"; // not a close code: the page sees this for itself
+const ACCESS_CHANGED = "access"; // not a close code: the page detects this itself
 
-const light = document.getElementById("connection");
+const indicator = document.getElementById("connection");
 const offline = document.getElementById("offline");
 const stale = document.getElementById("stale");
 let socket, watchdog, retry;
@@ -20,9 +20,9 @@ let drawnAt = Date.now();
 const refreshing = () => document.querySelector("[data-refresh]");
 
 function show(state, word, banner = "") {
-  if (state) light.dataset.state = state;
-  else delete light.dataset.state; // a phone then shows only the ring
-  light.textContent = word;
+  if (state) indicator.dataset.state = state;
+  else delete indicator.dataset.state; // a phone then shows only the ring
+  indicator.textContent = word;
   offline.hidden = !banner;
   if (offline.textContent !== banner) offline.textContent = banner;
 }
@@ -34,7 +34,7 @@ function showConnected() {
   else show(null, "Connected");
 }
 
-/** A redraw would undo a choice that is being made in a form. */
+/** A timed refresh waits while a field has the focus, as it would undo a choice that is being made. */
 function isRefreshDue() {
   const seconds = refreshing()?.dataset.refresh;
   if (seconds === undefined) return false;
@@ -56,7 +56,7 @@ async function catchUp() {
       behind = false;
       await refresh();
       drawnAt = Date.now();
-      if (socket) showConnected(); // in a storm this loop does not end
+      if (socket) showConnected(); // with constant updates, this loop never ends
     }
     if (socket) showConnected();
   } catch {
@@ -67,28 +67,28 @@ async function catchUp() {
   }
 }
 
-function hear({ data }) {
-  const news = JSON.parse(data);
-  const drawnWith = light.dataset.access; // either is missing while a server of an earlier release answers
-  if (news.access && drawnWith && news.access !== drawnWith) return lose({ code: ACCESS_CHANGED });
+function onMessage({ data }) {
+  const message = JSON.parse(data);
+  const drawnWith = indicator.dataset.access; // either may be missing if the server is of an earlier release
+  if (message.access && drawnWith && message.access !== drawnWith) return onDisconnect({ code: ACCESS_CHANGED });
   const missed = failures > 0;
   failures = 0;
   expectHeartbeat();
-  const problems = news.problems.join(" ");
-  const said = stale.querySelector("span");
-  if (said.textContent !== problems) said.textContent = problems;
+  const problems = message.problems.join(" ");
+  const text = stale.querySelector("span");
+  if (text.textContent !== problems) text.textContent = problems;
   stale.hidden = !problems;
-  if (version() && (missed || news.version !== version())) behind = true;
+  if (version() && (missed || message.version !== version())) behind = true;
   if (isRefreshDue()) behind = true;
   catchUp();
 }
 
 function expectHeartbeat() {
   clearTimeout(watchdog);
-  watchdog = setTimeout(lose, SILENCE);
+  watchdog = setTimeout(onDisconnect, HEARTBEAT_TIMEOUT);
 }
 
-function lose({ code } = {}) {
+function onDisconnect({ code } = {}) {
   clearTimeout(watchdog);
   socket.onmessage = socket.onclose = null;
   socket.close();
@@ -105,19 +105,19 @@ function lose({ code } = {}) {
     return;
   }
   show("lost", "Offline", "The connection to the server is lost, so this page may be out of date. Reconnecting…");
-  retry = setTimeout(connect, Math.min(LONGEST_WAIT, 500 * 2 ** failures++) * (0.5 + Math.random() / 2));
+  retry = setTimeout(connect, Math.min(MAX_RETRY_DELAY, 500 * 2 ** failures++) * (0.5 + Math.random() / 2));
 }
 
 function connect() {
   retry = clearTimeout(retry);
-  const url = new URL(light.dataset.socket, location.href);
+  const url = new URL(indicator.dataset.socket, location.href);
   socket = new WebSocket(url.href.replace(/^http/, "ws"));
-  socket.onmessage = hear;
-  socket.onclose = lose;
+  socket.onmessage = onMessage;
+  socket.onclose = onDisconnect;
   expectHeartbeat();
 }
 
-if (light) {
+if (indicator) {
   connect();
   addEventListener("online", () => retry && connect());
   document.addEventListener("visibilitychange", () => {

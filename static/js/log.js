@@ -1,11 +1,11 @@
-// The log viewer. It draws a window of the lines that it holds, so a long log costs no more than a short one.
-// Of a very long log the server sends a part, and is asked again for each search.
+// The log viewer. It draws only the lines around the one being read, so a long log is as quick as a short one.
+// The server sends only part of a very long log, so each search of such a log is a new request.
 import { debounced, element, fetchOk, figure } from "./dom.js";
 import { remember } from "./page.js";
 import { patch } from "./patch.js";
 import { format, utc } from "./times.js";
 
-const REACH = 300; // lines drawn on each side of the one in question
+const CONTEXT = 300; // lines drawn on each side of the one that is shown
 const SKIPPED = "skipped"; // the role of a row that stands for lines left out
 
 function marked(text, needle) {
@@ -13,7 +13,7 @@ function marked(text, needle) {
   return text.split(needle).map((part, index) => (index % 2 ? element("mark", {}, part) : part));
 }
 
-/** Two pods of a job differ only in how their names end. */
+/** Drops the prefix that two pods' names share. */
 function shortNames(names) {
   const [one, other] = names.map((name) => name.split("-"));
   const differ = one.findIndex((part, index) => part !== other[index]);
@@ -26,7 +26,7 @@ export class LogViewer {
   matches = [];
   match = -1;
   requests = 0;
-  abridged = true; // until the server has said
+  abridged = true; // assumed until the server answers
 
   constructor(root) {
     this.root = root;
@@ -38,7 +38,7 @@ export class LogViewer {
     root.addEventListener("click", (event) => this.click(event));
   }
 
-  /** Returns whether it has new lines: an answer is dropped if a later request was made. */
+  /** Fetches the lines. Returns false if the answer was dropped because a later request was made. */
   async load() {
     const { source, line, rank = "" } = this.root.dataset;
     const request = ++this.requests;
@@ -64,20 +64,20 @@ export class LogViewer {
     return true;
   }
 
-  /** Of that line, or else of the nearest before it. */
+  /** The index of that line, or else of the nearest before it. */
   indexOf({ source, number }) {
     return Math.max(0, this.lines.findLastIndex((each) => each.source === source && each.number <= number));
   }
 
-  /** Lines may have come or gone above the one that was being read. */
+  /** Scrolls back to the line that was being read, as lines above it may have been added or removed. */
   returnTo(reading) {
     const index = this.indexOf(reading);
     this.show(index);
     this.box.scrollTop = this.row(index).offsetTop - reading.offset;
   }
 
-  /** Another rank's lines are wanted. The search stays. */
-  forget() {
+  /** Clears the lines before another rank's are loaded. The search text is kept. */
+  clear() {
     Object.assign(this, { lines: [], matches: [], from: undefined, abridged: true });
     this.box.replaceChildren(element("p", { class: "muted loading" }, "Loading the log…"));
   }
@@ -85,7 +85,7 @@ export class LogViewer {
   async update() {
     const { saved, rank } = this.root.dataset;
     if (saved === this.saved && rank === this.rank) return;
-    if (rank !== this.rank && this.from !== undefined) this.forget();
+    if (rank !== this.rank && this.from !== undefined) this.clear();
     Object.assign(this, { saved, rank });
     const following = this.lines.length && this.box.scrollTop + this.box.clientHeight >= this.box.scrollHeight - 4;
     try {
@@ -101,7 +101,7 @@ export class LogViewer {
     const link = event.target.closest(".line > a");
     if (link && !this.root.dataset.otherLink && !event.ctrlKey && !event.metaKey) {
       event.preventDefault();
-      // The viewer's id holds its line, and the next redraw must take this for the same viewer.
+      // The viewer's id includes the line. It must match the server's next id, or a redraw would replace the viewer.
       this.root.id = this.root.id.replace(/[^-]*$/, link.textContent);
       this.root.dataset.line = link.textContent;
       this.box.querySelector(".chosen")?.classList.remove("chosen");
@@ -116,16 +116,16 @@ export class LogViewer {
         this.show(this.error);
         this.row(this.error).scrollIntoView({ block: "nearest" });
       },
-      wrap: () => this.keeping(() => button.setAttribute("aria-pressed", this.box.classList.toggle("wrap"))),
-      earlier: () => this.widen(this.from - 3 * REACH, this.to),
-      later: () => this.widen(this.from, this.to + 3 * REACH),
+      wrap: () => this.keepingScroll(() => button.setAttribute("aria-pressed", this.box.classList.toggle("wrap"))),
+      earlier: () => this.widen(this.from - 3 * CONTEXT, this.to),
+      later: () => this.widen(this.from, this.to + 3 * CONTEXT),
     };
     actions[button?.dataset.do]?.();
   }
 
   widen(from, to) {
     Object.assign(this, { from: Math.max(0, from), to });
-    this.keeping(() => this.draw());
+    this.keepingScroll(() => this.draw());
     this.box.focus({ preventScroll: true });
   }
 
@@ -134,7 +134,7 @@ export class LogViewer {
   }
 
   /** Makes a change without moving the line at the top of the box. */
-  keeping(change) {
+  keepingScroll(change) {
     const top = this.topRow();
     const offset = top && top.offsetTop - this.box.scrollTop;
     change();
@@ -181,10 +181,10 @@ export class LogViewer {
     return this.box.querySelector(`[data-index="${index}"]`);
   }
 
-  /** Most of the box goes to what came before, since a traceback leads up to its error. */
+  /** Scrolls a line to below the middle of the box, since a traceback is above its error. */
   show(index) {
-    this.from = Math.max(0, index - REACH);
-    this.to = index + REACH;
+    this.from = Math.max(0, index - CONTEXT);
+    this.to = index + CONTEXT;
     this.draw();
     if (index >= 0) this.box.scrollTop = this.row(index).offsetTop - this.box.clientHeight * 0.6;
   }

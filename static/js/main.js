@@ -1,6 +1,6 @@
 // What every page does.
 import "./copying.js";
-import "./frame.js";
+import "./header.js";
 import "./live.js";
 import { writeTimes } from "./times.js";
 

@@ -1,4 +1,4 @@
-// Redraws a page from its URL: when a link or form stays on the page, and when the server has news.
+// Redraws a page from its URL: when a link or form stays on the page, and when the server has a new version.
 import { debounced, pause } from "./dom.js";
 import { patch } from "./patch.js";
 import { writeTimes } from "./times.js";
@@ -6,12 +6,12 @@ import { writeTimes } from "./times.js";
 const LEAST_PAUSE = 300; // between redraws that nobody asked for
 const main = document.getElementById("main");
 let latest = 0;
-let moving = 0;
+let userRedraws = 0;
 let drawn = location.search;
 
 export const version = () => main.dataset.version;
 
-/** Returns whether it drew: an answer is dropped if a later request was made. */
+/** Fetches the page and patches it in. Returns false if the answer was dropped because a later request was made. */
 async function draw() {
   const request = ++latest;
   const response = await fetch(location.href, { signal: AbortSignal.timeout(30000), cache: "no-store" });
@@ -30,16 +30,16 @@ async function draw() {
   return true;
 }
 
-/** A slow server is asked less often. */
+/** Redraws for a live update, and then pauses. The pause grows with the time taken, to spare a slow server. */
 export async function refresh() {
-  while (moving) await pause(50);
+  while (userRedraws) await pause(50);
   const began = performance.now();
   await draw();
   await pause(Math.max(LEAST_PAUSE, 2 * (performance.now() - began)));
 }
 
-async function move() {
-  moving++;
+async function redrawForUser() {
+  userRedraws++;
   main.setAttribute("aria-busy", "true");
   try {
     return await draw();
@@ -47,18 +47,18 @@ async function move() {
     location.reload(); // the browser then says what is wrong
     return false;
   } finally {
-    if (!--moving) main.removeAttribute("aria-busy");
+    if (!--userRedraws) main.removeAttribute("aria-busy");
   }
 }
 
 async function go(url, { replace = false, top = false } = {}) {
   history[replace ? "replaceState" : "pushState"](null, "", url);
-  if (!(await move())) return;
+  if (!(await redrawForUser())) return;
   const target = top ? main : document.getElementById(location.hash.slice(1));
   target?.scrollIntoView();
 }
 
-/** Notes a choice in the URL that the page already shows. */
+/** Puts a choice that the page already shows into the URL, with no redraw. */
 export function remember(url) {
   history.replaceState(null, "", url);
   drawn = location.search;
@@ -96,5 +96,5 @@ for (const type of ["submit", "change", "input"]) {
 addEventListener("popstate", () => {
   if (location.search === drawn) return;
   document.activeElement.blur(); // or a field would keep what was typed in it
-  move();
+  redrawForUser();
 });

@@ -5,5 +5,5 @@ try {
     if (value) document.documentElement.dataset[name] = value;
   }
 } catch {
-  // Storage is forbidden, so the system's choices stand.
+  // Storage is blocked, so the system's theme and zone are used.
 }

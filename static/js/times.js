@@ -30,7 +30,7 @@ export const utc = (at) => new Date(at).toISOString().replace("T", " ").replace(
 
 export const format = (at, style) => formatter(style).format(at);
 
-/** Kubernetes stamps whole seconds, and ".000" would claim more than that. */
+/** Kubernetes stamps whole seconds, so ".000" is left off as false precision. */
 export const precisely = (at) => format(at, at % 1000 ? "exact" : "second");
 
 export function duration(milliseconds) {

@@ -59,15 +59,15 @@ def test_the_causes_document_leads_those_of_the_same_second(admin):
 
 
 def test_an_mpi_ranks_error_is_opened_in_the_launchers_log(admin):
-    focus = admin.get(f"/jobs/{recorded('mpijob-rank-segfaults').uid}/").context["focus"]
-    assert "launcher" in focus.place.pod
+    focus = admin.get(f"/jobs/{recorded('mpijob-rank-segfaults').uid}/").context["selected"]
+    assert "launcher" in focus.entry.pod
     assert "Segmentation fault" in focus.run.log.text.split("\n")[focus.line - 1]
 
 
 def test_an_earlier_incident_opens_the_log_of_its_own_run(admin):
     job = recorded("job-crashloop-oom")
     pages = [admin.get(f"/jobs/{job.uid}/", {"incident": each.id}) for each in job.saved.verdict.incidents]
-    assert [page.context["focus"].run.restart for page in pages] == [0, 1]
+    assert [page.context["selected"].run.restart for page in pages] == [0, 1]
 
 
 def test_logs_with_no_times_or_objects_still_make_a_page(admin, tmp_path):
@@ -85,7 +85,7 @@ def test_logs_with_no_times_or_objects_still_make_a_page(admin, tmp_path):
 def test_a_stale_or_mangled_link_falls_back_to_the_answer(admin, tmp_path, junk):
     imported(scenes.crash(tmp_path, "train"))
     query = dict.fromkeys(["incident", "tab", "pod", "run", "line", "page", "find"], junk) | {"open": f"{junk}:x"}
-    assert admin.get("/jobs/train/", query).context["focus"].place.pod == "train-1"
+    assert admin.get("/jobs/train/", query).context["selected"].entry.pod == "train-1"
     assert admin.get("/jobs/train/timeline/", query).status_code == 200
 
 
@@ -109,7 +109,7 @@ def test_no_route_of_a_job_answers_someone_who_may_not_see_it(member, tmp_path):
         assert client.get(f"/jobs/train/{path}").status_code == 404
     assert client.get(f"/jobs/train/logs/{mine}/lines/").status_code == 200
     their_pod = other.logs.first().pod_uid
-    assert client.get(f"/jobs/train/?tab=pod&pod={their_pod}").context["focus"].place.pod == "train-1"
+    assert client.get(f"/jobs/train/?tab=pod&pod={their_pod}").context["selected"].entry.pod == "train-1"
 
 
 def test_export_is_a_recording(admin, tmp_path):

@@ -43,7 +43,7 @@ def test_retries_of_incidents_that_were_folded_away_keep_their_blame():
                     first_failure=failure(category="drain"))  # fmt: skip
     shown = meter(Retries(rule="", limit=4, fails_at=5, counted=3, by_blame={"cluster": 3}), "running", [kept])
     assert shown.cells == ["cluster", "cluster", "cluster", "left"]
-    assert [share.retries for share in shown.shares] == [1, 2]
+    assert [group.retries for group in shown.groups] == [1, 2]
 
 
 @pytest.mark.parametrize("limit", [0, 5, None])

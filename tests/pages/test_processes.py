@@ -27,7 +27,7 @@ def shown(job):
 
 def outline(exception):
     """A fold's label, or the open frames as FILE:LINE."""
-    return [each.fold or [f"{frame.file}:{frame.line}" for frame in each.frames] for each in exception.stretches]
+    return [each.fold or [f"{frame.file}:{frame.line}" for frame in each.frames] for each in exception.groups]
 
 
 def test_the_page_names_the_rank_the_line_the_gpu_and_the_figures(admin, tmp_path):
@@ -54,7 +54,7 @@ def test_every_traceback_that_is_shown_marks_the_line_that_the_verdict_names(adm
         # A victim's traceback is not shown for a rank that hung, was killed or was evicted.
         assert (traceback is None) == (failure.location is None)
         if traceback:
-            frames = [frame for each in traceback.exceptions for stretch in each.stretches for frame in stretch.frames]
+            frames = [frame for each in traceback.exceptions for group in each.groups for frame in group.frames]
             marked = {(frame.folder + frame.file, frame.line) for frame in frames if frame.is_location}
             assert marked == {(failure.location.file, failure.location.line)}
             located += 1
@@ -68,7 +68,7 @@ def test_the_jobs_own_frames_are_open_and_those_of_libraries_folded(db):
         "5 frames in transformers",
         ["finetune.py:13", "pipeline.py:51", "pipeline.py:20"],
     ]
-    assert exception.stretches[-1].frames[-1].source == 'return {"input_ids": [1, 2, 3]}["labels"]'
+    assert exception.groups[-1].frames[-1].source == 'return {"input_ids": [1, 2, 3]}["labels"]'
 
 
 def test_with_none_of_the_jobs_code_the_innermost_frame_is_open(db, tmp_path):
@@ -168,7 +168,7 @@ def test_a_rival_is_shown_with_what_would_settle_it_and_each_step_with_its_rule(
 def test_a_group_of_ranks_leads_to_its_line(admin, tmp_path):
     imported(scenes.ranked(tmp_path, replicas=2))
     link = re.search(r'href="([^"#]*)#evidence"[^>]*>Ranks 0-12', admin.get("/jobs/ranked/").content.decode())[1]
-    focus = admin.get("/jobs/ranked/" + html.unescape(link)).context["focus"]
+    focus = admin.get("/jobs/ranked/" + html.unescape(link)).context["selected"]
     assert f"[rank0]: {scenes.TIMED_OUT}" in focus.run.log.text.split("\n")[focus.line - 1]
 
 

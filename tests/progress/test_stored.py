@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from dashboard.pages.training import standing
+from dashboard.pages.training import progress_summary
 from firstfault.cli import report
 from history import retention, verdicts
 from history.models import Job, Log, Snapshot
@@ -63,7 +63,7 @@ def test_a_trainjobs_status_gives_its_step_and_loss():
 
 def test_a_status_with_only_a_percentage_is_shown_as_that():
     verdict = trainjob(status(logs.START)).verdict
-    assert standing(verdict.progress, "running", []) == ("40% done", 0.4, "2 h")
+    assert progress_summary(verdict.progress, "running", []) == ("40% done", 0.4, "2 h")
     assert "40% done" in "".join(report._training(verdict))
 
 

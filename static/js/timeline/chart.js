@@ -42,7 +42,7 @@ function replicaLanes(rows, view) {
   return lanes;
 }
 
-function ownLanes({ events, shades, counts }, view) {
+function jobLanes({ events, shades, counts }, view) {
   const steps = counts.filter(({ counted }) => counted).map(({ at, counted }, index, all) => ({
     kind: "count",
     start: at,
@@ -76,15 +76,15 @@ export function chart(drawing, view, training) {
     .map(({ kind, start, end }) => [kind, Date.parse(start), end ? Date.parse(end) : view.now])
     .filter(([, start, end]) => view.x(end) > 0 && view.x(start) < view.width)
     .map(([kind, start, end]) => stretch(element("span", { class: `shade ${kind}` }), view, start, end));
-  const rules = marked.map((tick) => at(element("span", { class: "rule" }), view.x(tick.at)));
-  if (inside(view.fault, 0)) rules.push(at(element("span", { class: "rule fault" }), view.x(view.fault)));
-  const backdrop = element("div", { class: "backdrop" }, ...shades, ...rules);
+  const gridlines = marked.map((tick) => at(element("span", { class: "gridline" }), view.x(tick.at)));
+  if (inside(view.fault, 0)) gridlines.push(at(element("span", { class: "gridline fault" }), view.x(view.fault)));
+  const backdrop = element("div", { class: "backdrop" }, ...shades, ...gridlines);
   const curves = training?.lanes(drawing.training, view).map((parts) => lane(...parts)) ?? [];
-  const lanes = [...curves, ...ownLanes(drawing, view), ...replicaLanes(drawing.rows, view)];
+  const lanes = [...curves, ...jobLanes(drawing, view), ...replicaLanes(drawing.rows, view)];
   return [axis, element("div", { class: "lanes" }, backdrop, ...lanes)];
 }
 
-/** Of what is drawn, and no more. */
+/** The legend's entries, for only those shapes that are drawn. */
 export function legend(root) {
   const entries = (shape, names) =>
     Object.entries(names)

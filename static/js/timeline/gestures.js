@@ -26,7 +26,7 @@ export function showDetails(chart, tip) {
   addEventListener("scroll", follow, { capture: true, passive: true });
 }
 
-/** `timeline` is told of places as shares of the track's width. */
+/** Positions are passed to `timeline` as fractions of the track's width. */
 export function zoomByPointer(chart, timeline) {
   const track = () => chart.querySelector(".track").getBoundingClientRect();
   const share = (x) => Math.max(0, Math.min(1, (x - track().left) / track().width));

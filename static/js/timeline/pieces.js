@@ -30,9 +30,9 @@ export const MARKS = {
   job: "Job event",
   checkpoint: "Checkpoint",
 };
-const RANKS = Object.keys(MARKS);
+const PRIORITY = Object.keys(MARKS);
 const MARK_WIDTH = 9;
-const MOST_TOLD = 4;
+const MOST_LISTED = 4;
 
 const when = (at) => `${format(at, "day")}, ${precisely(at)} (${utc(at).slice(11)})`;
 
@@ -101,7 +101,7 @@ function link(mark) {
   return `?${query}#evidence`;
 }
 
-const isPlain = ({ kind }) => kind === "job" || kind === "checkpoint"; // its text says all
+const isPlain = ({ kind }) => kind === "job" || kind === "checkpoint"; // its own text serves as its title
 
 function title(mark) {
   if (isPlain(mark)) return mark.text;
@@ -115,15 +115,15 @@ export function marksOf(row, view) {
   const reaches = bursts
     .filter(({ at, until }) => view.x(Date.parse(until)) > 0 && view.x(Date.parse(at)) < view.width)
     .map(({ at, until }) => stretch(element("span", { class: "reach" }), view, Date.parse(at), Date.parse(until)));
-  const weight = (mark) => RANKS.indexOf(mark.kind) - (mark.first ? RANKS.length : 0);
+  const weight = (mark) => PRIORITY.indexOf(mark.kind) - (mark.first ? PRIORITY.length : 0);
   const marks = clusters([...(row.marks ?? []), ...bursts], view).map((cluster) => {
     const [mark, ...others] = cluster.toSorted((a, b) => weight(a) - weight(b));
     const details = [
       title(mark),
       !isPlain(mark) && mark.text,
       when(mark.at),
-      ...others.slice(0, MOST_TOLD).map((other) => `Also at ${precisely(other.at)}: ${title(other)}`),
-      others.length > MOST_TOLD && `Zoom in for ${figure(others.length - MOST_TOLD)} more`,
+      ...others.slice(0, MOST_LISTED).map((other) => `Also at ${precisely(other.at)}: ${title(other)}`),
+      others.length > MOST_LISTED && `Zoom in for ${figure(others.length - MOST_LISTED)} more`,
     ];
     const elsewhere = cluster.every(({ incident }) => incident && incident !== view.incident);
     const hasEvidence = mark.kind !== "checkpoint";

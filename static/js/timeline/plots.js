@@ -4,7 +4,7 @@ import { duration } from "../times.js";
 
 const HEIGHT = 84;
 const SCALE_WIDTH = 48; // the scale hangs into the lane's label, so that the curve lines up with the other lanes
-const LOGARITHMIC_ABOVE = 100; // times from the least value to the greatest, or one spike would flatten the rest
+const LOGARITHMIC_ABOVE = 100; // the ratio of greatest to least value. On a linear scale, one spike flattens the rest
 
 function number(value) {
   const size = Math.abs(value);
@@ -16,7 +16,7 @@ export const CURVES = {
   seconds_per_step: { title: "Step time", words: (seconds) => duration(seconds * 1000) },
 };
 
-/** Only a job that has a curve pays for the library. */
+/** uPlot is loaded only for a job that has a curve. */
 export const loadLibrary = async () => (await import("../../vendor/uplot-1.6.32/uPlot.esm.js")).default;
 
 function isWide(values) {

@@ -57,7 +57,7 @@ export class Timeline {
     } catch {
       if (url !== this.asked) return;
       this.asked = undefined;
-      this.say("The timeline could not be loaded. Trying again…");
+      this.showNote("The timeline could not be loaded. Trying again…");
       setTimeout(() => this.update(), RETRY);
     }
   }
@@ -91,7 +91,7 @@ export class Timeline {
     this.draw();
   }
 
-  look(window) {
+  setWindow(window) {
     const [first, last] = this.whole;
     this.choose(window[1] - window[0] >= last - first ? "whole" : within(window, this.whole));
   }
@@ -102,19 +102,19 @@ export class Timeline {
   }
 
   select(from, to) {
-    this.look([this.moment(from), this.moment(to)]);
+    this.setWindow([this.moment(from), this.moment(to)]);
   }
 
-  /** With no place given, it closes in on the fault if that is in view. */
+  /** `share` is the position to zoom about. Without one, it is the fault if that is in view, or else the middle. */
   zoom(factor, share) {
     const [start, end] = this.window;
     const fault = Date.parse(this.drawing.incident?.[0]);
     const about = share === undefined && fault > start && fault < end ? fault : this.moment(share ?? 0.5);
-    this.look(zoomed(this.window, factor, about));
+    this.setWindow(zoomed(this.window, factor, about));
   }
 
   shift(share) {
-    this.look(shifted(this.window, share));
+    this.setWindow(shifted(this.window, share));
   }
 
   get remark() {
@@ -125,7 +125,7 @@ export class Timeline {
     return this.field.value.trim() && !found ? "No other replica, pod or node has that name." : "";
   }
 
-  say(text) {
+  showNote(text) {
     this.note.textContent = text;
     this.note.hidden = !text;
   }
@@ -135,7 +135,7 @@ export class Timeline {
     const { whole, incident, lanes } = this.drawing;
     this.width = this.root.clientWidth;
     this.root.classList.toggle("blank", !whole);
-    this.say(this.remark);
+    this.showNote(this.remark);
     if (!whole) return;
     this.field.hidden = lanes <= FIND_ABOVE;
     for (const button of this.root.querySelectorAll("[data-view]")) {

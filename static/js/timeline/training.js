@@ -15,7 +15,7 @@ export class Training {
     details.addEventListener("toggle", () => this.fillTable());
   }
 
-  /** Each is its kinds, its label and its pieces. */
+  /** Returns [CSS classes, label, pieces] for each lane. */
   lanes(series, view) {
     Object.assign(this, { series, view });
     const hasValues = ({ name }) => series[name].some((value) => value !== null);
