@@ -8,10 +8,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from diagnosis.facts import DocumentFact
-from diagnosis.logs.reader import summarize
 from diagnosis.masking import mask
-from history import bulk, dirty
-from history.compression import compress
+from history import bulk, dirty, log_reading
 from history.models import INPUT_TIME, Attachment, Document, Log, encode, storable
 
 
@@ -25,8 +23,11 @@ class LogKey(NamedTuple):
 
 def log_of(key: LogKey, text: str, *, checked: float | None = None) -> Log:
     """Masks, reads and compresses a log, which takes time: do it outside a transaction."""
-    text = storable(mask(text))
-    return Log(**key._asdict(), compressed_text=compress(text), summary_data=encode(summarize(text)), checked=checked)
+    return row_of(key, log_reading.read(text), checked=checked)
+
+
+def row_of(key: LogKey, log: log_reading.ReadLog, *, checked: float | None = None) -> Log:
+    return Log(**key._asdict(), compressed_text=log.compressed, summary_data=encode(log.summary), checked=checked)
 
 
 def missing_log(key: LogKey, reason: str) -> Log:

@@ -18,8 +18,8 @@ from ingest.watch.leases import Lease
 
 logger = logging.getLogger(__name__)
 
-BACKLOG = 32  # tails: beyond it, fetching waits
-BATCH = 32
+BACKLOG = 64  # tails: beyond it, fetching waits
+BATCH = 64
 
 OnRead = Callable[[Summary], None]
 

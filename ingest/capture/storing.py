@@ -1,20 +1,24 @@
 """Reads the texts that were fetched, and stores them with their progress."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from django.conf import settings
 from django.db import transaction
 
 from diagnosis.logs.summary import FailedAttempt, Summary
 from diagnosis.progress.series import Series
-from history import evidence, progress
+from history import evidence, log_reading, progress
 from history.evidence import LogKey
 from history.models import Job, Log
 from ingest.capture import splicing
 from ingest.watch.leases import Lease
 
 logger = logging.getLogger(__name__)
+
+MANY_LOGS = 32  # in one batch, which means that they come faster than one thread reads them
 
 
 class Found(NamedTuple):
@@ -40,13 +44,13 @@ def store(batch: Sequence[Found], lease: Lease) -> Stored:
     tails = [found for found in batch if not found.only_progress]
     latest = _stored([found.key for found in tails])
     logs, hidden_failures = [], set()
-    for found in tails:
-        earlier = latest.get(found.key)
-        logs.append(log := _read(found, earlier))
-        if not log.missing:
-            latest[found.key] = log
-        if found.checked is not None and _last_failure(log) not in (None, _last_failure(earlier)):
-            hidden_failures.add(log.job_id)
+    for some in _without_repeats(tails):
+        for found, log in zip(some, _read_all(some, latest), strict=True):
+            if found.checked is not None and _last_failure(log) not in (None, _last_failure(latest.get(found.key))):
+                hidden_failures.add(log.job_id)
+            if not log.missing:
+                latest[found.key] = log
+            logs.append(log)
     if logs:
         _save(logs, lease)
     return Stored({_key(log): log.fact.summary for log in logs if not log.missing}, series, hidden_failures)
@@ -82,19 +86,44 @@ def _key(log: Log) -> LogKey:
     return LogKey(log.job_id, log.pod, log.pod_uid, log.container, log.restart)
 
 
+def _without_repeats(tails: list[Found]) -> Iterator[list[Found]]:
+    """Splits a batch where a container run comes up again, since its second text is joined to its first."""
+    some: dict[LogKey, Found] = {}
+    for found in tails:
+        if found.key in some:
+            yield list(some.values())
+            some = {}
+        some[found.key] = found
+    yield list(some.values())
+
+
+def _read_all(tails: list[Found], latest: dict[LogKey, Log]) -> list[Log]:
+    """With Celery, other workers share a storm's logs. Without it, child processes do."""
+    if settings.EMBEDDED and len(tails) >= MANY_LOGS:
+        with suppress(Exception):  # reading them one by one then finds the log at fault
+            read = log_reading.read_in_parallel(_with_earlier(found, latest.get(found.key)) for found in tails)
+            return [_row(found, log) for found, log in zip(tails, read, strict=True)]
+    return [_read(found, latest.get(found.key)) for found in tails]
+
+
 def _read(found: Found, earlier: Log | None) -> Log:
-    if found.missing:
-        return evidence.missing_log(found.key, found.missing)
-    text = _with_earlier(found, earlier) if earlier else found.text
     try:
-        return evidence.log_of(found.key, text, checked=found.checked)
+        return _row(found, log_reading.read(_with_earlier(found, earlier)))
     except Exception:
         logger.exception("Cannot read the log of %s", found.key.pod)
         return evidence.missing_log(found.key, "The log was fetched, but could not be read.")
 
 
-def _with_earlier(found: Found, earlier: Log) -> str:
-    """The samples of a job that is well would otherwise add up for as long as it runs."""
+def _row(found: Found, log: log_reading.ReadLog) -> Log:
+    if found.missing:
+        return evidence.missing_log(found.key, found.missing)
+    return evidence.row_of(found.key, log, checked=found.checked)
+
+
+def _with_earlier(found: Found, earlier: Log | None) -> str:
+    """A healthy job's sample replaces the one before, or its stored log would grow for as long as it runs."""
+    if earlier is None or found.missing:
+        return found.text
     rounds = earlier.fact.summary.rounds
     if not found.text:
         return earlier.text

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -14,12 +14,14 @@ from diagnosis.facts import Fact, LogFact, PodFact
 from diagnosis.logs.lines import split_stamp
 from diagnosis.logs.summary import Summary
 from diagnosis.objects.merging import merge
+from history import log_reading
 from history.compression import compress, decompress
 from ingest.files.logs import Origin
 from ingest.files.recording import LogText
 from ingest.files.text import plain
 
 CLOCK_TOLERANCE = 2  # seconds: Kubernetes rounds its times down
+MANY_LOGS = 200  # fewer are read before child processes could start
 _GENERIC = frozenset({"log", "logs", "stdout", "stderr", "out", "output", "current", "previous", "error", "errors"})
 
 
@@ -53,9 +55,9 @@ def match(found: list[Found], pods: dict[str, list[PodFact]], warn: Callable[[st
     named = [part for item in _with_pod_names(found, pods) for part in _by_run(item, pods)]
     restarted = {item.origin.pod for item in named if item.origin.previous}
     by_uid = {pod.uid: pod.name for namesakes in pods.values() for pod in namesakes}
-    for item in named:
+    for item, (summary, compressed) in zip(named, _read(named), strict=True):
         origin = item.origin
-        log = LogText.of(LogFact(pod=origin.pod), item.text)
+        log = LogText(LogFact(pod=origin.pod, summary=summary), compressed)
         if origin.guessed and not _is_log(item, log.fact.summary):
             warn(f"{item.path}: skipped, as it does not look like a log. If it is one, name it POD.log")
             continue
@@ -71,6 +73,11 @@ def match(found: list[Found], pods: dict[str, list[PodFact]], warn: Callable[[st
             key = LogFact(pod=origin.pod, container=origin.container, restart=restart)
         runs[key].append(log)
     return [_joined(key, parts) for key, parts in runs.items()]
+
+
+def _read(found: list[Found]) -> Iterator[log_reading.ReadLog]:
+    texts = (item.text for item in found)
+    return log_reading.read_in_parallel(texts) if len(found) >= MANY_LOGS else map(log_reading.read, texts)
 
 
 def author(path: PurePosixPath, pods: Collection[str]) -> str:

@@ -23,13 +23,12 @@ from diagnosis.facts import (
     PodFact,
     SliceFact,
 )
-from diagnosis.logs.reader import summarize
-from diagnosis.masking import mask
 from diagnosis.objects.common import stand_in_uid, stand_in_uid_of
 from diagnosis.objects.observing import Observation
 from diagnosis.progress import whole_logs
 from diagnosis.times import latest
-from history.compression import compress, decompress
+from history import log_reading
+from history.compression import decompress
 
 NOTES = "firstfault.json"
 FORMAT = 1  # grows only when an older firstfault would misread a recording
@@ -58,8 +57,8 @@ class LogText:
 
     @classmethod
     def of(cls, fact: LogFact, text: str) -> "LogText":
-        masked = mask(text).replace("\0", "\ufffd")  # as it would be stored
-        return cls(replace(fact, summary=summarize(masked)), compress(masked))
+        summary, compressed = log_reading.read(text)
+        return cls(replace(fact, summary=summary), compressed)
 
     @property
     def text(self) -> str:

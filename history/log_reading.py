@@ -1,0 +1,82 @@
+"""Masks, summarises and compresses logs. Many at once are spread over child processes, to use more than one core.
+
+It needs no Django, so a child process starts quickly.
+"""
+
+import logging
+import signal
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future
+from itertools import islice
+from typing import NamedTuple
+
+from diagnosis import site
+from diagnosis.logs.reader import summarize
+from diagnosis.logs.summary import Summary
+from diagnosis.masking import mask
+from history.compression import compress
+
+logger = logging.getLogger(__name__)
+
+MOST_PROCESSES = 4
+IDLE_SECONDS = 120  # then a child process exits
+LOGS_PER_CALL = 8
+
+
+class ReadLog(NamedTuple):
+    summary: Summary
+    compressed: bytes | None
+
+
+def read(text: str) -> ReadLog:
+    masked = mask(text).replace("\0", "\ufffd")  # Postgres rejects NUL
+    return ReadLog(summarize(masked), compress(masked))
+
+
+def read_in_parallel(texts: Iterable[str]) -> Iterator[ReadLog]:
+    """In the order of `texts`, of which only a few are in memory at a time."""
+    import loky  # slow to import, and most commands never need it
+
+    processes = min(loky.cpu_count(), MOST_PROCESSES)  # which heeds a container's CPU limit
+    if processes < 2:
+        yield from map(read, texts)
+        return
+    running: deque[tuple[list[str], Future[list[ReadLog]] | None]] = deque()
+    remaining = iter(texts)
+    while chunk := list(islice(remaining, LOGS_PER_CALL)):
+        running.append((chunk, _submit(chunk, processes)))
+        if len(running) > 2 * processes:
+            yield from _result(*running.popleft())
+    for chunk, future in running:
+        yield from _result(chunk, future)
+
+
+def _submit(texts: list[str], processes: int) -> Future[list[ReadLog]] | None:
+    import loky
+
+    try:
+        pool = loky.get_reusable_executor(
+            processes, timeout=IDLE_SECONDS, initializer=_prepare_child, initargs=(site.current(),)
+        )
+        future: Future[list[ReadLog]] = pool.submit(_read_all, texts)
+    except (OSError, BrokenExecutor) as error:  # as where there is no /dev/shm
+        logger.debug("Cannot start a process to read logs: %s", error)
+        return None
+    return future
+
+
+def _result(texts: list[str], future: Future[list[ReadLog]] | None) -> list[ReadLog]:
+    try:
+        return future.result() if future else _read_all(texts)
+    except BrokenExecutor:  # a child was killed, which must not cost a log
+        return _read_all(texts)
+
+
+def _read_all(texts: list[str]) -> list[ReadLog]:
+    return [read(text) for text in texts]
+
+
+def _prepare_child(current: site.Site) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    site.use(current)
