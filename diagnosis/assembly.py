@@ -49,7 +49,7 @@ def assemble(
     return sorted(jobs, key=lambda job: (job.root.created or 0, job.root.name, job.root.uid))
 
 
-def _stand_in(owner: Ref, child: Fact) -> ControllerFact:
+def _placeholder(owner: Ref, child: Fact) -> ControllerFact:
     uid = owner.uid or stand_in_uid(owner.kind, child.namespace, owner.name)
     return ControllerFact(uid=uid, name=owner.name, kind=owner.kind, namespace=child.namespace, seen=child.seen)
 
@@ -69,7 +69,7 @@ def _parents(facts: dict[str, Fact]) -> dict[str, Fact]:
             # A job's name can be reused, so the placeholder's UID also depends on its first pod.
             parent = absent.setdefault(parent.uid, Ref(parent.kind, parent.name, stand_in_uid(parent.uid, fact.uid)))
         if parent and parent.uid:
-            parents[fact.uid] = facts.setdefault(parent.uid, _stand_in(parent, fact))
+            parents[fact.uid] = facts.setdefault(parent.uid, _placeholder(parent, fact))
     return parents
 
 
@@ -125,7 +125,7 @@ def _loose_job(facts: dict[str, Fact], logs: Sequence[LogFact], documents: Seque
     seen = min(filter(None, times), default=0.0)
     root = ControllerFact(
         uid=stand_in_uid(LOOSE, *names, str(seen)),
-        name=_shared_start(names or [fact.about.name for fact in parts if isinstance(fact, EventFact)]) or "job",
+        name=_common_prefix(names or [fact.about.name for fact in parts if isinstance(fact, EventFact)]) or "job",
         kind=LOOSE,
         namespace=parts[0].namespace if parts else "",
         seen=seen,
@@ -133,7 +133,7 @@ def _loose_job(facts: dict[str, Fact], logs: Sequence[LogFact], documents: Seque
     return [JobFacts(root=root, pods=pods, controllers=controllers)]
 
 
-def _shared_start(names: list[str]) -> str:
+def _common_prefix(names: list[str]) -> str:
     words = zip(*(name.split("-") for name in names), strict=False)
     shared = []
     for column in words:
@@ -160,20 +160,20 @@ def _add_absent_pods(
 
 def _removed_pods(job: JobFacts, facts: dict[str, Fact]) -> list[PodFact]:
     """A pod that was preempted or evicted is gone from a snapshot, and only its events are left."""
-    names, shapes = {pod.name for pod in job.pods}, {_shape(pod.name) for pod in job.pods}
-    shapes |= {f"{job.root.name}-{role.name.lower()}-" for role in kinds.read(job)[0].roles}
+    names, patterns = {pod.name for pod in job.pods}, {_name_pattern(pod.name) for pod in job.pods}
+    patterns |= {f"{job.root.name}-{role.name.lower()}-" for role in kinds.read(job)[0].roles}
     events = [fact for fact in facts.values() if isinstance(fact, EventFact) and fact.at >= (job.root.created or 0)]
     removed = {
         event.about.name: event.about.uid or stand_in_uid(job.root.uid, event.about.name)
         for event in events
         if event.about.kind == "Pod" and event.reason in _REMOVALS and event.namespace in ("", job.root.namespace)
         if event.about.uid not in facts and event.about.name not in names
-        if _shape(event.about.name) in shapes
+        if _name_pattern(event.about.name) in patterns
     }
     return [PodFact(uid=uid, name=name, namespace=job.root.namespace, seen=0.0) for name, uid in removed.items()]
 
 
-def _shape(pod: str) -> str:
+def _name_pattern(pod: str) -> str:
     """A pod's name without its index and its random suffix."""
     return re.sub(r"(?<=-)(?:[a-z0-9]{5}|\d+)$|(?<=-)\d+(?=-[a-z0-9]{5}$)", "", pod)
 

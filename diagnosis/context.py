@@ -56,9 +56,9 @@ class JobContext:
         self.job_events: list[EventFact] = []
         self._events: dict[str, list[EventFact]] = defaultdict(list)
         for event in sorted(facts.events, key=lambda event: (event.at, event.seen, event.name)):
-            self._events_beside(event).append(event)
+            self._event_list_for(event).append(event)
 
-    def _events_beside(self, event: EventFact) -> list[EventFact]:
+    def _event_list_for(self, event: EventFact) -> list[EventFact]:
         if event.about.kind == "Node":
             return self._events[f"node/{event.about.name}"]
         if event.about.kind != "Pod":

@@ -88,7 +88,7 @@ def _verdict(context: JobContext, analyses: list[IncidentAnalysis], now_state: S
         first_failure=incidents[0].first_failure if incidents else None,
         latest_failure=incidents[-1].first_failure if incidents else None,
         incidents=incidents,
-        incident_count=len(incidents) + sum(fold.incidents for fold in context.facts.folds),
+        incident_count=len(incidents) + sum(compacted.incidents for compacted in context.facts.folds),
         retries=retries(context, analyses),
         progress=progress(context.series, root),
         detached_corrections=detached(context.facts, incidents),

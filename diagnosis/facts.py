@@ -302,4 +302,4 @@ class JobFacts(Struct, kw_only=True):
     kubectl_flags: tuple[str, ...] | None = None  # the flags with which this machine reached that cluster
 
     def is_folded(self, at: float) -> bool:
-        return any(fold.covers(at) for fold in self.folds)
+        return any(compacted.covers(at) for compacted in self.folds)

@@ -17,9 +17,11 @@ from diagnosis.verdict import Budget, Count, Incident, Retries
 
 def retries(context: JobContext, analyses: list[IncidentAnalysis]) -> Retries:
     """Counts the job's retries, and sets each incident's `counted` and `uncounted`."""
-    incident_of = _charger(context, analyses)
-    uncounted = _charge_free(context, analyses, incident_of) + sum(fold.uncounted for fold in context.facts.folds)
-    _restore_folds(context, analyses)
+    incident_of = _incident_lookup(context, analyses)
+    uncounted = _charge_uncounted(context, analyses, incident_of) + sum(
+        compacted.uncounted for compacted in context.facts.folds
+    )
+    _add_compacted(context, analyses)
     if not context.tally.counters:
         rule = f"Cannot count this job's retries: {context.uncountable}."
         return Retries(rule=rule, countable=False, exact=False, uncounted=uncounted)
@@ -48,7 +50,7 @@ def retries(context: JobContext, analyses: list[IncidentAnalysis]) -> Retries:
 
 def spent(context: JobContext, analyses: list[IncidentAnalysis]) -> dict[str, Spent]:
     """What each budget has spent, since any of them may yet end the job. Call it after `retries`."""
-    incident_of = _charger(context, analyses)
+    incident_of = _incident_lookup(context, analyses)
     return {each.name: Spent(each.seen, _by_blame(context, each, incident_of)) for each in context.tally.counters}
 
 
@@ -88,30 +90,32 @@ def _budget(counter: Counter) -> Budget:
     )
 
 
-def _restore_folds(context: JobContext, analyses: list[IncidentAnalysis]) -> None:
-    for fold in context.facts.folds:
+def _add_compacted(context: JobContext, analyses: list[IncidentAnalysis]) -> None:
+    for compacted in context.facts.folds:
         for counter in context.tally.counters:
-            if amount := fold.spent.get(counter.name, Spent()).counted:
-                insort(counter.spends, Spend(fold.start, amount))
-        if fold.ongoing and (index := bisect_right(analyses, fold.start, key=lambda analysis: analysis.group.began)):
+            if amount := compacted.spent.get(counter.name, Spent()).counted:
+                insort(counter.spends, Spend(compacted.start, amount))
+        if compacted.ongoing and (
+            index := bisect_right(analyses, compacted.start, key=lambda analysis: analysis.group.began)
+        ):
             for top in context.tally.counters[:1]:
-                analyses[index - 1].incident.counted += sum(fold.spent.get(top.name, Spent()).by_blame.values())
-            analyses[index - 1].incident.uncounted += fold.uncounted
+                analyses[index - 1].incident.counted += sum(compacted.spent.get(top.name, Spent()).by_blame.values())
+            analyses[index - 1].incident.uncounted += compacted.uncounted
 
 
 def _by_blame(
     context: JobContext, counter: Counter, incident_of: Callable[[Spend], Incident | None]
 ) -> dict[Blame, int]:
     by_blame: Sum[Blame] = Sum()
-    for fold in context.facts.folds:
-        by_blame.update(fold.spent.get(counter.name, Spent()).by_blame)
+    for compacted in context.facts.folds:
+        by_blame.update(compacted.spent.get(counter.name, Spent()).by_blame)
     for spend in counter.spends:
         if spend.amount > 0 and (incident := incident_of(spend)):
             by_blame[incident.first_failure.blame] += spend.amount
     return dict(sorted(by_blame.items()))
 
 
-def _charger(context: JobContext, analyses: list[IncidentAnalysis]) -> Callable[[Spend], Incident | None]:
+def _incident_lookup(context: JobContext, analyses: list[IncidentAnalysis]) -> Callable[[Spend], Incident | None]:
     by_run: dict[tuple[str, str, int | None], Incident] = {}
     for analysis in analyses:
         for failure in analysis.group.signals:
@@ -128,7 +132,7 @@ def _charger(context: JobContext, analyses: list[IncidentAnalysis]) -> Callable[
     return incident_of
 
 
-def _charge_free(
+def _charge_uncounted(
     context: JobContext, analyses: list[IncidentAnalysis], incident_of: Callable[[Spend], Incident | None]
 ) -> int:
     replaced = [pod for pod in context.pods if pod.uid in context.tally.free_pods and context.successor(pod)]
@@ -140,7 +144,7 @@ def _charge_free(
         if incident or not spend.pod_uid or spend.container:  # a pod replaced after a plain suspension had not failed
             total += spend.amount
     for analysis in analyses:
-        rounds = Sum(failure.pod.uid for failure in analysis.group.signals if failure.restarted and failure.pod)
-        analysis.incident.uncounted += max(rounds.values(), default=0)
-        total += max(rounds.values(), default=0)
+        restarts = Sum(failure.pod.uid for failure in analysis.group.signals if failure.restarted and failure.pod)
+        analysis.incident.uncounted += max(restarts.values(), default=0)
+        total += max(restarts.values(), default=0)
     return total

@@ -19,11 +19,11 @@ from diagnosis.times import earliest, latest, moment
 from diagnosis.tolerances import POSTING_DELAY
 from diagnosis.verdict import Incident, Lane, Mark, Span, SpanKind, Timeline
 
-_JOB_NEWS = {
+_JOB_TITLES = {
     "Failed": "Failed", "FailureTarget": "Giving up", "Complete": "Succeeded", "Completed": "Succeeded",
     "Succeeded": "Succeeded", "Restarting": "Restarting", "RestartingJobSet": "Restarting", "Suspended": "Suspended",
 }  # fmt: skip
-_QUEUE_NEWS = {"Admitted": "Admitted by Kueue", "Evicted": "Evicted by Kueue", "Requeued": "Requeued by Kueue"}
+_QUEUE_TITLES = {"Admitted": "Admitted by Kueue", "Evicted": "Evicted by Kueue", "Requeued": "Requeued by Kueue"}
 
 
 def timeline(context: JobContext, analyses: list[IncidentAnalysis]) -> Timeline:
@@ -35,7 +35,7 @@ def timeline(context: JobContext, analyses: list[IncidentAnalysis]) -> Timeline:
         if f.pod and f.estimated and not f.non_fatal
     }
     lanes = []
-    for replica in sorted(context.replicas, key=_natural):
+    for replica in sorted(context.replicas, key=_natural_order):
         pods = context.replicas[replica]
         spans = [span for pod in pods for span in _spans(context, pod, lost.get(pod.uid))]
         own = marks[replica] + [mark for pod in pods for mark in _quiet_marks(context, pod, marks[replica])]
@@ -48,7 +48,7 @@ def timeline(context: JobContext, analyses: list[IncidentAnalysis]) -> Timeline:
     return Timeline(lanes, sorted([*_job_marks(context), *marks[""]], key=lambda mark: mark.at), across)
 
 
-def _natural(replica: str) -> list[tuple[str, int]]:
+def _natural_order(replica: str) -> list[tuple[str, int]]:
     return [(word, int(number or -1)) for word, number in re.findall(r"(\D*)(\d{0,9})", replica)]
 
 
@@ -59,15 +59,15 @@ def _span(kind: SpanKind, start: float, end: float | None) -> Span:
 def _spans(context: JobContext, pod: PodFact, lost_at: float | None) -> Iterator[Span]:
     blocker = starts.find_blocker(context, pod)
     reached = None
-    for kind, start, end, restart in _stretches(context, pod):
+    for kind, start, end, restart in _intervals(context, pod):
         start = start and latest(start, reached)
         if kind == "running" and start:
             end = reached = _last_moment(
                 context, pod, restart, earliest(end, lost_at if (lost_at or 0) >= start else None)
             )
-        folds = context.facts.folds if kind == "backoff" else ()
-        across_a_fold = any(start and start < fold.start < (end or context.now) for fold in folds)
-        if start and (kind == "running" or end is None or end > start) and not across_a_fold:
+        ranges = context.facts.folds if kind == "backoff" else ()
+        is_compacted = any(start and start < compacted.start < (end or context.now) for compacted in ranges)
+        if start and (kind == "running" or end is None or end > start) and not is_compacted:
             span = _span(kind, start, end)
             span.pod, span.pod_uid, span.restart = pod.name, pod.uid, restart
             span.node = pod.node or None if kind != "pending" else None
@@ -83,7 +83,7 @@ def _last_moment(context: JobContext, pod: PodFact, restart: int | None, end: fl
     return last if end and last and end < last < end + 1 else end
 
 
-def _stretches(context: JobContext, pod: PodFact) -> Iterator[tuple[SpanKind, float | None, float | None, int | None]]:
+def _intervals(context: JobContext, pod: PodFact) -> Iterator[tuple[SpanKind, float | None, float | None, int | None]]:
     if not has_status(pod):
         for (_, restart), log in context.logs(pod).items():
             yield "running", log.summary.first_at, log.summary.last_at, restart
@@ -164,9 +164,9 @@ def _node_trouble(context: JobContext, pod: PodFact, start: float, end: float) -
     node = context.node(pod)
     for condition in node.conditions if node else ():
         if start <= condition.time <= end + 1 and not agents.is_read("condition", condition.type):
-            unwell = (condition.status != "True") == condition.type.endswith("Ready")
+            is_unhealthy = (condition.status != "True") == condition.type.endswith("Ready")
             what = "is not ready" if condition.type == "Ready" else f"reports {condition.type}"
-            if unwell:
+            if is_unhealthy:
                 yield condition.time, f"{pod.node} {what}: {condition.message}".rstrip(": ")
 
 
@@ -174,17 +174,19 @@ def _job_marks(context: JobContext) -> Iterator[Mark]:
     root = context.kind.root
     if root.created:
         yield Mark(kind="job", at=moment(root.created), text="Created")
-    for fold in context.facts.folds:
-        what = f"{fold.incidents:,} more incidents" if fold.incidents else "More restarts"
-        yield Mark(kind="job", at=moment(fold.start), text=f"{what} followed from here; only their counts are kept")
+    for compacted in context.facts.folds:
+        what = f"{compacted.incidents:,} more incidents" if compacted.incidents else "More restarts"
+        yield Mark(
+            kind="job", at=moment(compacted.start), text=f"{what} followed from here; only their counts are kept"
+        )
     for fact in (root, *context.facts.controllers):
-        news = _QUEUE_NEWS if fact.kind == "Workload" else _JOB_NEWS if fact is root else {}
+        titles = _QUEUE_TITLES if fact.kind == "Workload" else _JOB_TITLES if fact is root else {}
         if fact.kind == "Workload" and fact.created:
             yield Mark(kind="job", at=moment(fact.created), text="Queued in Kueue")
         for condition in fact.conditions:
             resumed = condition.type == "Suspended" and "Resume" in condition.reason and fact is root
-            if resumed or (condition.status == "True" and condition.type in news):
-                title = "Resumed" if resumed else news[condition.type]
+            if resumed or (condition.status == "True" and condition.type in titles):
+                title = "Resumed" if resumed else titles[condition.type]
                 text = f"{title}: {condition.message}" if condition.message else title
                 yield Mark(kind="job", at=moment(when(condition.at, condition.seen)), text=text)
     if gone := earliest(root.deleting, root.gone_seen):

@@ -184,11 +184,11 @@ def controller_reason(verdict: Verdict) -> str:
     return _cut(" ".join(mask(strip_colour(verdict.reason)).split()), _LONGEST_REASON)
 
 
-def beside(finding: Finding, told: FirstFailure | None) -> str:
+def beside(finding: Finding, shown: FirstFailure | None) -> str:
     """A finding's message, without the error that has just been shown."""
-    if told is None:
+    if shown is None:
         return finding.message
-    return finding.message.replace(f": {told.message.rstrip('.')}", "").rstrip(".") + "."
+    return finding.message.replace(f": {shown.message.rstrip('.')}", "").rstrip(".") + "."
 
 
 def count(number: int, one: str, many: str = "") -> str:

@@ -9,10 +9,10 @@ from diagnosis.changes.comparing import Comparison
 TITLES = {"digest": "image digest", "node_pool": "node pool", "gpu_model": "GPU model", "driver": "GPU driver"}
 CONTEXT = 2  # words that are kept on each side of a difference
 MOST_WORDS = 1000  # difflib's time grows with the square
-LONGEST_PIECE = 300
+LONGEST_PART = 300
 
 
-class Piece(NamedTuple):
+class DiffPart(NamedTuple):
     text: str
     differs: bool
 
@@ -40,7 +40,7 @@ def unknown(comparisons: Iterable[Comparison]) -> dict[str, list[str]]:
     return found
 
 
-def differences(comparison: Comparison) -> tuple[list[Piece], list[Piece]]:
+def differences(comparison: Comparison) -> tuple[list[DiffPart], list[DiffPart]]:
     """Before and after, word by word, without the long stretches that are alike."""
     old, new = (comparison.before or "").split(), (comparison.after or "").split()
     if max(len(old), len(new)) > MOST_WORDS:
@@ -49,13 +49,13 @@ def differences(comparison: Comparison) -> tuple[list[Piece], list[Piece]]:
         old, new = (["…", *words[start : start + MOST_WORDS], "…"] for words in (old, new))
     before, after = [], []
     for tag, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        before += _pieces(old[old_start:old_end], differs=tag != "equal")
-        after += _pieces(new[new_start:new_end], differs=tag != "equal")
+        before += _parts(old[old_start:old_end], differs=tag != "equal")
+        after += _parts(new[new_start:new_end], differs=tag != "equal")
     return before, after
 
 
-def _pieces(words: list[str], *, differs: bool) -> list[Piece]:
+def _parts(words: list[str], *, differs: bool) -> list[DiffPart]:
     if not differs and len(words) > 2 * CONTEXT + 1:
         words = [*words[:CONTEXT], "…", *words[-CONTEXT:]]
     text = " ".join(words)
-    return [Piece(text if len(text) <= LONGEST_PIECE else text[:LONGEST_PIECE] + "…", differs)] if text else []
+    return [DiffPart(text if len(text) <= LONGEST_PART else text[:LONGEST_PART] + "…", differs)] if text else []

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from diagnosis.categories import SYMPTOMS
 from diagnosis.context import JobContext
-from diagnosis.corrections.applying import agreed, as_said, detached, signed
+from diagnosis.corrections.applying import agreed, corrected_failure, detached, with_correction
 from diagnosis.corrections.matching import matched
 from diagnosis.corrections.records import Record, standing
 from diagnosis.diagnose import diagnose, last_evidence
@@ -41,14 +41,14 @@ def amended(ours: Diagnosis, facts: JobFacts) -> Diagnosis:
     for incident in incidents:
         if incident.diagnosed and not records[incident.id].agrees_with(incident.diagnosed):
             verdict.retries = _recharged(verdict.retries, incident, incident.diagnosed)
-            timeline = _starred(timeline, incident)
+            timeline = _with_mark_moved(timeline, incident)
     return Diagnosis(verdict, timeline)
 
 
 def _amended(context: JobContext, incident: Incident, record: Record) -> Incident:
     ours = incident.first_failure
     if record.agrees_with(ours):
-        return signed(agreed(incident, record), record, ours)
+        return with_correction(agreed(incident, record), record, ours)
     is_our_pod = record.pod_uid == ours.pod_uid
     victims = [each for each in incident.victims if each.pod_uid != record.pod_uid]
     overruled = replace(
@@ -58,7 +58,7 @@ def _amended(context: JobContext, incident: Incident, record: Record) -> Inciden
         torn_down=[each for each in incident.torn_down if each.pod_uid != record.pod_uid],
         rank_groups=[],
     )
-    return signed(overruled, record, ours)
+    return with_correction(overruled, record, ours)
 
 
 def _failure(context: JobContext, incident: Incident, record: Record) -> FirstFailure:
@@ -66,7 +66,7 @@ def _failure(context: JobContext, incident: Incident, record: Record) -> FirstFa
     ours = incident.first_failure
     is_our_pod = record.pod_uid == ours.pod_uid
     at = ours.at if is_our_pod else incident.began_at
-    failure, _ = as_said(context, record, at.timestamp() if at else 0)
+    failure, _ = corrected_failure(context, record, at.timestamp() if at else 0)
     if is_our_pod:
         failure.exit_code = ours.exit_code
         if ours.unrecognised:
@@ -95,7 +95,7 @@ def _recharged(retries: Retries, incident: Incident, ours: FirstFailure) -> Retr
     return replace(retries, by_blame={each: spent for each, spent in sorted(by_blame.items()) if spent})
 
 
-def _starred(timeline: Timeline, incident: Incident) -> Timeline:
+def _with_mark_moved(timeline: Timeline, incident: Incident) -> Timeline:
     """Moves the mark of the incident's first failure to the corrected pod."""
     first = incident.first_failure
 

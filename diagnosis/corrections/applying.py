@@ -30,7 +30,7 @@ def detached(facts: JobFacts, incidents: list[Incident]) -> list[Correction]:
     return [record.public for record in standing(facts.attachments) if record.id not in applied]
 
 
-def signed(incident: Incident, record: Record, ours: FirstFailure) -> Incident:
+def with_correction(incident: Incident, record: Record, ours: FirstFailure) -> Incident:
     """The incident, with the correction and our own answer attached."""
     return replace(incident, first_failure=replace(incident.first_failure, correction=record.public), diagnosed=ours)
 
@@ -38,17 +38,17 @@ def signed(incident: Incident, record: Record, ours: FirstFailure) -> Incident:
 def agreed(incident: Incident, record: Record) -> Incident:
     """For a correction that our diagnosis now agrees with: keeps our details, and removes our doubts."""
     ours = incident.first_failure
-    evidence = [*ours.evidence, _word_of(record)]
+    evidence = [*ours.evidence, _evidence_step(record)]
     failure = replace(ours, confidence="high", evidence=evidence, rival=None, tied_with=[], by_elimination=False)
     return replace(incident, first_failure=failure)
 
 
-def as_said(
+def corrected_failure(
     context: JobContext, record: Record, at: float, ending: Signal | None = None, *, restarted: bool = False
 ) -> tuple[FirstFailure, RootCause]:
     """Builds the first failure from the correction alone, so that nothing of our own answer stays by accident."""
     pod = _pod_of(context, record)
-    error = ending if ending and _tells_of(ending, record) else None
+    error = ending if ending and _fits(ending, record) else None
     signal = Signal(
         role="cause",
         category=record.category,
@@ -59,7 +59,7 @@ def as_said(
         at=at,
         basis="cluster" if record.category in EVICTIONS else "status",
         restarted=restarted,
-        steps=[_word_of(record)],
+        steps=[_evidence_step(record)],
     )
     cause = RootCause(signal, pod, [Argument("proves_place"), Argument("proves_category")], by_elimination=False)
     failure = replace(
@@ -80,7 +80,7 @@ def _corrected(context: JobContext, analysis: IncidentAnalysis, record: Record) 
         analysis = analysis._replace(incident=agreed(analysis.incident, record))
     else:
         analysis = _overruled(context, analysis, record)
-    return analysis._replace(incident=signed(analysis.incident, record, ours))
+    return analysis._replace(incident=with_correction(analysis.incident, record, ours))
 
 
 def _overruled(context: JobContext, analysis: IncidentAnalysis, record: Record) -> IncidentAnalysis:
@@ -88,7 +88,7 @@ def _overruled(context: JobContext, analysis: IncidentAnalysis, record: Record) 
     ending = _ending_of(analysis, pod)
     at = ending.at if ending and pod is ours.pod else min(analysis.group.began, ours.signal.at)
     # Whatever the cause was, the restart that followed it is the same.
-    failure, cause = as_said(context, record, at, ending, restarted=ours.signal.restarted)
+    failure, cause = corrected_failure(context, record, at, ending, restarted=ours.signal.restarted)
     affected = affected_pods(context, analysis.group, cause)
     incident = replace(
         analysis.incident,
@@ -112,12 +112,12 @@ def _ending_of(analysis: IncidentAnalysis, pod: PodFact | None) -> Signal | None
     return min(own, key=lambda signal: (signal.role != "cause", signal.at), default=None)
 
 
-def _tells_of(ending: Signal, record: Record) -> bool:
+def _fits(ending: Signal, record: Record) -> bool:
     """Whether the signal's message fits the correction. An error that we read as another category is not quoted."""
     return ending.role == "cause" and (ending.category == record.category or is_unrecognised(ending))
 
 
-def _word_of(record: Record) -> Step:
+def _evidence_step(record: Record) -> Step:
     who = f"{record.pod} failed first" if record.pod else "no single pod is at fault"
     text = f"{record.by} says that {who}: {CATEGORIES[record.category].title}."
     return replace(step("person", text, record.at), pod=record.pod, pod_uid=record.pod_uid)

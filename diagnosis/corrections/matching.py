@@ -11,14 +11,14 @@ from diagnosis.facts import CompactedRange
 from diagnosis.verdict import Incident
 
 
-def matched(records: list[Record], incidents: list[Incident], folds: list[CompactedRange]) -> dict[str, Record]:
+def matched(records: list[Record], incidents: list[Incident], ranges: list[CompactedRange]) -> dict[str, Record]:
     """The correction for each incident id. `records` are oldest first, so if two incidents merge the later one wins."""
-    return {incident.id: each for each in records if (incident := incident_of(each.anchor, incidents, folds))}
+    return {incident.id: each for each in records if (incident := incident_of(each.anchor, incidents, ranges))}
 
 
-def incident_of(anchor: Anchor, incidents: list[Incident], folds: list[CompactedRange]) -> Incident | None:
+def incident_of(anchor: Anchor, incidents: list[Incident], ranges: list[CompactedRange]) -> Incident | None:
     """The incident that the anchor identifies. If it was split, this is the part that has the corrected pod."""
-    if any(fold.covers(anchor.began) for fold in folds):
+    if any(compacted.covers(anchor.began) for compacted in ranges):
         return None
     at_the_time = [(each, pods_in(each)) for each in incidents if _overlaps(anchor, each)]
     by_pod = ([each for each, pods in at_the_time if uid in pods] for uid in anchor.pod_uids)

@@ -26,7 +26,7 @@ class _Error:
     latest: Window
 
     @cached_property
-    def weakness(self) -> int:
+    def drop_order(self) -> int:
         """Errors with a higher number are dropped first. Causes go last, after tracebacks and launchers' reports."""
         reader = TracebackReader()
         for line in read_line(1, strip_colour(self.line.decode(errors="replace"))):
@@ -34,7 +34,7 @@ class _Error:
         if not reader.matches:
             return 2 if reader.taken else 4
         found = reader.matches[0]
-        if found.role == "cause" and not found.passing:
+        if found.role == "cause" and not found.non_fatal:
             return 0 if found.is_known else 1
         return {"exit": 2, "declare": 2, "stopped": 2, "victim": 3}.get(found.role, 4)
 
@@ -93,7 +93,7 @@ class Errors:
 
         def importance(key: tuple[bytes, ...]) -> tuple[bool, int]:
             first = firsts[key[0]]
-            return self._errors[key] is not first or first.weakness == 4, first.weakness
+            return self._errors[key] is not first or first.drop_order == 4, first.drop_order
 
         classes: dict[tuple[bool, int], list[tuple[bytes, ...]]] = {}
         for key in self._errors:

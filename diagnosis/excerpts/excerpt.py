@@ -24,7 +24,7 @@ class Excerpt:
         self._numbered = numbered
         self._open = b""  # a line that has not ended
         self._tail: list[bytes] = []
-        self._unsifted = 0  # bytes
+        self._bytes_since_trim = 0  # bytes
         self._passed = 0  # how many lines have left the tail
         self._before: list[bytes] = []  # the last of those
         self._start: list[bytes] = []
@@ -45,16 +45,16 @@ class Excerpt:
         if len(rest) > 2 * _KEPT_FOR_MASKING:  # a progress bar never ends its line
             rest = rest[:_KEPT_FOR_MASKING] + rest[-_KEPT_FOR_MASKING:]
         self._open = rest
-        self._unsifted += len(chunk)
-        if self._unsifted > _BATCH_BYTES:
-            self._sift()
+        self._bytes_since_trim += len(chunk)
+        if self._bytes_since_trim > _BATCH_BYTES:
+            self._trim_tail()
 
     def drop_unfinished_line(self) -> None:
         self._open = b""
 
     def text(self) -> str:
         """The excerpt so far. More may be added afterwards."""
-        self._sift()
+        self._trim_tail()
         end = b"\n".join([*self._tail, _shortened(self._open)])
         if not self._passed:
             return end.decode(errors="replace")
@@ -72,8 +72,8 @@ class Excerpt:
             expected = number + 1
         return "\n".join(pieces)
 
-    def _sift(self) -> None:
-        self._unsifted = 0
+    def _trim_tail(self) -> None:
+        self._bytes_since_trim = 0
         sizes = list(accumulate(map(len, reversed(self._tail[-TAIL_LINES:]))))
         leaving = len(self._tail) - max(bisect_right(sizes, TAIL_BYTES), 1)
         if leaving <= 0:

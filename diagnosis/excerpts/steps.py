@@ -13,7 +13,7 @@ MOST_SHAPES = 200  # new shapes classified in one batch. Any more, as in generat
 
 
 class _Line(NamedTuple):
-    turn: int
+    group: int
     number: int
     text: bytes
 
@@ -25,13 +25,13 @@ class _Sample:
         self.stride, self.lines, self._size = 1, list[_Line](), 0
 
     def add(self, line: _Line) -> None:
-        if line.turn % self.stride:
+        if line.group % self.stride:
             return
         self.lines.append(line)
         self._size += len(line.text)
         while self._size > MOST_BYTES:
             self.stride *= 2
-            fewer = [each for each in self.lines if each.turn % self.stride == 0]
+            fewer = [each for each in self.lines if each.group % self.stride == 0]
             self.lines = fewer if len(fewer) < len(self.lines) else fewer[::2]
             self._size = sum(len(each.text) for each in self.lines)
 
@@ -43,7 +43,7 @@ class Steps:
         self._latest_events: deque[_Line] = deque(maxlen=AT_EACH_END)
         self._kinds: dict[bytes, Kind | None] = {}
         self._seen: Counter[int] = Counter()  # occurrences of each event's wording, by a hash that bounds the keys
-        self._count, self._event_turn, self._after_event = 0, 0, 0
+        self._count, self._event_group, self._after_event = 0, 0, 0
         self._kind: Kind = "routine"
 
     def add(self, batch: Batch) -> None:
@@ -55,9 +55,9 @@ class Steps:
             if self._after_event:
                 self._after_event -= 1
                 self._add_to_event(number, text)
-            turn = self._count // TOGETHER if self._count >= AT_EACH_END else 0
-            if turn % self._routine.stride == 0:
-                self._routine.add(_Line(turn, number, text))
+            group = self._count // TOGETHER if self._count >= AT_EACH_END else 0
+            if group % self._routine.stride == 0:
+                self._routine.add(_Line(group, number, text))
             self._latest.append((number, text))
             self._count += 1
             self._kind = self._kind if kind == "event" else kind
@@ -70,14 +70,14 @@ class Steps:
     def _begin_event(self, shape: bytes) -> None:
         """A checkpoint may name no step, so the lines beside it are kept too."""
         wording = sum(shape) % 4096
-        self._event_turn = self._seen[wording]
+        self._event_group = self._seen[wording]
         self._seen[wording] += 1
         for number, text in list(self._latest)[-TOGETHER:] if not self._after_event else ():
             self._add_to_event(number, text)
         self._after_event = TOGETHER + 1
 
     def _add_to_event(self, number: int, text: bytes) -> None:
-        line = _Line(self._event_turn, number, text)
+        line = _Line(self._event_group, number, text)
         self._events.add(line)
         self._latest_events.append(line)
 

@@ -21,7 +21,7 @@ class NodeUsage(NamedTuple):
     end: float
 
 
-class Piece(NamedTuple):
+class PodInterval(NamedTuple):
     """A span in which a pod waited for a node, or had one."""
 
     kind: SpanKind
@@ -30,7 +30,7 @@ class Piece(NamedTuple):
     end: float
 
 
-Lanes = dict[str, list[Piece]]
+Lanes = dict[str, list[PodInterval]]
 
 
 def lanes_of(timeline: Timeline, until: float) -> Lanes:
@@ -38,7 +38,7 @@ def lanes_of(timeline: Timeline, until: float) -> Lanes:
     return {lane.replica: list(_pieces(lane, until)) for lane in timeline.lanes}
 
 
-def _pieces(lane: Lane, until: float) -> Iterator[Piece]:
+def _pieces(lane: Lane, until: float) -> Iterator[PodInterval]:
     for span, following in zip(lane.spans, [*lane.spans[1:], None], strict=False):
         if span.kind == "backoff":
             if span.restart is None:  # between two pods, or before the first run that we saw
@@ -47,7 +47,7 @@ def _pieces(lane: Lane, until: float) -> Iterator[Piece]:
                 continue  # it hides runs that we did not see
         start, end = span.start.timestamp(), span.end.timestamp() if span.end else until
         if end >= start:
-            yield Piece(span.kind, span.node or "", start, end)
+            yield PodInterval(span.kind, span.node or "", start, end)
 
 
 def node_usage(lanes: Lanes) -> Iterator[NodeUsage]:

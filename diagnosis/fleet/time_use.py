@@ -21,12 +21,12 @@ class TimeUse(NamedTuple):
 
 
 def time_uses(
-    verdict: Verdict, timeline: Timeline, lanes: Lanes, gpus: Mapping[str, int], folds: list[CompactedRange]
+    verdict: Verdict, timeline: Timeline, lanes: Lanes, gpus: Mapping[str, int], ranges: list[CompactedRange]
 ) -> Iterator[TimeUse]:
     """The held time and its parts. A job with too little known for its own goodput has no parts, to avoid skew."""
     if verdict.goodput is None and kinds.current().kind(verdict.kind).serves:
         return  # its GPUs are not for training, as far as we can see
-    yield from (TimeUse("held", *each) for each in Held(holdings(lanes, gpus, folds)).stretches())
+    yield from (TimeUse("held", *each) for each in Held(holdings(lanes, gpus, ranges)).stretches())
     if verdict.goodput is None or verdict.goodput.share is None:
         return
     for phase in timeline.phases:

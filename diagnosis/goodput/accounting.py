@@ -11,7 +11,7 @@ from diagnosis.goodput.attempts import attempts_of, unread_runs
 from diagnosis.goodput.costs import HOUR
 from diagnosis.goodput.figures import STANDSTILLS, Phase, PhaseKind, goodput_of
 from diagnosis.goodput.held import Held, holdings
-from diagnosis.goodput.phases import JobHistory, Piece
+from diagnosis.goodput.phases import JobHistory, Period
 from diagnosis.times import moment
 from diagnosis.verdict import Incident, Timeline, Verdict
 
@@ -41,15 +41,15 @@ def account(context: JobContext, verdict: Verdict, timeline: Timeline, last_evid
         diverged_after=restarts.last_step_before_nan(attempts[-1].segment) if "loss_diverged" in findings else None,
         is_retry=bool(verdict.run and (verdict.run.attempt or 1) > 1),
         unread=[*unread_runs(context), *(Stretch(gap.start, gap.end) for gap in context.gaps if gap.lost)],
-        folded=[Stretch(fold.start, fold.end) for fold in context.facts.folds],
+        compacted=[Stretch(each.start, each.end) for each in context.facts.folds],
         next_attempt=next(iter(context.attached(restarts.SOURCE, restarts.NextAttempt)), None),
     )
-    pieces = [piece for piece in phases.pieces(job) if piece.end > piece.start]
-    for (_, incident), cost in zip(incidents, costs.costs(job, pieces, held if has_gpus else None), strict=True):
+    periods = [period for period in phases.periods(job) if period.end > period.start]
+    for (_, incident), cost in zip(incidents, costs.costs(job, periods, held if has_gpus else None), strict=True):
         incident.cost = cost
-    if pieces:
-        verdict.goodput = goodput_of(hours_of(pieces, held), "gpu" if has_gpus else "pod", moment(pieces[-1].end))
-        timeline.phases = list(_phases(pieces, held if has_gpus else Held([])))
+    if periods:
+        verdict.goodput = goodput_of(hours_of(periods, held), "gpu" if has_gpus else "pod", moment(periods[-1].end))
+        timeline.phases = list(_phases(periods, held if has_gpus else Held([])))
 
 
 def _dated(incidents: list[Incident]) -> list[tuple[float, Incident]]:
@@ -57,15 +57,15 @@ def _dated(incidents: list[Incident]) -> list[tuple[float, Incident]]:
     return sorted(found, key=lambda each: each[0])
 
 
-def hours_of(pieces: list[Piece], held: Held) -> dict[PhaseKind, float]:
+def hours_of(periods: list[Period], held: Held) -> dict[PhaseKind, float]:
     hours: dict[PhaseKind, float] = defaultdict(float)
-    for piece in pieces:
-        hours[piece.kind] += held.seconds(piece.start, piece.end) / HOUR
+    for period in periods:
+        hours[period.kind] += held.seconds(period.start, period.end) / HOUR
     return hours
 
 
-def _phases(pieces: list[Piece], gpus: Held) -> Iterator[Phase]:
-    for kind, alike in groupby(pieces, key=lambda piece: piece.kind):
+def _phases(periods: list[Period], gpus: Held) -> Iterator[Phase]:
+    for kind, alike in groupby(periods, key=lambda period: period.kind):
         found = list(alike)
         start, end = found[0].start, found[-1].end
         if moment(end) > moment(start):

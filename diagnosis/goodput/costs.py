@@ -6,7 +6,7 @@ from diagnosis.goodput import restarts
 from diagnosis.goodput.attempts import Attempt
 from diagnosis.goodput.figures import Cost
 from diagnosis.goodput.held import Held
-from diagnosis.goodput.phases import JobHistory, Piece
+from diagnosis.goodput.phases import JobHistory, Period
 from diagnosis.goodput.restarts import NextAttempt
 from diagnosis.progress.series import Segment, steps_lost
 from diagnosis.tolerances import CLOCK_TOLERANCE
@@ -14,19 +14,19 @@ from diagnosis.tolerances import CLOCK_TOLERANCE
 HOUR = 3600
 
 
-def costs(job: JobHistory, pieces: list[Piece], gpus: Held | None) -> list[Cost]:
+def costs(job: JobHistory, periods: list[Period], gpus: Held | None) -> list[Cost]:
     """One cost for each fault. If several came between two attempts, the first is charged with the lost steps."""
     found = [Cost(steps_lost=0) for _ in job.faults]  # the cost of a fault that the job trained through
     for index, faults in job.interruptions.items():
         for fault in faults:
-            own = [piece for piece in pieces if piece.fault == fault]
-            is_known = all(piece.kind != "unknown" for piece in own if piece.end > piece.start)
+            own = [period for period in periods if period.fault == fault]
+            is_known = all(period.kind != "unknown" for period in own if period.end > period.start)
             if index >= 0 and fault == faults[0]:
                 cost = _of_lost_steps(job, index, job.faults[fault])
             else:
                 cost = Cost(steps_lost=0 if is_known else None)
             if gpus and is_known and cost.steps_lost is not None:
-                hours = sum(gpus.seconds(piece.start, piece.end) for piece in own) / HOUR
+                hours = sum(gpus.seconds(period.start, period.end) for period in own) / HOUR
                 if job.next_attempt and fault == len(job.faults) - 1:
                     hours += job.next_attempt.recovery_gpu_hours
                 cost.gpu_hours = round(hours, 6)

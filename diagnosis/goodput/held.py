@@ -18,12 +18,12 @@ class Holding(NamedTuple):
     gpus: float  # on average
 
 
-def holdings(lanes: Lanes, gpus: Mapping[str, int], folds: list[CompactedRange]) -> Iterator[Holding]:
+def holdings(lanes: Lanes, gpus: Mapping[str, int], ranges: list[CompactedRange]) -> Iterator[Holding]:
     """`gpus` is by replica. The pods in a compacted range are not kept, so the range counts at the job's full size."""
-    for replica, pieces in compacted.outside(lanes, folds).items():
+    for replica, pieces in compacted.outside(lanes, ranges).items():
         with_a_node = (piece for piece in pieces if piece.kind != "pending")
         yield from (Holding(piece.start, piece.end, gpus[replica]) for piece in with_a_node if gpus[replica])
-    yield from (Holding(fold.start, fold.end, sum(gpus.values())) for fold in folds)
+    yield from (Holding(each.start, each.end, sum(gpus.values())) for each in ranges)
 
 
 class Held:

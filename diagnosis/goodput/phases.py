@@ -16,7 +16,7 @@ from diagnosis.tolerances import CLOCK_TOLERANCE, LONGEST_STOP
 from diagnosis.verdict import FINISHED, State
 
 
-class Piece(NamedTuple):
+class Period(NamedTuple):
     kind: PhaseKind
     start: float
     end: float
@@ -36,7 +36,7 @@ class JobHistory:
     diverged_after: int | None = None  # the steps after this one have a NaN loss, so they will be thrown away
     is_retry: bool = False  # a later attempt of a run, whose start-up counts as recovery
     unread: list[Stretch] = field(default_factory=list)  # periods whose logs we lack, in which steps may have been done
-    folded: list[Stretch] = field(default_factory=list)  # periods of which nothing is known
+    compacted: list[Stretch] = field(default_factory=list)  # periods of which nothing is known
     next_attempt: NextAttempt | None = None
 
     @cached_property
@@ -85,28 +85,28 @@ class JobHistory:
         return [*inside, Resume(restarts.resume_of(self.attempts[-1]).lowest, inf)]
 
 
-def pieces(job: JobHistory) -> list[Piece]:
+def periods(job: JobHistory) -> list[Period]:
     stalls = pauses.stalls(job.attempts)
     found = list(_overlaid(_before_steps(job, -1, job.since), job.unread, "unknown"))
     divergence = [] if job.diverged_after is None else [Resume(job.diverged_after, job.diverged_after)]
     for index, slices in enumerate(restarts.slices(job.attempts, job.resumes + divergence)):
         found += _overlaid(_steps(job, index, slices), stalls, "stalled", keeps_fault=False)
         found += _overlaid(_after_steps(job, index, slices), job.unread, "unknown")
-    return list(_overlaid(_in_sequence(found, job.since, job.until), job.folded, "unknown"))
+    return list(_overlaid(_in_sequence(found, job.since, job.until), job.compacted, "unknown"))
 
 
 def _first_fault(job: JobHistory, attempt: int | None) -> int | None:
     return None if attempt is None else next(iter(job.interruptions.get(attempt, [])), None)
 
 
-def _steps(job: JobHistory, index: int, slices: list[Slice]) -> Iterator[Piece]:
+def _steps(job: JobHistory, index: int, slices: list[Slice]) -> Iterator[Period]:
     attempt = job.attempts[index]
     for each in slices:
         start, end = attempt.time_of(each.above), attempt.time_of(each.through)
-        yield Piece(each.kind, start, end, _first_fault(job, each.lost_after))
+        yield Period(each.kind, start, end, _first_fault(job, each.lost_after))
 
 
-def _after_steps(job: JobHistory, index: int, slices: list[Slice]) -> Iterator[Piece]:
+def _after_steps(job: JobHistory, index: int, slices: list[Slice]) -> Iterator[Period]:
     """From an attempt's last step to the next attempt's first, or to the end."""
     attempt, fault = job.attempts[index], _first_fault(job, index)
     if index == len(job.attempts) - 1 and not job.is_cut_short:
@@ -114,14 +114,14 @@ def _after_steps(job: JobHistory, index: int, slices: list[Slice]) -> Iterator[P
         return
     following = job.attempts[index + 1].first.at if index + 1 < len(job.attempts) else job.until
     if job.is_followed_by_other_work(index):
-        yield Piece("startup", attempt.last.at, following)
+        yield Period("startup", attempt.last.at, following)
         return
     if fault is not None:
         stopped = job.faults[fault]
     else:  # it was suspended, or restarted itself within its container
         stopped = attempt.ended if attempt.ended and attempt.ended <= following else attempt.last.at
     kind = _last_moments(attempt, stopped, slices)
-    yield Piece(kind, attempt.last.at, stopped, None if kind == "productive" else fault)
+    yield Period(kind, attempt.last.at, stopped, None if kind == "productive" else fault)
     yield from _before_steps(job, index, stopped)
 
 
@@ -138,21 +138,21 @@ def _is_read_until(attempt: Attempt, at: float) -> bool:
     return attempt.read_until >= at - CLOCK_TOLERANCE
 
 
-def _after_the_last_step(job: JobHistory, attempt: Attempt) -> Iterator[Piece]:
+def _after_the_last_step(job: JobHistory, attempt: Attempt) -> Iterator[Period]:
     """The time after the last step of a job that was not cut short. A step in progress is not counted yet."""
     start, end = attempt.last.at, job.until
     if job.state not in FINISHED:
         if job.is_stalled:
-            yield Piece("stalled", start, end)
+            yield Period("stalled", start, end)
     elif not pauses.is_overdue(attempt, end):
-        yield Piece("startup", start, end)
+        yield Period("startup", start, end)
     elif job.state == "deleted" and _is_read_until(attempt, end):
-        yield Piece("stalled", start, end)
+        yield Period("stalled", start, end)
     else:  # it may have gone on to other work, such as an evaluation
-        yield Piece("unknown", start, end)
+        yield Period("unknown", start, end)
 
 
-def _before_steps(job: JobHistory, index: int, start: float) -> Iterator[Piece]:
+def _before_steps(job: JobHistory, index: int, start: float) -> Iterator[Period]:
     """From the end of an attempt, or with -1 from the job's start, until the next attempt begins to step."""
     following = job.attempts[index + 1] if index + 1 < len(job.attempts) else None
     end = known_until = following.first.at if following else job.until
@@ -164,32 +164,32 @@ def _before_steps(job: JobHistory, index: int, start: float) -> Iterator[Piece]:
     charged = None
     for fault in job.interruptions[index]:
         if (at := max(job.faults[fault], start)) <= known_until:
-            yield Piece(kind, start, at, charged)
+            yield Period(kind, start, at, charged)
             kind, start, charged = "recovery", at, fault
-    yield Piece(kind, start, known_until, charged)
-    yield Piece("unknown", known_until, end, charged)
+    yield Period(kind, start, known_until, charged)
+    yield Period("unknown", known_until, end, charged)
 
 
 def _overlaid(
-    found: Iterable[Piece], stretches: list[Stretch], kind: PhaseKind, *, keeps_fault: bool = True
-) -> Iterator[Piece]:
+    found: Iterable[Period], stretches: list[Stretch], kind: PhaseKind, *, keeps_fault: bool = True
+) -> Iterator[Period]:
     """The periods, with the parts that lie in those intervals changed to `kind`."""
     stretches = joined(stretches, 0)
-    for piece in found:
-        start = piece.start
+    for period in found:
+        start = period.start
         for each in stretches:
-            if each.end > start and each.start < piece.end:
-                inside = Stretch(max(each.start, start), min(each.end, piece.end))
-                yield piece._replace(start=start, end=inside.start)
-                yield Piece(kind, *inside, piece.fault if keeps_fault else None)
+            if each.end > start and each.start < period.end:
+                inside = Stretch(max(each.start, start), min(each.end, period.end))
+                yield period._replace(start=start, end=inside.start)
+                yield Period(kind, *inside, period.fault if keeps_fault else None)
                 start = inside.end
-        yield piece._replace(start=start)
+        yield period._replace(start=start)
 
 
-def _in_sequence(found: Iterable[Piece], since: float, until: float) -> Iterator[Piece]:
+def _in_sequence(found: Iterable[Period], since: float, until: float) -> Iterator[Period]:
     """Makes each period begin where the previous one ended, even if two clocks disagree."""
     start = since
-    for piece in found:
-        if (end := min(piece.end, until)) > start:
-            yield piece._replace(start=start, end=end)
+    for period in found:
+        if (end := min(period.end, until)) > start:
+            yield period._replace(start=start, end=end)
             start = end

@@ -47,7 +47,7 @@ def attempts(matches: Sequence[Match], activity: Activity) -> Iterator[LoggedAtt
 
 def _ends_an_attempt(match: Match) -> bool:
     # Where a log gathers several pods, each has a torchrun of its own that reports the same attempt.
-    return match.trait == "ends_attempt" and not any(match.line.speaker)
+    return match.trait == "ends_attempt" and not any(match.line.writer_key)
 
 
 def _epilogue(exit: Match, after: Sequence[Match]) -> int:
@@ -87,5 +87,5 @@ def trains_again(last: LastExit) -> bool | None:
 def fails_again(last: LastExit) -> bool | None:
     """A new error after an exit that already had one shows a restart."""
     explained = any(match.role in ("cause", "victim") for match in last.before)
-    news = last.after[_epilogue(last.exit, last.after) :]
-    return explained and any(m.role in ("cause", "victim", "cleanup") and m.weight != "vague" for m in news)
+    later = last.after[_epilogue(last.exit, last.after) :]
+    return explained and any(m.role in ("cause", "victim", "cleanup") and m.weight != "vague" for m in later)

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from diagnosis.logs.launchers.base import LAUNCHERS, about
+from diagnosis.logs.launchers.base import LAUNCHERS, with_process
 from diagnosis.logs.matches import Match
-from diagnosis.logs.processes import Process, Roster
+from diagnosis.logs.processes import Process, ProcessIndex
 from diagnosis.rulebook import RuleSet
 
 ANONYMOUS = RuleSet[[Sequence[Match]], Sequence[Match]]("Whose is an error that has no prefix?")
 
 
-def attributed(matches: Sequence[Match]) -> tuple[Sequence[Match], Roster]:
+def attributed(matches: Sequence[Match]) -> tuple[Sequence[Match], ProcessIndex]:
     matches = LAUNCHERS.revise(matches)
-    roster = Roster(match.process for match in matches)
-    identified = [replace(match, process=roster.identify(match.process)) for match in matches]
-    return ANONYMOUS.revise(identified), roster
+    process_index = ProcessIndex(match.process for match in matches)
+    identified = [replace(match, process=process_index.identify(match.process)) for match in matches]
+    return ANONYMOUS.revise(identified), process_index
 
 
 def first_exit(matches: Sequence[Match]) -> Match | None:
@@ -44,7 +44,7 @@ def printed_twice(matches: Sequence[Match]) -> list[Match] | None:
         if not match.process.is_anonymous:
             writers.setdefault(match.text, match.process)
     return [
-        about(match, writers[match.text]) if _is_anonymous_error(match) and match.text in writers else match
+        with_process(match, writers[match.text]) if _is_anonymous_error(match) and match.text in writers else match
         for match in matches
     ]
 
@@ -64,10 +64,10 @@ def of_first_exit(matches: Sequence[Match]) -> list[Match] | None:
     each_has_one = len(anonymous) > len(others_failed - {None})
     if has_its_own or not is_one_error or (others_failed and not each_has_one):
         return None
-    return [about(match, exit.process) if _may_have_ended(match, exit) else match for match in matches]
+    return [with_process(match, exit.process) if _may_have_ended(match, exit) else match for match in matches]
 
 
 def _may_have_ended(error: Match, exit: Match) -> bool:
     on_another_host = bool(error.process.host and exit.process.host) and error.process.host != exit.process.host
     died_otherwise = error.raised and bool(exit.signal)  # an exception ends a process with an exit code
-    return _is_anonymous_error(error) and not error.passing and not on_another_host and not died_otherwise
+    return _is_anonymous_error(error) and not error.non_fatal and not on_another_host and not died_otherwise

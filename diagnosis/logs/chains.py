@@ -14,15 +14,17 @@ CHAINS = RuleSet[[Match, Match, Link], Match]("Which of two chained exceptions i
 def joined(earlier: Match, later: Match, link: Link) -> Match:
     """Joins two chained exceptions into one match. The later is the error, unless a rule chooses the earlier."""
     chosen = CHAINS.first(earlier, later, link) or later
-    return replace(chosen, began=earlier.began, passing=earlier.passing, chain=earlier.chain[:_LONGEST] + later.chain)
+    return replace(
+        chosen, began=earlier.began, non_fatal=earlier.non_fatal, chain=earlier.chain[:_LONGEST] + later.chain
+    )
 
 
 @CHAINS.rule("chain-known-to-site")
 def known_to_site(earlier: Match, later: Match, link: Link) -> Match | None:
     """An exception that a site's signature knows is the error, unless it is harmless and another followed."""
-    if earlier.is_sites:
+    if earlier.is_from_site:
         return later if earlier.role == "harmless" else earlier
-    return later if later.is_sites else None
+    return later if later.is_from_site else None
 
 
 @CHAINS.rule("chain-wrapper")

@@ -27,13 +27,13 @@ def _firm(matches: Sequence[Match], role: Role) -> list[Match]:
 def _best(matches: Sequence[Match], role: Role) -> Match | None:
     """The earliest match with that role, preferring a sure one, and then one that is not just a warning."""
     same = [match for match in matches if match.role == role]
-    return min(same, key=lambda match: (match.weight != "sure", match.passing), default=None)
+    return min(same, key=lambda match: (match.weight != "sure", match.non_fatal), default=None)
 
 
 @CLUES.rule("log-site-cause")
 def site_cause(matches: Sequence[Match]) -> Match | None:
     """A cause that a site's signature knows outranks every other line of the attempt."""
-    return next((cause for cause in _firm(matches, "cause") if cause.is_sites), None)
+    return next((cause for cause in _firm(matches, "cause") if cause.is_from_site), None)
 
 
 @CLUES.rule("log-exhaustion")
@@ -62,12 +62,12 @@ def vague_cause(matches: Sequence[Match]) -> Match | None:
     """A wrapper, an abort or a warning is a doubtful cause. In a program that was stopped, only an exception is."""
     causes = [match for match in matches if match.role == "cause"]
     if _best(matches, "stopped"):
-        causes = [match for match in causes if match.raised and not match.passing]
+        causes = [match for match in causes if match.raised and not match.non_fatal]
     return replace(min(causes, key=_vagueness), weight="doubtful") if causes else None
 
 
 def _vagueness(match: Match) -> tuple[bool, ...]:
-    only_quoted = match.passing and not match.is_known
+    only_quoted = match.non_fatal and not match.is_known
     bare_abort = match.category == "native_crash" and match.trait != "explains_abort"
     return match.category == "unknown", only_quoted, bare_abort, match.weight == "vague"
 
@@ -129,7 +129,7 @@ def last_exception(clue: Match, all_matches: Sequence[Match]) -> Match | None:
     """If a program failed and gave no reason, the last exception that it seemed to survive is the best lead."""
     if clue.category != "unknown" or clue.raised:
         return None
-    earlier = [match for match in all_matches if match.raised and match.role == "cause" and not match.passing]
+    earlier = [match for match in all_matches if match.raised and match.role == "cause" and not match.non_fatal]
     doubt = "The program went on after this exception, and then failed without giving a reason."
     return replace(earlier[-1], weight="doubtful", doubt=doubt) if earlier else None
 

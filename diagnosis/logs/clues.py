@@ -91,4 +91,4 @@ def _following(match: Match, lines: Sequence[str], count: int) -> list[str]:
     """What the same process wrote in the next `count` lines."""
     raw = lines[match.line.number : match.line.number + count]
     read = (line for text in raw if len(text) < LONGEST for line in read_line(0, text))
-    return [line.text.strip() for line in read if line.speaker == match.line.speaker and line.text]
+    return [line.text.strip() for line in read if line.writer_key == match.line.writer_key and line.text]

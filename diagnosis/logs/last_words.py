@@ -23,7 +23,7 @@ _LOOK_BACK = 30  # lines
 _COMPLAINT = re.compile(r"(?:[\w./-]{1,60}: )?\[?(?:error|fatal|critical)\b(?!.{0,12}[=:] ?\d+\.\d)", re.IGNORECASE)
 
 
-class Ending(NamedTuple):
+class LogEnd(NamedTuple):
     lines: Sequence[str]
     activity: Activity
     end: int  # the line at which the program was gone
@@ -40,13 +40,13 @@ class Ending(NamedTuple):
                 yield from (line for line in read_line(number, text) if not match(line, line.text.strip()))
 
 
-LAST_WORDS = RuleSet[[Ending], Match](
+LAST_WORDS = RuleSet[[LogEnd], Match](
     "What does a log with no known error end in?", lambda found, rule: replace(found, rule=rule)
 )
 
 
 @LAST_WORDS.rule("log-ends-in-failed-request")
-def failed_request(ending: Ending) -> Match | None:
+def failed_request(ending: LogEnd) -> Match | None:
     """A request that failed just before the end is the likely reason, whichever tool made it."""
     for line in ending.last_lines():
         found = None if line.level == "info" else unmatched(line, line.text.strip())
@@ -57,7 +57,7 @@ def failed_request(ending: Ending) -> Match | None:
 
 
 @LAST_WORDS.rule("log-ends-in-cut-traceback")
-def cut_traceback(ending: Ending) -> Match | None:
+def cut_traceback(ending: LogEnd) -> Match | None:
     """A traceback that is cut off before its exception still shows where a process failed, or waited for a peer."""
     found = ending.cut_off
     if found is None or ending.end - found.line.number >= LAST_LINES or ending.went_on_after(found.line.number):
@@ -69,7 +69,7 @@ def cut_traceback(ending: Ending) -> Match | None:
 
 
 @LAST_WORDS.rule("log-ends-in-complaint")
-def complaint(ending: Ending) -> Match | None:
+def complaint(ending: LogEnd) -> Match | None:
     """A program whose last lines hold one that it calls an error probably gave up over that."""
     first = next(filter(_complains, ending.last_lines()), None)
     if first is None:

@@ -71,7 +71,7 @@ class Line(msgspec.Struct):
     tag: str = ""  # any other name for the process
 
     @property
-    def speaker(self) -> tuple[str, ...]:
+    def writer_key(self) -> tuple[str, ...]:
         """Identifies the process that wrote the line, by its prefixes. Equal for all the lines of one traceback."""
         return self.rank, self.task, self.label, self.host, self.tag
 

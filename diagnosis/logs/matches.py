@@ -31,7 +31,7 @@ class Match(Struct, frozen=True):
     values: dict[str, str] = {}  # what the phrase captured
     began: float | None = None  # the time at which its traceback began
     chain: tuple[Traceback, ...] = ()  # for an exception: its traceback and those chained to it, earliest first
-    passing: bool = False  # a warning, or an exception in a side thread: the process may well have survived
+    non_fatal: bool = False  # a warning, or an exception in a side thread: the process may well have survived
     secondary: bool = False  # the launcher says that another process failed before this one
     is_quoted: bool = False  # one rank printed it as another rank's error
     doubt: str = ""  # why a rule found it doubtful
@@ -51,7 +51,7 @@ class Match(Struct, frozen=True):
         return self.signature is not None or bool(self.structure)
 
     @property
-    def is_sites(self) -> bool:
+    def is_from_site(self) -> bool:
         return self.signature is not None and bool(self.signature.site_id)
 
     @property
@@ -65,7 +65,7 @@ class Match(Struct, frozen=True):
 
     @property
     def is_firm(self) -> bool:
-        return not self.passing and self.weight != "vague"
+        return not self.non_fatal and self.weight != "vague"
 
     @property
     def is_error(self) -> bool:

@@ -55,10 +55,10 @@ def unmatched(line: Line, text: str) -> Match:
     return Match(line, text, _process(line, {}, is_report=False), began=line.at)
 
 
-def remark(line: Line, text: str) -> Match | None:
+def match_plain_line(line: Line, text: str) -> Match | None:
     """Matches a line that is not an exception. Its log level decides how seriously it is taken."""
     found = match(line, text)
-    if found and (found.role in _EVENTS or (found.is_sites and found.role != "harmless")):
+    if found and (found.role in _EVENTS or (found.is_from_site and found.role != "harmless")):
         return found
     carries_on = line.level == "warning" or bool(_CARRIES_ON.search(text.lower()))
     if found is None and (fatal := UNKNOWN_LINES.first(line, text)):
@@ -73,7 +73,7 @@ def remark(line: Line, text: str) -> Match | None:
     chatter = line.level == "info" and (found.role, line.source) != ("victim", "tensorflow")
     if found.role == "harmless" or chatter or "Warning: " in text:
         return None
-    return replace(found, passing=carries_on or line.level == "info" or found.signature is None)
+    return replace(found, non_fatal=carries_on or line.level == "info" or found.signature is None)
 
 
 UNKNOWN_LINES = RuleSet[[Line, str], Match]("Is a line that no signature knows an error?")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from diagnosis.logs.matches import Match
-from diagnosis.logs.processes import Roster
+from diagnosis.logs.processes import ProcessIndex
 from diagnosis.logs.summary import Outcome, Processes
 from diagnosis.tolerances import LONGEST_STOP
 
@@ -16,32 +16,34 @@ _PRECEDENCE: tuple[_Role, ...] = ("cause", "victim", "stopped", "failed", "finis
 _MOST_OUTCOMES = 32  # for one log, to keep its summary small
 
 
-class Reading(NamedTuple):
+class FilteredMatches(NamedTuple):
     """One attempt's matches, at three stages."""
 
     matches: Sequence[Match]
-    unsurvived: Sequence[Match]  # without those that the program survived
+    not_survived: Sequence[Match]  # without those that the program survived
     relevant: Sequence[Match]  # also without those that only follow from the failure
 
 
-def processes(reading: Reading, roster: Roster, message: Callable[[Match], str], *, may_be_cut: bool) -> Processes:
-    matches, unsurvived, relevant = reading
+def processes(
+    filtered: FilteredMatches, process_index: ProcessIndex, message: Callable[[Match], str], *, may_be_cut: bool
+) -> Processes:
+    matches, not_survived, relevant = filtered
     hosts = defaultdict(set)
     for match in matches:
         if match.process.rank is not None:
             hosts[match.process.host].add(match.process.rank)
-    by_launcher = [match for match in unsurvived if match.role in ("exit", "cleanup", "finished")]
+    by_launcher = [match for match in not_survived if match.role in ("exit", "cleanup", "finished")]
     victims = [match for match in relevant if match.role == "victim" and match.is_firm]
     failed = any(match.role == "exit" for match in matches)
     return Processes(
         ranks=tuple(sorted(set().union(*hosts.values()))),
-        first_rank=roster.first_rank,
+        first_rank=process_index.first_rank,
         reported=_count(matches),
         hosts=tuple((host, tuple(sorted(ranks))) for host, ranks in hosts.items() if host),
         outcomes=tuple(_outcomes([*relevant, *by_launcher], message))[:_MOST_OUTCOMES],
         may_hide_errors=may_be_cut or any(match.process.rank is None for match in victims),
         teed=any(match.line.local_rank for match in matches),
-        succeeded=not failed and any(match.trait == "workers_done" for match in unsurvived),
+        succeeded=not failed and any(match.trait == "workers_done" for match in not_survived),
     )
 
 

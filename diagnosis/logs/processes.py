@@ -43,7 +43,7 @@ class Process(Struct, frozen=True):
         )
 
 
-class Roster:
+class ProcessIndex:
     """The processes of one attempt."""
 
     def __init__(self, sightings: Iterable[Process]) -> None:

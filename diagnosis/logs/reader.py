@@ -16,17 +16,17 @@ from msgspec.structs import replace
 
 from diagnosis.logs import clues, omissions, outcomes, peers
 from diagnosis.logs.activity import Activity
-from diagnosis.logs.aftermath import AFTERMATH
 from diagnosis.logs.attempts import LoggedAttempt, attempts
 from diagnosis.logs.attribution import attributed, is_same
 from diagnosis.logs.choice import CLUES, FALLBACKS
-from diagnosis.logs.last_words import LAST_WORDS, Ending
+from diagnosis.logs.consequences import CONSEQUENCES
+from diagnosis.logs.last_words import LAST_WORDS, LogEnd
 from diagnosis.logs.lines import LONGEST, read_line, split_stamp, strip_colour
 from diagnosis.logs.matches import Match
 from diagnosis.logs.prefilter import Prefilter
-from diagnosis.logs.processes import Roster
+from diagnosis.logs.processes import ProcessIndex
 from diagnosis.logs.summary import Clue, CollectiveCount, FailedAttempt, LostStart, Processes, Summary
-from diagnosis.logs.survival import STEPS_AT_THE_END, UNCAUGHT_FACTOR, unsurvived
+from diagnosis.logs.survival import STEPS_AT_THE_END, UNCAUGHT_FACTOR, not_survived
 from diagnosis.logs.tracebacks import HEADER, TracebackReader
 from diagnosis.shortening import shortened
 from diagnosis.tolerances import CASCADE
@@ -37,7 +37,7 @@ _SHORTEST_TAIL = 1000  # lines: a log that is fetched only in part has at least 
 class ReadAttempt(NamedTuple):
     logged: LoggedAttempt
     matches: Sequence[Match]  # each with its process
-    roster: Roster
+    process_index: ProcessIndex
 
 
 class ScannedLog:
@@ -70,7 +70,7 @@ class ScannedLog:
         return len(list(islice(training, steps))) == steps
 
     def last_words(self) -> Clue | None:
-        found = LAST_WORDS.first(Ending(self.lines, self.activity, self.activity.end, self._tracebacks.cut_off()))
+        found = LAST_WORDS.first(LogEnd(self.lines, self.activity, self.activity.end, self._tracebacks.cut_off()))
         return clues.clue(found, self.lines) if found else None
 
     def _scan(self, candidates: Iterable[int]) -> None:
@@ -121,11 +121,11 @@ def _lost_start(log: ScannedLog, rounds: Sequence[FailedAttempt]) -> LostStart:
 
 def _result(log: ScannedLog, attempt: ReadAttempt) -> FailedAttempt | Processes:
     """A FailedAttempt if the attempt went wrong, and otherwise only its processes."""
-    fatal = unsurvived(attempt.matches, log.activity, attempt.logged.end)
-    relevant = AFTERMATH.revise(fatal)
+    fatal = not_survived(attempt.matches, log.activity, attempt.logged.end)
+    relevant = CONSEQUENCES.revise(fatal)
     processes = outcomes.processes(
-        outcomes.Reading(attempt.matches, fatal, relevant),
-        attempt.roster,
+        outcomes.FilteredMatches(attempt.matches, fatal, relevant),
+        attempt.process_index,
         partial(clues.message, lines=log.lines),
         may_be_cut=_may_begin_amid_errors(log.lines, fatal),
     )
@@ -144,7 +144,7 @@ def _or_last_words(log: ScannedLog, clue: Match) -> Match:
     """Where a launcher reports an exit code and no reason, the lines just before it may give one."""
     if not clue.is_exit or clue.category != "unknown":
         return clue
-    words = LAST_WORDS.first(Ending(log.lines, log.activity, clue.line.number, None))
+    words = LAST_WORDS.first(LogEnd(log.lines, log.activity, clue.line.number, None))
     if words is None or not (words.process.is_anonymous or is_same(words.process, clue.process)):
         return clue
     return replace(words, process=clue.process)

@@ -46,7 +46,7 @@ _LINKER = re.compile(
 
 
 def _credit(match: Match, rule: str) -> Match:
-    return match if match.is_sites else replace(match, structure=rule)
+    return match if match.is_from_site else replace(match, structure=rule)
 
 
 STRUCTURE = RuleSet[[Match], Match]("What does an exception's structure show?", _credit)
@@ -91,7 +91,7 @@ def _got_no_answer(match: Match) -> bool:
 @STRUCTURE.rule("site-before-structure")
 def site_before_structure(match: Match) -> Match | None:
     """An error that a site's signature matches is not judged by its structure."""
-    return match if match.is_sites else None
+    return match if match.is_from_site else None
 
 
 @STRUCTURE.rule("clock-refused")

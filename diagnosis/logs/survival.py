@@ -14,7 +14,7 @@ LINES_BETWEEN = 6
 UNCAUGHT_FACTOR = 5  # an uncaught exception needs this many times as many steps
 
 
-class Sequel(NamedTuple):
+class LaterOutput(NamedTuple):
     """A match, and what the log holds after it. Lines are given by number, and 0 means that there is none."""
 
     match: Match
@@ -30,16 +30,16 @@ class Sequel(NamedTuple):
         return self.activity.lines(self.match.line.number, end)
 
 
-SURVIVAL = RuleSet[[Sequel], bool]("Did the program live through this line?")
+SURVIVAL = RuleSet[[LaterOutput], bool]("Did the program live through this line?")
 
 
-def unsurvived(matches: Sequence[Match], activity: Activity, end: int) -> list[Match]:
+def not_survived(matches: Sequence[Match], activity: Activity, end: int) -> list[Match]:
     """One attempt's matches, without those that the program clearly survived."""
     kept = []
     last_error = last_cause = 0
     for match in reversed(matches):
         is_report = match.role in ("exit", "declare", "layout")
-        if is_report or not SURVIVAL.first(Sequel(match, activity, end, last_error, last_cause)):
+        if is_report or not SURVIVAL.first(LaterOutput(match, activity, end, last_error, last_cause)):
             kept.append(match)
         if match.is_error:
             last_error = last_error or match.line.number
@@ -54,40 +54,40 @@ def is_uncaught(match: Match) -> bool:
 
 
 @SURVIVAL.rule("survived-wait")
-def wait(sequel: Sequel) -> bool | None:
+def wait(later: LaterOutput) -> bool | None:
     """A wait for a name or a server is over as soon as the program prints anything else."""
-    return sequel.lines_until(sequel.end) > 0 if sequel.match.role == "waiting" else None
+    return later.lines_until(later.end) > 0 if later.match.role == "waiting" else None
 
 
 @SURVIVAL.rule("survived-warning")
-def warning(sequel: Sequel) -> bool | None:
+def warning(later: LaterOutput) -> bool | None:
     """A program has outlived a warning, or a failed shell command, after one training step or six other lines."""
-    match = sequel.match
+    match = later.match
     by_the_shell = match.weight == "vague" and match.category == "config_error"
-    if not (match.passing or by_the_shell):
+    if not (match.non_fatal or by_the_shell):
         return None
-    return sequel.steps_until(sequel.end) > 0 or sequel.lines_until(sequel.end) >= LINES_BETWEEN
+    return later.steps_until(later.end) > 0 or later.lines_until(later.end) >= LINES_BETWEEN
 
 
 @SURVIVAL.rule("survived-and-trained")
-def trained(sequel: Sequel) -> bool | None:
+def trained(later: LaterOutput) -> bool | None:
     """An error is survived after six training steps, or three before the next error; an uncaught one, 30 or 15."""
-    factor = UNCAUGHT_FACTOR if is_uncaught(sequel.match) else 1
-    to_the_end = sequel.steps_until(sequel.end) >= STEPS_AT_THE_END * factor
-    to_the_next_error = sequel.steps_until(sequel.last_error) >= STEPS_BETWEEN * factor
+    factor = UNCAUGHT_FACTOR if is_uncaught(later.match) else 1
+    to_the_end = later.steps_until(later.end) >= STEPS_AT_THE_END * factor
+    to_the_next_error = later.steps_until(later.last_error) >= STEPS_BETWEEN * factor
     return to_the_end or to_the_next_error or None
 
 
 @SURVIVAL.rule("survived-and-worked")
-def worked(sequel: Sequel) -> bool | None:
+def worked(later: LaterOutput) -> bool | None:
     """An error is survived if other output goes on for a minute after it, or for many lines before the next error."""
-    match = sequel.match
-    only_victims_follow = sequel.last_error and not sequel.last_cause
-    if is_uncaught(match) or only_victims_follow or sequel.lines_until(sequel.end) < LINES_BETWEEN:
+    match = later.match
+    only_victims_follow = later.last_error and not later.last_cause
+    if is_uncaught(match) or only_victims_follow or later.lines_until(later.end) < LINES_BETWEEN:
         return None
-    still_working = sequel.activity.time_before(sequel.end, LINES_BETWEEN)
+    still_working = later.activity.time_before(later.end, LINES_BETWEEN)
     if still_working and match.line.at and still_working - match.line.at > CASCADE:
         return True
     may_be_optional = match.raised and match.category == "config_error"  # as when importing an optional library
     could_be_handled = not match.is_known or match.weight != "sure" or may_be_optional
-    return could_be_handled and sequel.lines_until(sequel.last_cause) >= 2 * LINES_BETWEEN
+    return could_be_handled and later.lines_until(later.last_cause) >= 2 * LINES_BETWEEN

@@ -11,7 +11,7 @@ from diagnosis.logs import chains
 from diagnosis.logs.frames import Frame, Link, Traceback, read_frame
 from diagnosis.logs.lines import Line
 from diagnosis.logs.matches import Match
-from diagnosis.logs.matching import CLASS, EXCEPTION_WITHIN, NETWORK_WORDS, match, remark, unmatched
+from diagnosis.logs.matching import CLASS, EXCEPTION_WITHIN, NETWORK_WORDS, match, match_plain_line, unmatched
 from diagnosis.logs.processes import Process
 from diagnosis.logs.structure import STRUCTURE
 from diagnosis.rulebook import RuleSet
@@ -54,10 +54,10 @@ _LAUNCHER_FILES = ("elastic/agent/", "elastic/rendezvous/", "distributed/launche
 # What the line before a traceback says about it. `wrapped`: it is the original of the exception before it. `quoted`: it
 # is another rank's. `aside`: it is from a side thread or a callback.
 Announcement = Literal["", "from", "during", "ignored", "aside", "wrapped", "quoted"]
-_Speaker = tuple[str, ...]
+_WriterKey = tuple[str, ...]
 
 
-class _Open(Struct):
+class _OpenTraceback(Struct):
     """A traceback whose exception has not come yet."""
 
     began: float | None
@@ -88,16 +88,16 @@ class TracebackReader:
         self.matches: list[Match] = []
         self.taken: set[int] = set()  # the lines that belong to a traceback or hold a match
         self.follow_until = 0  # every line up to this one must be read
-        self._open: dict[_Speaker, _Open] = {}
-        self._announced: dict[_Speaker, tuple[Announcement, int]] = {}  # with its line number
-        self._last_raised: dict[_Speaker, int] = {}  # an index of `matches`
+        self._open: dict[_WriterKey, _OpenTraceback] = {}
+        self._announced: dict[_WriterKey, tuple[Announcement, int]] = {}  # with its line number
+        self._last_raised: dict[_WriterKey, int] = {}  # an index of `matches`
 
     def read(self, line: Line) -> None:
         text = _ungarbled(_DECORATION.sub("", line.text))
         words = text.lstrip()
         if not words or self._read_announcement(line, words):
             return
-        traceback = self._open.get(line.speaker)
+        traceback = self._open.get(line.writer_key)
         if traceback and line.number - traceback.last > LONGEST_PAUSE:
             traceback = None
         indent = len(text) - len(words)
@@ -129,15 +129,15 @@ class TracebackReader:
     def _read_announcement(self, line: Line, words: str) -> bool:
         found = _ANNOUNCEMENT.search(words) if "xception" in words or "rror " in words else None
         if found:
-            self._announced[line.speaker] = cast(Announcement, found.lastgroup), line.number
+            self._announced[line.writer_key] = cast(Announcement, found.lastgroup), line.number
             self.taken.add(line.number)
         return bool(found)
 
-    def _read_header(self, line: Line, words: str, traceback: _Open | None) -> None:
+    def _read_header(self, line: Line, words: str, traceback: _OpenTraceback | None) -> None:
         before = words.partition(HEADER)[0]
         if _EXCEPTION.match(words) and not before.rstrip().endswith(":"):
             self._read_other(line, before, traceback)
-        interrupts = traceback is not None and self._open.get(line.speaker) is traceback
+        interrupts = traceback is not None and self._open.get(line.writer_key) is traceback
         new = self._begin(line)
         if before.endswith("Original "):
             new.announced = "wrapped"
@@ -147,46 +147,48 @@ class TracebackReader:
         if traceback and interrupts:
             new.interrupted = ((traceback.interrupted or []) + traceback.frames)[-_MOST_TANGLED:]
 
-    def _new(self, line: Line) -> _Open:
-        announced, number = self._announced.pop(line.speaker, ("", 0))
-        return _Open(line.at, line.number, line.number, announced if line.number - number <= LONGEST_PAUSE else "")
+    def _new(self, line: Line) -> _OpenTraceback:
+        announced, number = self._announced.pop(line.writer_key, ("", 0))
+        return _OpenTraceback(
+            line.at, line.number, line.number, announced if line.number - number <= LONGEST_PAUSE else ""
+        )
 
-    def _begin(self, line: Line) -> _Open:
-        traceback = self._open[line.speaker] = self._new(line)
+    def _begin(self, line: Line) -> _OpenTraceback:
+        traceback = self._open[line.writer_key] = self._new(line)
         self._extend(traceback, line)
         return traceback
 
-    def _extend(self, traceback: _Open, line: Line) -> None:
+    def _extend(self, traceback: _OpenTraceback, line: Line) -> None:
         traceback.last = line.number
         self.taken.add(line.number)
         self.follow_until = line.number + _LOOK_AHEAD
 
-    def _read_other(self, line: Line, words: str, traceback: _Open | None) -> None:
+    def _read_other(self, line: Line, words: str, traceback: _OpenTraceback | None) -> None:
         if _EXCEPTION.match(words) and (traceback or line.level in ("", "error", "fatal")):
             self._read_exception(line, words, traceback or self._new(line))
         elif traceback and traceback.frames and (found := _OTHER_CLASS.match(words) or EXCEPTION_WITHIN.search(words)):
             self._read_exception(line, words[found.start() :], traceback)
-        elif mentioned := remark(line, words):
+        elif mentioned := match_plain_line(line, words):
             self.matches.append(mentioned)
             self.taken.add(line.number)
 
-    def _read_exception(self, line: Line, words: str, traceback: _Open) -> None:
-        self._open.pop(line.speaker, None)
+    def _read_exception(self, line: Line, words: str, traceback: _OpenTraceback) -> None:
+        self._open.pop(line.writer_key, None)
         self.taken.add(line.number)
         frames = "\n".join(f"{frame.file}, in {frame.function}" for frame in traceback.frames)
         found = match(line, words, frames) or unmatched(line, words)
         found = replace(found, began=traceback.began, chain=(traceback.closed(words, line.number),))
         found = EXCEPTIONS.revise(STRUCTURE.first(found) or found, traceback.announced)
-        previous = self._last_raised.pop(line.speaker, None)
+        previous = self._last_raised.pop(line.writer_key, None)
         if found.role in ("declare", "exit"):
             self.matches.append(found)
         elif previous is not None and (link := found.chain[0].link):
             self.matches[previous] = chains.joined(self.matches[previous], found, link)
-            self._last_raised[line.speaker] = previous
+            self._last_raised[line.writer_key] = previous
         else:
             if previous is not None and traceback.announced == "wrapped":
                 found = replace(found, chain=(*found.chain, replace(self.matches[previous].chain[-1], link="wraps")))
-            self._last_raised[line.speaker] = len(self.matches)
+            self._last_raised[line.writer_key] = len(self.matches)
             self.matches.append(found)
 
 
@@ -199,7 +201,7 @@ def _ungarbled(text: str) -> str:
     return _DOUBLED.sub(r"\1: ", text)
 
 
-def _is_source(traceback: _Open, indent: int, words: str) -> bool:
+def _is_source(traceback: _OpenTraceback, indent: int, words: str) -> bool:
     """Source lines are indented below their frame. Where indentation was lost, they at least come right after it."""
     like_an_exception = bool(_EXCEPTION.match(words))
     if like_an_exception and not words.endswith(":") and ":" in words:
@@ -232,9 +234,9 @@ def in_device_words(found: Match, announced: Announcement) -> Match | None:
 @EXCEPTIONS.rule("exception-in-harmless-words")
 def in_harmless_words(found: Match, announced: Announcement) -> Match | None:
     """Words that are harmless in a message are a weak lead when they are raised."""
-    if found.role != "harmless" or found.is_sites:
+    if found.role != "harmless" or found.is_from_site:
         return None
-    return replace(found, role="cause", category="user_error", signature=None, passing=True)
+    return replace(found, role="cause", category="user_error", signature=None, non_fatal=True)
 
 
 @EXCEPTIONS.rule("wrapper-names-its-class")
@@ -256,7 +258,7 @@ def ignored(found: Match, announced: Announcement) -> Match | None:
 @EXCEPTIONS.rule("exception-on-the-side")
 def on_the_side(found: Match, announced: Announcement) -> Match | None:
     """A process may well outlive an exception in a side thread, or one that it logs as a warning."""
-    return replace(found, passing=True) if announced == "aside" or found.line.level == "warning" else None
+    return replace(found, non_fatal=True) if announced == "aside" or found.line.level == "warning" else None
 
 
 @EXCEPTIONS.rule("exception-of-another-rank")

@@ -50,13 +50,13 @@ def lines_by_rank(text: str) -> dict[int, list[int]]:
 def _add_lines(found: dict[int, set[int]], log: ScannedLog, attempt: ReadAttempt | None, numbers: range) -> None:
     matches = attempt.matches if attempt else ()
     # The rank that was found for an error also applies to the other lines with the same prefix.
-    by_prefix = {m.line.speaker: m.process.rank for m in matches if m.is_error and any(m.line.speaker)}
+    by_prefix = {m.line.writer_key: m.process.rank for m in matches if m.is_error and any(m.line.writer_key)}
     writers: dict[tuple[str, ...], int | None] = {}  # a long log has few, so each is looked up once
     for number in numbers:
         for line in read_line(number, log.lines[number - 1]):
-            writer = (*line.speaker, line.local_rank, line.pid, line.machine)
+            writer = (*line.writer_key, line.local_rank, line.pid, line.machine)
             if writer not in writers:
-                writers[writer] = by_prefix.get(line.speaker, _rank_of(line, attempt))
+                writers[writer] = by_prefix.get(line.writer_key, _rank_of(line, attempt))
             if (rank := writers[writer]) is not None:
                 found[rank].add(number)
     for match in matches:
@@ -66,12 +66,12 @@ def _add_lines(found: dict[int, set[int]], log: ScannedLog, attempt: ReadAttempt
 
 def _rank_of(line: Line, attempt: ReadAttempt | None) -> int | None:
     process = unmatched(line, "").process
-    process = attempt.roster.identify(process) if attempt else process
+    process = attempt.process_index.identify(process) if attempt else process
     return int(line.task) if process.rank is None and line.task else process.rank
 
 
 def _lines_of(match: Match) -> range:
     """The line numbers of a match. A traceback with no prefix takes every line from its start to its end."""
-    if match.raised and not any(match.line.speaker):
+    if match.raised and not any(match.line.writer_key):
         return range(min(each.first_line for each in match.chain), max(each.line for each in match.chain) + 1)
     return range(match.line.number, match.line.number + 1)

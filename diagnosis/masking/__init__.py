@@ -44,7 +44,7 @@ def mask_arguments(arguments: Sequence[str]) -> list[str]:
             masked.append(alone)
         else:  # as in `wandb login KEY`, where only the earlier arguments show that it is a secret
             phrase = " ".join(each[-200:] for each in arguments[max(index - 8, 0) : index + 1])
-            masked.append(MASK if shapes.ends_in_one(phrase) else argument)
+            masked.append(MASK if shapes.ends_in_a_secret(phrase) else argument)
     return masked
 
 

@@ -20,7 +20,7 @@ _NAME_ENDINGS = {
 }  # fmt: skip
 WORDS = tuple(_NAME_ENDINGS)
 # What stands between a name and its value.
-_JOINTS = {
+_SEPARATORS = {
     # Kubernetes' {name, value}, in YAML and in JSON. A log's next line begins with its time.
     "variable": rf"(?:{_QUOTE})?,?(?:\r?\n[^\n]{{0,80}}?| {{1,40}})value: "
     rf"|{_QUOTE},\s{{0,40}}{_QUOTE}value{_QUOTE}: ?",
@@ -30,7 +30,7 @@ _JOINTS = {
     "cell": rf"{_GAP}[|?]{_GAP}",  # the search runs on ASCII, in which a table's │ has become ?
     "spaced": r"[ \t]{1,60}+(?:is:? |provided: |value:? )?",
 }
-_JOINT = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _JOINTS.items()))
+_SEPARATOR = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _SEPARATORS.items()))
 _NAME_BACKWARDS = re.compile(r"((?:(?![mK][0-9;]{0,20}\[(?:\x1b|b100u))[\w.-])*)(?: ([A-Za-z]+))?")
 _SCHEMES = "(?i:bearer|basic|token|digest|negotiate|ntlm|oauth|api-?key|key) "  # of an Authorization header
 _VALUE = re.compile(
@@ -62,7 +62,7 @@ def hide(text: str, lowered: str, present: Collection[str]) -> str:
     for name_end in sorted({found.end() for pattern in patterns for found in pattern.finditer(lowered)}):
         if (
             name_end > done
-            and (found := _JOINT.match(lowered, name_end))
+            and (found := _SEPARATOR.match(lowered, name_end))
             and (secret := _secret_after(text, found, done))
         ):
             pieces += text[done : secret[0]], MASK
@@ -72,35 +72,35 @@ def hide(text: str, lowered: str, present: Collection[str]) -> str:
 
 def _secret_after(text: str, found: re.Match[str], done: int) -> tuple[int, int] | None:
     """The start and end of the value after the separator `found`, if the name before it makes that a secret."""
-    joint, name_end = found.lastgroup or "", found.start()
+    separator, name_end = found.lastgroup or "", found.start()
     backwards = _NAME_BACKWARDS.match(text[max(name_end - 80, done) : name_end][::-1])
     assert backwards
     name, word_before = backwards[1][::-1], (backwards[2] or "")[::-1].lower()
     if not (secrecy := secrecy_of(name, word_before)):
         return None
-    pattern = _ELEMENT_TEXT if joint == "element" else _VALUE
+    pattern = _ELEMENT_TEXT if separator == "element" else _VALUE
     value = pattern.match(text, found.end(), found.end() + values.LONGEST_JUDGED)
     if not (value and value.lastgroup):
         return None
     is_bare = value.lastgroup == "bare"
-    secrecy = _trusted(secrecy, name, joint, value[value.lastgroup])
+    secrecy = _in_context(secrecy, name, separator, value[value.lastgroup])
     if not values.is_secret(value[value.lastgroup], secrecy):
         return None
-    may_be_prose = ": " in found[joint] or (joint == "spaced" and secrecy == Secrecy.PASSWORD)
+    may_be_prose = ": " in found[separator] or (separator == "spaced" and secrecy == Secrecy.PASSWORD)
     if is_bare and (_is_code(text, value, secrecy) or (may_be_prose and _is_prose(text, value, name, secrecy))):
         return None
     return _extent(text, pattern.match(text, found.end()) or value, name.lower())
 
 
-def _trusted(secrecy: Secrecy, name: str, joint: str, value: str) -> Secrecy:
+def _in_context(secrecy: Secrecy, name: str, separator: str, value: str) -> Secrecy:
     """Lowers a name's secrecy in a list, a table or a sentence, where the next item need not be its value."""
-    if joint in ("variable", "element", "assigned") or name.startswith("--"):
+    if separator in ("variable", "element", "assigned") or name.startswith("--"):
         return secrecy
     if secrecy < Secrecy.PASSWORD:
-        is_in_a_sentence = joint == "spaced" and name.isalpha()
+        is_in_a_sentence = separator == "spaced" and name.isalpha()
         return min(secrecy, Secrecy.MAYBE if is_in_a_sentence else Secrecy.LIKELY)
     is_another_name = _FIELD.fullmatch(value) and (secrecy_of(value) or value.lower() in _COLUMNS)
-    return Secrecy.LIKELY if joint == "spaced" or is_another_name else secrecy
+    return Secrecy.LIKELY if separator == "spaced" or is_another_name else secrecy
 
 
 def _is_code(text: str, value: re.Match[str], secrecy: Secrecy) -> bool:

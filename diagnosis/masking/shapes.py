@@ -95,6 +95,6 @@ def hide(text: str, present: Collection[str]) -> str:
     return text
 
 
-def ends_in_one(phrase: str) -> bool:
+def ends_in_a_secret(phrase: str) -> bool:
     matches = (found for word, pattern in _SHAPES if word in phrase for found in re.finditer(pattern, phrase))
     return any(found.end() == len(phrase) for found in matches)

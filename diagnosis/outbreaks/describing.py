@@ -66,7 +66,7 @@ def _shared(failures: Sequence[Failure]) -> list[tuple[CauseKind, str]]:
     """The causes that most failures share, narrowest first. Just after a verdict changes, none may be shared by all."""
     tally = Counter((cause.kind, cause.name) for failure in failures for cause in failure.causes)
     most = max(tally.values())
-    return [cause for cause, sharers in tally.items() if sharers == most]
+    return [cause for cause, failure_count in tally.items() if failure_count == most]
 
 
 def _summary(shared: list[tuple[CauseKind, str]], category: Category, message: str, jobs: str, nodes: set[str]) -> str:

@@ -23,7 +23,7 @@ _PEOPLE_PER_TEAM = 2  # where teams share a namespace
 _NEARLY_ALL = 0.8
 
 
-class _Sharer(NamedTuple):
+class _Member(NamedTuple):
     """A failure, under one of the causes that it may share."""
 
     failure: Failure
@@ -33,7 +33,7 @@ class _Sharer(NamedTuple):
 class _Surge(NamedTuple):
     """A period in which one cause is far more common than usual. Surges may overlap, but outbreaks do not."""
 
-    sharers: list[_Sharer]
+    members: list[_Member]
     needed: int
 
 
@@ -45,11 +45,11 @@ def outbreaks(
     Failures before `start` serve only as a baseline. `people` is how many have jobs in the cluster, which gives an
     estimate of the usual number on the first day.
     """
-    surges = [surge for sharers in _by_cause(failures) for surge in _surges(sharers, watched_since, people, start)]
+    surges = [surge for members in _by_cause(failures) for surge in _surges(members, watched_since, people, start)]
     found = []
     taken: set[tuple[str, str]] = set()
     # The widest goes first, so that a zone's outage is not reported node by node.
-    for surge in sorted(surges, key=lambda each: -len(each.sharers)):
+    for surge in sorted(surges, key=lambda each: -len(each.members)):
         left = _without(surge, taken)
         if _reaches(left, surge.needed) and not _is_a_narrower_one(surge, surges):
             found.append([each.failure for each in left])
@@ -59,15 +59,15 @@ def outbreaks(
 
 def is_enough(failures: Iterable[Failure]) -> bool:
     """Whether the failures would be an outbreak if the usual number were zero."""
-    return any(_reaches(sharers, FEWEST) for sharers in _by_cause(failures))
+    return any(_reaches(members, FEWEST) for members in _by_cause(failures))
 
 
-def _reaches(sharers: list[_Sharer], needed: int) -> bool:
-    return max(_counts(sharers), default=0) >= needed
+def _reaches(members: list[_Member], needed: int) -> bool:
+    return max(_counts(members), default=0) >= needed
 
 
-def _without(surge: _Surge, ids: set[tuple[str, str]]) -> list[_Sharer]:
-    return [each for each in surge.sharers if each.failure.id not in ids]
+def _without(surge: _Surge, ids: set[tuple[str, str]]) -> list[_Member]:
+    return [each for each in surge.members if each.failure.id not in ids]
 
 
 def _is_a_narrower_one(surge: _Surge, surges: list[_Surge]) -> bool:
@@ -75,55 +75,55 @@ def _is_a_narrower_one(surge: _Surge, surges: list[_Surge]) -> bool:
 
     One bad node and a stray fault elsewhere are not an outbreak of the pool.
     """
-    size = len(surge.sharers)
+    size = len(surge.members)
     for other in surges:
-        if _NEARLY_ALL * size <= len(other.sharers) < size and _overlap(surge, other):
-            rest = _without(surge, {each.failure.id for each in other.sharers})
+        if _NEARLY_ALL * size <= len(other.members) < size and _overlap(surge, other):
+            rest = _without(surge, {each.failure.id for each in other.members})
             if size - len(rest) >= _NEARLY_ALL * size and not _reaches(rest, surge.needed):
                 return True
     return False
 
 
 def _overlap(one: _Surge, other: _Surge) -> bool:
-    return all(a.sharers[0].failure.at <= b.sharers[-1].failure.at for a, b in ((one, other), (other, one)))
+    return all(a.members[0].failure.at <= b.members[-1].failure.at for a, b in ((one, other), (other, one)))
 
 
-def _by_cause(failures: Iterable[Failure]) -> list[list[_Sharer]]:
+def _by_cause(failures: Iterable[Failure]) -> list[list[_Member]]:
     found = defaultdict(list)
     for failure in sorted(failures, key=lambda each: (each.at, each.job, each.incident)):
         for cause in failure.causes:
-            found[cause.key, cause.kind, cause.name, cause.category].append(_Sharer(failure, cause))
+            found[cause.key, cause.kind, cause.name, cause.category].append(_Member(failure, cause))
     return [found[cause] for cause in sorted(found)]
 
 
-def _surges(sharers: list[_Sharer], watched_since: float, people: int, start: float) -> Iterator[_Surge]:
-    times = [each.failure.at for each in sharers]
+def _surges(members: list[_Member], watched_since: float, people: int, start: float) -> Iterator[_Surge]:
+    times = [each.failure.at for each in members]
     free = bisect_left(times, start)  # the first that no surge has taken
     if len(times) - free < FEWEST:
         return
-    counts = _counts(sharers)
+    counts = _counts(members)
     for index in range(free, len(times)):
         if index < free or counts[index] < FEWEST:
             continue
         first = max(free, bisect_left(times, times[index] - OUTBREAK_WINDOW))
         usual = _usual(times, counts, watched_since, times[first])
-        is_learning = times[first] < watched_since + FIRST_DAY and sharers[first].cause.is_everyday
+        is_learning = times[first] < watched_since + FIRST_DAY and members[first].cause.is_everyday
         assumed = min(people // _PEOPLE_PER_USUAL, _MOST_ASSUMED) if is_learning else 0
         needed = 2 * max(usual, assumed) + FEWEST
-        if counts[index] >= needed and _counts(sharers[first : index + 1])[-1] >= needed:
+        if counts[index] >= needed and _counts(members[first : index + 1])[-1] >= needed:
             free = _last(times, counts, usual, first, index) + 1
-            yield _Surge(sharers[first:free], needed)
+            yield _Surge(members[first:free], needed)
 
 
-def _counts(sharers: list[_Sharer]) -> list[int]:
+def _counts(members: list[_Member]) -> list[int]:
     """For each failure, the number of separate failures in the window that ends with it."""
     tallies: tuple[Counter[str], Counter[str]] = (Counter(), Counter())
     counts, oldest = [], 0
-    for failure, cause in sharers:
+    for failure, cause in members:
         for tally, source in zip(tallies, cause.sources, strict=True):
             tally[source] += 1
-        while sharers[oldest].failure.at < failure.at - OUTBREAK_WINDOW:
-            for tally, source in zip(tallies, sharers[oldest].cause.sources, strict=True):
+        while members[oldest].failure.at < failure.at - OUTBREAK_WINDOW:
+            for tally, source in zip(tallies, members[oldest].cause.sources, strict=True):
                 tally[source] -= 1
                 if not tally[source]:
                     del tally[source]

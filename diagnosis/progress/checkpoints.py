@@ -26,13 +26,13 @@ def note(segment: Segment, cursor: Cursor, reading: Reading) -> None:
         cursor.saving = step if reading.role == "saving" and not cursor.confirms_saves else None
 
 
-def training_went_on(segment: Segment, cursor: Cursor) -> None:
+def finish_blocking_save(segment: Segment, cursor: Cursor) -> None:
     if cursor.saving is not None:
         finish(segment.checkpoints, cursor.saving, None)
         cursor.saving = None
 
 
-def outlast_staging(segment: Segment, cursor: Cursor) -> None:
+def finish_background_save(segment: Segment, cursor: Cursor) -> None:
     if cursor.staged:
         step, at = cursor.staged
         if at and (segment.last.at or 0) >= at + BACKGROUND_SAVE:
@@ -66,7 +66,7 @@ def finish(checkpoints: list[Checkpoint], step: int, at: float | None) -> None:
         checkpoints[place] = replace(known, finished_at=known.finished_at or at, is_whole=True)
 
 
-def latest_whole(segments: list[Segment], up_to: float = float("inf")) -> int | None:
+def latest_complete(segments: list[Segment], up_to: float = float("inf")) -> int | None:
     """The step of the latest complete checkpoint, saved or resumed from, that is not past `up_to`."""
     for segment, following in zip(reversed(segments), [None, *reversed(segments)], strict=False):
         if following and segment.is_finished and not (following.resumed_from or following.says_resumed):

@@ -71,7 +71,7 @@ class Arrivals(Struct, kw_only=True, omit_defaults=True):
         self.last_at = self.last_at or at
 
 
-class Loss(Struct, frozen=True, array_like=True):
+class LossValue(Struct, frozen=True, array_like=True):
     at: Time | None
     value: float | None  # None for NaN or infinity
 
@@ -79,17 +79,17 @@ class Loss(Struct, frozen=True, array_like=True):
 class Losses(Struct, kw_only=True, omit_defaults=True):
     are_beside_steps: bool = False
     are_on_own_lines: bool = False
-    waiting: list[Loss] = []  # losses that have no step yet: a bar reaches the log later than its losses
+    waiting: list[LossValue] = []  # losses that have no step yet: a bar reaches the log later than its losses
     nans: int = 0  # how many of the latest in a row were NaN or infinite
 
-    def counted(self, at: float | None, value: float) -> Loss:
+    def counted(self, at: float | None, value: float) -> LossValue:
         self.nans = 0 if isfinite(value) else self.nans + 1
-        return Loss(at, float(f"{value:.7g}") if isfinite(value) else None)
+        return LossValue(at, float(f"{value:.7g}") if isfinite(value) else None)
 
-    def hold(self, loss: Loss) -> None:
+    def hold(self, loss: LossValue) -> None:
         self.waiting = [*(self.waiting if len(self.waiting) < MOST_WAITING_LOSSES else self.waiting[::2]), loss]
 
-    def take(self, at: float | None) -> Loss | None:
+    def take(self, at: float | None) -> LossValue | None:
         """Removes the waiting losses that were logged by `at`, and returns the latest."""
         due = [each for each in self.waiting if (each.at or 0) <= (at or 0) + STAMP]
         self.waiting = self.waiting[len(due) :]

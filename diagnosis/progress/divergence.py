@@ -36,7 +36,7 @@ def find(series: Series, *, may_recover: bool = True) -> Divergence | None:
     if found := _blow_up([loss for _, loss in losses]):
         (sound, _), (first, _) = losses[found[0] - 1 : found[0] + 1]
         if segment.last.step - first.step >= HIGH_STEPS:
-            return Divergence(segment, first, found[1], checkpoints.latest_whole(series.segments, sound.step))
+            return Divergence(segment, first, found[1], checkpoints.latest_complete(series.segments, sound.step))
     return None
 
 
@@ -46,7 +46,7 @@ def _nan(segments: list[Segment]) -> Divergence:
     for place in range(len(segments), 0, -1):
         for sample in reversed(segments[place - 1].samples):
             if sample.loss is not None:
-                return Divergence(where, first, None, checkpoints.latest_whole(segments[:place], sample.step))
+                return Divergence(where, first, None, checkpoints.latest_complete(segments[:place], sample.step))
             if sample.is_nan:
                 where, first = segments[place - 1], sample
         if not segments[place - 1].resumed_from:

@@ -193,5 +193,5 @@ def _inferred_start(before: Segment | None, segment: Segment) -> int | None:
         return None if is_doubtful or is_other_total else 0
     if not (stride and segment.shows_its_start and (before or segment.says_resumed)):
         return None
-    saved = checkpoints.latest_whole([before], up_to=first) if before else None
+    saved = checkpoints.latest_complete([before], up_to=first) if before else None
     return saved if saved is not None and first - saved <= stride else first - stride

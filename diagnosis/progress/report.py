@@ -65,7 +65,7 @@ def _from_logs(series: Series) -> Progress:
         loss=losses[-1] if losses else None,
         seconds_per_step=None if latest.counts_other_units else recent_pace(latest),
         at=moment(latest.last.at),
-        checkpoint_step=checkpoints.latest_whole(series.segments) if is_exact else None,
+        checkpoint_step=checkpoints.latest_complete(series.segments) if is_exact else None,
         steps_redone=series.steps_redone,
     )
 

@@ -40,7 +40,7 @@ def _drop_middle_segments(segments: list[Segment]) -> None:
 def _thin_checkpoints(series: Series) -> None:
     """Drops every other old checkpoint, except a segment's last complete one and the last before a divergence."""
     diverged = divergence.find(series)
-    needed = {checkpoints.latest_whole([segment]) for segment in series.segments}
+    needed = {checkpoints.latest_complete([segment]) for segment in series.segments}
     needed.add(diverged.checkpoint_step if diverged else None)
     for _ in range(20):
         old = [each for segment in series.segments for each in segment.checkpoints][:-CHECKPOINTS_NEVER_THINNED]

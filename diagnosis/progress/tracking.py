@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from diagnosis.progress import checkpoints, counters, lines, pace
 from diagnosis.progress.counting import Counting
-from diagnosis.progress.cursor import SETTLED, Arrivals, Cursor, Loss, RestartSigns
+from diagnosis.progress.cursor import SETTLED, Arrivals, Cursor, LossValue, RestartSigns
 from diagnosis.progress.formats import TRANSFORMERS
 from diagnosis.progress.readings import Reading, Role, Trust
 from diagnosis.progress.series import Sample, Segment
@@ -90,7 +90,7 @@ class Tracker:
         elif role == "save_failed":
             cursor.saving = cursor.staged = None
         elif role == "finished" and self.segments:
-            checkpoints.training_went_on(self.segments[-1], cursor)
+            checkpoints.finish_blocking_save(self.segments[-1], cursor)
             self.segments[-1].has_ended = True
         elif role in _SAVES and self.segments:
             checkpoints.note(self.segments[-1], cursor, reading)
@@ -103,7 +103,7 @@ class Tracker:
         counting = self.cursor.counting
         # A bar is first drawn at 0, even when it resumes.
         is_blank_bar = reading.step == 0 and reading.elapsed is not None
-        if is_blank_bar or (reading.is_old and not self._is_news(reading)):
+        if is_blank_bar or (reading.is_old and not self._has_a_new_step(reading)):
             return
         has_only_its_own_time = reading.at is not None and reading.logged_at is None
         if reading.elapsed is not None and not has_only_its_own_time:
@@ -126,7 +126,7 @@ class Tracker:
             counting.advance(reading)
         self._add(reading)
 
-    def _is_news(self, reading: Reading) -> bool:
+    def _has_a_new_step(self, reading: Reading) -> bool:
         """Whether a line that may have been read before has a new step.
 
         A bar's line grows, and lines share timestamps.
@@ -229,8 +229,8 @@ class Tracker:
         cursor.arrivals.note(reading.logged_at and max(reading.logged_at, reading.at or 0))
         cursor.arrivals.busy_at = None
         if cursor.saving is not None and segment.last.step > cursor.saving:
-            checkpoints.training_went_on(segment, cursor)
-        checkpoints.outlast_staging(segment, cursor)
+            checkpoints.finish_blocking_save(segment, cursor)
+        checkpoints.finish_background_save(segment, cursor)
         sizes = (cursor.batch_size, reading.batch_size), (cursor.sequence_length, reading.sequence_length)
         if any(before and now and before != now for before, now in sizes):
             segment.resized_at_step = segment.last.step
@@ -270,5 +270,5 @@ def _describe(segment: Segment, counting: Counting, reading: Reading) -> None:
         counting.total = total
 
 
-def _with(sample: Sample, loss: Loss | None) -> Sample:
+def _with(sample: Sample, loss: LossValue | None) -> Sample:
     return sample if loss is None else replace(sample, loss=loss.value, is_nan=loss.value is None)

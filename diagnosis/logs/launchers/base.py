@@ -12,6 +12,6 @@ from diagnosis.rulebook import RuleSet
 LAUNCHERS = RuleSet[[Sequence[Match]], Sequence[Match]]("What does a launcher say of its processes?")
 
 
-def about(match: Match, process: Process) -> Match:
+def with_process(match: Match, process: Process) -> Match:
     """A copy of the match, with the gaps in its process filled from `process`."""
     return replace(match, process=match.process.completed_by(process))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from diagnosis.logs.launchers.base import LAUNCHERS, about
+from diagnosis.logs.launchers.base import LAUNCHERS, with_process
 from diagnosis.logs.matches import Match
 from diagnosis.logs.phrases import reports
 from diagnosis.logs.processes import Process
@@ -43,7 +43,7 @@ def output(matches: Sequence[Match]) -> list[Match]:
     for match in matches:
         if match.signature in (_BEGIN, _END):
             writer = match.process if match.signature is _BEGIN else None
-        read.append(about(match, writer) if writer else match)
+        read.append(with_process(match, writer) if writer else match)
     return read
 
 

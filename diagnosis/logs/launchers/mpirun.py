@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from diagnosis.logs.launchers import deepspeed, spawn, torchrun
-from diagnosis.logs.launchers.base import LAUNCHERS, about
+from diagnosis.logs.launchers.base import LAUNCHERS, with_process
 from diagnosis.logs.matches import Match
 from diagnosis.logs.phrases import reports
 from diagnosis.logs.processes import Process
@@ -69,7 +69,7 @@ def _has_frames(match: Match) -> bool:
 
 
 def _ranked(match: Match) -> Match:
-    return about(match, Process(rank=int(match.process.task)))
+    return with_process(match, Process(rank=int(match.process.task)))
 
 
 @LAUNCHERS.rule("mpirun-abort")
@@ -88,4 +88,4 @@ def lost_daemon(matches: Sequence[Match]) -> list[Match] | None:
     if len(hosts) != 1:
         return None
     worker = Process(host=hosts.pop())
-    return [about(match, worker) if match.signature is _KUBECTL_EXEC else match for match in matches]
+    return [with_process(match, worker) if match.signature is _KUBECTL_EXEC else match for match in matches]

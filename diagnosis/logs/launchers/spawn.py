@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from diagnosis.logs.launchers.base import LAUNCHERS, about
+from diagnosis.logs.launchers.base import LAUNCHERS, with_process
 from diagnosis.logs.matches import Match
 from diagnosis.logs.phrases import reports
 
@@ -36,5 +36,5 @@ def heading(matches: Sequence[Match]) -> list[Match]:
     read = list(matches[:1])
     for before, match in pairwise(matches):
         is_its_error = before.signature is _HEADING and match.raised
-        read.append(about(match, before.process) if is_its_error else match)
+        read.append(with_process(match, before.process) if is_its_error else match)
     return read

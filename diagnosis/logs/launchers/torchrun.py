@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from diagnosis.logs.launchers.base import LAUNCHERS, about
+from diagnosis.logs.launchers.base import LAUNCHERS, with_process
 from diagnosis.logs.matches import Match
 from diagnosis.logs.phrases import group, reports
 from diagnosis.logs.processes import Process
@@ -61,23 +61,23 @@ SIGNATURES = [
 def summary(matches: Sequence[Match]) -> list[Match]:
     """In torchrun's summary, each exit and error is that of the rank above it, and only the root cause came first."""
     read = []
-    entries: dict[tuple[str, ...], Process] = {}  # by speaker, since a log may gather several torchruns
+    entries: dict[tuple[str, ...], Process] = {}  # by writer, since a log may gather several torchruns
     listing_others: set[tuple[str, ...]] = set()
-    root_causes = {match.line.speaker: match.line.number for match in matches if match.signature is _ROOT_CAUSE}
+    root_causes = {match.line.writer_key: match.line.number for match in matches if match.signature is _ROOT_CAUSE}
     for match in matches:
-        speaker = match.line.speaker
+        writer_key = match.line.writer_key
         if match.role == "declare" or match.trait == "ends_attempt":
-            entries.pop(speaker, None)
-            listing_others.discard(speaker)
+            entries.pop(writer_key, None)
+            listing_others.discard(writer_key)
         elif match.signature is _OTHER_FAILURES:
-            listing_others.add(speaker)
+            listing_others.add(writer_key)
         elif match.signature is _ENTRY:
-            entries[speaker] = match.process
-            if match.line.number < root_causes.get(speaker, 0):  # the heading of the others may be cut off
-                listing_others.add(speaker)
-        elif speaker in entries and (match.is_exit or match.raised):
-            match = about(match, entries[speaker])
-        read.append(replace(match, secondary=True) if speaker in listing_others else match)
+            entries[writer_key] = match.process
+            if match.line.number < root_causes.get(writer_key, 0):  # the heading of the others may be cut off
+                listing_others.add(writer_key)
+        elif writer_key in entries and (match.is_exit or match.raised):
+            match = with_process(match, entries[writer_key])
+        read.append(replace(match, secondary=True) if writer_key in listing_others else match)
     return read
 
 

@@ -24,7 +24,7 @@ _DEATHS: dict[str, tuple[Role, Category, Weight]] = {
     "SIGKILL": ("cause", "killed", "sure"),
 }
 
-AFTERMATH = RuleSet[[Sequence[Match]], Sequence[Match]]("Which lines only follow from the failure?")
+CONSEQUENCES = RuleSet[[Sequence[Match]], Sequence[Match]]("Which lines only follow from the failure?")
 
 
 def _doubted(match: Match, doubt: str) -> Match:
@@ -33,7 +33,7 @@ def _doubted(match: Match, doubt: str) -> Match:
 
 def _writer(match: Match) -> Hashable:
     """A key for the process that wrote the line. Lines with no prefix all share one."""
-    return match.line.speaker if match.process.rank is None else match.process.rank
+    return match.line.writer_key if match.process.rank is None else match.process.rank
 
 
 def _first_complaints(matches: Sequence[Match]) -> dict[Hashable, int]:
@@ -52,7 +52,7 @@ def _first_timeout(matches: Sequence[Match]) -> int | None:
     return next((i for i, m in enumerate(matches) if m.category == "collective_timeout" and m.is_firm), None)
 
 
-@AFTERMATH.rule("stopped-by-own-launcher")
+@CONSEQUENCES.rule("stopped-by-own-launcher")
 def stopped_by_own_launcher(matches: Sequence[Match]) -> list[Match]:
     """A process that is told to stop after its launcher has begun to clean up was not stopped from outside."""
     kept = []
@@ -65,14 +65,14 @@ def stopped_by_own_launcher(matches: Sequence[Match]) -> list[Match]:
     return kept
 
 
-@AFTERMATH.rule("logged-after-stop")
+@CONSEQUENCES.rule("logged-after-stop")
 def logged_after_stop(matches: Sequence[Match]) -> Sequence[Match] | None:
     """Whatever a program logs after it was told to stop from outside is teardown."""
     stop = next((i for i, match in enumerate(matches) if match.role == "stopped" and match.weight == "sure"), None)
     return None if stop is None else matches[: stop + 1]
 
 
-@AFTERMATH.rule("death-of-stopped-process")
+@CONSEQUENCES.rule("death-of-stopped-process")
 def death_of_stopped_process(matches: Sequence[Match]) -> list[Match]:
     """A process that its launcher stopped may die of any signal."""
     stopped = {key for match in matches if match.role == "cleanup" for key in match.process.keys}
@@ -83,14 +83,14 @@ def death_of_stopped_process(matches: Sequence[Match]) -> list[Match]:
     return [match for match in matches if not (match.role == "exit" and match.signal and was_stopped(match))]
 
 
-@AFTERMATH.rule("death-of-victim")
+@CONSEQUENCES.rule("death-of-victim")
 def death_of_victim(matches: Sequence[Match]) -> list[Match]:
     """A process that has already failed as a victim may die of any signal."""
     victims = {key for match in matches if match.role == "victim" and match.is_firm for key in match.process.keys}
     return [m for m in matches if not (m.role == "exit" and m.signal and not victims.isdisjoint(m.process.keys))]
 
 
-@AFTERMATH.rule("caught-and-outlived")
+@CONSEQUENCES.rule("caught-and-outlived")
 def caught_and_outlived(matches: Sequence[Match]) -> list[Match] | None:
     """An exception was caught and outlived if every process of the launcher later lost a peer."""
     started = {match.process.pid for match in matches if match.role in ("exit", "cleanup")} - {None}
@@ -100,7 +100,7 @@ def caught_and_outlived(matches: Sequence[Match]) -> list[Match] | None:
     return [match for match in matches if not (_was_caught(match) and match.line.number < victims[0].line.number)]
 
 
-@AFTERMATH.rule("caught-perhaps")
+@CONSEQUENCES.rule("caught-perhaps")
 def caught_perhaps(matches: Sequence[Match]) -> list[Match] | None:
     """An exception that lacks torch's rank prefix may have been handled, if an uncaught one ended the attempt later."""
     uncaught = next(filter(is_uncaught, matches), None)
@@ -124,7 +124,7 @@ def _was_caught(match: Match) -> bool:
     return match.raised and match.role == "cause" and not match.signature and not match.line.rank
 
 
-@AFTERMATH.rule("death-by-signal")
+@CONSEQUENCES.rule("death-by-signal")
 def death_by_signal(matches: Sequence[Match]) -> list[Match]:
     """A launcher's report of a signal is that process's death, which came before the clean-up that it set off."""
     before: list[Match] = []
@@ -140,7 +140,7 @@ def death_by_signal(matches: Sequence[Match]) -> list[Match]:
     return before + after
 
 
-@AFTERMATH.rule("later-failure")
+@CONSEQUENCES.rule("later-failure")
 def later_failure(matches: Sequence[Match]) -> list[Match]:
     """What a launcher lists as a later failure comes last, and such a death may follow from the first."""
     doubt = "The launcher says that another process failed before this one."
@@ -148,7 +148,7 @@ def later_failure(matches: Sequence[Match]) -> list[Match]:
     return [match for match in matches if not match.secondary] + later
 
 
-@AFTERMATH.rule("crash-after-timeout")
+@CONSEQUENCES.rule("crash-after-timeout")
 def crash_after_timeout(matches: Sequence[Match]) -> list[Match] | None:
     """Aborting a collective that timed out often crashes a process, so a crash after a timeout is no cause."""
     timeout = _first_timeout(matches)
@@ -157,7 +157,7 @@ def crash_after_timeout(matches: Sequence[Match]) -> list[Match] | None:
     return [*matches[:timeout], *(match for match in matches[timeout:] if match.category != "native_crash")]
 
 
-@AFTERMATH.rule("kill-after-timeout")
+@CONSEQUENCES.rule("kill-after-timeout")
 def kill_after_timeout(matches: Sequence[Match]) -> list[Match] | None:
     """A process that is killed after a timeout may only have been hanging."""
     timeout = _first_timeout(matches)
@@ -168,7 +168,7 @@ def kill_after_timeout(matches: Sequence[Match]) -> list[Match] | None:
     return [*matches[:timeout], *(_doubted(match, doubt) if match.category == "killed" else match for match in later)]
 
 
-@AFTERMATH.rule("shell-reports-teardown")
+@CONSEQUENCES.rule("shell-reports-teardown")
 def shell_reports_teardown(matches: Sequence[Match]) -> list[Match]:
     """A shell's "Killed" is teardown when a process had already lost a peer, or had exited after one did."""
     kept = []
@@ -183,7 +183,7 @@ def shell_reports_teardown(matches: Sequence[Match]) -> list[Match]:
     return kept
 
 
-@AFTERMATH.rule("error-after-own-complaint")
+@CONSEQUENCES.rule("error-after-own-complaint")
 def error_after_own_complaint(matches: Sequence[Match]) -> list[Match]:
     """A victim's later crash or exception is no cause. If ranks cannot be told apart, the exception is in doubt."""
     kept = []
