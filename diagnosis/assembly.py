@@ -17,7 +17,7 @@ from diagnosis.facts import (
     Ref,
     SliceFact,
 )
-from diagnosis.objects.common import stand_in_uid
+from diagnosis.objects.common import placeholder_uid
 from diagnosis.objects.merging import merge
 
 LOOSE = "Pods"  # the kind given to a job for which we have only pods or logs
@@ -50,7 +50,7 @@ def assemble(
 
 
 def _placeholder(owner: Ref, child: Fact) -> ControllerFact:
-    uid = owner.uid or stand_in_uid(owner.kind, child.namespace, owner.name)
+    uid = owner.uid or placeholder_uid(owner.kind, child.namespace, owner.name)
     return ControllerFact(uid=uid, name=owner.name, kind=owner.kind, namespace=child.namespace, seen=child.seen)
 
 
@@ -63,11 +63,11 @@ def _parents(facts: dict[str, Fact]) -> dict[str, Fact]:
     for fact in sorted(facts.values(), key=lambda fact: (fact.seen, fact.uid)):
         parent = tracking.parent(fact)
         if parent and parent != fact.owner and isinstance(fact, PodFact):
-            if bearer := tracking.bearer(fact, namesakes[parent.uid]):
+            if bearer := tracking.named_job(fact, namesakes[parent.uid]):
                 parents[fact.uid] = bearer
                 continue
             # A job's name can be reused, so the placeholder's UID also depends on its first pod.
-            parent = absent.setdefault(parent.uid, Ref(parent.kind, parent.name, stand_in_uid(parent.uid, fact.uid)))
+            parent = absent.setdefault(parent.uid, Ref(parent.kind, parent.name, placeholder_uid(parent.uid, fact.uid)))
         if parent and parent.uid:
             parents[fact.uid] = facts.setdefault(parent.uid, _placeholder(parent, fact))
     return parents
@@ -124,7 +124,7 @@ def _loose_job(facts: dict[str, Fact], logs: Sequence[LogFact], documents: Seque
     times = [fact.seen for fact in parts] + [log.summary.first_at for log in logs] + [d.at for d in documents]
     seen = min(filter(None, times), default=0.0)
     root = ControllerFact(
-        uid=stand_in_uid(LOOSE, *names, str(seen)),
+        uid=placeholder_uid(LOOSE, *names, str(seen)),
         name=_common_prefix(names or [fact.about.name for fact in parts if isinstance(fact, EventFact)]) or "job",
         kind=LOOSE,
         namespace=parts[0].namespace if parts else "",
@@ -152,7 +152,7 @@ def _add_absent_pods(
     mentioned |= {(e.about.name, e.about.uid) for e in events if loose or e.about.name.startswith(job.root.name + "-")}
     identified = {name for name, uid in mentioned if uid}
     job.pods = [
-        PodFact(uid=uid or stand_in_uid(job.root.uid, name), name=name, namespace=job.root.namespace, seen=0.0)
+        PodFact(uid=uid or placeholder_uid(job.root.uid, name), name=name, namespace=job.root.namespace, seen=0.0)
         for name, uid in sorted(mentioned)
         if uid or name not in identified
     ]
@@ -164,7 +164,7 @@ def _removed_pods(job: JobFacts, facts: dict[str, Fact]) -> list[PodFact]:
     patterns |= {f"{job.root.name}-{role.name.lower()}-" for role in kinds.read(job)[0].roles}
     events = [fact for fact in facts.values() if isinstance(fact, EventFact) and fact.at >= (job.root.created or 0)]
     removed = {
-        event.about.name: event.about.uid or stand_in_uid(job.root.uid, event.about.name)
+        event.about.name: event.about.uid or placeholder_uid(job.root.uid, event.about.name)
         for event in events
         if event.about.kind == "Pod" and event.reason in _REMOVALS and event.namespace in ("", job.root.namespace)
         if event.about.uid not in facts and event.about.name not in names

@@ -146,7 +146,7 @@ class JobContext:
     def pods_on(self, node: str) -> list[PodFact]:
         return self._placed.get(node, [])
 
-    def lost_sight(self, pod: PodFact) -> float:
+    def unseen_since(self, pod: PodFact) -> float:
         """For a pod that vanished while we were not watching, the time after which we know nothing. Otherwise `inf`."""
         if not (pod.vanished and left_unseen(pod)):
             return inf
@@ -170,7 +170,7 @@ class JobContext:
     def pod_of(self, replica: str, at: float | None) -> PodFact | None:
         return _at(self.replicas.get(replica, []), at)
 
-    def speaks_for_workers(self, pod: PodFact) -> bool:
+    def logs_for_workers(self, pod: PodFact) -> bool:
         """Whether the pod is a launcher, whose log mostly holds the errors of processes in other pods."""
         return self.size > 1 and self.kind.is_launcher(pod)
 
@@ -191,7 +191,7 @@ class JobContext:
 
     def host_of(self, logged_by: PodFact | None, peer: Peer | None, rank: int | None, at: float) -> PodFact | None:
         """The pod in which a process ran: by the host that the log gives, or, in a launcher's log, by its rank."""
-        if peer is None and logged_by and self.speaks_for_workers(logged_by):
+        if peer is None and logged_by and self.logs_for_workers(logged_by):
             peer = Peer(rank=rank)
         return self.resolve(peer, at)
 
@@ -222,7 +222,7 @@ class JobContext:
         runs = [run for run in pod.runs if run.container == container]
         if (first := log.summary.first_at) is not None:
             runs = [run for run in runs if (run.started or 0) <= first] or runs[:1]
-        elif log.summary.rounds:
+        elif log.summary.failed_attempts:
             runs = [run for run in runs if run.exit_code] or runs
         return runs[-1].restart if runs else 0
 

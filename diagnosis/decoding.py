@@ -15,13 +15,13 @@ from msgspec import inspect
 
 from diagnosis.categories import Blame, Category
 from diagnosis.facts import DocumentFact
-from diagnosis.logs.summary import Clue, Outcome
+from diagnosis.logs.summary import LoggedError, Outcome
 from diagnosis.verdict import AffectedRole, Confidence, Mark, Severity, Source, State
 
 T = TypeVar("T")
 
 # For each Literal, the fallback: the value that claims the least.
-STAND_INS: dict[Any, str] = {
+FALLBACKS: dict[Any, str] = {
     Category: "unknown",
     Blame: "open",
     Confidence: "low",
@@ -30,11 +30,11 @@ STAND_INS: dict[Any, str] = {
     State: "pending",
     AffectedRole: "unexplained",
     get_type_hints(Mark)["kind"]: "unexplained",
-    get_type_hints(Clue)["role"]: "bystander",
+    get_type_hints(LoggedError)["role"]: "bystander",
     get_type_hints(Outcome)["role"]: "failed",
     get_type_hints(DocumentFact)["format"]: "torchelastic",
 }
-_STAND_INS_BY_VALUES = {frozenset(get_args(literal)): value for literal, value in STAND_INS.items()}
+_FALLBACKS_BY_VALUES = {frozenset(get_args(literal)): value for literal, value in FALLBACKS.items()}
 
 
 class _Unknown(msgspec.ValidationError):
@@ -72,8 +72,8 @@ def _known(value: Any, shape: inspect.Type) -> Any:
 def _of_literal(value: str, shape: inspect.LiteralType) -> str:
     if value in shape.values:
         return value
-    if stand_in := _STAND_INS_BY_VALUES.get(frozenset(shape.values)):
-        return stand_in
+    if fallback := _FALLBACKS_BY_VALUES.get(frozenset(shape.values)):
+        return fallback
     raise _Unknown(f"Unknown value {value!r}")
 
 

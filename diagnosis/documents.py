@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from diagnosis.facts import DocumentFact
 from diagnosis.logs.reader import summarize
-from diagnosis.logs.summary import Clue, FailedAttempt, Summary
+from diagnosis.logs.summary import FailedAttempt, LoggedError, Summary
 from diagnosis.masking import mask
 from diagnosis.shortening import LONGEST_MESSAGE
 
@@ -137,10 +137,14 @@ def _time(value: object) -> float | None:
 def _summary(fact: DocumentFact) -> Summary:
     """Summarises the message like a log. A document always means a failure, even if no line looks like an error."""
     summary = summarize(fact.message)
-    rounds = tuple(replace(found, declared=True) for found in summary.rounds)
-    if not rounds:
+    failed_attempts = tuple(replace(found, declared=True) for found in summary.failed_attempts)
+    if not failed_attempts:
         lines = enumerate(fact.message.split("\n"), 1)
         number, text = next(((n, line.strip()) for n, line in lines if line.strip()), (1, fact.code))
         category: Literal["user_error", "unknown"] = "user_error" if fact.origin == "USER" else "unknown"
-        rounds = (FailedAttempt(Clue("cause", category, text[:LONGEST_MESSAGE], number, doubtful=True), declared=True),)
-    return replace(summary, rounds=rounds)
+        failed_attempts = (
+            FailedAttempt(
+                LoggedError("cause", category, text[:LONGEST_MESSAGE], number, ambiguous=True), declared=True
+            ),
+        )
+    return replace(summary, failed_attempts=failed_attempts)

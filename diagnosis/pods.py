@@ -101,7 +101,7 @@ def deleted_and_exited_at_once(pod: PodFact) -> bool:
     return pod.deleting_seen is not None and pod.deleting_seen in ends
 
 
-def may_have_been_swept(pod: PodFact) -> bool:
+def may_have_been_deleted_first(pod: PodFact) -> bool:
     """Whether a pod that seems to have failed before its deletion may instead have been deleted first."""
     long_before = pod.restart_policy == "Never" and (ended_at(pod) or inf) < (pod.deleting or 0) - OUT_OF_STEP
     return deleted_and_exited_at_once(pod) and not long_before

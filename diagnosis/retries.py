@@ -55,7 +55,7 @@ def spent(context: JobContext, analyses: list[IncidentAnalysis]) -> dict[str, Sp
 
 
 def _may_have_missed_some(context: JobContext, top: Counter) -> bool:
-    if any(gap.lost for gap in context.gaps) or any(context.lost_sight(pod) < inf for pod in context.pods):
+    if any(gap.lost for gap in context.gaps) or any(context.unseen_since(pod) < inf for pod in context.pods):
         return True
     if context.ending is None or top.published == top.counted:
         return False

@@ -10,7 +10,7 @@ from diagnosis import site
 from diagnosis.categories import Category
 from diagnosis.facts import PodFact
 from diagnosis.health.faults import NodeFault
-from diagnosis.logs.summary import Clue, Details, Peer, Place
+from diagnosis.logs.summary import Details, LoggedError, Peer, Place
 from diagnosis.site import SiteCondition, SiteSignature
 from diagnosis.times import moment
 from diagnosis.verdict import Source, Step
@@ -29,12 +29,12 @@ Basis = Literal["cluster", "status", "log"]
 BEFORE_START = -1
 
 
-class Attempt(NamedTuple):
+class PodAttempt(NamedTuple):
     """One start of a pod's processes."""
 
     container: str
     restart: int
-    round: int = 0  # counts torchrun's restarts within the container run, or is BEFORE_START
+    launcher_attempt: int = 0  # counts torchrun's restarts within the container run, or is BEFORE_START
 
 
 class Signal(Struct, frozen=True, eq=False, kw_only=True):
@@ -49,7 +49,7 @@ class Signal(Struct, frozen=True, eq=False, kw_only=True):
 
     # Where.
     pod: PodFact | None = None  # where it showed; None if it concerns the whole job
-    attempt: Attempt = Attempt("", 0)
+    attempt: PodAttempt = PodAttempt("", 0)
     place: Place = Place()
 
     # When.
@@ -62,7 +62,7 @@ class Signal(Struct, frozen=True, eq=False, kw_only=True):
     # The evidence.
     basis: Basis = "status"
     steps: list[Step] = []
-    clue: Clue | None = None  # from a log, an error document or a termination message
+    logged_error: LoggedError | None = None  # from a log, an error document or a termination message
     fault: NodeFault | None = None  # as its node reported it
     line: int | None = None  # in that attempt's log
     doubt: str = ""  # a sentence on why the evidence is ambiguous
@@ -85,12 +85,14 @@ class Signal(Struct, frozen=True, eq=False, kw_only=True):
 
     @property
     def peer(self) -> Peer | None:
-        return self.clue.peer if self.clue else None
+        return self.logged_error.peer if self.logged_error else None
 
     @property
     def site_rule(self) -> SiteSignature | SiteCondition | None:
         """The entry in the site file that matched this error or fault."""
-        return site.current().rule(self.fault.rule if self.fault else self.clue.signature if self.clue else "")
+        return site.current().rule(
+            self.fault.rule if self.fault else self.logged_error.signature if self.logged_error else ""
+        )
 
     def credited(self, rule: str) -> "Signal":
         """A copy in which the steps that cite no rule cite this one."""
@@ -114,7 +116,7 @@ def step(
     text: str,
     at: float | None = None,
     pod: PodFact | None = None,
-    attempt: Attempt | None = None,
+    attempt: PodAttempt | None = None,
     line: int | None = None,
 ) -> Step:
     return Step(

@@ -37,7 +37,7 @@ class SiteFormat(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
             raise ValueError(f"{{{unknown[0]}}} is no figure. The figures are {', '.join(FIGURES)}")
         if twice := [name for name in names if name != "any" and names.count(name) > 1]:
             raise ValueError(f"the phrase has {{{twice[0]}}} twice")
-        if not any(letter.isalpha() for needle in self.row.needles for letter in needle):
+        if not any(letter.isalpha() for keyword in self.row.keywords for letter in keyword):
             raise ValueError("the phrase needs a word beside its figures")
         if self.role == "step" and ("step" in names) == ("batch" in names):
             raise ValueError("a step's phrase needs either {step}, or {batch} for a count within an epoch")

@@ -73,7 +73,7 @@ def _kept_from_starting(cause: Signal) -> bool:
     """Whether the cause stopped a pod from starting. An evicted pod may have run, though no event shows it."""
     if cause.pod is None:
         return cause.category in ("admission", "config_error", "unschedulable") and cause.basis == "cluster"
-    return cause.attempt.round == BEFORE_START and cause.basis != "cluster"
+    return cause.attempt.launcher_attempt == BEFORE_START and cause.basis != "cluster"
 
 
 def _with_logs(context: JobContext) -> list[PodFact]:

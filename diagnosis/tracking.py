@@ -10,7 +10,7 @@ from diagnosis import kinds, runs
 from diagnosis.facts import ControllerFact, Fact, PodFact, Ref
 from diagnosis.kinds.base import TRACK_LABEL
 from diagnosis.objects import pods, schema
-from diagnosis.objects.common import stand_in_uid
+from diagnosis.objects.common import placeholder_uid
 from diagnosis.pods import created_at
 from diagnosis.tolerances import CLOCK_TOLERANCE
 
@@ -43,18 +43,18 @@ def named_parent(fact: Fact) -> Ref | None:
     for kind in registry.named_by_pods:
         if (name := kind.named_by(fact)) and LABEL not in fact.labels and not is_tracked(fact, "training"):
             our_name = kind.resources[0].our_name
-            return Ref(our_name, name, stand_in_uid(our_name, fact.namespace, name))
+            return Ref(our_name, name, placeholder_uid(our_name, fact.namespace, name))
     return None
 
 
 def name_uid(fact: Fact) -> str:
     """The placeholder UID that `named_parent` gives for this object. Empty if pods never name its kind."""
     if isinstance(fact, ControllerFact) and kinds.current().kind(fact.kind).name_keys and can_be_job(fact):
-        return stand_in_uid(fact.kind, fact.namespace, fact.name)
+        return placeholder_uid(fact.kind, fact.namespace, fact.name)
     return ""
 
 
-def bearer(pod: PodFact, namesakes: Iterable[Fact]) -> Fact | None:
+def named_job(pod: PodFact, namesakes: Iterable[Fact]) -> Fact | None:
     """Which of the objects that have had one name the pod refers to. A group's object may be created after its pods."""
     in_order = sorted(namesakes, key=lambda fact: (fact.created or fact.seen, fact.seen))
     for fact, following in zip(in_order, [*in_order[1:], None], strict=False):

@@ -50,7 +50,7 @@ class Rival(Struct, kw_only=True):
     settled_by: str  # what evidence would decide between the two
 
 
-class Said(Struct):
+class OriginalAnswer(Struct):
     """firstfault's own answer for an incident, at the time when it was corrected."""
 
     pod: str | None
@@ -67,7 +67,7 @@ class Correction(Struct, kw_only=True):
     pod: str | None
     category: Category
     note: str
-    said: Said
+    said: OriginalAnswer
 
 
 class FirstFailure(Struct, kw_only=True):

@@ -133,7 +133,7 @@ def doubt(rival: Rival) -> str:
     )
 
 
-def telling_groups(incident: Incident) -> list[RankGroup]:
+def rank_groups_to_show(incident: Incident) -> list[RankGroup]:
     """The incident's rank groups, or none if they would only repeat the rank that failed first."""
     groups = incident.rank_groups
     only_the_first = [group.ranks for group in groups] == [str(incident.first_failure.rank)]

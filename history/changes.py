@@ -36,11 +36,11 @@ def of_job(job: Job, visible: QuerySet[Job]) -> Changes:
     return Changes(None, None, lineage.how_chosen(identity, None), [])
 
 
-def _identity(job: Job) -> lineage.Identity:
-    return lineage.Identity(job.name, job.owner, job.digest.run)
+def _identity(job: Job) -> lineage.JobIdentity:
+    return lineage.JobIdentity(job.name, job.owner, job.digest.run)
 
 
-def _candidates(job: Job, identity: lineage.Identity, visible: QuerySet[Job]) -> QuerySet[Job]:
+def _candidates(job: Job, identity: lineage.JobIdentity, visible: QuerySet[Job]) -> QuerySet[Job]:
     """The newest first. The database only narrows them down, and diagnosis.changes.lineage decides."""
     task, prefix = lineage.task_of(identity.run), lineage.name_prefix(job.name)
     if identity.run and not task:

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from diagnosis.categories import Category
 from diagnosis.corrections import matching, records
-from diagnosis.corrections.records import PodRef, Record
+from diagnosis.corrections.records import PodRef, StoredCorrection
 from diagnosis.verdict import Incident
 from history import dirty, evidence, verdicts
 from history.models import Job
@@ -20,7 +20,9 @@ class TooMany(Exception):
     pass
 
 
-def correct(job: Job, incident: Incident, pod: PodRef | None, category: Category, note: str, by: str) -> Record:
+def correct(
+    job: Job, incident: Incident, pod: PodRef | None, category: Category, note: str, by: str
+) -> StoredCorrection:
     """Replaces the incident's earlier correction, if it has one. The verdict has changed when this returns."""
     now = timezone.now().timestamp()
     record = records.record(incident, pod, category, note, id=secrets.token_hex(6), by=by, at=now)
@@ -48,10 +50,10 @@ def undo(job: Job, id: str) -> bool:
     return True
 
 
-def _locked(job: Job) -> list[Record]:
+def _locked(job: Job) -> list[StoredCorrection]:
     """The job's corrections. The mark's lock orders the writers of one job."""
     dirty.mark([job.id], urgent=[job.id])
-    return records.standing(row.fact for row in job.attachments.filter(source__in=[records.SOURCE, records.UNDONE]))
+    return records.active(row.fact for row in job.attachments.filter(source__in=[records.SOURCE, records.UNDONE]))
 
 
 def _withdraw(job: Job, id: str) -> None:

@@ -37,7 +37,7 @@ def missing_log(key: LogKey, reason: str) -> Log:
 @transaction.atomic
 def save_logs(logs: Sequence[Log]) -> None:
     """A later tail replaces an earlier one, but a sample never replaces a final tail, nor a failure any tail."""
-    failing = {log.job_id for log in logs if log.fact.summary.rounds}
+    failing = {log.job_id for log in logs if log.fact.summary.failed_attempts}
     dirty.mark({log.job_id for log in logs}, urgent=failing)  # first: its lock orders the writers of one job
     stored = Log.objects.filter(job__in={log.job_id for log in logs}, pod_uid__in={log.pod_uid for log in logs})
     best = {_identity(log): log for log in stored.without_text()}
@@ -105,7 +105,7 @@ def _replaces(log: Log, rival: Log) -> bool:
     if _worth(log) != _worth(rival):
         return _worth(log) > _worth(rival)
     # A worker that wakes from a freeze may hold a tail of which its successor has saved the error too.
-    return bool(log.fact.summary.rounds or not rival.fact.summary.rounds)
+    return bool(log.fact.summary.failed_attempts or not rival.fact.summary.failed_attempts)
 
 
 def _worth(log: Log) -> tuple[bool, bool, float]:

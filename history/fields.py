@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from django.db import models
 
-from diagnosis.decoding import STAND_INS
+from diagnosis.decoding import FALLBACKS
 
 if TYPE_CHECKING:
     _TextField = models.TextField[str, str]
@@ -21,7 +21,7 @@ class LiteralField(_TextField):
     def __init__(self, literal: Any, *, stand_in: str = "", **options: Any) -> None:
         super().__init__(**options)
         self._known = ", ".join(f"'{value}'" for value in ("", *_values(literal)))
-        self._stand_in = stand_in or STAND_INS[literal]
+        self._stand_in = stand_in or FALLBACKS[literal]
 
     def select_format(self, compiler: Any, sql: str, params: Any) -> tuple[str, Any]:
         return f"CASE WHEN {sql} NOT IN ({self._known}) THEN '{self._stand_in}' ELSE {sql} END", (*params, *params)

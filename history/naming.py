@@ -42,7 +42,7 @@ def link(cluster: str, waiting: list[Fact], batch: Mapping[str, facts.Fact]) -> 
         pods += [(row, row.fact) for row in _pods_before(cluster, newcomer, earlier) if row.uid not in batch]
     for row, pod in {row.uid: (row, pod) for row, pod in pods}.values():
         named = tracking.named_parent(pod)
-        bearer = tracking.bearer(pod, namesakes[named.uid]) if named and isinstance(pod, facts.PodFact) else None
+        bearer = tracking.named_job(pod, namesakes[named.uid]) if named and isinstance(pod, facts.PodFact) else None
         if bearer is None or (row.job_id and bearer not in arrived):
             continue
         if row.job_id:

@@ -10,7 +10,7 @@ from django.db import transaction
 from msgspec.structs import replace
 
 from diagnosis.progress import merging
-from diagnosis.progress.merging import Origin
+from diagnosis.progress.merging import LogOrigin
 from diagnosis.progress.series import KEY, SOURCE, Series
 from history.evidence import LogKey
 from history.models import Attachment, Job, Log
@@ -95,7 +95,7 @@ def _decoded(data: str | None) -> Series:
 def _extended(data: str | None, pieces: list[LogPiece]) -> Series:
     series = _decoded(data)
     try:
-        merging.add_all(series, [(Origin(*key[1:], started), text) for key, text, started in pieces])
+        merging.add_all(series, [(LogOrigin(*key[1:], started), text) for key, text, started in pieces])
     except Exception:  # a bug here must not cost the log of a failure
         logger.exception("Cannot read the progress of %s", pieces[0].key.pod)
         return _decoded(data)

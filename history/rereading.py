@@ -67,7 +67,7 @@ def _with_overwritten_errors(log: Log) -> str:
 
     earlier = decompress(log.compressed_text).removesuffix("\n").split("\n")
     older = "".join(f"{line}\n" for line in takewhile(is_older, earlier))
-    return older + log.text if summarize(older).rounds else log.text
+    return older + log.text if summarize(older).failed_attempts else log.text
 
 
 def documents(rows: QuerySet[Document]) -> int:
@@ -87,7 +87,7 @@ def documents(rows: QuerySet[Document]) -> int:
 
 def corrections(rows: QuerySet[Attachment]) -> int:
     """Masks their notes. A job has few, so it takes them all and leaves nothing for a second call."""
-    for record in records.standing(row.fact for row in rows.filter(source=records.SOURCE)):
+    for record in records.active(row.fact for row in rows.filter(source=records.SOURCE)):
         if (note := mask(record.note)) != record.note:
             rows.filter(source=records.SOURCE, key=record.id).update(data=encode(replace(record, note=note)))
     return 0

@@ -125,8 +125,8 @@ def _rules(current: Site) -> dict[str, Words]:
 
 def _entries(current: Site) -> Iterator[tuple[object, str, str]]:
     """Each with its id if its place matters, and with text that the evidence must hold."""
-    yield from ((each.id, "", each.needle) for each in SIGNATURES if each.id in current.disabled)
+    yield from ((each.id, "", each.keyword) for each in SIGNATURES if each.id in current.disabled)
     yield from ((each, "", each.name or each.kind) for each in current.kinds)
     yield from ((each, each.id, each.phrase) for each in current.signatures)
     yield from ((each, each.id, each.type) for each in current.node_conditions)
-    yield from ((each, each.phrase, " ".join(each.row.needles)) for each in current.progress)
+    yield from ((each, each.phrase, " ".join(each.row.keywords)) for each in current.progress)

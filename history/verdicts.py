@@ -138,7 +138,7 @@ def _kept(saved: SavedVerdict, facts: JobFacts) -> tuple[Diagnosis, Diagnosis | 
     diagnosis = uncorrected = Diagnosis(decode(verdict, Verdict), decode(timeline, Timeline))
     if diagnosis.verdict.corrections:
         uncorrected = decode(remasking.texts(saved.uncorrected_data), Diagnosis)
-    standing = {each.id for each in records.standing(facts.attachments)}
+    standing = {each.id for each in records.active(facts.attachments)}
     if standing != _correction_ids(diagnosis.verdict):
         diagnosis = amended(uncorrected, facts)
     return diagnosis, uncorrected if standing else None

@@ -14,7 +14,7 @@ from alerts.blocks import Message
 from alerts.models import Alert, Kind, Route
 from alerts.notification import Cause, Notification, PastAlert
 from diagnosis.findings import commands
-from diagnosis.fleet.faulty import A_VERDICT, LAPSE, Spell
+from diagnosis.fleet.faulty import A_VERDICT, LAPSE, FaultyPeriod
 from diagnosis.times import duration, moment
 from diagnosis.tolerances import FAULT_TO_FAILURE
 from diagnosis.words import gpu_name
@@ -38,7 +38,7 @@ class FaultyNode(NamedTuple):
         return self.repair is not None and self.repair.end >= at.timestamp()
 
 
-def announce(node: Node, spell: Spell, is_live: bool, **_: Any) -> None:
+def announce(node: Node, spell: FaultyPeriod, is_live: bool, **_: Any) -> None:
     """To the routes with no filter on jobs, and to those that match a job that was on the node."""
     now, began = timezone.now(), moment(spell.since)
     watched_since = max(node.noticed_at, now - outbox.STALE) if is_live else now

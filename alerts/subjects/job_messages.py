@@ -157,7 +157,7 @@ def _finding(finding: Finding, told: FirstFailure | None) -> list[Block]:
 
 def _processes(incident: Incident) -> list[Block]:
     """The line of code and the figures, how the ranks ended, and the rival."""
-    failure, groups = incident.first_failure, words.telling_groups(incident)
+    failure, groups = incident.first_failure, words.rank_groups_to_show(incident)
     code = [words.line_of_code(failure.location)] if failure.location else []
     ranks = [words.group_line(group) for group in groups[:MOST_GROUPS]]
     if rest := sum(group.count for group in groups[MOST_GROUPS:]):

@@ -112,6 +112,6 @@ def _log(lines: int) -> Work:
     text = "".join(f"{stamp} step {step} rank 0 loss {1 / (step + 1):.4f}\n" for step in range(lines)) + ending
 
     def read() -> None:
-        assert "cannot be multiplied" in summarize(mask(text)).rounds[-1].clue.message
+        assert "cannot be multiplied" in summarize(mask(text)).failed_attempts[-1].logged_error.message
 
     return read

@@ -8,7 +8,7 @@ import msgspec
 
 from benchmarks.rig import Figure
 from diagnosis.progress import merging
-from diagnosis.progress.merging import Origin
+from diagnosis.progress.merging import LogOrigin
 from diagnosis.progress.series import Series
 
 BEGAN, HOURS, PACE = 1767225600, 30 * 24, 10
@@ -31,7 +31,7 @@ def _largest_size(hours_a_run: int) -> int:
             lines.append(f"{stamp}.{dice.randrange(500):03}Z step {step} loss {dice.uniform(2, 2.5):.6f}\n")
             if step % (STEPS_AN_HOUR // 2) == 0:
                 lines += [f"{stamp}.600Z Saving checkpoint\n", f"{stamp}.900Z Saved checkpoint at step {step}\n"]
-        merging.add(series, Origin(f"pretrain-worker-0-{run:05}", f"{run:036}", "pytorch", 0), "".join(lines))
+        merging.add(series, LogOrigin(f"pretrain-worker-0-{run:05}", f"{run:036}", "pytorch", 0), "".join(lines))
         largest = max(largest, len(msgspec.json.encode(series)))
     assert series.segments[-1].last.step == HOURS * STEPS_AN_HOUR
     assert sum(each.dropped_before + 1 for each in series.segments) == HOURS // hours_a_run

@@ -108,7 +108,7 @@ def _group(cluster: str, name: str, cells: list[Cell]) -> Group:
 
 def _find_clusters(groups: list[Group]) -> None:
     """As a node is judged among nodes, with the group's size in place of the hours."""
-    records = {group.name: suspicion.Record(group.hit, group.nodes) for group in groups}
+    records = {group.name: suspicion.NodeRecord(group.hit, group.nodes) for group in groups}
     scores = suspicion.judge(records)
     hit, nodes = sum(group.hit for group in groups), sum(group.nodes for group in groups)
     for group in groups:

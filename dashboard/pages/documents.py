@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from diagnosis.facts import DocumentFact
-from diagnosis.logs.summary import Clue
+from diagnosis.logs.summary import LoggedError
 from diagnosis.verdict import Incident
 from history.models import Job
 
 
 class DocumentRow(NamedTuple):
     document: DocumentFact
-    clue: Clue | None
+    logged_error: LoggedError | None
     first: bool  # the pod that failed first wrote it
 
 
@@ -19,7 +19,7 @@ def entries(job: Job, incident: Incident | None) -> list[DocumentRow]:
     found = []
     for row in job.documents.all():
         document = row.fact
-        clue = document.summary.rounds[-1].clue if document.summary.rounds else None
-        found.append(DocumentRow(document, clue, document.pod == culprit))
+        logged_error = document.summary.failed_attempts[-1].logged_error if document.summary.failed_attempts else None
+        found.append(DocumentRow(document, logged_error, document.pod == culprit))
     # torchelastic stamps whole seconds, so a cause often ties with its victims.
     return sorted(found, key=lambda each: (each.document.at is None, each.document.at or 0, not each.first))

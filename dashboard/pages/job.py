@@ -12,7 +12,7 @@ from dashboard.pages import evidence, gaps, links, summary, tracebacks, training
 from dashboard.pages.meter import meter
 from dashboard.pages.saved import saved
 from diagnosis.verdict import Incident
-from diagnosis.words import controller_reason, telling_groups, why_not_counted
+from diagnosis.words import controller_reason, rank_groups_to_show, why_not_counted
 from history.models import Job
 from ingest.files import exporting
 
@@ -36,7 +36,7 @@ def page(request: HttpRequest, uid: str) -> HttpResponse:
         "picker": _picker(verdict.incidents, incident),
         "headline": incident and words.headline(incident.first_failure, verdict.replicas),
         "traceback": incident and tracebacks.traceback(job, incident.first_failure),
-        "rank_groups": incident and telling_groups(incident),
+        "rank_groups": incident and rank_groups_to_show(incident),
         "reason": controller_reason(verdict),
         "needs_attention": any(finding.severity != "info" for finding in verdict.findings),
         "meter": backoff,

@@ -11,7 +11,7 @@ CACHE_SECONDS = 600
 def ranks_in(log: Log) -> list[int]:
     """Taken from the log's summary, so that filling the menu does not read the log."""
     summary = log.fact.summary
-    attempts = [summary.processes, *(each.processes for each in summary.rounds)]
+    attempts = [summary.processes, *(each.processes for each in summary.failed_attempts)]
     return sorted({*summary.ranks, *(rank for processes in attempts for rank in processes.ranks)})
 
 

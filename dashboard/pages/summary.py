@@ -13,7 +13,7 @@ from diagnosis.words import (
     group_line,
     line_of_code,
     particulars,
-    telling_groups,
+    rank_groups_to_show,
     what_to_do,
     why_not_counted,
 )
@@ -39,7 +39,7 @@ def markdown(verdict: Verdict, incident: Incident | None, meter: Meter, cluster:
             _block(failure.message),
             _text(" · ".join(code + particulars(failure))),
             _text(" ".join([", ".join(filter(None, facts)) + ".", *words.aftermath(incident)])),
-            "\n".join(f"- {_text(group_line(group))}" for group in telling_groups(incident)),
+            "\n".join(f"- {_text(group_line(group))}" for group in rank_groups_to_show(incident)),
             _text(doubt(failure.rival)) if failure.rival else "",
             *map(_text, correction_lines(incident)),
             cost_line(incident.cost),

@@ -101,7 +101,7 @@ def service(signal: Signal) -> str | None:
         return f"Too many requests reached {host}. Fetch once to a shared volume, not from every rank{offline}."
     if status:
         return f"Check the status of {host}, and keep a copy of what the job fetches from it on a shared volume."
-    if signal.clue and signal.clue.signature in BY_SIGNATURE:
+    if signal.logged_error and signal.logged_error.signature in BY_SIGNATURE:
         return None
     return f"Check from a pod that {host} resolves and answers, and the proxy and egress rules."
 
@@ -109,7 +109,7 @@ def service(signal: Signal) -> str | None:
 @REMEDIES.rule("remedy-clock")
 def clock(signal: Signal) -> str | None:
     """A node whose clock is wrong needs its time service fixed."""
-    is_refused = signal.clue is not None and signal.clue.signature == "clock-refused"
+    is_refused = signal.logged_error is not None and signal.logged_error.signature == "clock-refused"
     return "Check the node's clock and its NTP service." if is_refused else None
 
 
@@ -122,7 +122,7 @@ def from_message(signal: Signal) -> str | None:
 @REMEDIES.rule("remedy-by-signature")
 def by_signature(signal: Signal) -> str | None:
     """Many signatures have advice of their own."""
-    return BY_SIGNATURE.get(signal.clue.signature) if signal.clue else None
+    return BY_SIGNATURE.get(signal.logged_error.signature) if signal.logged_error else None
 
 
 @REMEDIES.rule("remedy-set-up")

@@ -12,7 +12,7 @@ Basis = Literal["name", "task", "name_prefix"]
 _GENERATED = re.compile(r"-((?!\d{5}$)[bcdfghjklmnpqrstvwxz2456789]{5}|(\d{8,}|20\d\d-\d\d-\d\d)(-\d{4,6})?)$")
 
 
-class Identity(NamedTuple):
+class JobIdentity(NamedTuple):
     name: str
     owner: str
     run: Run | None
@@ -42,7 +42,7 @@ def task_of(run: Run | None) -> Task | None:
     return Task(run.system, tuple(ids[key] for key in keys)) if all(map(ids.get, keys)) else None
 
 
-def basis(job: Identity, other: Identity) -> Basis | None:
+def basis(job: JobIdentity, other: JobIdentity) -> Basis | None:
     if job.owner and other.owner and job.owner != other.owner:
         return None
     if job.run or other.run:  # a workflow's names are generated, and say nothing of the task
@@ -54,7 +54,7 @@ def basis(job: Identity, other: Identity) -> Basis | None:
     return "name_prefix" if prefix and prefix == name_prefix(other.name) and job.owner == other.owner else None
 
 
-def how_chosen(job: Identity, found: Basis | None) -> str:
+def how_chosen(job: JobIdentity, found: Basis | None) -> str:
     task, prefix = task_of(job.run), name_prefix(job.name)
     if job.run and not task:
         return f"Its labels do not say which {job.run.system.title()} task it is, so no earlier run can be chosen."

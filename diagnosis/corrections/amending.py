@@ -6,7 +6,7 @@ from diagnosis.categories import SYMPTOMS
 from diagnosis.context import JobContext
 from diagnosis.corrections.applying import agreed, corrected_failure, detached, with_correction
 from diagnosis.corrections.matching import matched
-from diagnosis.corrections.records import Record, standing
+from diagnosis.corrections.records import StoredCorrection, active
 from diagnosis.diagnose import diagnose, last_evidence
 from diagnosis.facts import JobFacts
 from diagnosis.incidents.fingerprint import error_fingerprint
@@ -27,7 +27,7 @@ from diagnosis.verdict import (
 def amended(ours: Diagnosis, facts: JobFacts) -> Diagnosis:
     """Applies the corrections in `facts` to `ours`, which has none. Only those incidents and their totals change."""
     verdict, timeline, now = ours.verdict, ours.timeline, last_evidence(facts)
-    records = matched(standing(facts.attachments), verdict.incidents, facts.folds)
+    records = matched(active(facts.attachments), verdict.incidents, facts.folds)
     context = JobContext(facts, now, DEFAULT_PATIENCE)
     incidents = [
         _amended(context, each, records[each.id]) if each.id in records else each for each in verdict.incidents
@@ -45,7 +45,7 @@ def amended(ours: Diagnosis, facts: JobFacts) -> Diagnosis:
     return Diagnosis(verdict, timeline)
 
 
-def _amended(context: JobContext, incident: Incident, record: Record) -> Incident:
+def _amended(context: JobContext, incident: Incident, record: StoredCorrection) -> Incident:
     ours = incident.first_failure
     if record.agrees_with(ours):
         return with_correction(agreed(incident, record), record, ours)
@@ -61,7 +61,7 @@ def _amended(context: JobContext, incident: Incident, record: Record) -> Inciden
     return with_correction(overruled, record, ours)
 
 
-def _failure(context: JobContext, incident: Incident, record: Record) -> FirstFailure:
+def _failure(context: JobContext, incident: Incident, record: StoredCorrection) -> FirstFailure:
     """The corrected first failure. It quotes the pod's own error, if that fits the correction."""
     ours = incident.first_failure
     is_our_pod = record.pod_uid == ours.pod_uid

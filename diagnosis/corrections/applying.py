@@ -6,18 +6,18 @@ from diagnosis.arguments import Argument
 from diagnosis.categories import CATEGORIES, EVICTIONS
 from diagnosis.context import JobContext
 from diagnosis.corrections.matching import matched
-from diagnosis.corrections.records import Record, standing
+from diagnosis.corrections.records import StoredCorrection, active
 from diagnosis.facts import JobFacts, PodFact
 from diagnosis.incidents.affected import affected_pods
 from diagnosis.incidents.decision import RootCause
 from diagnosis.incidents.describing import IncidentAnalysis, first_failure
 from diagnosis.incidents.fingerprint import error_fingerprint, fingerprint, is_unrecognised
-from diagnosis.signals import Attempt, Signal, step
+from diagnosis.signals import PodAttempt, Signal, step
 from diagnosis.verdict import Correction, FirstFailure, Incident, Step
 
 
 def corrected(context: JobContext, analyses: list[IncidentAnalysis]) -> list[IncidentAnalysis]:
-    records = matched(standing(context.facts.attachments), [each.incident for each in analyses], context.facts.folds)
+    records = matched(active(context.facts.attachments), [each.incident for each in analyses], context.facts.folds)
     return [
         _corrected(context, each, records[each.incident.id]) if each.incident.id in records else each
         for each in analyses
@@ -27,15 +27,15 @@ def corrected(context: JobContext, analyses: list[IncidentAnalysis]) -> list[Inc
 def detached(facts: JobFacts, incidents: list[Incident]) -> list[Correction]:
     """The corrections whose incident was compacted away, withdrawn, or merged with one that was corrected later."""
     applied = {each.first_failure.correction.id for each in incidents if each.first_failure.correction}
-    return [record.public for record in standing(facts.attachments) if record.id not in applied]
+    return [record.public for record in active(facts.attachments) if record.id not in applied]
 
 
-def with_correction(incident: Incident, record: Record, ours: FirstFailure) -> Incident:
+def with_correction(incident: Incident, record: StoredCorrection, ours: FirstFailure) -> Incident:
     """The incident, with the correction and our own answer attached."""
     return replace(incident, first_failure=replace(incident.first_failure, correction=record.public), diagnosed=ours)
 
 
-def agreed(incident: Incident, record: Record) -> Incident:
+def agreed(incident: Incident, record: StoredCorrection) -> Incident:
     """For a correction that our diagnosis now agrees with: keeps our details, and removes our doubts."""
     ours = incident.first_failure
     evidence = [*ours.evidence, _evidence_step(record)]
@@ -44,7 +44,7 @@ def agreed(incident: Incident, record: Record) -> Incident:
 
 
 def corrected_failure(
-    context: JobContext, record: Record, at: float, ending: Signal | None = None, *, restarted: bool = False
+    context: JobContext, record: StoredCorrection, at: float, ending: Signal | None = None, *, restarted: bool = False
 ) -> tuple[FirstFailure, RootCause]:
     """Builds the first failure from the correction alone, so that nothing of our own answer stays by accident."""
     pod = _pod_of(context, record)
@@ -55,7 +55,7 @@ def corrected_failure(
         message=error.message if error else CATEGORIES[record.category].title,
         exit_code=ending.exit_code if ending and ending.pod is pod else None,
         pod=pod,
-        attempt=ending.attempt if ending else Attempt("", 0),
+        attempt=ending.attempt if ending else PodAttempt("", 0),
         at=at,
         basis="cluster" if record.category in EVICTIONS else "status",
         restarted=restarted,
@@ -74,7 +74,7 @@ def corrected_failure(
     return failure, cause
 
 
-def _corrected(context: JobContext, analysis: IncidentAnalysis, record: Record) -> IncidentAnalysis:
+def _corrected(context: JobContext, analysis: IncidentAnalysis, record: StoredCorrection) -> IncidentAnalysis:
     ours = analysis.incident.first_failure
     if record.agrees_with(ours):
         analysis = analysis._replace(incident=agreed(analysis.incident, record))
@@ -83,7 +83,7 @@ def _corrected(context: JobContext, analysis: IncidentAnalysis, record: Record) 
     return analysis._replace(incident=with_correction(analysis.incident, record, ours))
 
 
-def _overruled(context: JobContext, analysis: IncidentAnalysis, record: Record) -> IncidentAnalysis:
+def _overruled(context: JobContext, analysis: IncidentAnalysis, record: StoredCorrection) -> IncidentAnalysis:
     pod, ours = _pod_of(context, record), analysis.cause
     ending = _ending_of(analysis, pod)
     at = ending.at if ending and pod is ours.pod else min(analysis.group.began, ours.signal.at)
@@ -100,7 +100,7 @@ def _overruled(context: JobContext, analysis: IncidentAnalysis, record: Record) 
     return IncidentAnalysis(incident, analysis.group, cause)
 
 
-def _pod_of(context: JobContext, record: Record) -> PodFact | None:
+def _pod_of(context: JobContext, record: StoredCorrection) -> PodFact | None:
     return next((pod for pod in context.pods if pod.uid == record.pod_uid), None)
 
 
@@ -112,12 +112,12 @@ def _ending_of(analysis: IncidentAnalysis, pod: PodFact | None) -> Signal | None
     return min(own, key=lambda signal: (signal.role != "cause", signal.at), default=None)
 
 
-def _fits(ending: Signal, record: Record) -> bool:
+def _fits(ending: Signal, record: StoredCorrection) -> bool:
     """Whether the signal's message fits the correction. An error that we read as another category is not quoted."""
     return ending.role == "cause" and (ending.category == record.category or is_unrecognised(ending))
 
 
-def _evidence_step(record: Record) -> Step:
+def _evidence_step(record: StoredCorrection) -> Step:
     who = f"{record.pod} failed first" if record.pod else "no single pod is at fault"
     text = f"{record.by} says that {who}: {CATEGORIES[record.category].title}."
     return replace(step("person", text, record.at), pod=record.pod, pod_uid=record.pod_uid)

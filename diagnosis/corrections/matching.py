@@ -6,12 +6,14 @@ pods, and finding none is better than finding another incident.
 
 from math import inf
 
-from diagnosis.corrections.records import Anchor, Record, pods_in
+from diagnosis.corrections.records import Anchor, StoredCorrection, pods_in
 from diagnosis.facts import CompactedRange
 from diagnosis.verdict import Incident
 
 
-def matched(records: list[Record], incidents: list[Incident], ranges: list[CompactedRange]) -> dict[str, Record]:
+def matched(
+    records: list[StoredCorrection], incidents: list[Incident], ranges: list[CompactedRange]
+) -> dict[str, StoredCorrection]:
     """The correction for each incident id. `records` are oldest first, so if two incidents merge the later one wins."""
     return {incident.id: each for each in records if (incident := incident_of(each.anchor, incidents, ranges))}
 

@@ -11,7 +11,7 @@ from diagnosis.categories import CATEGORIES, SYMPTOMS, Category
 from diagnosis.facts import Attachment
 from diagnosis.shortening import one_line
 from diagnosis.times import moment
-from diagnosis.verdict import Confidence, Correction, FirstFailure, Incident, Said
+from diagnosis.verdict import Confidence, Correction, FirstFailure, Incident, OriginalAnswer
 
 SOURCE = "correction"
 UNDONE = "correction-undone"  # keyed by the correction's id, so that importing an older export does not bring it back
@@ -36,7 +36,7 @@ class Anchor(Struct, frozen=True, kw_only=True):
     until: _Time  # when it recovered, or the time of the correction if it was still open
 
 
-class Record(Struct, frozen=True, kw_only=True):
+class StoredCorrection(Struct, frozen=True, kw_only=True):
     id: Annotated[str, Meta(pattern=r"^[0-9a-f]{1,32}\Z")]
     by: _Name
     at: _Time
@@ -61,13 +61,13 @@ class Record(Struct, frozen=True, kw_only=True):
             pod=self.pod,
             category=self.category,
             note=one_line(self.note, LONGEST_NOTE),
-            said=Said(self.said_pod, self.said_category, self.said_confidence),
+            said=OriginalAnswer(self.said_pod, self.said_category, self.said_confidence),
         )
 
 
 def record(
     incident: Incident, pod: PodRef | None, category: Category, note: str, *, id: str, by: str, at: float
-) -> Record:
+) -> StoredCorrection:
     ours = incident.diagnosed or incident.first_failure
     involved = pods_in(incident)
     likely = (pod and pod.uid, ours.pod_uid, *sorted(involved)[:2])
@@ -76,7 +76,7 @@ def record(
         began=incident.began_at.timestamp() if incident.began_at else 0,
         until=incident.recovered_at.timestamp() if incident.recovered_at else at,
     )
-    return Record(
+    return StoredCorrection(
         id=id,
         by=one_line(by, 200),
         at=at,
@@ -98,7 +98,7 @@ def pods_in(incident: Incident) -> set[str]:
     return {uid for uid in uids if uid}
 
 
-def standing(attachments: Iterable[Attachment]) -> list[Record]:
+def active(attachments: Iterable[Attachment]) -> list[StoredCorrection]:
     """The corrections that were not undone, oldest first. Any that cannot be read is skipped."""
     found, undone = {}, set()
     for each in attachments:
@@ -106,6 +106,6 @@ def standing(attachments: Iterable[Attachment]) -> list[Record]:
             undone.add(each.key)
         elif each.source == SOURCE:
             with suppress(msgspec.ValidationError):
-                found[each.key] = msgspec.convert(each.data, Record)
+                found[each.key] = msgspec.convert(each.data, StoredCorrection)
     kept = (each for key, each in found.items() if key == each.id and key not in undone)
     return sorted(kept, key=lambda each: (each.at, each.id))

@@ -28,4 +28,4 @@ def find(context: JobContext) -> list[Signal]:
 
 def _order(signal: Signal) -> tuple[object, ...]:
     pod = signal.pod.name if signal.pod else ""
-    return signal.at, signal.attempt.round, signal.seen, pod, signal.attempt, signal.role
+    return signal.at, signal.attempt.launcher_attempt, signal.seen, pod, signal.attempt, signal.role

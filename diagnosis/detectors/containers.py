@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from diagnosis.context import JobContext
 from diagnosis.facts import ContainerRun, DocumentFact, LogFact, PodFact
 from diagnosis.logs.reader import summarize
-from diagnosis.logs.summary import Clue, FailedAttempt
+from diagnosis.logs.summary import FailedAttempt, LoggedError
 from diagnosis.pods import main_container
 from diagnosis.rulebook import RuleSet
-from diagnosis.signals import Attempt, Signal, all_credited, step
+from diagnosis.signals import PodAttempt, Signal, all_credited, step
 from diagnosis.times import moment
 from diagnosis.verdict import Step
 
@@ -39,19 +39,19 @@ class ContainerEvidence:
     @cached_property
     def restarts(self) -> list[Signal]:
         """The failures after which torchrun started its processes again."""
-        rounds = self.log.summary.rounds if self.log else ()
-        earlier = rounds if rounds and rounds[-1].restarted else rounds[:-1]
+        failed_attempts = self.log.summary.failed_attempts if self.log else ()
+        earlier = failed_attempts if failed_attempts and failed_attempts[-1].restarted else failed_attempts[:-1]
         signals, since = [], self._started
-        for number, round in enumerate(earlier):
-            signal = _from_log(self, round, Attempt(self.run.container, self.run.restart, number), since)
+        for number, failed in enumerate(earlier):
+            signal = _from_log(self, failed, PodAttempt(self.run.container, self.run.restart, number), since)
             signals.append(replace(signal, restarted=True, resumed=signal.at, non_fatal=not signal.declared))
             since = signal.at
         return signals
 
     @property
-    def attempt(self) -> Attempt:
+    def attempt(self) -> PodAttempt:
         """The run's last attempt."""
-        return Attempt(self.run.container, self.run.restart, len(self.restarts))
+        return PodAttempt(self.run.container, self.run.restart, len(self.restarts))
 
     @property
     def since(self) -> float:
@@ -103,42 +103,54 @@ def _writer(document: DocumentFact, pod: PodFact, keys: list[_RunKey], runs: dic
     return (begun or trainers or keys)[-1]
 
 
-def clue_of(document: DocumentFact) -> Clue:
-    """The document must be readable. Every readable document has a clue."""
-    return replace(document.summary.rounds[-1].clue, at=document.at)
+def logged_error_of(document: DocumentFact) -> LoggedError:
+    """The document must be readable. Every readable document has an error."""
+    return replace(document.summary.failed_attempts[-1].logged_error, at=document.at)
 
 
-def from_clue(clue: Clue, at: float, evidence: Step) -> Signal:
-    """Turns a clue into a signal that has no pod yet."""
-    doubt = (clue.doubt or "Its wording allows another reading.") if clue.doubtful else ""
+def from_logged_error(logged_error: LoggedError, at: float, evidence: Step) -> Signal:
+    """Turns a logged error into a signal that has no pod yet."""
+    doubt = (logged_error.doubt or "Its wording allows another reading.") if logged_error.ambiguous else ""
     return Signal(
-        role=clue.role,
-        category=clue.category,
-        message=clue.message,
-        details=dict(clue.details),
-        place=clue.place,
+        role=logged_error.role,
+        category=logged_error.category,
+        message=logged_error.message,
+        details=dict(logged_error.details),
+        place=logged_error.place,
         at=at,
         basis="log",
         steps=[replace(evidence, at=moment(at or None))],
-        clue=clue,
+        logged_error=logged_error,
         line=evidence.line,
         doubt=doubt,
     )
 
 
 def _error_signal(
-    container: ContainerEvidence, clue: Clue, evidence: Step, attempt: Attempt, since: float, *, declared: bool
+    container: ContainerEvidence,
+    logged_error: LoggedError,
+    evidence: Step,
+    attempt: PodAttempt,
+    since: float,
+    *,
+    declared: bool,
 ) -> Signal:
-    stamp = clue.at or container.run.finished
+    stamp = logged_error.at or container.run.finished
     at = container.context.true_time(container.pod, stamp) if stamp else since
-    return replace(from_clue(clue, at, evidence), pod=container.pod, attempt=attempt, since=since, declared=declared)
+    return replace(
+        from_logged_error(logged_error, at, evidence),
+        pod=container.pod,
+        attempt=attempt,
+        since=since,
+        declared=declared,
+    )
 
 
-def _from_log(container: ContainerEvidence, round: FailedAttempt, attempt: Attempt, since: float) -> Signal:
-    pod, clue = container.pod, round.clue
-    evidence = step("log", f"{pod.name} logged: {clue.message}", None, pod, attempt, clue.line)
-    evidence.rule = clue.rule or None
-    return _error_signal(container, clue, evidence, attempt, since, declared=round.declared)
+def _from_log(container: ContainerEvidence, failed: FailedAttempt, attempt: PodAttempt, since: float) -> Signal:
+    pod, logged_error = container.pod, failed.logged_error
+    evidence = step("log", f"{pod.name} logged: {logged_error.message}", None, pod, attempt, logged_error.line)
+    evidence.rule = logged_error.rule or None
+    return _error_signal(container, logged_error, evidence, attempt, since, declared=failed.declared)
 
 
 ERROR_SOURCES = RuleSet[[ContainerEvidence], list[Signal]]("What error did a container report?", all_credited)
@@ -147,10 +159,10 @@ ERROR_SOURCES = RuleSet[[ContainerEvidence], list[Signal]]("What error did a con
 @ERROR_SOURCES.rule("container-log")
 def container_log(container: ContainerEvidence) -> list[Signal] | None:
     """The error found in the log of the container's last attempt is taken as how that attempt ended."""
-    rounds = container.log.summary.rounds if container.log else ()
-    if not rounds or rounds[-1].restarted:
+    failed_attempts = container.log.summary.failed_attempts if container.log else ()
+    if not failed_attempts or failed_attempts[-1].restarted:
         return None
-    return [_from_log(container, rounds[-1], container.attempt, container.since)]
+    return [_from_log(container, failed_attempts[-1], container.attempt, container.since)]
 
 
 @ERROR_SOURCES.rule("error-document")
@@ -159,10 +171,12 @@ def error_document(container: ContainerEvidence) -> list[Signal]:
     pod, signals = container.pod, []
     for document in container.documents:
         if not document.problem:
-            clue = clue_of(document)
-            evidence = step("document", f"{pod.name} wrote {document.name}: {clue.message}", pod=pod)
+            logged_error = logged_error_of(document)
+            evidence = step("document", f"{pod.name} wrote {document.name}: {logged_error.message}", pod=pod)
             evidence.document = document.name
-            signals.append(_error_signal(container, clue, evidence, container.attempt, container.since, declared=True))
+            signals.append(
+                _error_signal(container, logged_error, evidence, container.attempt, container.since, declared=True)
+            )
     return signals
 
 
@@ -175,21 +189,25 @@ def termination_message(container: ContainerEvidence) -> list[Signal] | None:
     if not run.message or run.reason in FAILED_STARTS or container_log(container) or error_document(container):
         return None
     pod, attempt, signals = container.pod, container.attempt, []
-    for round in summarize(run.message).rounds[-1:]:
-        evidence = step("exit", f"{pod.name}'s termination message says: {round.clue.message}", None, pod, attempt)
-        signals.append(_error_signal(container, round.clue, evidence, attempt, container.since, declared=False))
+    for failed in summarize(run.message).failed_attempts[-1:]:
+        evidence = step(
+            "exit", f"{pod.name}'s termination message says: {failed.logged_error.message}", None, pod, attempt
+        )
+        signals.append(
+            _error_signal(container, failed.logged_error, evidence, attempt, container.since, declared=False)
+        )
     return signals
 
 
 @ERROR_SOURCES.rule("last-words")
-def last_words(container: ContainerEvidence) -> list[Signal] | None:
+def trailing_error(container: ContainerEvidence) -> list[Signal] | None:
     """If no other source shows an error, the log's last lines are used. This applies when the program exited with an
     error code of its own, or when only the log is available.
     """
-    clue = container.log.summary.last_words if container.log else None
+    logged_error = container.log.summary.trailing_error if container.log else None
     gave_up = container.run.exit_code in _OWN_EXIT_CODES and container.run.reason != "OOMKilled"
-    if clue is None or (container.has_status and not gave_up):
+    if logged_error is None or (container.has_status and not gave_up):
         return None
     if error_document(container) or termination_message(container):
         return None
-    return [_from_log(container, FailedAttempt(clue), container.attempt, container.since)]
+    return [_from_log(container, FailedAttempt(logged_error), container.attempt, container.since)]

@@ -20,7 +20,7 @@ def restarted_before_evidence(signals: list[Signal], context: JobContext) -> lis
     first = next((signal for signal in signals if not signal.non_fatal and signal.role != "torn_down"), None)
     if not restarts or first is None or first.role != "cause" or context.facts.folds:
         return None
-    may_repeat_the_first = first.basis != "cluster" and first.attempt.round != BEFORE_START
+    may_repeat_the_first = first.basis != "cluster" and first.attempt.launcher_attempt != BEFORE_START
     children = [fact.created for fact in context.facts.controllers if fact.kind == "Job" and fact.created]
     began = min([*children, *map(created_at, context.pods)], default=0.0)
     if may_repeat_the_first or first.at < began:
@@ -59,5 +59,5 @@ def _follows_unseen_attempt(signal: Signal, context: JobContext) -> bool:
         return False
     started = seconds(context.kind.root.status.get("startTime"))
     is_replacement = context.lacks_pods and started is not None and created_at(pod) > started + CASCADE
-    is_own_error = signal.basis != "cluster" and signal.attempt.round != BEFORE_START
+    is_own_error = signal.basis != "cluster" and signal.attempt.launcher_attempt != BEFORE_START
     return signal.attempt.restart > 0 or is_replacement or (is_own_error and context.kind.unseen_restarts > 0)

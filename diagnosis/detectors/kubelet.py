@@ -118,6 +118,8 @@ def _began(context: JobContext, pod: PodFact, event: EventFact | None) -> float 
     for run in main_runs(pod)[-1:]:
         exited = context.finished_at(pod, run)
         log = context.logs(pod).get((run.container, run.restart))
-        clues = [round.clue for round in log.summary.rounds] if log else []
-        stamps += [clue.at for clue in clues if clue.role == "stopped" and clue.at][:1]
+        logged_errors = [failed.logged_error for failed in log.summary.failed_attempts] if log else []
+        stamps += [
+            logged_error.at for logged_error in logged_errors if logged_error.role == "stopped" and logged_error.at
+        ][:1]
     return earliest(exited, *(context.true_time(pod, stamp) for stamp in stamps))

@@ -94,7 +94,7 @@ def _while_it_ran(outages: list[Outage], context: JobContext, pod: PodFact) -> l
         _exit_seen(pod) or inf,  # an exit that reached us shows that the node was alive until then
         (pod.gone_seen or inf) + CASCADE,  # a pod may be deleted before its node is marked
         inf if main_runs(pod) else pod.ended_seen or inf,
-        context.lost_sight(pod),  # after we lost sight of the pod, the job may have ended before the node went
+        context.unseen_since(pod),  # after we lost sight of the pod, the job may have ended before the node went
     )
     return [outage for outage in outages if _began(context, pod) <= outage.noticed < until]
 

@@ -38,7 +38,7 @@ def mesh_breaks_rendezvous(incident: IncidentEvidence) -> Iterator[Candidate]:
         advice=f"Keep the job's pods out of the mesh with {_OPT_OUTS[proxy]}.",
         pod=None,
         place=Place(),
-        clue=None,
+        logged_error=None,
         line=None,
         steps=[*gang.main_signal.steps[:1], evidence],
         doubt="Only the proxy's presence points to it. A network policy or a slow peer would look the same.",

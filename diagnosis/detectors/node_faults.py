@@ -13,7 +13,7 @@ from diagnosis.incidents.evidence import IncidentEvidence
 from diagnosis.logs.summary import Place
 from diagnosis.pods import main_runs
 from diagnosis.rulebook import RuleSet
-from diagnosis.signals import Attempt, Signal, step
+from diagnosis.signals import PodAttempt, Signal, step
 from diagnosis.stages import NOMINATIONS
 from diagnosis.tolerances import CLOCK_TOLERANCE
 from diagnosis.words import listed
@@ -67,7 +67,7 @@ def _symptom_of_a_peer(incident: IncidentEvidence, pod: PodFact, first_signal: S
         return None
     if context.pod_of(context.replica_of[pod.uid], first_signal.at) is not pod:
         return None
-    attempt = Attempt(runs[-1].container, runs[-1].restart)
+    attempt = PodAttempt(runs[-1].container, runs[-1].restart)
     return replace(first_signal, attempt=attempt, since=context.started_at(pod, runs[-1]))
 
 

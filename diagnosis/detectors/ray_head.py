@@ -47,7 +47,7 @@ def _is_result(signal: Signal, loss: Signal) -> bool:
     if signal.basis == "cluster" or _is_head(signal.pod) or not (signal.is_symptom or signal.category in _SIDE_EFFECTS):
         return False
     # A job that was submitted again may still fail by itself.
-    own_mistake = signal.clue is not None and signal.clue.own_error and _is_in_own_code(signal)
+    own_mistake = signal.logged_error is not None and signal.logged_error.own_error and _is_in_own_code(signal)
     got_going_again = signal.pod is not None and loss.at < signal.since < signal.at - LONGEST_STOP
     return not own_mistake and not got_going_again
 

@@ -9,7 +9,7 @@ from diagnosis.detectors import evictions, kubelet, lost_nodes
 from diagnosis.facts import PodFact
 from diagnosis.pods import created_at, main_container, main_runs
 from diagnosis.rulebook import RuleSet
-from diagnosis.signals import BEFORE_START, Attempt, Signal
+from diagnosis.signals import BEFORE_START, PodAttempt, Signal
 from diagnosis.tolerances import OUT_OF_STEP, UNCHECKED_SKEW
 
 REMOVALS = RuleSet[[JobContext, PodFact], Signal]("Did the cluster remove a pod?", Signal.credited)
@@ -28,9 +28,9 @@ def removal_of(context: JobContext, pod: PodFact) -> Signal | None:
     if removal is None:
         return None
     main, runs = main_container(pod), main_runs(pod)
-    attempt, since = Attempt(main, 0, BEFORE_START), created_at(pod)
+    attempt, since = PodAttempt(main, 0, BEFORE_START), created_at(pod)
     if runs:
-        attempt = Attempt(main, runs[-1].restart + _came_after_the_exit(removal, context, pod))
+        attempt = PodAttempt(main, runs[-1].restart + _came_after_the_exit(removal, context, pod))
         since = context.started_at(pod, runs[-1])
     resumed = removal.resumed or context.resumed_at(pod, main, runs[-1].restart if runs else 0)
     return replace(removal, pod=pod, basis="cluster", attempt=attempt, since=since, resumed=resumed)

@@ -14,7 +14,7 @@ from diagnosis.detectors.removals import removal_of
 from diagnosis.facts import PodFact
 from diagnosis.pods import created_at, deleted_at, has_status, is_sidecar, main_container, main_runs
 from diagnosis.rulebook import RuleSet
-from diagnosis.signals import BEFORE_START, Attempt, Signal, all_credited, step
+from diagnosis.signals import BEFORE_START, PodAttempt, Signal, all_credited, step
 from diagnosis.stages import DETECTORS
 from diagnosis.tolerances import CLEAR_LEAD
 
@@ -47,7 +47,7 @@ def deleted_before_start(context: JobContext) -> Iterator[Signal]:
     for pod in context.pods:
         costly = pod.deleted_alive and pod.uid in context.tally.counted_pods
         if costly and not main_runs(pod) and removal_of(context, pod) is None:
-            yield _deletion(context, pod, Attempt(main_container(pod), 0, BEFORE_START), created_at(pod))
+            yield _deletion(context, pod, PodAttempt(main_container(pod), 0, BEFORE_START), created_at(pod))
 
 
 def _was_cut_short(container: ContainerEvidence) -> bool:
@@ -196,7 +196,7 @@ def _own_error(container: ContainerEvidence) -> Signal | None:
     return error if error and error.role != "stopped" else None
 
 
-def _deletion(context: JobContext, pod: PodFact, attempt: Attempt, since: float) -> Signal:
+def _deletion(context: JobContext, pod: PodFact, attempt: PodAttempt, since: float) -> Signal:
     at = deleted_at(pod) or 0.0
     on_purpose = context.kind.stopped_on_purpose(at) and pod.uid not in context.tally.counted_pods
     by_its_controller = on_purpose or pod.uid in context.tally.torn_down

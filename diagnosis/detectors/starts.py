@@ -15,7 +15,7 @@ from diagnosis.facts import EventFact, PodFact
 from diagnosis.pods import created_at, has_status, main_container, main_runs, over_at, scheduled_at
 from diagnosis.rulebook import RuleSet
 from diagnosis.shortening import shortened
-from diagnosis.signals import BEFORE_START, Attempt, Signal, step
+from diagnosis.signals import BEFORE_START, PodAttempt, Signal, step
 from diagnosis.stages import DETECTORS
 from diagnosis.times import earliest
 from diagnosis.tolerances import CLEAR_LEAD, OUT_OF_STEP
@@ -111,7 +111,7 @@ def as_signal(context: JobContext, pod: PodFact, found: Blocker) -> Signal:
         category=found.category,
         message=found.message,
         pod=pod,
-        attempt=Attempt(main, restart, BEFORE_START),
+        attempt=PodAttempt(main, restart, BEFORE_START),
         at=found.since,
         since=created_at(pod),
         resumed=context.resumed_at(pod, main, restart - 1),
@@ -132,8 +132,8 @@ def blocked_starts(context: JobContext) -> Iterator[Signal]:
 
 def _wait(context: JobContext, pod: PodFact, found: Blocker) -> BlockedInterval:
     cleared = cleared_at(context, pod, found)
-    if cleared is None and context.lost_sight(pod) < inf:  # it may have started as soon as we lost sight of it
-        cleared = context.lost_sight(pod)
+    if cleared is None and context.unseen_since(pod) < inf:  # it may have started as soon as we lost sight of it
+        cleared = context.unseen_since(pod)
     ended = context.ending.at if context.ending else None
     return BlockedInterval(context, pod, found, cleared, earliest(cleared, over_at(pod), ended, context.now) or 0.0)
 

@@ -30,7 +30,7 @@ def _is_teardown(signal: Signal, context: JobContext) -> bool:
         return _was_evicted_on_its_way_out(signal.pod, context)
     # When we first list a pod, its status shows what it waits for but not since when.
     is_dated = signal.at != signal.pod.seen
-    is_blocker = signal.attempt.round == BEFORE_START
+    is_blocker = signal.attempt.launcher_attempt == BEFORE_START
     return is_blocker and is_dated and signal.at > min(ended, over_at(signal.pod) or inf) - OUT_OF_STEP
 
 

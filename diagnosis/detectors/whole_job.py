@@ -9,7 +9,7 @@ from diagnosis.categories import Category
 from diagnosis.clocks import when
 from diagnosis.context import JobContext
 from diagnosis.detectors import gangs
-from diagnosis.detectors.containers import clue_of, from_clue
+from diagnosis.detectors.containers import from_logged_error, logged_error_of
 from diagnosis.facts import Condition, ControllerFact, EventFact
 from diagnosis.kinds.base import Ending
 from diagnosis.logs.reader import summarize
@@ -70,11 +70,13 @@ def report_of_invalid_manifest(ending: Ending) -> Signal | None:
 @REPORTS.rule("report-quotes-log")
 def report_quotes_log(ending: Ending) -> Signal | None:
     """If the controller's message has several lines, it is taken as the end of a log and searched for an error."""
-    rounds = summarize(ending.message).rounds if "\n" in ending.message else ()
-    if not rounds:
+    failed_attempts = summarize(ending.message).failed_attempts if "\n" in ending.message else ()
+    if not failed_attempts:
         return None
-    clue = rounds[-1].clue
-    return replace(from_clue(clue, ending.at, step("condition", _REPORTED + clue.message)), seen=ending.at)
+    logged_error = failed_attempts[-1].logged_error
+    return replace(
+        from_logged_error(logged_error, ending.at, step("condition", _REPORTED + logged_error.message)), seen=ending.at
+    )
 
 
 @REPORTS.rule("report-without-reason")
@@ -107,10 +109,12 @@ def document_without_pod(context: JobContext) -> Iterator[Signal]:
     """An error document that names no pod is a possible cause for the whole job."""
     for document in context.documents(None):
         if not document.problem:
-            clue, at = clue_of(document), document.at or 0.0
-            evidence = replace(step("document", f"{document.name} says: {clue.message}"), document=document.name)
+            logged_error, at = logged_error_of(document), document.at or 0.0
+            evidence = replace(
+                step("document", f"{document.name} says: {logged_error.message}"), document=document.name
+            )
             doubt = f"{document.name} does not say which pod wrote it."
-            yield replace(from_clue(clue, at, evidence), seen=at, declared=True, doubt=doubt)
+            yield replace(from_logged_error(logged_error, at, evidence), seen=at, declared=True, doubt=doubt)
 
 
 @DETECTORS.rule("evicted-from-queue")

@@ -12,7 +12,7 @@ from diagnosis.pods import main_runs
 from diagnosis.progress import divergence, resumption, slowdown
 from diagnosis.progress.series import Sample, Segment
 from diagnosis.progress.slowdown import Slowdown
-from diagnosis.signals import Attempt, step
+from diagnosis.signals import PodAttempt, step
 from diagnosis.times import duration
 from diagnosis.tolerances import REGROUPING
 from diagnosis.verdict import Finding, Step
@@ -153,7 +153,7 @@ def is_training(job: DiagnosedJob, segment: Segment) -> bool:
 
 def logged(context: JobContext, segment: Segment, text: str, at: float | None) -> Step:
     """A step of evidence from the log that the segment was read from."""
-    return step("log", text, at, _pod(context, segment), Attempt(segment.container, segment.restart))
+    return step("log", text, at, _pod(context, segment), PodAttempt(segment.container, segment.restart))
 
 
 def _pod(context: JobContext, segment: Segment) -> PodFact | None:

@@ -10,7 +10,7 @@ from diagnosis.verdict import Lane, SpanKind, Timeline
 BRIDGED = 10 * 60  # a shorter gap is ignored, so that a crash loop is one interval
 
 
-class Stretch(NamedTuple):
+class Interval(NamedTuple):
     start: float
     end: float
 
@@ -55,22 +55,22 @@ def node_usage(lanes: Lanes) -> Iterator[NodeUsage]:
     for pieces in lanes.values():
         for piece in pieces:
             by_node[piece.node].append((piece.start, piece.end))
-    for node, stretches in by_node.items():
+    for node, intervals in by_node.items():
         if is_node_name(node):
-            yield from (NodeUsage(node, *each) for each in joined(stretches, BRIDGED))
+            yield from (NodeUsage(node, *each) for each in joined(intervals, BRIDGED))
 
 
-def run_intervals(lanes: Lanes) -> list[Stretch]:
+def run_intervals(lanes: Lanes) -> list[Interval]:
     """When any of its trainers ran."""
     running = ((piece.start, piece.end) for pieces in lanes.values() for piece in pieces if piece.kind == "running")
     return joined(running, 0)
 
 
-def joined(stretches: Iterable[tuple[float, float]], bridged: float) -> list[Stretch]:
+def joined(intervals: Iterable[tuple[float, float]], bridged: float) -> list[Interval]:
     found: list[list[float]] = []
-    for start, end in sorted(stretches):
+    for start, end in sorted(intervals):
         if found and start <= found[-1][1] + bridged:
             found[-1][1] = max(end, found[-1][1])
         else:
             found.append([start, end])
-    return [Stretch(*each) for each in found]
+    return [Interval(*each) for each in found]

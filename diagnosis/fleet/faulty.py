@@ -23,7 +23,7 @@ from diagnosis.verdict import Verdict
 LAPSE = 7 * 24 * 3600
 A_VERDICT = "a job’s verdict"
 
-Ending = Literal["cleared", "repaired", "marked", "deleted", "lapsed"]
+FaultEnding = Literal["cleared", "repaired", "marked", "deleted", "lapsed"]
 # agent: a health agent repaired it. marked: a person marked it as repaired. replaced: a new Node took its name.
 RepairKind = Literal["agent", "marked", "replaced"]
 
@@ -40,7 +40,7 @@ class JobFault(NamedTuple):
     gpu_pci: str
 
 
-class Report(NamedTuple):
+class FaultReport(NamedTuple):
     machine: str  # the Node's UID, or "" if no Node object was seen
     fault: NodeFault
 
@@ -53,26 +53,26 @@ class Machine(NamedTuple):
     gone: float | None
 
 
-class Mending(NamedTuple):
+class FinishedRepair(NamedTuple):
     """A finished repair."""
 
-    ending: Ending
+    ending: FaultEnding
     at: float
     covers: float  # it ends the faults that began by this time
 
 
-class Judged(NamedTuple):
+class JudgedFault(NamedTuple):
     machine: str
     fault: NodeFault
     until: float  # infinity while it lasts. Only an expiry can lie in the future
-    ending: Ending | None
+    ending: FaultEnding | None
 
 
-class Spell(NamedTuple):
+class FaultyPeriod(NamedTuple):
     """A period in which a node was faulty without a break."""
 
     since: float
-    faults: list[Judged]
+    faults: list[JudgedFault]
 
     @property
     def holds_until(self) -> float:
@@ -80,7 +80,7 @@ class Spell(NamedTuple):
         return max((each.until for each in self.faults if each.ending in (None, "lapsed")), default=0)
 
     @property
-    def foremost(self) -> Judged:
+    def foremost(self) -> JudgedFault:
         return max(self.faults, key=lambda each: (each.until, each.fault.xid is not None, -each.fault.start))
 
 
@@ -105,23 +105,28 @@ def machine_at(machines: Sequence[Machine], at: float) -> str:
 
 
 def judge(
-    reports: Iterable[Report], of_jobs: Iterable[JobFault], machines: Sequence[Machine], mendings: Sequence[Mending]
-) -> list[Judged]:
+    reports: Iterable[FaultReport],
+    of_jobs: Iterable[JobFault],
+    machines: Sequence[Machine],
+    finished_repairs: Sequence[FinishedRepair],
+) -> list[JudgedFault]:
     """Every fault of one node name, with its end. Oldest first."""
-    judged = [_with_end(report, machines, mendings) for report in reports]
+    judged = [_with_end(report, machines, finished_repairs) for report in reports]
     for seen in sorted(of_jobs, key=lambda each: each.at):
         same = next((index for index, known in enumerate(judged) if _explains(known, seen)), None)
         if same is None:
-            judged.append(_with_end(Report(machine_at(machines, seen.at), _as_fault(seen)), machines, mendings))
+            judged.append(
+                _with_end(FaultReport(machine_at(machines, seen.at), _as_fault(seen)), machines, finished_repairs)
+            )
         elif (known := judged[same]).fault.source == A_VERDICT:
             again = replace(known.fault, end=seen.at, last_event=seen.at)
-            judged[same] = _with_end(Report(known.machine, again), machines, mendings)
+            judged[same] = _with_end(FaultReport(known.machine, again), machines, finished_repairs)
     return sorted(judged, key=lambda each: each.fault.start)
 
 
-def spells(judged: Iterable[Judged]) -> list[Spell]:
+def faulty_periods(judged: Iterable[JudgedFault]) -> list[FaultyPeriod]:
     """Joins sure faults that overlap into periods. Both the input and the result are oldest first."""
-    found: list[Spell] = []
+    found: list[FaultyPeriod] = []
     until = -inf
     for each in judged:
         if not each.fault.sure:
@@ -130,23 +135,25 @@ def spells(judged: Iterable[Judged]) -> list[Spell]:
             found[-1].faults.append(each)
             until = max(until, each.until)
         else:
-            found.append(Spell(each.fault.start, [each]))
+            found.append(FaultyPeriod(each.fault.start, [each]))
             until = each.until
     return found
 
 
-def _continues(spell: Spell, until: float, later: Judged) -> bool:
+def _continues(period: FaultyPeriod, until: float, later: JudgedFault) -> bool:
     """Whether the fault extends the period. With whole seconds, one just after a repair can seem to begin before it."""
-    was_ended = all(each.ending in ("repaired", "marked", "deleted") for each in spell.faults)
+    was_ended = all(each.ending in ("repaired", "marked", "deleted") for each in period.faults)
     outlasts_the_end = was_ended and later.until > until
     return later.fault.start <= until and not outlasts_the_end
 
 
-def _with_end(report: Report, machines: Sequence[Machine], mendings: Sequence[Mending]) -> Judged:
+def _with_end(
+    report: FaultReport, machines: Sequence[Machine], finished_repairs: Sequence[FinishedRepair]
+) -> JudgedFault:
     fault = report.fault
-    ends: list[tuple[float, Ending | None]] = []
+    ends: list[tuple[float, FaultEnding | None]] = []
     ends += [(each.gone, "deleted") for each in machines if each.uid == report.machine and each.gone is not None]
-    ends += [(each.at, each.ending) for each in mendings if fault.start <= each.covers]
+    ends += [(each.at, each.ending) for each in finished_repairs if fault.start <= each.covers]
     if fault.end is None:
         ends.append((inf, None))
     elif fault.sure and fault.end == fault.last_event:
@@ -154,10 +161,10 @@ def _with_end(report: Report, machines: Sequence[Machine], mendings: Sequence[Me
     else:
         ends.append((fault.end, "cleared"))
     until, ending = min(ends, key=lambda end: end[0])
-    return Judged(report.machine, fault, until, ending)
+    return JudgedFault(report.machine, fault, until, ending)
 
 
-def _explains(known: Judged, seen: JobFault) -> bool:
+def _explains(known: JudgedFault, seen: JobFault) -> bool:
     """Whether a known fault explains the job's.
 
     One that has ended since does only if the job was running before then.

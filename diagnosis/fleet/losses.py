@@ -12,7 +12,7 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from diagnosis.categories import Category
-from diagnosis.fleet.exposure import Lanes, Stretch, joined
+from diagnosis.fleet.exposure import Interval, Lanes, joined
 from diagnosis.verdict import Incident, Verdict
 
 Kind = Literal["restarting", "waiting", "stalled", "failed_attempt"]
@@ -50,7 +50,7 @@ class _Outage(NamedTuple):
 _Account = tuple[Kind, Cause, float]  # with the start of its outage, wait or stall
 
 
-def losses(verdict: Verdict, lanes: Lanes, gpus: Mapping[str, int], stalls: list[Stretch]) -> Iterator[Loss]:
+def losses(verdict: Verdict, lanes: Lanes, gpus: Mapping[str, int], stalls: list[Interval]) -> Iterator[Loss]:
     """The job's losses. `gpus` is by replica."""
     outages = [(each, outage) for each in verdict.incidents if (outage := _outage(each, verdict))]
     if _trains_together(verdict, lanes):
@@ -93,7 +93,7 @@ def _outage(incident: Incident, verdict: Verdict) -> _Outage | None:
     return _Outage(incident.began_at.timestamp(), end.timestamp() if end else inf, cause, bool(end) or still_down)
 
 
-def _of_gang(lanes: Lanes, gpus: Mapping[str, int], outages: list[_Outage], stalls: list[Stretch]) -> list[Loss]:
+def _of_gang(lanes: Lanes, gpus: Mapping[str, int], outages: list[_Outage], stalls: list[Interval]) -> list[Loss]:
     """The losses of replicas that train together: one for each unbroken period, so that any part can be prorated."""
     outages, stalls = sorted(outages), joined(stalls, 0)
     cuts = [at for each in outages for at in (each.start, each.end)] + [at for each in stalls for at in each]
@@ -116,7 +116,7 @@ def _of_gang(lanes: Lanes, gpus: Mapping[str, int], outages: list[_Outage], stal
 
 
 def _charges(
-    now: _Slice, outages: list[_Outage], stalls: list[Stretch], waits: list[Stretch]
+    now: _Slice, outages: list[_Outage], stalls: list[Interval], waits: list[Interval]
 ) -> Iterator[tuple[_Account, int]]:
     held = now.running + now.idle
     if stall := _during(stalls, now.start):
@@ -135,9 +135,9 @@ def _charges(
         yield ("failed_attempt", outages[begun].cause, outages[begun].start), held
 
 
-def _during(stretches: list[Stretch], at: float) -> Stretch | None:
-    begun = bisect_right(stretches, at, key=lambda each: each.start)
-    return stretches[begun - 1] if begun and at < stretches[begun - 1].end else None
+def _during(intervals: list[Interval], at: float) -> Interval | None:
+    begun = bisect_right(intervals, at, key=lambda each: each.start)
+    return intervals[begun - 1] if begun and at < intervals[begun - 1].end else None
 
 
 def _slices(lanes: Lanes, gpus: Mapping[str, int], cuts: list[float]) -> Iterator[_Slice]:

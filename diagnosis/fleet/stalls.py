@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from math import inf
 
-from diagnosis.fleet.exposure import Stretch
+from diagnosis.fleet.exposure import Interval
 from diagnosis.verdict import Verdict
 
 _FINDINGS = ("stalled", "replica_dead_job_running")
 
 
-def stalls(verdict: Verdict, previous: Verdict | None, known: Iterable[Stretch]) -> list[Stretch]:
+def stalls(verdict: Verdict, previous: Verdict | None, known: Iterable[Interval]) -> list[Interval]:
     """`known` are the stalls as of `previous`.
 
     One that ended in more output or in success is dropped: the job was only quiet.
@@ -17,8 +17,8 @@ def stalls(verdict: Verdict, previous: Verdict | None, known: Iterable[Stretch])
     since, before = _since(verdict), _since(previous) if previous else None
     found = [each for each in known if before is None or each.start < before]
     if before is not None and before != since and (end := _bad_end(verdict, before)):
-        found.append(Stretch(before, end))
-    return found if since is None else [*found, Stretch(since, inf)]
+        found.append(Interval(before, end))
+    return found if since is None else [*found, Interval(since, inf)]
 
 
 def _since(verdict: Verdict) -> float | None:

@@ -15,7 +15,7 @@ FEWEST_STRIKES = 3
 SUSPECT, UNUSUAL = 0.1, 1.0
 
 
-class Record(NamedTuple):
+class NodeRecord(NamedTuple):
     strikes: int
     hours: float
 
@@ -26,11 +26,11 @@ class Score(NamedTuple):
     chance: float
 
 
-def judge(records: Mapping[str, Record]) -> dict[str, Score]:
+def judge(records: Mapping[str, NodeRecord]) -> dict[str, Score]:
     """Scores each node. Suspects are set aside and the rest scored again, or a very bad node would hide a bad one."""
     # A node that fails its pods at once has hardly run, and that alone must not make any count look impossible.
     struck = {
-        name: Record(each.strikes, max(each.hours, each.strikes)) for name, each in records.items() if each.strikes
+        name: NodeRecord(each.strikes, max(each.hours, each.strikes)) for name, each in records.items() if each.strikes
     }
     clean_hours = sum(each.hours for each in records.values() if not each.strikes)
     suspects: set[str] = set()
@@ -39,7 +39,9 @@ def judge(records: Mapping[str, Record]) -> dict[str, Score]:
         strikes, hours = sum(each.strikes for each in rest), clean_hours + sum(each.hours for each in rest)
         scores = {}
         for name, own in struck.items():
-            others = Record(strikes, hours) if name in suspects else Record(strikes - own.strikes, hours - own.hours)
+            others = (
+                NodeRecord(strikes, hours) if name in suspects else NodeRecord(strikes - own.strikes, hours - own.hours)
+            )
             scores[name] = _score(own, others, len(records))
         found = {name for name, score in scores.items() if score.standing == "suspect"}
         if found <= suspects:
@@ -53,7 +55,7 @@ def _clean(own_hours: float, strikes: int, hours: float) -> Score:
     return Score("ordinary", own_hours * strikes / others if others >= 1e-6 else 0, 1.0)
 
 
-def _score(own: Record, others: Record, nodes: int) -> Score:
+def _score(own: NodeRecord, others: NodeRecord, nodes: int) -> Score:
     if others.hours < 1e-6:
         return Score("ordinary", own.strikes, 1.0)
     chance = at_least(own.strikes, own.strikes + others.strikes, own.hours / (own.hours + others.hours))

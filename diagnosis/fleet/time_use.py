@@ -7,7 +7,7 @@ from diagnosis import kinds
 from diagnosis.facts import CompactedRange
 from diagnosis.fleet.exposure import Lanes
 from diagnosis.goodput.figures import Part
-from diagnosis.goodput.held import Held, holdings
+from diagnosis.goodput.held import HeldGpus, held_intervals
 from diagnosis.verdict import FINISHED, Timeline, Verdict
 
 UPDATED_EVERY = 5 * 60  # seconds. A running job's last phase grows in steps of this, and not with each sample
@@ -26,7 +26,7 @@ def time_uses(
     """The held time and its parts. A job with too little known for its own goodput has no parts, to avoid skew."""
     if verdict.goodput is None and kinds.current().kind(verdict.kind).serves:
         return  # its GPUs are not for training, as far as we can see
-    yield from (TimeUse("held", *each) for each in Held(holdings(lanes, gpus, ranges)).stretches())
+    yield from (TimeUse("held", *each) for each in HeldGpus(held_intervals(lanes, gpus, ranges)).intervals())
     if verdict.goodput is None or verdict.goodput.share is None:
         return
     for phase in timeline.phases:

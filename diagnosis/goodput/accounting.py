@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from diagnosis.context import JobContext
-from diagnosis.fleet.exposure import Stretch, lanes_of
+from diagnosis.fleet.exposure import Interval, lanes_of
 from diagnosis.goodput import costs, phases, restarts
 from diagnosis.goodput.attempts import attempts_of, unread_runs
 from diagnosis.goodput.costs import HOUR
-from diagnosis.goodput.figures import STANDSTILLS, Phase, PhaseKind, goodput_of
-from diagnosis.goodput.held import Held, holdings
+from diagnosis.goodput.figures import STALL_FINDINGS, Phase, PhaseKind, goodput_of
+from diagnosis.goodput.held import HeldGpus, held_intervals
 from diagnosis.goodput.phases import JobHistory, Period
 from diagnosis.times import moment
 from diagnosis.verdict import Incident, Timeline, Verdict
@@ -22,14 +22,16 @@ def account(context: JobContext, verdict: Verdict, timeline: Timeline, last_evid
         _without_times(context, verdict)
         return
     findings = {finding.code for finding in verdict.findings}
-    is_stalled = not findings.isdisjoint(STANDSTILLS)
+    is_stalled = not findings.isdisjoint(STALL_FINDINGS)
     if verdict.ended_at:
         until = verdict.ended_at.timestamp()
     else:  # up to the last evidence, so that time alone does not change a healthy job's verdict
         until = max(context.now if is_stalled else last_evidence, attempts[-1].last.at)
     gpus = {replica: pods[-1].gpus for replica, pods in context.replicas.items()}
     has_gpus = any(gpus.values())
-    held = Held(holdings(lanes_of(timeline, until), gpus if has_gpus else dict.fromkeys(gpus, 1), context.facts.folds))
+    held = HeldGpus(
+        held_intervals(lanes_of(timeline, until), gpus if has_gpus else dict.fromkeys(gpus, 1), context.facts.folds)
+    )
     incidents = _dated(verdict.incidents)
     job = JobHistory(
         attempts=attempts,
@@ -40,8 +42,8 @@ def account(context: JobContext, verdict: Verdict, timeline: Timeline, last_evid
         is_stalled=is_stalled,
         diverged_after=restarts.last_step_before_nan(attempts[-1].segment) if "loss_diverged" in findings else None,
         is_retry=bool(verdict.run and (verdict.run.attempt or 1) > 1),
-        unread=[*unread_runs(context), *(Stretch(gap.start, gap.end) for gap in context.gaps if gap.lost)],
-        compacted=[Stretch(each.start, each.end) for each in context.facts.folds],
+        unread=[*unread_runs(context), *(Interval(gap.start, gap.end) for gap in context.gaps if gap.lost)],
+        compacted=[Interval(each.start, each.end) for each in context.facts.folds],
         next_attempt=next(iter(context.attached(restarts.SOURCE, restarts.NextAttempt)), None),
     )
     periods = [period for period in phases.periods(job) if period.end > period.start]
@@ -49,7 +51,7 @@ def account(context: JobContext, verdict: Verdict, timeline: Timeline, last_evid
         incident.cost = cost
     if periods:
         verdict.goodput = goodput_of(hours_of(periods, held), "gpu" if has_gpus else "pod", moment(periods[-1].end))
-        timeline.phases = list(_phases(periods, held if has_gpus else Held([])))
+        timeline.phases = list(_phases(periods, held if has_gpus else HeldGpus([])))
 
 
 def _dated(incidents: list[Incident]) -> list[tuple[float, Incident]]:
@@ -57,14 +59,14 @@ def _dated(incidents: list[Incident]) -> list[tuple[float, Incident]]:
     return sorted(found, key=lambda each: each[0])
 
 
-def hours_of(periods: list[Period], held: Held) -> dict[PhaseKind, float]:
+def hours_of(periods: list[Period], held: HeldGpus) -> dict[PhaseKind, float]:
     hours: dict[PhaseKind, float] = defaultdict(float)
     for period in periods:
         hours[period.kind] += held.seconds(period.start, period.end) / HOUR
     return hours
 
 
-def _phases(periods: list[Period], gpus: Held) -> Iterator[Phase]:
+def _phases(periods: list[Period], gpus: HeldGpus) -> Iterator[Phase]:
     for kind, alike in groupby(periods, key=lambda period: period.kind):
         found = list(alike)
         start, end = found[0].start, found[-1].end

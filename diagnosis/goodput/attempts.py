@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
-from diagnosis.fleet.exposure import Stretch
+from diagnosis.fleet.exposure import Interval
 from diagnosis.pods import main_container, main_runs
 from diagnosis.progress.series import Segment
 
@@ -18,7 +18,7 @@ class Point(NamedTuple):
     pause: float = 0.0  # the seconds since the previous point that were not spent on steps
 
 
-class Attempt(NamedTuple):
+class TrainingAttempt(NamedTuple):
     segment: Segment
     points: list[Point]  # never empty. The first is where stepping began, if `is_seen_from_start`
     is_seen_from_start: bool
@@ -43,7 +43,7 @@ class Attempt(NamedTuple):
         return before.at + (after.at - before.at) * (step - before.step) / (after.step - before.step)
 
 
-def attempt_of(segment: Segment, started: float | None = None) -> Attempt | None:
+def attempt_of(segment: Segment, started: float | None = None) -> TrainingAttempt | None:
     """None if its log has no times."""
     points: list[Point] = []
     for sample in segment.samples:
@@ -59,9 +59,9 @@ def attempt_of(segment: Segment, started: float | None = None) -> Attempt | None
     if resumed is not None and resumed < first.step and pace:
         # No line says when the first step began, so go back from the first line at the pace that followed it.
         began = max(first.at - (first.step - resumed) * pace, min(started or -inf, first.at))
-        return Attempt(segment, [Point(began, resumed), *points], True, started)
+        return TrainingAttempt(segment, [Point(began, resumed), *points], True, started)
     is_first_step = resumed is not None and first.step <= resumed + 1
-    return Attempt(segment, points, is_first_step, started)
+    return TrainingAttempt(segment, points, is_first_step, started)
 
 
 def opening_pace(segment: Segment) -> float | None:
@@ -70,14 +70,14 @@ def opening_pace(segment: Segment) -> float | None:
     return next((sample.seconds_per_step for sample in samples if sample.seconds_per_step), None)
 
 
-def attempts_of(context: JobContext) -> list[Attempt]:
+def attempts_of(context: JobContext) -> list[TrainingAttempt]:
     """The job's attempts, oldest first. Empty unless all of them have times."""
     found = [_with_its_container(context, segment) for segment in context.series.segments]
     timed = [attempt for attempt in found if attempt]
     return timed if len(timed) == len(found) else []
 
 
-def _with_its_container(context: JobContext, segment: Segment) -> Attempt | None:
+def _with_its_container(context: JobContext, segment: Segment) -> TrainingAttempt | None:
     pod = _pod_of(context, segment)
     if pod is None:
         return attempt_of(segment)
@@ -99,7 +99,7 @@ def _pod_of(context: JobContext, segment: Segment) -> PodFact | None:
     return next((each for each in context.pods if each.uid == segment.pod_uid), None)
 
 
-def unread_runs(context: JobContext) -> Iterator[Stretch]:
+def unread_runs(context: JobContext) -> Iterator[Interval]:
     """When a replica that prints progress ran but left neither steps nor a log. It may or may not have trained."""
     printers = [(pod, segment) for segment in context.series.segments if (pod := _pod_of(context, segment))]
     with_steps = {(pod.uid, segment.restart) for pod, segment in printers}
@@ -108,4 +108,4 @@ def unread_runs(context: JobContext) -> Iterator[Stretch]:
             for run in main_runs(pod):
                 log = context.logs(pod).get((run.container, run.restart))
                 if (pod.uid, run.restart) not in with_steps and (log is None or log.missing):
-                    yield Stretch(context.started_at(pod, run), context.finished_at(pod, run) or pod.gone_seen or inf)
+                    yield Interval(context.started_at(pod, run), context.finished_at(pod, run) or pod.gone_seen or inf)

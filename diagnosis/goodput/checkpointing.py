@@ -10,7 +10,7 @@ from math import sqrt
 from statistics import median
 from typing import NamedTuple
 
-from diagnosis.goodput.attempts import Attempt
+from diagnosis.goodput.attempts import TrainingAttempt
 
 FEWEST_FAILURES = 3
 FEWEST_SAVES = 3
@@ -44,7 +44,7 @@ class Schedule(NamedTuple):
         return self.interval >= LEAST_EXCESS * self.best_interval and self.gain >= LEAST_GAIN
 
 
-def schedule(attempts: Sequence[Attempt], faults: Sequence[float]) -> Schedule | None:
+def schedule(attempts: Sequence[TrainingAttempt], faults: Sequence[float]) -> Schedule | None:
     """None without enough failures and timed saves."""
     failures = sum(_is_chance_failure(attempts, index, faults) for index in range(len(attempts) - 1))
     saves = [each for attempt in attempts for each in attempt.segment.checkpoints]
@@ -57,7 +57,7 @@ def schedule(attempts: Sequence[Attempt], faults: Sequence[float]) -> Schedule |
     return Schedule(failures, trained / failures, median(save_times), min(intervals))
 
 
-def _is_chance_failure(attempts: Sequence[Attempt], index: int, faults: Sequence[float]) -> bool:
+def _is_chance_failure(attempts: Sequence[TrainingAttempt], index: int, faults: Sequence[float]) -> bool:
     """Whether an incident ended the attempt and the next got further.
 
     Checkpoints do not help with a bug at one step.
@@ -67,7 +67,7 @@ def _is_chance_failure(attempts: Sequence[Attempt], index: int, faults: Sequence
     return had_incident and later[0].last.step > attempt.last.step
 
 
-def _intervals(attempt: Attempt) -> Iterator[float]:
+def _intervals(attempt: TrainingAttempt) -> Iterator[float]:
     """The times between the attempt's saves, and from its start to the first."""
     steps = [attempt.first.step] if attempt.is_seen_from_start else []
     steps += [each.step for each in attempt.segment.checkpoints]

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from diagnosis.goodput import restarts
-from diagnosis.goodput.attempts import Attempt
+from diagnosis.goodput.attempts import TrainingAttempt
 from diagnosis.goodput.figures import Cost
-from diagnosis.goodput.held import Held
+from diagnosis.goodput.held import HeldGpus
 from diagnosis.goodput.phases import JobHistory, Period
 from diagnosis.goodput.restarts import NextAttempt
 from diagnosis.progress.series import Segment, steps_lost
@@ -14,7 +14,7 @@ from diagnosis.tolerances import CLOCK_TOLERANCE
 HOUR = 3600
 
 
-def costs(job: JobHistory, periods: list[Period], gpus: Held | None) -> list[Cost]:
+def costs(job: JobHistory, periods: list[Period], gpus: HeldGpus | None) -> list[Cost]:
     """One cost for each fault. If several came between two attempts, the first is charged with the lost steps."""
     found = [Cost(steps_lost=0) for _ in job.faults]  # the cost of a fault that the job trained through
     for index, faults in job.interruptions.items():
@@ -61,7 +61,7 @@ def of_steps(segments: Sequence[Segment], index: int, next_attempt: NextAttempt 
     return cost
 
 
-def caught_up_at(later: Iterable[Attempt], step: int) -> float | None:
+def caught_up_at(later: Iterable[TrainingAttempt], step: int) -> float | None:
     """When one of these attempts first reached that step. None if none has, or if we did not see it."""
     for attempt in later:
         if attempt.segment.dropped_before:

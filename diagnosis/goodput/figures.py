@@ -10,7 +10,7 @@ Part = Literal["productive", "startup", "redone", "stalled", "recovery"]
 PhaseKind = Literal["productive", "startup", "redone", "stalled", "recovery", "unknown"]
 Unit = Literal["gpu", "pod"]
 PARTS: tuple[Part, ...] = get_args(Part)
-STANDSTILLS = ("stalled", "replica_dead_job_running")  # the findings for a running job that is making no steps
+STALL_FINDINGS = ("stalled", "replica_dead_job_running")  # the findings for a running job that is making no steps
 
 # If less of a job's time is known, its start-up and recovery would outweigh the steps that we cannot judge.
 LEAST_COVERAGE = 0.5

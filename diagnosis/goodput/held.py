@@ -12,22 +12,22 @@ from diagnosis.fleet import compacted
 from diagnosis.fleet.exposure import BRIDGED, Lanes, joined
 
 
-class Holding(NamedTuple):
+class HeldInterval(NamedTuple):
     start: float
     end: float  # infinite while it lasts
     gpus: float  # on average
 
 
-def holdings(lanes: Lanes, gpus: Mapping[str, int], ranges: list[CompactedRange]) -> Iterator[Holding]:
+def held_intervals(lanes: Lanes, gpus: Mapping[str, int], ranges: list[CompactedRange]) -> Iterator[HeldInterval]:
     """`gpus` is by replica. The pods in a compacted range are not kept, so the range counts at the job's full size."""
     for replica, pieces in compacted.outside(lanes, ranges).items():
         with_a_node = (piece for piece in pieces if piece.kind != "pending")
-        yield from (Holding(piece.start, piece.end, gpus[replica]) for piece in with_a_node if gpus[replica])
-    yield from (Holding(each.start, each.end, sum(gpus.values())) for each in ranges)
+        yield from (HeldInterval(piece.start, piece.end, gpus[replica]) for piece in with_a_node if gpus[replica])
+    yield from (HeldInterval(each.start, each.end, sum(gpus.values())) for each in ranges)
 
 
-class Held:
-    def __init__(self, found: Iterable[Holding]) -> None:
+class HeldGpus:
+    def __init__(self, found: Iterable[HeldInterval]) -> None:
         changes: dict[float, float] = defaultdict(float)
         for start, end, gpus in found:
             changes[start] += gpus
@@ -51,9 +51,9 @@ class Held:
         index = bisect_right(self._times, at) - 1
         return 0.0 if index < 0 else self._totals[index] + self._levels[index] * (at - self._times[index])
 
-    def stretches(self) -> list[Holding]:
+    def intervals(self) -> list[HeldInterval]:
         """The same GPU seconds in a few rows. What is held now gets an open-ended row, which needs no updates."""
-        closed = joined((stretch for level, stretch in self._steps if level), BRIDGED)
-        rows = [Holding(start, end, self.seconds(start, end) / (end - start)) for start, end in closed]
+        closed = joined((interval for level, interval in self._steps if level), BRIDGED)
+        rows = [HeldInterval(start, end, self.seconds(start, end) / (end - start)) for start, end in closed]
         is_holding = bool(self._levels and self._levels[-1])
-        return [*rows, Holding(self._times[-1], inf, self._levels[-1])] if is_holding else rows
+        return [*rows, HeldInterval(self._times[-1], inf, self._levels[-1])] if is_holding else rows

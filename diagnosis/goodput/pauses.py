@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
 
-from diagnosis.fleet.exposure import Stretch
-from diagnosis.goodput.attempts import Attempt, Point
+from diagnosis.fleet.exposure import Interval
+from diagnosis.goodput.attempts import Point, TrainingAttempt
 from diagnosis.tolerances import SHORTEST_STALL
 
 ROUTINE_AFTER = 3  # pauses of about one length
@@ -13,10 +13,10 @@ ALIKE = 1.25  # the ratio of two lengths that are about the same
 RECENT_POINTS = 9
 
 
-def stalls(attempts: Sequence[Attempt]) -> list[Stretch]:
+def stalls(attempts: Sequence[TrainingAttempt]) -> list[Interval]:
     """The long pauses that training recovered from by itself."""
     pauses = [
-        Stretch(before.at, before.at + length)
+        Interval(before.at, before.at + length)
         for attempt in attempts
         for before, after in pairwise(attempt.points)
         if (length := _unexplained_pause(attempt, before, after))
@@ -25,7 +25,7 @@ def stalls(attempts: Sequence[Attempt]) -> list[Stretch]:
     return [pause for pause, length in zip(pauses, lengths, strict=True) if not _is_routine(length, lengths)]
 
 
-def _unexplained_pause(attempt: Attempt, before: Point, after: Point) -> float:
+def _unexplained_pause(attempt: TrainingAttempt, before: Point, after: Point) -> float:
     # Between thinned points, many short pauses add up. So a single long pause must fill most of the interval.
     if after.pause < max(SHORTEST_STALL, (after.at - before.at) / 2):
         return 0
@@ -41,7 +41,7 @@ def _is_routine(length: float, lengths: list[float]) -> bool:
     return sum(length / ALIKE <= other <= length * ALIKE for other in lengths) >= ROUTINE_AFTER
 
 
-def is_overdue(attempt: Attempt, at: float) -> bool:
+def is_overdue(attempt: TrainingAttempt, at: float) -> bool:
     """Whether its next step should have been logged long before then."""
     intervals = [after.at - before.at for before, after in pairwise(attempt.points[-RECENT_POINTS:])]
     return at - attempt.last.at >= SHORTEST_STALL + (median(intervals) if intervals else 0)

@@ -7,9 +7,9 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
-from diagnosis.fleet.exposure import Stretch, joined
+from diagnosis.fleet.exposure import Interval, joined
 from diagnosis.goodput import pauses, restarts
-from diagnosis.goodput.attempts import Attempt
+from diagnosis.goodput.attempts import TrainingAttempt
 from diagnosis.goodput.figures import PhaseKind
 from diagnosis.goodput.restarts import NOTHING_LOST, NextAttempt, Resume, Slice
 from diagnosis.tolerances import CLOCK_TOLERANCE, LONGEST_STOP
@@ -27,7 +27,7 @@ class Period(NamedTuple):
 class JobHistory:
     """Everything about a job that the accounting needs."""
 
-    attempts: list[Attempt]  # never empty
+    attempts: list[TrainingAttempt]  # never empty
     faults: list[float]  # when each incident began, in order
     state: State
     since: float  # when it first held anything
@@ -35,8 +35,10 @@ class JobHistory:
     is_stalled: bool = False  # a finding says that it is stalled now
     diverged_after: int | None = None  # the steps after this one have a NaN loss, so they will be thrown away
     is_retry: bool = False  # a later attempt of a run, whose start-up counts as recovery
-    unread: list[Stretch] = field(default_factory=list)  # periods whose logs we lack, in which steps may have been done
-    compacted: list[Stretch] = field(default_factory=list)  # periods of which nothing is known
+    unread: list[Interval] = field(
+        default_factory=list
+    )  # periods whose logs we lack, in which steps may have been done
+    compacted: list[Interval] = field(default_factory=list)  # periods of which nothing is known
     next_attempt: NextAttempt | None = None
 
     @cached_property
@@ -125,7 +127,7 @@ def _after_steps(job: JobHistory, index: int, slices: list[Slice]) -> Iterator[P
     yield from _before_steps(job, index, stopped)
 
 
-def _last_moments(attempt: Attempt, stopped: float, slices: list[Slice]) -> PhaseKind:
+def _last_moments(attempt: TrainingAttempt, stopped: float, slices: list[Slice]) -> PhaseKind:
     """What the time between an attempt's last logged step and its fault went into."""
     next_step = next(each for each in slices if each.above <= attempt.last.step < each.through)
     if not pauses.is_overdue(attempt, stopped):
@@ -134,11 +136,11 @@ def _last_moments(attempt: Attempt, stopped: float, slices: list[Slice]) -> Phas
     return "stalled" if _is_read_until(attempt, stopped) and not trained_unseen else "unknown"
 
 
-def _is_read_until(attempt: Attempt, at: float) -> bool:
+def _is_read_until(attempt: TrainingAttempt, at: float) -> bool:
     return attempt.read_until >= at - CLOCK_TOLERANCE
 
 
-def _after_the_last_step(job: JobHistory, attempt: Attempt) -> Iterator[Period]:
+def _after_the_last_step(job: JobHistory, attempt: TrainingAttempt) -> Iterator[Period]:
     """The time after the last step of a job that was not cut short. A step in progress is not counted yet."""
     start, end = attempt.last.at, job.until
     if job.state not in FINISHED:
@@ -171,15 +173,15 @@ def _before_steps(job: JobHistory, index: int, start: float) -> Iterator[Period]
 
 
 def _overlaid(
-    found: Iterable[Period], stretches: list[Stretch], kind: PhaseKind, *, keeps_fault: bool = True
+    found: Iterable[Period], intervals: list[Interval], kind: PhaseKind, *, keeps_fault: bool = True
 ) -> Iterator[Period]:
     """The periods, with the parts that lie in those intervals changed to `kind`."""
-    stretches = joined(stretches, 0)
+    intervals = joined(intervals, 0)
     for period in found:
         start = period.start
-        for each in stretches:
+        for each in intervals:
             if each.end > start and each.start < period.end:
-                inside = Stretch(max(each.start, start), min(each.end, period.end))
+                inside = Interval(max(each.start, start), min(each.end, period.end))
                 yield period._replace(start=start, end=inside.start)
                 yield Period(kind, *inside, period.fault if keeps_fault else None)
                 start = inside.end

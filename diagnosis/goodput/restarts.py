@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from diagnosis.goodput.attempts import Attempt, opening_pace
+from diagnosis.goodput.attempts import TrainingAttempt, opening_pace
 from diagnosis.progress.series import Segment
 
 SOURCE, KEY = "goodput", "next-attempt"  # of the attachment that holds a NextAttempt
@@ -40,7 +40,7 @@ class Slice(NamedTuple):
     lost_after: int | None = None  # the index of the attempt whose end lost them
 
 
-def resume_of(attempt: Attempt) -> Resume:
+def resume_of(attempt: TrainingAttempt) -> Resume:
     """Where the attempt resumed. If its log does not say, the time before its first step bounds the answer."""
     if (step := attempt.segment.resumed_from) is not None:
         return Resume(step, step)
@@ -65,7 +65,7 @@ def last_step_before_nan(segment: Segment) -> int | None:
     return next((sample.step for sample in reversed(reported) if not sample.is_nan), segment.resumed_from or 0)
 
 
-def slices(attempts: Sequence[Attempt], resumes: Sequence[Resume]) -> list[list[Slice]]:
+def slices(attempts: Sequence[TrainingAttempt], resumes: Sequence[Resume]) -> list[list[Slice]]:
     """Each attempt's steps by fate, lowest first. `resumes[i]` followed attempt i, and any more came in later jobs."""
     abandoned = {index for index in range(len(attempts)) if _is_abandoned(attempts, index, resumes[index])}
     # The resume that began an abandoned attempt loses none of the earlier attempts' steps.
@@ -78,7 +78,7 @@ def slices(attempts: Sequence[Attempt], resumes: Sequence[Resume]) -> list[list[
     ]
 
 
-def _is_abandoned(attempts: Sequence[Attempt], index: int, resume: Resume) -> bool:
+def _is_abandoned(attempts: Sequence[TrainingAttempt], index: int, resume: Resume) -> bool:
     """Whether the attempt started over by mistake, and training then resumed from an earlier attempt's checkpoint."""
     is_beyond_it = attempts[index].last.step < resume.lowest < inf
     return is_beyond_it and any(each.first.step < resume.lowest <= each.last.step for each in attempts[:index])

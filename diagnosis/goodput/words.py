@@ -1,6 +1,6 @@
 """Progress, cost and goodput in words, the same on a page, in a terminal and in Slack."""
 
-from diagnosis.goodput.figures import PARTS, STANDSTILLS, Cost, Goodput, Part
+from diagnosis.goodput.figures import PARTS, STALL_FINDINGS, Cost, Goodput, Part
 from diagnosis.times import duration
 from diagnosis.verdict import Finding, Progress
 from diagnosis.words import count
@@ -66,7 +66,7 @@ def share_done(progress: Progress) -> float | None:
 
 def seconds_left(progress: Progress, state: str, findings: list[Finding]) -> float | None:
     """The time left at the recent pace, or else by the job's own estimate. None if it is not stepping, or is done."""
-    if state != "running" or any(finding.code in STANDSTILLS for finding in findings):
+    if state != "running" or any(finding.code in STALL_FINDINGS for finding in findings):
         return None
     if progress.step is None or not progress.total_steps or not progress.seconds_per_step:
         return progress.seconds_left or None

@@ -139,7 +139,9 @@ def known_mistake(effect: FaultEffect) -> bool | None:
     device-side assert, for example.
     """
     signal = effect.signal
-    is_known = signal.category in ("user_error", "config_error") and signal.clue and signal.clue.signature
+    is_known = (
+        signal.category in ("user_error", "config_error") and signal.logged_error and signal.logged_error.signature
+    )
     return False if is_known and effect.fault.category != "volume" else None
 
 
@@ -151,7 +153,10 @@ def explains_library_error(effect: FaultEffect) -> bool | None:
     words, signal = _WORDS.get(effect.fault.category), effect.signal
     if words is None or signal.category not in ("user_error", "config_error", "admission"):
         return None
-    return not (signal.clue and signal.clue.own_error) and re.search(words, signal.message, re.IGNORECASE) is not None
+    return (
+        not (signal.logged_error and signal.logged_error.own_error)
+        and re.search(words, signal.message, re.IGNORECASE) is not None
+    )
 
 
 def _reported(effect: FaultEffect) -> str:

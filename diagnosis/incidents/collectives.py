@@ -23,7 +23,7 @@ def find_straggler(gang: Gang) -> Straggler | None:
     for pod in gang.pods:
         log = gang.log(pod)
         for progress in log.summary.progress if log else ():
-            if progress.attempt == gang.attempt(pod).round:
+            if progress.attempt == gang.attempt(pod).launcher_attempt:
                 groups[progress.group].append((progress, pod))
     found = [each for members in groups.values() if (each := _behind(gang, members))]
     if len({each.pod.uid for each in found}) != 1:
@@ -47,6 +47,6 @@ def _behind(gang: Gang, members: list[tuple[CollectiveCount, PodFact]]) -> Strag
 
 
 def _host(gang: Gang, progress: CollectiveCount, logged_by: PodFact) -> PodFact | None:
-    if not gang.context.speaks_for_workers(logged_by):
+    if not gang.context.logs_for_workers(logged_by):
         return logged_by
     return gang.context.host_of(logged_by, None, progress.rank, gang.at) if progress.is_global else None

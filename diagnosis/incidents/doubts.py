@@ -66,7 +66,7 @@ def peers_failed_long_before(choice: Choice) -> Argument | None:
 
 def _may_follow_a_lost_peer(signal: Signal) -> bool:
     """Whether the failure could be a result of losing a peer, which can crash a process or garble what it reads."""
-    return signal.basis != "cluster" and signal.attempt.round != BEFORE_START
+    return signal.basis != "cluster" and signal.attempt.launcher_attempt != BEFORE_START
 
 
 @ASSESSMENTS.rule("peer-went-unwatched")
@@ -78,7 +78,7 @@ def peer_went_unwatched(choice: Choice) -> Argument | None:
     if not _may_follow_a_lost_peer(first):
         return None
     peers = filter(None, (context.pod_of(replica, first.at) for replica in context.replicas))
-    peer = next((pod for pod in peers if pod is not first.pod and context.lost_sight(pod) < first.at), None)
+    peer = next((pod for pod in peers if pod is not first.pod and context.unseen_since(pod) < first.at), None)
     if peer is None:
         return None
     text = f"{peer.name} went while we were not watching, and may have failed or been removed first."
@@ -119,8 +119,13 @@ def machine_may_be_at_fault(choice: Choice) -> Argument | None:
     another node crashed too.
     """
     signal = choice.winner.signal
-    if signal.clue is None or not signal.clue.doubt or signal.ambiguous or signal.category != "native_crash":
+    if (
+        signal.logged_error is None
+        or not signal.logged_error.doubt
+        or signal.ambiguous
+        or signal.category != "native_crash"
+    ):
         return None
     nodes = {other.pod.node for other in choice.others if other.pod and other.signal.category == signal.category}
     is_on_one_node = nodes <= {"", signal.pod.node if signal.pod else ""}
-    return doubt(step("missing", signal.clue.doubt, None, signal.pod)) if is_on_one_node else None
+    return doubt(step("missing", signal.logged_error.doubt, None, signal.pod)) if is_on_one_node else None

@@ -70,7 +70,7 @@ def pod_outlived_its_processes(incident: IncidentEvidence) -> Candidate | None:
     gang = incident.gang
     pod, victim = named_pod(gang) or (None, None)
     log = gang.log(pod) if pod else None
-    if pod is None or victim is None or log is None or log.summary.rounds or log.checked is not None:
+    if pod is None or victim is None or log is None or log.summary.failed_attempts or log.checked is not None:
         return None
     under_torchrun = any(incident.rank_table.processes(peer).first_rank is not None for peer in gang.pods)
     exited = latest(*(incident.context.finished_at(pod, run) for run in main_runs(pod))) or 0.0

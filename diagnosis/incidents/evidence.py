@@ -42,7 +42,7 @@ class IncidentEvidence:
         if signal.basis != "log" or signal.is_symptom:
             return signal.pod
         named = self.context.host_of(signal.pod, signal.peer, signal.place.rank, signal.at)
-        return named or (None if signal.pod and self.context.speaks_for_workers(signal.pod) else signal.pod)
+        return named or (None if signal.pod and self.context.logs_for_workers(signal.pod) else signal.pod)
 
     @cached_property
     def odd_one(self) -> Candidate | None:

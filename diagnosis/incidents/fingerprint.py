@@ -27,7 +27,13 @@ def error_fingerprint(category: str, message: str) -> str:
 
 def is_unrecognised(signal: Signal) -> bool:
     """Whether the signal is a logged error that matches no signature, and whose type does not show a bug in the job."""
-    clue = signal.clue
-    if clue is None or clue.role != "cause" or clue.signature or signal.fault or signal.message != clue.message:
+    logged_error = signal.logged_error
+    if (
+        logged_error is None
+        or logged_error.role != "cause"
+        or logged_error.signature
+        or signal.fault
+        or signal.message != logged_error.message
+    ):
         return False
-    return not is_own_error(Traceback(clue.message, clue.line, clue.line))
+    return not is_own_error(Traceback(logged_error.message, logged_error.line, logged_error.line))

@@ -5,7 +5,7 @@ from collections import Counter
 from diagnosis.context import JobContext
 from diagnosis.facts import LogFact, PodFact
 from diagnosis.pods import created_at, main_runs
-from diagnosis.signals import Attempt, Signal, step
+from diagnosis.signals import PodAttempt, Signal, step
 from diagnosis.tolerances import CLOCK_TOLERANCE, LONGEST_TIMEOUT
 from diagnosis.verdict import Step
 
@@ -36,7 +36,7 @@ class Gang:
     @property
     def no_worker_is_a_victim(self) -> bool:
         """If so, a worker's silence proves nothing: under a launcher, workers have no output of their own."""
-        return all(map(self.context.speaks_for_workers, self.victim_pods.values()))
+        return all(map(self.context.logs_for_workers, self.victim_pods.values()))
 
     def _takes_part(self, pod: PodFact) -> bool:
         runs = main_runs(pod)
@@ -58,14 +58,14 @@ class Gang:
         )
         return any(is_running) and not (pod.deleting and pod.deleting < self.at)
 
-    def attempt(self, pod: PodFact) -> Attempt:
+    def attempt(self, pod: PodFact) -> PodAttempt:
         """The attempt that the pod was on when the incident began."""
         if pod.uid in self.first_signals:
             return self.first_signals[pod.uid].attempt
         begun = [run for run in main_runs(pod) if self.context.started_at(pod, run) <= self.at]
         if begun:
-            return Attempt(begun[-1].container, begun[-1].restart)
-        return Attempt(*min(self.context.logs(pod), default=("", 0)))
+            return PodAttempt(begun[-1].container, begun[-1].restart)
+        return PodAttempt(*min(self.context.logs(pod), default=("", 0)))
 
     def log(self, pod: PodFact) -> LogFact | None:
         """The pod's log, if it was read up to the incident. An older copy cannot show that the pod was silent."""

@@ -53,4 +53,4 @@ class SignalGroup:
 
 
 def _attempt(signal: Signal) -> _AttemptKey:
-    return signal.pod.uid if signal.pod else "", signal.attempt.restart, signal.attempt.round
+    return signal.pod.uid if signal.pod else "", signal.attempt.restart, signal.attempt.launcher_attempt

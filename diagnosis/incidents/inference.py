@@ -37,7 +37,7 @@ def inferred(
         place=place or _only_rank(incident, pod),
         at=gang.at,
         steps=gang.main_signal.steps[:1],
-        clue=None,
+        logged_error=None,
         line=None,
     )
     return Candidate(signal, pod, arguments=arguments)

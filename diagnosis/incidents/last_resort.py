@@ -36,7 +36,7 @@ def first_exit(incident: IncidentEvidence) -> Candidate | None:
     place to start looking.
     """
     exits = sorted((signal for signal in incident.gang.unexplained if signal.pod), key=lambda signal: signal.at)
-    if not exits or exits[0].pod is None or incident.context.speaks_for_workers(exits[0].pod):
+    if not exits or exits[0].pod is None or incident.context.logs_for_workers(exits[0].pod):
         return None
     first = exits[0]
     second = next((signal for signal in exits if signal.pod is not first.pod), None)

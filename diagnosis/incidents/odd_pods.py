@@ -17,7 +17,7 @@ def never_started(incident: IncidentEvidence) -> Candidate | None:
     """
     gang, context = incident.gang, incident.context
     late = [pod for pod in gang.others if has_status(pod) and not gang.had_started(pod)]
-    late = [pod for pod in late if context.lost_sight(pod) > gang.at]
+    late = [pod for pod in late if context.unseen_since(pod) > gang.at]
     if not late:
         return None
     pod = late[0]

@@ -34,7 +34,7 @@ def of_unnamed_worker(candidate: Candidate, context: JobContext) -> Candidate | 
     launcher is not blamed.
     """
     signal, launcher = candidate.signal, candidate.signal.pod
-    if launcher is None or signal.basis != "log" or not context.speaks_for_workers(launcher):
+    if launcher is None or signal.basis != "log" or not context.logs_for_workers(launcher):
         return None
     if not (signal.declared or signal.peer or signal.place.rank is not None):
         return None
@@ -46,9 +46,16 @@ def of_unnamed_worker(candidate: Candidate, context: JobContext) -> Candidate | 
 def _is_process_failure(candidate: Candidate) -> bool:
     """Whether one training process failed, as opposed to the pod as a whole."""
     signal, pod = candidate.signal, candidate.signal.pod
-    if pod is None or signal.basis == "cluster" or signal.role != "cause" or signal.attempt.round == BEFORE_START:
+    if (
+        pod is None
+        or signal.basis == "cluster"
+        or signal.role != "cause"
+        or signal.attempt.launcher_attempt == BEFORE_START
+    ):
         return False
-    if signal.clue and signal.clue.doubt and not signal.clue.signature:  # the error may be handled, or another rank's
+    if (
+        signal.logged_error and signal.logged_error.doubt and not signal.logged_error.signature
+    ):  # the error may be handled, or another rank's
         return False
     return signal.attempt.container == main_container(pod) or not pod.containers
 

@@ -33,7 +33,11 @@ def category_from_kubernetes(choice: Choice) -> Argument | None:
 def category_from_signature(choice: Choice) -> Argument | None:
     """The category counts as proved if the error matches a log signature."""
     signal = choice.winner.signal
-    return Argument("proves_category") if _has_a_reason(signal) and signal.clue and signal.clue.signature else None
+    return (
+        Argument("proves_category")
+        if _has_a_reason(signal) and signal.logged_error and signal.logged_error.signature
+        else None
+    )
 
 
 @ASSESSMENTS.rule("category-from-exception")
@@ -41,8 +45,8 @@ def category_from_exception(choice: Choice) -> Argument | None:
     """An exception counts as proved to be the job's fault if its type means a programming mistake, or if the job's own
     code raised it.
     """
-    clue = choice.winner.signal.clue
-    return Argument("proves_category") if clue and clue.own_error else None
+    logged_error = choice.winner.signal.logged_error
+    return Argument("proves_category") if logged_error and logged_error.own_error else None
 
 
 @ASSESSMENTS.rule("unfamiliar-error")
@@ -50,8 +54,8 @@ def unfamiliar_error(choice: Choice) -> Argument | None:
     """An exception that matches no signature and shows no mistake in the job is still blamed on the job, but confidence
     is at most medium.
     """
-    signal, clue = choice.winner.signal, choice.winner.signal.clue
-    if clue is None or clue.signature or clue.own_error or signal.ambiguous:
+    signal, logged_error = choice.winner.signal, choice.winner.signal.logged_error
+    if logged_error is None or logged_error.signature or logged_error.own_error or signal.ambiguous:
         return None
     text = "We do not recognise this error, and neither its type nor its traceback shows that the job is at fault."
     return doubt(pointing_at(signal, "missing", text))

@@ -11,7 +11,7 @@ from diagnosis.incidents.decision import RootCause
 from diagnosis.incidents.evidence import IncidentEvidence
 from diagnosis.incidents.fingerprint import error_fingerprint
 from diagnosis.logs.summary import Outcome
-from diagnosis.signals import Attempt
+from diagnosis.signals import PodAttempt
 from diagnosis.verdict import AffectedRole, RankGroup
 
 _MOST_GROUPS = 12
@@ -32,7 +32,7 @@ class _Ending(NamedTuple):
     category: Category
     message: str
     pod: PodFact
-    attempt: Attempt
+    attempt: PodAttempt
     line: int | None
 
 

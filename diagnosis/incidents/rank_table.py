@@ -61,7 +61,7 @@ class RankTable:
         pod = rank.logged_by
         name = next((host for host, ranks in self.processes(pod).hosts if rank.number in ranks), None)
         named = self._context.host_of(pod, Peer(host=name) if name else None, rank.number, self._gang.at)
-        return named or (None if self._context.speaks_for_workers(pod) else pod)
+        return named or (None if self._context.logs_for_workers(pod) else pod)
 
     def place(self, rank: Rank) -> Place:
         first = self.processes(rank.logged_by).first_rank
@@ -70,12 +70,12 @@ class RankTable:
     def _read(self, pod: PodFact) -> Processes:
         log = self._gang.log(pod)
         assert log is not None
-        rounds = log.summary.rounds
+        failed_attempts = log.summary.failed_attempts
         if pod.uid in self._gang.first_signals:
-            number = self._gang.attempt(pod).round
+            number = self._gang.attempt(pod).launcher_attempt
         else:
-            number = sum(round.restarted for round in rounds)
-        return rounds[number].processes if 0 <= number < len(rounds) else log.summary.processes
+            number = sum(round.restarted for round in failed_attempts)
+        return failed_attempts[number].processes if 0 <= number < len(failed_attempts) else log.summary.processes
 
     @cached_property
     def _workers(self) -> list[PodFact]:
@@ -94,7 +94,7 @@ class RankTable:
 
     def _has_combined_log(self, pod: PodFact) -> bool:
         """Whether the pod's log holds the output of processes in other pods."""
-        return self._context.speaks_for_workers(pod) or len(self.processes(pod).hosts) > 1
+        return self._context.logs_for_workers(pod) or len(self.processes(pod).hosts) > 1
 
     @cached_property
     def _per_pod(self) -> int:

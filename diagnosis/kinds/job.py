@@ -12,7 +12,15 @@ from diagnosis.kinds.fix import Fix
 from diagnosis.kinds.job_policy import Action, Policy
 from diagnosis.kinds.slots import slots
 from diagnosis.kinds.tally import CannotCount, Counter, Spend, Tally, soonest_first
-from diagnosis.pods import deleted_at, ended_at, left_unseen, may_follow, may_have_been_swept, over_at, was_evicted
+from diagnosis.pods import (
+    deleted_at,
+    ended_at,
+    left_unseen,
+    may_follow,
+    may_have_been_deleted_first,
+    over_at,
+    was_evicted,
+)
 from diagnosis.times import earliest
 from diagnosis.tolerances import JOB_SYNC_DELAY, ONE_PASS
 
@@ -170,7 +178,7 @@ class BatchJob(Kind):
 
         A Job that gives up deletes only the pods that it has not seen fail.
         """
-        cleaned_up = self.ending and self.ending.state == "failed" and may_have_been_swept(pod)
+        cleaned_up = self.ending and self.ending.state == "failed" and may_have_been_deleted_first(pod)
         return deleted_at(pod) or (pod.deleting if cleaned_up else None)
 
     def _failure_time(self, pod: PodFact) -> float | None:

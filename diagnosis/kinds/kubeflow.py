@@ -18,7 +18,7 @@ from diagnosis.pods import (
     left_unseen,
     main_runs,
     may_follow,
-    may_have_been_swept,
+    may_have_been_deleted_first,
     over_at,
     self_restarting,
     was_evicted,
@@ -248,7 +248,7 @@ class KubeflowJob(Kind):
         spends: list[Spend] = []
         lost = [(deleted_at(pod) or (ended_at(pod) if pod.phase == "Failed" else None), pod) for pod in pods]
         for at, pod in sorted(((at, pod) for at, pod in lost if at is not None), key=lambda pair: pair[0]):
-            cleaned_up = spends and may_have_been_swept(pod)
+            cleaned_up = spends and may_have_been_deleted_first(pod)
             removed = (cleaned_up or deleted_at(pod) is not None) and not was_evicted(pod)
             if removed and (spends or self._is_cleanup(at) or (gave_up_at is not None and at >= gave_up_at)):
                 continue

@@ -16,8 +16,10 @@ def _credit(match: Match, rule: str) -> Match:
     return replace(match, rule=rule)
 
 
-CLUES = RuleSet[[Sequence[Match]], Match]("Which line of a log is the clue?", _credit)
-FALLBACKS = RuleSet[[Match, Sequence[Match]], Match]("Is there a better lead than a clue that says nothing?", _credit)
+ERROR_CHOICE = RuleSet[[Sequence[Match]], Match]("Which line of a log best explains the failure?", _credit)
+FALLBACKS = RuleSet[[Match, Sequence[Match]], Match](
+    "Is there a better lead than an error that gives no reason?", _credit
+)
 
 
 def _firm(matches: Sequence[Match], role: Role) -> list[Match]:
@@ -30,13 +32,13 @@ def _best(matches: Sequence[Match], role: Role) -> Match | None:
     return min(same, key=lambda match: (match.weight != "sure", match.non_fatal), default=None)
 
 
-@CLUES.rule("log-site-cause")
+@ERROR_CHOICE.rule("log-site-cause")
 def site_cause(matches: Sequence[Match]) -> Match | None:
     """A cause that a site's signature knows outranks every other line of the attempt."""
     return next((cause for cause in _firm(matches, "cause") if cause.is_from_site), None)
 
 
-@CLUES.rule("log-exhaustion")
+@ERROR_CHOICE.rule("log-exhaustion")
 def exhaustion(matches: Sequence[Match]) -> Match | None:
     """Running out of something, or a hardware fault, beats an earlier unknown error, since it has many disguises."""
     causes = _firm(matches, "cause")
@@ -45,19 +47,19 @@ def exhaustion(matches: Sequence[Match]) -> Match | None:
     return next((cause for cause in causes if cause.weight == "sure" and cause.category in _PHYSICAL), None)
 
 
-@CLUES.rule("log-first-cause")
+@ERROR_CHOICE.rule("log-first-cause")
 def first_cause(matches: Sequence[Match]) -> Match | None:
     """The earliest error that a process had by itself is chosen, whatever its victims logged before."""
     return min(_firm(matches, "cause"), key=lambda cause: cause.is_quoted, default=None)
 
 
-@CLUES.rule("log-first-victim")
+@ERROR_CHOICE.rule("log-first-victim")
 def first_victim(matches: Sequence[Match]) -> Match | None:
     """With no such error, the first report of a lost peer or a timeout is chosen."""
     return _best(_firm(matches, "victim"), "victim")
 
 
-@CLUES.rule("log-vague-cause")
+@ERROR_CHOICE.rule("log-vague-cause")
 def vague_cause(matches: Sequence[Match]) -> Match | None:
     """A wrapper, an abort or a warning is a doubtful cause. In a program that was stopped, only an exception is."""
     causes = [match for match in matches if match.role == "cause"]
@@ -72,7 +74,7 @@ def _vagueness(match: Match) -> tuple[bool, ...]:
     return match.category == "unknown", only_quoted, bare_abort, match.weight == "vague"
 
 
-@CLUES.rule("log-warning-of-victim")
+@ERROR_CHOICE.rule("log-warning-of-victim")
 def warning_of_victim(matches: Sequence[Match]) -> Match | None:
     """A warning of a lost peer makes a doubtful victim, unless the program was merely stopped."""
     victim = _best(matches, "victim")
@@ -80,7 +82,7 @@ def warning_of_victim(matches: Sequence[Match]) -> Match | None:
     return replace(victim, weight="doubtful") if victim and not merely_stopped else None
 
 
-@CLUES.rule("log-unexplained-exit")
+@ERROR_CHOICE.rule("log-unexplained-exit")
 def unexplained_exit(matches: Sequence[Match]) -> Match | None:
     """A launcher's report that a process failed is a doubtful cause, unless the program was stopped before."""
     exit, stop = _best(matches, "exit"), _best(matches, "stopped")
@@ -89,7 +91,7 @@ def unexplained_exit(matches: Sequence[Match]) -> Match | None:
     return replace(exit, role="cause", weight="doubtful", doubt="The process logged no error before it exited.")
 
 
-@CLUES.rule("log-launcher-complaint")
+@ERROR_CHOICE.rule("log-launcher-complaint")
 def launcher_complaint(matches: Sequence[Match]) -> Match | None:
     """A launcher's complaint of the rendezvous makes the pod a bystander. A vague one yields to a request to stop."""
     complaint = _best(matches, "bystander")
@@ -98,13 +100,13 @@ def launcher_complaint(matches: Sequence[Match]) -> Match | None:
     return complaint
 
 
-@CLUES.rule("log-stop")
+@ERROR_CHOICE.rule("log-stop")
 def stop(matches: Sequence[Match]) -> Match | None:
     """With no error before it, a request to stop is chosen."""
     return _best(matches, "stopped")
 
 
-@CLUES.rule("log-endless-wait")
+@ERROR_CHOICE.rule("log-endless-wait")
 def endless_wait(matches: Sequence[Match]) -> Match | None:
     """Failed look-ups that repeat until the log ends make the pod a bystander."""
     waits = [match for match in matches if match.role == "waiting"]
@@ -114,7 +116,7 @@ def endless_wait(matches: Sequence[Match]) -> Match | None:
     return replace(latest, role="bystander", weight="doubtful")
 
 
-@CLUES.rule("log-launcher-gave-up")
+@ERROR_CHOICE.rule("log-launcher-gave-up")
 def launcher_gave_up(matches: Sequence[Match]) -> Match | None:
     """A launcher that gives up without a reason has still declared a failure."""
     declared = [match for match in matches if match.role == "declare"]
@@ -125,9 +127,9 @@ def launcher_gave_up(matches: Sequence[Match]) -> Match | None:
 
 
 @FALLBACKS.rule("log-last-exception")
-def last_exception(clue: Match, all_matches: Sequence[Match]) -> Match | None:
+def last_exception(logged_error: Match, all_matches: Sequence[Match]) -> Match | None:
     """If a program failed and gave no reason, the last exception that it seemed to survive is the best lead."""
-    if clue.category != "unknown" or clue.raised:
+    if logged_error.category != "unknown" or logged_error.raised:
         return None
     earlier = [match for match in all_matches if match.raised and match.role == "cause" and not match.non_fatal]
     doubt = "The program went on after this exception, and then failed without giving a reason."
@@ -135,10 +137,10 @@ def last_exception(clue: Match, all_matches: Sequence[Match]) -> Match | None:
 
 
 @FALLBACKS.rule("log-reason-for-no-daemons")
-def reason_for_no_daemons(clue: Match, all_matches: Sequence[Match]) -> Match | None:
+def reason_for_no_daemons(logged_error: Match, all_matches: Sequence[Match]) -> Match | None:
     """If mpirun could not start its daemons, the error of ssh just before says why."""
-    if clue.role != "bystander":
+    if logged_error.role != "bystander":
         return None
     failed = (match for match in all_matches if match.trait == "tries_once")
-    reason = next((match for match in failed if 0 < clue.line.number - match.line.number <= _JUST_BEFORE), None)
+    reason = next((match for match in failed if 0 < logged_error.line.number - match.line.number <= _JUST_BEFORE), None)
     return replace(reason, role="bystander") if reason else None

@@ -76,7 +76,7 @@ class Signature(NamedTuple):
         return f"{subject}/{'-'.join(words)}{'-in-traceback' * bool(self.frames)}"
 
     @property
-    def needle(self) -> str:
+    def keyword(self) -> str:
         """Text that every matching line contains, and that is much quicker to search for."""
         return max(_PARTS.split(self.phrase)[::2], key=len)
 

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 
 from diagnosis import site
+from diagnosis.keywords import KeywordSearch
 from diagnosis.logs import site_signatures
 from diagnosis.logs.lines import LONGEST
 from diagnosis.logs.phrases import Signature
 from diagnosis.logs.signatures import SIGNATURES
-from diagnosis.needles import Needles
 from diagnosis.site import Site
 
 _LOWER = bytes.maketrans(string.ascii_uppercase.encode(), string.ascii_lowercase.encode())
@@ -66,7 +66,7 @@ def shape_of(text: str | bytes) -> bytes:
 @lru_cache(maxsize=4096)  # the pods of one job mostly print the same lines
 def candidates(shape: bytes, current: Site) -> list[Signature]:
     """Those of our signatures that a line of this shape may match, in the table's order."""
-    found = (SIGNATURES[place] for place in _signature_needles().found_in(shape))
+    found = (SIGNATURES[place] for place in _signature_keywords().found_in(shape))
     return [signature for signature in found if signature.id not in current.disabled]
 
 
@@ -78,25 +78,25 @@ def worth_reading(shapes: Collection[bytes]) -> set[bytes]:
 def _worth_reading(not_filler: set[bytes], shapes: Collection[bytes]) -> set[bytes]:
     """Built-in signatures are searched for outside filler only, and a site's signatures in every line."""
     current = site.current()
-    found = _error_needles().lines_holding(not_filler)
+    found = _error_keywords().lines_holding(not_filler)
     ours = {shape for shape in found if len(shape) > LONGEST or _STRUCTURE.search(shape) or candidates(shape, current)}
-    return ours | _site_needles(current).lines_holding(shapes) if current.signatures else ours
+    return ours | _site_keywords(current).lines_holding(shapes) if current.signatures else ours
 
 
 @cache
-def _signature_needles() -> Needles:
-    return Needles(shape_of(signature.needle) for signature in SIGNATURES)
+def _signature_keywords() -> KeywordSearch:
+    return KeywordSearch(shape_of(signature.keyword) for signature in SIGNATURES)
 
 
 @cache
-def _error_needles() -> Needles:
+def _error_keywords() -> KeywordSearch:
     """Signatures that need frames are left out: they match only the end of a traceback, which is read anyway."""
-    return Needles([*_STRUCTURE_WORDS, *(shape_of(each.needle) for each in SIGNATURES if not each.frames)])
+    return KeywordSearch([*_STRUCTURE_WORDS, *(shape_of(each.keyword) for each in SIGNATURES if not each.frames)])
 
 
 @lru_cache(maxsize=2)
-def _site_needles(current: Site) -> Needles:
-    return Needles(shape_of(needle) for _, needle, _ in site_signatures.of(current))
+def _site_keywords(current: Site) -> KeywordSearch:
+    return KeywordSearch(shape_of(keyword) for _, keyword, _ in site_signatures.of(current))
 
 
 def _without_filler(shapes: Collection[bytes]) -> set[bytes]:

@@ -14,20 +14,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from diagnosis.logs import clues, omissions, outcomes, peers
+from diagnosis.logs import describing, omissions, outcomes, peers
 from diagnosis.logs.activity import Activity
 from diagnosis.logs.attempts import LoggedAttempt, attempts
 from diagnosis.logs.attribution import attributed, is_same
-from diagnosis.logs.choice import CLUES, FALLBACKS
+from diagnosis.logs.choice import ERROR_CHOICE, FALLBACKS
 from diagnosis.logs.consequences import CONSEQUENCES
-from diagnosis.logs.last_words import LAST_WORDS, LogEnd
 from diagnosis.logs.lines import LONGEST, read_line, split_stamp, strip_colour
 from diagnosis.logs.matches import Match
 from diagnosis.logs.prefilter import Prefilter
 from diagnosis.logs.processes import ProcessIndex
-from diagnosis.logs.summary import Clue, CollectiveCount, FailedAttempt, LostStart, Processes, Summary
+from diagnosis.logs.summary import CollectiveCount, FailedAttempt, LoggedError, LostStart, Processes, Summary
 from diagnosis.logs.survival import STEPS_AT_THE_END, UNCAUGHT_FACTOR, not_survived
 from diagnosis.logs.tracebacks import HEADER, TracebackReader
+from diagnosis.logs.trailing_errors import TRAILING_ERRORS, LogEnd
 from diagnosis.shortening import shortened
 from diagnosis.tolerances import CASCADE
 
@@ -69,9 +69,9 @@ class ScannedLog:
         training = (index for index, is_training in self._prefilter.ordinary(start, end - 1) if is_training)
         return len(list(islice(training, steps))) == steps
 
-    def last_words(self) -> Clue | None:
-        found = LAST_WORDS.first(LogEnd(self.lines, self.activity, self.activity.end, self._tracebacks.cut_off()))
-        return clues.clue(found, self.lines) if found else None
+    def trailing_error(self) -> LoggedError | None:
+        found = TRAILING_ERRORS.first(LogEnd(self.lines, self.activity, self.activity.end, self._tracebacks.cut_off()))
+        return describing.logged_error(found, self.lines) if found else None
 
     def _scan(self, candidates: Iterable[int]) -> None:
         done = 0
@@ -92,22 +92,22 @@ def summarize(text: str) -> Summary:
     log = ScannedLog(text)
     read = list(log.attempts())
     results = [_result(log, attempt) for attempt in read]
-    rounds = tuple(result for result in results if isinstance(result, FailedAttempt))
+    failed_attempts = tuple(result for result in results if isinstance(result, FailedAttempt))
     return Summary(
-        rounds=rounds,
+        failed_attempts=failed_attempts,
         progress=log.progress(read),
         ranks=peers.ranks(log.text),
         lines=len(log.lines),
-        last_line="" if rounds else _last_line(log.lines),
-        last_words=None if rounds else log.last_words(),
+        last_line="" if failed_attempts else _last_line(log.lines),
+        trailing_error=None if failed_attempts else log.trailing_error(),
         first_at=_first_stamp(log.lines[:100]),
         last_at=_first_stamp(reversed(log.lines[-100:])),
         processes=next((result for result in results[-1:] if isinstance(result, Processes)), Processes()),
-        lost_start=_lost_start(log, rounds),
+        lost_start=_lost_start(log, failed_attempts),
     )
 
 
-def _lost_start(log: ScannedLog, rounds: Sequence[FailedAttempt]) -> LostStart:
+def _lost_start(log: ScannedLog, failed_attempts: Sequence[FailedAttempt]) -> LostStart:
     """Why the log's start is missing.
 
     Empty if it trained afterwards, since no cause can then be in the missing part.
@@ -115,7 +115,7 @@ def _lost_start(log: ScannedLog, rounds: Sequence[FailedAttempt]) -> LostStart:
     note, why = omissions.lost_start(log.text)
     if not why:
         return ""
-    end = next((each.clue.line for each in rounds if each.clue.line > note), log.activity.end)
+    end = next((each.logged_error.line for each in failed_attempts if each.logged_error.line > note), log.activity.end)
     return "" if log.trains(note, end, STEPS_AT_THE_END * UNCAUGHT_FACTOR) else why
 
 
@@ -126,28 +126,30 @@ def _result(log: ScannedLog, attempt: ReadAttempt) -> FailedAttempt | Processes:
     processes = outcomes.processes(
         outcomes.FilteredMatches(attempt.matches, fatal, relevant),
         attempt.process_index,
-        partial(clues.message, lines=log.lines),
+        partial(describing.message, lines=log.lines),
         may_be_cut=_may_begin_amid_errors(log.lines, fatal),
     )
-    chosen = CLUES.first(relevant)
+    chosen = ERROR_CHOICE.first(relevant)
     if chosen is None:
         return processes
     return FailedAttempt(
-        clue=clues.clue(_or_last_words(log, FALLBACKS.revise(chosen, attempt.matches)), log.lines),
+        logged_error=describing.logged_error(
+            _or_trailing_error(log, FALLBACKS.revise(chosen, attempt.matches)), log.lines
+        ),
         declared=any(match.role in ("exit", "declare") for match in attempt.matches),
         restarted=attempt.logged.restarted,
         processes=processes,
     )
 
 
-def _or_last_words(log: ScannedLog, clue: Match) -> Match:
+def _or_trailing_error(log: ScannedLog, logged_error: Match) -> Match:
     """Where a launcher reports an exit code and no reason, the lines just before it may give one."""
-    if not clue.is_exit or clue.category != "unknown":
-        return clue
-    words = LAST_WORDS.first(LogEnd(log.lines, log.activity, clue.line.number, None))
-    if words is None or not (words.process.is_anonymous or is_same(words.process, clue.process)):
-        return clue
-    return replace(words, process=clue.process)
+    if not logged_error.is_exit or logged_error.category != "unknown":
+        return logged_error
+    words = TRAILING_ERRORS.first(LogEnd(log.lines, log.activity, logged_error.line.number, None))
+    if words is None or not (words.process.is_anonymous or is_same(words.process, logged_error.process)):
+        return logged_error
+    return replace(words, process=logged_error.process)
 
 
 def _may_begin_amid_errors(lines: Sequence[str], matches: Sequence[Match]) -> bool:

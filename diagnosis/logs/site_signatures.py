@@ -26,8 +26,8 @@ def first(line: Line, text: str) -> Signature | None:
     if not (signatures := of(site.current())):
         return None
     texts = (text.lower(), line.whole.lower())
-    for signature, needle, pattern in signatures:
-        if any(needle in each and pattern.match(each) for each in texts):
+    for signature, keyword, pattern in signatures:
+        if any(keyword in each and pattern.match(each) for each in texts):
             return signature
     return None
 

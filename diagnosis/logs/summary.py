@@ -1,8 +1,11 @@
-"""The few things in a log that diagnosis needs. Small enough to keep for every container run."""
+"""The few things in a log that diagnosis needs. Small enough to keep for every container run.
+
+Summaries are stored as JSON, so a field that was renamed keeps its stored name through `field(name=...)`.
+"""
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from diagnosis.categories import Category
 
@@ -45,7 +48,7 @@ class Place(Struct, frozen=True, omit_defaults=True):
     location: Location | None = None
 
 
-class Clue(Struct, frozen=True, omit_defaults=True):
+class LoggedError(Struct, frozen=True, omit_defaults=True):
     """The line of a log that best explains how an attempt ended.
 
     Its role is `cause` if the process failed by itself, and `victim` if it failed because of a peer. It is `bystander`
@@ -58,7 +61,7 @@ class Clue(Struct, frozen=True, omit_defaults=True):
     message: str
     line: int  # from 1
     at: float | None = None  # when the error began to print, by the node's clock
-    doubtful: bool = False  # it has another possible explanation
+    ambiguous: bool = field(default=False, name="doubtful")  # it has another possible explanation
     # For a cause, the host on which it died, if the log gathers several pods' output. For a victim, the peer it lost.
     peer: Peer | None = None
     place: Place = Place()
@@ -67,6 +70,11 @@ class Clue(Struct, frozen=True, omit_defaults=True):
     signature: str = ""  # the id of the signature or STRUCTURE rule that recognised it
     own_error: bool = False  # its type, or where it was raised, shows a mistake in the job's code
     doubt: str = ""  # why it is ambiguous. If it is not ambiguous, only the blame is in doubt
+
+    @property
+    def doubtful(self) -> bool:
+        """Its name in release 0.1."""
+        return self.ambiguous
 
 
 class Outcome(Struct, frozen=True, omit_defaults=True):
@@ -101,11 +109,16 @@ class Processes(Struct, frozen=True, omit_defaults=True):
 class FailedAttempt(Struct, frozen=True, omit_defaults=True):
     """One attempt of the training processes that went wrong. torchrun may make several in one container run."""
 
-    clue: Clue
+    logged_error: LoggedError = field(name="clue")
     # A launcher or Flyte declared the failure, so it stands whatever the container's exit code.
     declared: bool = False
     restarted: bool = False  # the launcher then started the processes again
     processes: Processes = Processes()
+
+    @property
+    def clue(self) -> LoggedError:
+        """Its name in release 0.1."""
+        return self.logged_error
 
 
 class CollectiveCount(Struct, frozen=True):
@@ -121,14 +134,19 @@ class CollectiveCount(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True, omit_defaults=True):
-    rounds: tuple[FailedAttempt, ...] = ()
+    failed_attempts: tuple[FailedAttempt, ...] = field(default=(), name="rounds")
     progress: tuple[CollectiveCount, ...] = ()
     ranks: tuple[int, ...] = ()  # the global ranks that appear in this log
     lines: int = 0
     last_line: str = ""  # shown for an exit that no error explains
     # Set only if no attempt failed. It counts only if the program is known to have failed.
-    last_words: Clue | None = None
+    trailing_error: LoggedError | None = field(default=None, name="last_words")
     first_at: float | None = None
     last_at: float | None = None
     processes: Processes = Processes()  # those of the last attempt, if nothing went wrong in it
     lost_start: LostStart = ""  # why the log's start is missing, if a cause may be there
+
+    @property
+    def rounds(self) -> tuple[FailedAttempt, ...]:
+        """Its name in release 0.1."""
+        return self.failed_attempts

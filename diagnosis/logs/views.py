@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from diagnosis.logs import clues
+from diagnosis.logs import describing
 from diagnosis.logs.frames import Frame, Traceback
 from diagnosis.logs.lines import Line, read_line
 from diagnosis.logs.matches import Match
@@ -18,14 +18,14 @@ def tracebacks_at(text: str, line: int) -> tuple[Traceback, ...]:
     """The exception on that line (from 1) with those chained to it, earliest first. Empty if it has no traceback."""
     log = ScannedLog(text)
     on_the_line = (match for attempt in log.attempts() for match in attempt.matches if match.line.number == line)
-    found = [clues.tracebacks(match, log.lines) for match in sorted(on_the_line, key=lambda m: m.role != "cause")]
+    found = [describing.tracebacks(match, log.lines) for match in sorted(on_the_line, key=lambda m: m.role != "cause")]
     return next((chain for chain in found if any(traceback.frames for traceback in chain)), ())
 
 
 def last_tracebacks(text: str) -> tuple[Traceback, ...]:
     """The tracebacks of the last error in an error document or a termination message."""
-    rounds = summarize(text).rounds
-    return tracebacks_at(text, rounds[-1].clue.line) if rounds else ()
+    failed_attempts = summarize(text).failed_attempts
+    return tracebacks_at(text, failed_attempts[-1].logged_error.line) if failed_attempts else ()
 
 
 def library(frame: Frame) -> str:

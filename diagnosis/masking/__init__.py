@@ -8,23 +8,23 @@ stored text is masked again.
 import re
 from collections.abc import Sequence
 
+from diagnosis.keywords import KeywordSearch
 from diagnosis.masking import pairs, shapes, values
 from diagnosis.masking.names import Secrecy, names_a_secret, secrecy_of
 from diagnosis.masking.private_keys import hide_private_keys
 from diagnosis.masking.values import MASK
-from diagnosis.needles import Needles
 
 __all__ = ["MASK", "mask", "mask_arguments", "names_a_secret"]
 
 _PRIVATE_KEY = "private key"
 _WORDS = [_PRIVATE_KEY, *pairs.WORDS, *shapes.WORDS]
-_NEEDLES = Needles(word.encode() for word in _WORDS)
+_KEYWORDS = KeywordSearch(word.encode() for word in _WORDS)
 _FLAG = re.compile(r"-[\w.-]{1,80}")
 
 
 def mask(text: str) -> str:
     lowered = text.encode("ascii", "replace").lower()  # unlike str.lower, it keeps every position
-    words = {_WORDS[place] for place in _NEEDLES.found_in(lowered)}
+    words = {_WORDS[place] for place in _KEYWORDS.found_in(lowered)}
     if _PRIVATE_KEY in words:
         text = hide_private_keys(text, MASK)
         lowered = text.encode("ascii", "replace").lower()

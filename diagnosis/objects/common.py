@@ -11,12 +11,12 @@ from diagnosis.objects import schema
 from diagnosis.times import latest, seconds
 
 
-def stand_in_uid(*names: str) -> str:
+def placeholder_uid(*names: str) -> str:
     """A placeholder UID, for an object that was saved without one or that we know only by name."""
-    return stand_in_uid_of(names)
+    return placeholder_uid_of(names)
 
 
-def stand_in_uid_of(names: Iterable[str]) -> str:
+def placeholder_uid_of(names: Iterable[str]) -> str:
     checksum = sha256()
     for place, name in enumerate(names):
         checksum.update(b"/" * bool(place) + name.encode(errors="replace"))
@@ -34,7 +34,7 @@ def fields(
     changed = [seconds(condition.last_transition_time) for condition in conditions]
     seen = at or latest(created, deleting, *changed, *stamps) or 0.0
     return {
-        "uid": meta.uid or stand_in_uid(obj.kind, meta.namespace, meta.name),
+        "uid": meta.uid or placeholder_uid(obj.kind, meta.namespace, meta.name),
         "name": meta.name or obj.kind.lower(),
         "namespace": meta.namespace,
         "seen": seen,

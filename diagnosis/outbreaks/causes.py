@@ -31,7 +31,7 @@ _BELOW_TOP_DIRECTORY = re.compile(r"""(?<=[\s'"])(/[\w.-]{1,100})/[^\s'"]*""")
 _MISUSED_VOLUME = re.compile(r"not found|Multi-Attach", re.IGNORECASE)
 
 
-class Origin(NamedTuple):
+class JobOwner(NamedTuple):
     """Whose job it is."""
 
     job: str  # equal for the attempts of one run
@@ -58,11 +58,11 @@ class Cause(Struct, frozen=True, array_like=True):
         return self.kind == "error" or self.category in _NODE_REMOVALS
 
 
-CAUSES = RuleSet[[FirstFailure, Origin], Cause]("What may a failure share with other jobs?")
+CAUSES = RuleSet[[FirstFailure, JobOwner], Cause]("What may a failure share with other jobs?")
 OWN_FAULTS = RuleSet[[FirstFailure], bool]("Which failures are in no outbreak?")
 
 
-def causes_of(failure: FirstFailure, origin: Origin) -> list[Cause]:
+def causes_of(failure: FirstFailure, origin: JobOwner) -> list[Cause]:
     """What the failure may share with others, narrowest first. All have the same key."""
     if OWN_FAULTS.any(failure):
         return []
@@ -70,7 +70,7 @@ def causes_of(failure: FirstFailure, origin: Origin) -> list[Cause]:
     return [cause for cause in found if cause.key == found[0].key]
 
 
-def _source(failure: FirstFailure, origin: Origin) -> str:
+def _source(failure: FirstFailure, origin: JobOwner) -> str:
     """Each job counts separately if the fault is surely not its own.
 
     Otherwise a person's jobs may share one mistake.
@@ -79,7 +79,7 @@ def _source(failure: FirstFailure, origin: Origin) -> str:
     return origin.job if failure.confidence == "high" and not is_misuse else origin.person
 
 
-def _of_teams(origin: Origin, key: str, kind: CauseKind, name: str = "") -> Cause:
+def _of_teams(origin: JobOwner, key: str, kind: CauseKind, name: str = "") -> Cause:
     return Cause(key, kind, name, (origin.namespace, origin.person), of_teams=True)
 
 
@@ -114,7 +114,7 @@ def _is_node_fault(failure: FirstFailure) -> bool:
     return failure.category in _NODE_FAULTS or is_its_disk
 
 
-def _of_many_nodes(failure: FirstFailure, origin: Origin, kind: CauseKind, name: str) -> Cause | None:
+def _of_many_nodes(failure: FirstFailure, origin: JobOwner, kind: CauseKind, name: str) -> Cause | None:
     if not failure.node or not (_is_node_fault(failure) or failure.category in _NODE_REMOVALS):
         return None
     return Cause("nodes", kind, name, (failure.node, _source(failure, origin)), failure.category)
@@ -127,7 +127,7 @@ def corrected(failure: FirstFailure) -> bool:
 
 
 @CAUSES.rule("outbreak-of-service")
-def service(failure: FirstFailure, origin: Origin) -> Cause | None:
+def service(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """Jobs that failed on an outside service share its host, or else the words of the error."""
     if failure.category != "external_service":
         return None
@@ -136,14 +136,14 @@ def service(failure: FirstFailure, origin: Origin) -> Cause | None:
 
 
 @CAUSES.rule("outbreak-of-object-store")
-def object_store(failure: FirstFailure, origin: Origin) -> Cause | None:
+def object_store(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """Each bucket has a host of its own, and those of unrelated teams share the store behind them."""
     store = _object_store(_host(failure)) if failure.category == "external_service" else ""
     return _of_teams(origin, f"service/{store}", "service", store) if store else None
 
 
 @CAUSES.rule("outbreak-on-node")
-def node(failure: FirstFailure, origin: Origin) -> Cause | None:
+def node(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """Jobs that a node's faults took down share that node. To drain or reclaim one node is routine."""
     if not failure.node or not _is_node_fault(failure):
         return None
@@ -152,7 +152,7 @@ def node(failure: FirstFailure, origin: Origin) -> Cause | None:
 
 
 @CAUSES.rule("outbreak-of-pressure")
-def pressure(failure: FirstFailure, origin: Origin) -> Cause | None:
+def pressure(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """Several people's jobs that one node evicts for want of memory or disk share that node."""
     if not failure.node or failure.category != "node_pressure":
         return None
@@ -160,20 +160,20 @@ def pressure(failure: FirstFailure, origin: Origin) -> Cause | None:
 
 
 @CAUSES.rule("outbreak-in-zone")
-def zone(failure: FirstFailure, origin: Origin) -> Cause | None:
+def zone(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """Nodes that break, are drained or are reclaimed in the same way share their zone. Each node counts once."""
     name = labels.zone(failure.node_labels)
     return _of_many_nodes(failure, origin, "zone", name) if name else None
 
 
 @CAUSES.rule("outbreak-in-pool")
-def pool(failure: FirstFailure, origin: Origin) -> Cause | None:
+def pool(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """They also share their pool, and the nodes that name no pool are taken as one."""
     return _of_many_nodes(failure, origin, "pool", labels.pool(failure.node_labels))
 
 
 @CAUSES.rule("outbreak-of-volume")
-def volume(failure: FirstFailure, origin: Origin) -> Cause | None:
+def volume(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """Jobs that cannot use a volume share its name, or the top directory of the path that failed."""
     named = _VOLUME.search(failure.message) if failure.category == "volume" else None
     source = _source(failure, origin)
@@ -181,20 +181,20 @@ def volume(failure: FirstFailure, origin: Origin) -> Cause | None:
 
 
 @CAUSES.rule("outbreak-of-storage")
-def storage(failure: FirstFailure, origin: Origin) -> Cause | None:
+def storage(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """Volumes of any name that fail for unrelated teams share the storage behind them."""
     return _of_teams(origin, "volumes", "volume") if failure.category == "volume" else None
 
 
 @CAUSES.rule("outbreak-of-image")
-def image(failure: FirstFailure, origin: Origin) -> Cause | None:
+def image(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """Unrelated teams that cannot pull the same image share it. To run the same image is no cause."""
     name = _image(failure)
     return _of_teams(origin, f"image/{name.partition('/')[0]}", "image", name) if name else None
 
 
 @CAUSES.rule("outbreak-of-registry")
-def registry(failure: FirstFailure, origin: Origin) -> Cause | None:
+def registry(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """A registry that refuses unrelated teams, whatever the image, no longer takes the cluster's credentials."""
     host, has_host, _ = _image(failure).partition("/")
     is_refused = has_host and _REFUSED_PULL.search(failure.message)
@@ -202,7 +202,7 @@ def registry(failure: FirstFailure, origin: Origin) -> Cause | None:
 
 
 @CAUSES.rule("outbreak-of-error")
-def error(failure: FirstFailure, origin: Origin) -> Cause | None:
+def error(failure: FirstFailure, origin: JobOwner) -> Cause | None:
     """Unrelated teams may share an error, unless it is a limit that each job meets by itself, such as its memory."""
     is_quoted = failure.category == "unknown" and any(step.source == "log" for step in failure.evidence[:1])
     if failure.category not in _ERRORS and not is_quoted:

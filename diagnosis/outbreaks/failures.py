@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from diagnosis.categories import CATEGORIES, Category
 from diagnosis.detectors.shared_errors import SharedError
-from diagnosis.outbreaks.causes import Cause, Origin, causes_of
+from diagnosis.outbreaks.causes import Cause, JobOwner, causes_of
 from diagnosis.verdict import Verdict
 
 _LONGEST_MESSAGE = 300
@@ -39,7 +39,7 @@ class Failure(Struct, frozen=True, kw_only=True):
 
 def failures_of(verdict: Verdict, *, owner: str = "") -> Iterator[Failure]:
     """The job's failures that could be part of an outbreak. They do not depend on whether they are in one."""
-    origin = Origin(verdict.uid, verdict.namespace, owner)
+    origin = JobOwner(verdict.uid, verdict.namespace, owner)
     if verdict.run and verdict.run.key:
         origin = origin._replace(job=f"{verdict.namespace}/{verdict.run.key}")
     for incident in verdict.incidents:

@@ -9,7 +9,7 @@ from diagnosis.detectors.shared_errors import SOURCE
 from diagnosis.diagnose import diagnose, last_evidence
 from diagnosis.facts import Attachment, JobFacts
 from diagnosis.outbreaks import grouping
-from diagnosis.outbreaks.causes import Origin
+from diagnosis.outbreaks.causes import JobOwner
 from diagnosis.outbreaks.failures import Failure, failures_of
 from diagnosis.owners import owner_of
 from diagnosis.verdict import Verdict
@@ -25,7 +25,7 @@ def outbreaks_among(
 
 
 def _people(jobs: Sequence[JobFacts], owner_keys: Sequence[str]) -> int:
-    return len({Origin("", job.root.namespace, owner_of(job, owner_keys)).person for job in jobs})
+    return len({JobOwner("", job.root.namespace, owner_of(job, owner_keys)).person for job in jobs})
 
 
 def attach_shared_errors(jobs: Sequence[JobFacts], owner_keys: Sequence[str]) -> None:

@@ -5,8 +5,8 @@ from functools import lru_cache
 from zlib import crc32
 
 from diagnosis import site
+from diagnosis.keywords import KeywordSearch
 from diagnosis.logs.prefilter import shape_of
-from diagnosis.needles import Needles
 from diagnosis.progress import bars, fields, plain
 from diagnosis.progress.formats import FORMATS
 from diagnosis.progress.phrases import Format, integer
@@ -41,24 +41,24 @@ def site_checksum() -> int:
 
 
 @lru_cache(maxsize=4)
-def _words(current: Site) -> Needles:
+def _words(current: Site) -> KeywordSearch:
     """Searches for the words of `plain`, and for one keyword of each format that has none of those."""
     words = [shape_of(word) for word in plain.WORDS]
-    for needles, _ in _needles(current):
-        if not any(word in needle for needle in needles for word in words):
-            words.append(needles[0])
-    return Needles(words)
+    for keywords, _ in _keywords(current):
+        if not any(word in keyword for keyword in keywords for word in words):
+            words.append(keywords[0])
+    return KeywordSearch(words)
 
 
 @lru_cache(maxsize=4)
-def _needles(current: Site) -> list[tuple[list[bytes], Format]]:
+def _keywords(current: Site) -> list[tuple[list[bytes], Format]]:
     formats = [*(each.row for each in current.progress), *FORMATS]
-    return [(sorted(map(shape_of, each.needles), key=len, reverse=True), each) for each in formats]
+    return [(sorted(map(shape_of, each.keywords), key=len, reverse=True), each) for each in formats]
 
 
 @lru_cache(maxsize=2048)
 def _candidates(shape: bytes, current: Site) -> list[Format]:
-    return [each for needles, each in _needles(current) if needles[0] in shape and all(n in shape for n in needles)]
+    return [each for keywords, each in _keywords(current) if keywords[0] in shape and all(n in shape for n in keywords)]
 
 
 def _by_format(line: str) -> Reading | None:

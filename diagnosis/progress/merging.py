@@ -17,7 +17,7 @@ from diagnosis.tolerances import CLOCK_TOLERANCE, LONGEST_STOP, STAMP
 _TAIL_LINES, _TAIL_SIZE = 1000, 400_000
 
 
-class Origin(NamedTuple):
+class LogOrigin(NamedTuple):
     """The container run that a log is from."""
 
     pod: str
@@ -27,10 +27,10 @@ class Origin(NamedTuple):
     started: float | None = None  # by its node's clock, like the stamps in its log
 
 
-def add_all(series: Series, logs: Iterable[tuple[Origin, str]]) -> None:
+def add_all(series: Series, logs: Iterable[tuple[LogOrigin, str]]) -> None:
     """Calls `add` for each log, then again for those whose checkpoints were read before the steps they belong to."""
     # Keyed by the checkpoints that a log names, so that only one of a thousand peers' logs is held in memory.
-    too_early: dict[object, tuple[int, Origin, str]] = {}
+    too_early: dict[object, tuple[int, LogOrigin, str]] = {}
     for origin, text in logs:
         known = len(series.segments)
         add(series, origin, text)
@@ -42,7 +42,7 @@ def add_all(series: Series, logs: Iterable[tuple[Origin, str]]) -> None:
             add(series, origin, text)
 
 
-def add(series: Series, origin: Origin, text: str) -> None:
+def add(series: Series, origin: LogOrigin, text: str) -> None:
     """Changes `series` in place. Logs may come in any order, but the pieces of one log must come in order."""
     log = LogText(text)
     own = [each for each in series.segments if is_from(each, origin)]
@@ -67,7 +67,7 @@ def holds_all_of(segment: Segment, text: str) -> bool:
     return not _may_be_a_tail(log) and bool(began and log.first_at) and (log.first_at or 0) <= (began or 0) + STAMP
 
 
-def is_from(segment: Segment, origin: Origin) -> bool:
+def is_from(segment: Segment, origin: LogOrigin) -> bool:
     return (segment.pod_uid, segment.container, segment.restart) == (origin.pod_uid, origin.container, origin.restart)
 
 
@@ -75,7 +75,7 @@ def _end(segment: Segment) -> float:
     return segment.last.at or 0
 
 
-def _follow(origin: Origin, log: LogText, last: Segment | None, since: float | None) -> list[Segment]:
+def _follow(origin: LogOrigin, log: LogText, last: Segment | None, since: float | None) -> list[Segment]:
     if last is None and not log.may_show_steps(since):
         return []
     blank = Segment(
@@ -100,14 +100,14 @@ def _may_be_a_tail(log: LogText) -> bool:
     return len(log.lines) >= _TAIL_LINES or log.size >= _TAIL_SIZE
 
 
-def _go_on(series: Series, last: Segment, origin: Origin, log: LogText) -> None:
+def _go_on(series: Series, last: Segment, origin: LogOrigin, log: LogText) -> None:
     since = last.cursor.read_until if last.cursor else None
     if since is not None and log.last_at is not None and log.last_at >= since:
         place = next(place for place, each in enumerate(series.segments) if each is last)
         series.segments[place : place + 1] = _follow(origin, log, last, since)
 
 
-def _running_beside(series: Series, origin: Origin, log: LogText) -> Segment | None:
+def _running_beside(series: Series, origin: LogOrigin, log: LogText) -> Segment | None:
     """The latest segment of another container that trained while this one ran."""
     if log.first_at is None or log.last_at is None:
         return None
@@ -123,7 +123,7 @@ def _running_beside(series: Series, origin: Origin, log: LogText) -> Segment | N
     return None
 
 
-def _add_peer(series: Series, segment: Segment, origin: Origin, log: LogText) -> None:
+def _add_peer(series: Series, segment: Segment, origin: LogOrigin, log: LogText) -> None:
     """Adds what a peer's log may have: checkpoints (as in Megatron), later steps, or the steps after a restart."""
     _add_checkpoints(series, log)
     if (log.last_at or 0) <= _end(segment):

@@ -47,7 +47,7 @@ class Format(NamedTuple):
     trust: Trust = Trust.KNOWN_TRAINER
 
     @property
-    def needles(self) -> list[str]:
+    def keywords(self) -> list[str]:
         """Texts that every matching line contains, and that are much quicker to search for."""
         parts = " ".join(self.phrase.lower().split()).split("*")
         return [text for part in parts for text in _PARTS.split(part)[::2] if text]

@@ -9,7 +9,7 @@ from diagnosis import kinds
 from diagnosis.facts import Attachment, JobFacts, LogFact
 from diagnosis.pods import main_container
 from diagnosis.progress import merging
-from diagnosis.progress.merging import Origin
+from diagnosis.progress.merging import LogOrigin
 from diagnosis.progress.series import KEY, SOURCE, Series
 
 Texts = Mapping[tuple[str, str, int], str]  # by pod UID, container and restart
@@ -28,9 +28,9 @@ def read(job: JobFacts, texts: Texts) -> Series:
     created = {pod.uid: pod.created or 0 for pod in job.pods}
     beside = {(pod.uid, each.name) for pod in job.pods for each in pod.containers if each.name != main_container(pod)}
 
-    def with_origin(log: LogFact) -> tuple[Origin, str]:
+    def with_origin(log: LogFact) -> tuple[LogOrigin, str]:
         key = log.pod_uid, log.container, log.restart or 0
-        return Origin(log.pod, *key, None if log.restart is None else starts.get(key)), texts.get(key, "")
+        return LogOrigin(log.pod, *key, None if log.restart is None else starts.get(key)), texts.get(key, "")
 
     def series_of(logs: list[LogFact]) -> Series:
         merging.add_all(series := Series(), map(with_origin, logs))

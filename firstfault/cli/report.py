@@ -144,7 +144,7 @@ def _without_prefixes(raw: str) -> str:
 
 
 def _ranks(incident: Incident) -> Iterator[str]:
-    groups = words.telling_groups(incident)
+    groups = words.rank_groups_to_show(incident)
     if groups:
         yield paint("Ranks", "bold")
     for group in groups:

@@ -15,7 +15,7 @@ Row = tuple[Any, ...]
 
 SHAPES: dict[Any, Any] = {  # each model, and the tuple that it mirrors
     models.NodeUsage: exposure.NodeUsage,
-    models.RunInterval: exposure.Stretch,
+    models.RunInterval: exposure.Interval,
     models.Strike: strikes.Strike,
     models.Eviction: evictions.Eviction,
     models.JobFault: faulty.JobFault,

@@ -123,7 +123,7 @@ def _load(cluster: str, names: Collection[str]) -> dict[str, _Stored]:
 
 class _Found(NamedTuple):
     latest: facts.NodeFact | None
-    faults: list[faulty.Judged]
+    faults: list[faulty.JudgedFault]
     repairs: list[_RepairRow]
 
 
@@ -131,11 +131,11 @@ def _conclude(stored: _Stored) -> _Found:
     evidence = NodeEvidence([decode_fact(data) for data in stored.facts])
     repairs = _repairs(evidence, stored.repairs)
     mendings = [
-        faulty.Mending("marked" if each.kind == "marked" else "repaired", each.end, each.covers)
+        faulty.FinishedRepair("marked" if each.kind == "marked" else "repaired", each.end, each.covers)
         for each in repairs
         if each.covers is not None
     ]
-    earlier = (faulty.Report(row.machine, row.fault) for row in stored.faults)
+    earlier = (faulty.FaultReport(row.machine, row.fault) for row in stored.faults)
     reports = evidence.reports((each for each in earlier if each.fault.source != faulty.A_VERDICT), mendings)
     # Retention may have taken a deleted Node before its last fault.
     deleted = {row.machine: row.until for row in stored.faults if row.ending == "deleted"}
@@ -177,7 +177,7 @@ def _save(node: Node, stored: _Stored, found: _Found, *, is_live: bool) -> None:
             storable, (labels.hostname(tags), labels.pool(tags), labels.zone(tags))
         )
     node.in_repair = any(each.end == inf for each in found.repairs)
-    spells = faulty.spells(found.faults)
+    spells = faulty.faulty_periods(found.faults)
     is_new = _is_new(spells, node)
     node.faulty_since = spells[-1].since if spells else None
     node.faulty_until = spells[-1].holds_until if spells else 0
@@ -189,7 +189,7 @@ def _save(node: Node, stored: _Stored, found: _Found, *, is_live: bool) -> None:
         node_turned_faulty.send(Node, node=node, spell=spells[-1], is_live=is_live)
 
 
-def _is_new(spells: list[faulty.Spell], node: Node) -> bool:
+def _is_new(spells: list[faulty.FaultyPeriod], node: Node) -> bool:
     """The start of a known spell moves a little when an agent's report takes the place of a verdict's."""
     if not spells or (known_since := node.faulty_since) is None:
         return bool(spells)
@@ -198,7 +198,7 @@ def _is_new(spells: list[faulty.Spell], node: Node) -> bool:
     return has_come_back or follows_the_known_one or spells[-1].since > known_since + POSTING_DELAY
 
 
-def _fault_row(judged: faulty.Judged) -> _FaultRow:
+def _fault_row(judged: faulty.JudgedFault) -> _FaultRow:
     machine, fault, until, ending = judged
     return _FaultRow(machine, fault.start, _or_never(fault.end), until, ending or "", fault.sure, encode(fault))
 

@@ -84,7 +84,9 @@ def _judge(window: Window, struck: dict[Key, _Struck]) -> dict[Key, RankedNode]:
     clean = _Struck()
     for cluster, nodes in clusters.items():
         own = {node: struck.get((cluster, node), clean) for node in nodes}
-        records = {node: suspicion.Record(strikes.separate(own[node].firsts.values()), nodes[node]) for node in nodes}
+        records = {
+            node: suspicion.NodeRecord(strikes.separate(own[node].firsts.values()), nodes[node]) for node in nodes
+        }
         judged |= {
             (cluster, node): RankedNode(
                 cluster=cluster, name=node, standing=score.standing, strikes=records[node].strikes,

@@ -119,7 +119,7 @@ def _losses(
     known: Collection[Any],
 ) -> list[losses.Loss]:
     """Stalls, and what was lost inside a fold, are carried over from the `known` rows."""
-    stood = (exposure.Stretch(each.start, each.end) for each in known if each.kind == "stalled")
+    stood = (exposure.Interval(each.start, each.end) for each in known if each.kind == "stalled")
     seen = losses.losses(verdict, compacted.outside(lanes, job.folds), gpus, stalls.stalls(verdict, previous, stood))
     return [*seen, *(loss for fold in job.folds for loss in compacted.carried(known, fold))]
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from diagnosis.detectors.shared_errors import SOURCE
 from diagnosis.outbreaks import failures, grouping
-from diagnosis.outbreaks.causes import Origin
+from diagnosis.outbreaks.causes import JobOwner
 from diagnosis.tolerances import OUTBREAK_BASELINE, OUTBREAK_QUIET, OUTBREAK_WINDOW
 from history import bulk, evidence
 from history.models import Job, encode
@@ -106,7 +106,7 @@ def _watched_since(change: Change) -> float:
 
 def _people(change: Change) -> int:
     jobs = Job.objects.filter(cluster=change.cluster, imported=change.imported)
-    return len({Origin("", *each).person for each in jobs.order_by().values_list("namespace", "owner").distinct()})
+    return len({JobOwner("", *each).person for each in jobs.order_by().values_list("namespace", "owner").distinct()})
 
 
 def _identify(

@@ -56,7 +56,7 @@ def _count_older(lines: list[str], new: str, begins: float) -> int:
 def _surroundings(lines: list[str], errors: Sequence[FailedAttempt]) -> str:
     if len(errors) > FIRST + LATEST:
         errors = [*errors[:FIRST], *errors[-LATEST:]]
-    centres = (error.clue.line - 1 for error in errors)
+    centres = (error.logged_error.line - 1 for error in errors)
     near = {n for centre in centres for n in range(max(centre - AROUND_LINES, 0), centre + 2 * AROUND_LINES)}
     kept, size, expected = [], 0, 0
     for number in sorted(near & set(range(len(lines)))):

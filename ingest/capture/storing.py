@@ -124,7 +124,7 @@ def _with_earlier(found: Found, earlier: Log | None) -> str:
     """A healthy job's sample replaces the one before, or its stored log would grow for as long as it runs."""
     if earlier is None or found.missing:
         return found.text
-    rounds = earlier.fact.summary.rounds
+    rounds = earlier.fact.summary.failed_attempts
     if not found.text:
         return earlier.text
     if found.checked is None or (rounds and not rounds[-1].restarted):
@@ -133,9 +133,9 @@ def _with_earlier(found: Found, earlier: Log | None) -> str:
 
 
 def _failures(log: Log) -> list[FailedAttempt]:
-    return [each for each in log.fact.summary.rounds if each.declared or each.restarted]
+    return [each for each in log.fact.summary.failed_attempts if each.declared or each.restarted]
 
 
 def _last_failure(log: Log | None) -> float | None:
     failures = _failures(log) if log else []
-    return failures[-1].clue.at if failures else None
+    return failures[-1].logged_error.at if failures else None

@@ -26,10 +26,10 @@ def suspicion(summary: Summary) -> int | None:
     """
     if summary.lost_start != "unfetched":
         return None
-    errors = [each for each in summary.rounds if each.clue.category != "unknown"]
+    errors = [each for each in summary.failed_attempts if each.logged_error.category != "unknown"]
     if not errors:
         return 0
-    if errors[0].clue.role == "cause":
+    if errors[0].logged_error.role == "cause":
         return _MOST_VICTIMS + 1
     victims = sum(len(each.ranks) for each in errors[0].processes.outcomes if each.role == "victim")
     return min(max(victims, 1), _MOST_VICTIMS)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from diagnosis.documents import write_document
 from diagnosis.facts import ControllerFact, JobFacts
 from diagnosis.logs.summary import Summary
-from diagnosis.objects.common import stand_in_uid
+from diagnosis.objects.common import placeholder_uid
 from history import reading
 from history.models import Job, Snapshot
 from ingest.files.logs import NO_CONTAINER
@@ -50,7 +50,7 @@ def _files(job: Job) -> Iterator[tuple[str, bytes]]:
     if watch := b"".join(_watch_lines(job)):
         yield "watch.jsonl", watch
     for log in job.logs.filter(missing="").order_by("id").iterator(chunk_size=20):
-        namespace, uid = _safe(job.namespace, 63), _safe(log.pod_uid or stand_in_uid(job.uid, log.pod), 100)
+        namespace, uid = _safe(job.namespace, 63), _safe(log.pod_uid or placeholder_uid(job.uid, log.pod), 100)
         pod = _safe(log.pod, _LONGEST_NAME - len(f"{namespace}__{uid}")) or "pod"
         container = _safe(log.container, 200) or NO_CONTAINER
         yield f"logs/{namespace}_{pod}_{uid}/{container}/{log.restart}.log", log.text.encode()

@@ -156,7 +156,7 @@ def _container_in(name: str, pod: str, pods: dict[str, list[PodFact]]) -> str:
 def _is_log(item: Found, summary: Summary) -> bool:
     """A README taken for a log would be a pod that stayed silent, and so a suspect."""
     by_name = ".log" in item.path.name.lower() or item.path.parent.name == "logs" or item.origin.pod[-1].isdigit()
-    return item.named or item.origin.exported or by_name or bool(summary.rounds or summary.first_at)
+    return item.named or item.origin.exported or by_name or bool(summary.failed_attempts or summary.first_at)
 
 
 def _run_of(origin: Origin, summary: Summary, namesakes: list[PodFact]) -> LogFact:
@@ -172,7 +172,7 @@ def _run_of(origin: Origin, summary: Summary, namesakes: list[PodFact]) -> LogFa
     else:
         # With no stamps: the latest run, unless that is still going and the log ends in a failure.
         ended = [run for run in runs if run.exit_code is not None]
-        failed = bool(summary.rounds) and not summary.rounds[-1].restarted
+        failed = bool(summary.failed_attempts) and not summary.failed_attempts[-1].restarted
         fitting = (ended if origin.previous or failed else runs)[-1:]
     restart = (fitting or runs)[-1].restart if runs else 0
     return LogFact(pod=pod.name, pod_uid=pod.uid, container=container, restart=restart)
@@ -185,5 +185,5 @@ def _joined(key: LogFact, parts: list[LogText]) -> LogText:
             kept.append(part)
     if len(kept) == 1:
         return kept[0].with_fact(replace(key, summary=kept[0].fact.summary))
-    kept.sort(key=lambda part: (part.fact.summary.first_at or 0, bool(part.fact.summary.rounds)))
+    kept.sort(key=lambda part: (part.fact.summary.first_at or 0, bool(part.fact.summary.failed_attempts)))
     return LogText.of(key, "".join(part.text.removesuffix("\n") + "\n" for part in kept))

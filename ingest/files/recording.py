@@ -23,7 +23,7 @@ from diagnosis.facts import (
     PodFact,
     SliceFact,
 )
-from diagnosis.objects.common import stand_in_uid, stand_in_uid_of
+from diagnosis.objects.common import placeholder_uid, placeholder_uid_of
 from diagnosis.objects.observing import Observation
 from diagnosis.progress import whole_logs
 from diagnosis.times import latest
@@ -152,7 +152,7 @@ class Recording:
         for log in (log.fact for log in self.logs if id(log.fact) not in used):
             parents = [job for job in jobs if log.pod.startswith(job.root.name + "-")]
             if job := max(reversed(parents), key=lambda job: len(job.root.name), default=None):
-                uid = log.pod_uid or stand_in_uid(job.root.uid, log.pod)
+                uid = log.pod_uid or placeholder_uid(job.root.uid, log.pod)
                 if all(pod.uid != uid for pod in job.pods):
                     job.pods.append(PodFact(uid=uid, name=log.pod, namespace=job.root.namespace, seen=0.0))
                 job.logs.append(log)
@@ -160,10 +160,10 @@ class Recording:
     def _identify_by_content(self, job: JobFacts) -> None:
         """Logs without a time have nothing else to tell one `worker-0.log` from another."""
         before = job.root.uid
-        job.root.uid = stand_in_uid_of(chain([before], self._sorted_texts()))
+        job.root.uid = placeholder_uid_of(chain([before], self._sorted_texts()))
         for pod in job.pods:
-            if pod.uid == stand_in_uid(before, pod.name):
-                pod.uid = stand_in_uid(job.root.uid, pod.name)
+            if pod.uid == placeholder_uid(before, pod.name):
+                pod.uid = placeholder_uid(job.root.uid, pod.name)
 
     def _sorted_texts(self) -> Iterator[str]:
         """Only those that begin alike are in memory together."""

@@ -2,7 +2,7 @@ import pytest
 
 from diagnosis.changes import lineage, words
 from diagnosis.changes.comparing import Comparison, compare
-from diagnosis.changes.lineage import Identity
+from diagnosis.changes.lineage import JobIdentity
 from diagnosis.changes.setups import setup_of
 from diagnosis.verdict import Run
 from tests.changes.scenes import DRIVER, NODE, POOL, TRAINER, pod_template, run
@@ -133,11 +133,11 @@ def test_a_long_command_shows_only_around_its_difference(filler):
 
 def flyte(execution, task="train", domain="dev"):
     ids = {"project": "p", "domain": domain, "execution": execution, "node": "n0"} | ({"task": task} if task else {})
-    return Identity(f"{execution}-n0-0", "", Run(system="flyte", key="", name="", attempt=1, ids=ids))
+    return JobIdentity(f"{execution}-n0-0", "", Run(system="flyte", key="", name="", attempt=1, ids=ids))
 
 
 def workflow(system, name, **ids):
-    return Identity(name, "", Run(system=system, key="", name="", attempt=1, ids=ids))
+    return JobIdentity(name, "", Run(system=system, key="", name="", attempt=1, ids=ids))
 
 
 def argo(name, step):
@@ -145,7 +145,7 @@ def argo(name, step):
 
 
 def named(name, owner=""):
-    return Identity(name, owner, None)
+    return JobIdentity(name, owner, None)
 
 
 @pytest.mark.parametrize(

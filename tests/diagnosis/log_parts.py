@@ -51,17 +51,17 @@ def stamped(text, apart):
 
 
 def rounds(*parts):
-    return summarize("\n".join(parts)).rounds
+    return summarize("\n".join(parts)).failed_attempts
 
 
 def clue(*parts):
     (only,) = rounds(*parts)
-    return only.clue
+    return only.logged_error
 
 
 def reading(*parts):
     found = clue(*parts)
-    return f"{found.role} {found.category}{'?' * found.doubtful}"
+    return f"{found.role} {found.category}{'?' * found.ambiguous}"
 
 
 def recorded(pattern):

@@ -42,9 +42,13 @@ def test_flyteidl_reads_what_we_write(errors_pb2):
 
 def test_a_flyte_2_document_has_no_time_or_worker_and_still_declares_a_failure(errors_pb2):
     fact = read_document("error.pb", encode(errors_pb2, code="ZeroDivisionError", message="division by 0", origin=1))
-    (found,) = fact.summary.rounds
+    (found,) = fact.summary.failed_attempts
     assert (fact.at, fact.pod, found.declared) == (None, "", True)
-    assert (found.clue.category, found.clue.message, found.clue.doubtful) == ("user_error", "division by 0", True)
+    assert (found.logged_error.category, found.logged_error.message, found.logged_error.ambiguous) == (
+        "user_error",
+        "division by 0",
+        True,
+    )
 
 
 def test_the_pod_is_the_worker_or_else_the_given_one_or_else_the_summarys_host(errors_pb2):
@@ -61,12 +65,15 @@ def test_a_torchelastic_document_is_read_however_it_was_saved(name, encoding):
     fact = read_document(name, ELASTIC.encode(encoding), pod="w-1")
     assert (fact.format, fact.pod, fact.at, fact.code) == ("torchelastic", "w-1", 1798166284, "1")
     assert fact.message.startswith("Traceback")
-    assert fact.summary.rounds[0].clue.message == "ValueError: corrupt sample in shard-00017.tar at step 5"
+    assert (
+        fact.summary.failed_attempts[0].logged_error.message
+        == "ValueError: corrupt sample in shard-00017.tar at step 5"
+    )
 
 
 def test_a_torchelastic_message_may_be_a_plain_string():
     fact = read_document("error.json", b'{"message": "MemoryError", "timestamp": 1767268800}')
-    assert (fact.at, fact.summary.rounds[0].clue.category) == (1767268800, "host_oom")
+    assert (fact.at, fact.summary.failed_attempts[0].logged_error.category) == (1767268800, "host_oom")
 
 
 def test_protobuf_is_recognised_even_when_its_length_reads_as_a_brace(errors_pb2):
@@ -118,4 +125,4 @@ def test_damaged_bytes_give_a_failure_or_a_problem():
         data = bytearray(chance.choice([FLYTE, ELASTIC.encode()]))
         data[chance.randrange(30)] = data[-chance.randrange(1, 60)] = chance.randrange(256)
         fact = read_document("upload", bytes(data))
-        assert bool(fact.problem) != bool(fact.summary.rounds)
+        assert bool(fact.problem) != bool(fact.summary.failed_attempts)

@@ -44,7 +44,7 @@ class TestLines:
 
     def test_a_clue_has_the_line_of_its_message_and_the_time_its_traceback_began(self):
         summary = summarize(stamped(f"10%\r20%\n{traceback(BUG)}\nbye", 1) + "\n")
-        found = summary.rounds[0].clue
+        found = summary.failed_attempts[0].logged_error
         assert (found.line, found.at) == (5, NOON + 1)
         assert (summary.lines, summary.first_at, summary.last_at) == (6, NOON, NOON + 5)
 
@@ -95,14 +95,17 @@ class TestLines:
         for _ in range(200):
             text = "\n".join(chance.choices(pool, k=12))
             summary = summarize(text[chance.randrange(20) :])
-            assert all(1 <= found.clue.line <= summary.lines and found.clue.message for found in summary.rounds)
+            assert all(
+                1 <= found.logged_error.line <= summary.lines and found.logged_error.message
+                for found in summary.failed_attempts
+            )
 
 
 class TestTracebacks:
     @pytest.mark.parametrize("exception", ["AssertionError", "botocore.exceptions.NoRegion: none", "ShardMissing: 7"])
     def test_any_exception_is_the_jobs_own(self, exception):
         found = clue(traceback(exception))
-        assert (found.category, found.message, found.doubtful) == ("user_error", exception, False)
+        assert (found.category, found.message, found.ambiguous) == ("user_error", exception, False)
 
     def test_a_message_that_starts_on_the_next_line_is_joined(self):
         assert clue(traceback("ImportError: \nneeds sentencepiece")).message == "ImportError: needs sentencepiece"
@@ -120,7 +123,7 @@ class TestTracebacks:
     def test_interleaved_ranks_are_followed_apart(self):
         pairs = zip(rank(0, traceback(CLOSED)).split("\n"), rank(1, traceback(BUG)).split("\n"), strict=True)
         summary = summarize("\n".join(line for pair in pairs for line in pair))
-        assert (summary.rounds[0].clue.message, summary.ranks) == (BUG, (0, 1))
+        assert (summary.failed_attempts[0].logged_error.message, summary.ranks) == (BUG, (0, 1))
 
     def test_an_exception_torn_from_its_message_by_another_rank_is_no_cause(self):
         assert reading(traceback("RuntimeError"), ": Connection closed by peer [10.0.0.2]:4000") == "victim peer_lost"
@@ -210,4 +213,4 @@ class TestSurvival:
     def test_no_healthy_recording_has_a_round(self):
         paths = list(DATA.glob("recordings/*-healthy/logs/**/*.log"))
         assert len(paths) == 6
-        assert [path for path in paths if summarize(path.read_text()).rounds] == []
+        assert [path for path in paths if summarize(path.read_text()).failed_attempts] == []

@@ -66,7 +66,10 @@ def test_a_script_may_start_a_launcher_again_that_gave_up():
 
 def test_a_new_error_after_an_explained_exit_shows_a_restart():
     found = rounds(traceback(BUG), exited(1), traceback(OOM))
-    assert [(each.clue.category, each.restarted) for each in found] == [("user_error", True), ("gpu_oom", False)]
+    assert [(each.logged_error.category, each.restarted) for each in found] == [
+        ("user_error", True),
+        ("gpu_oom", False),
+    ]
 
 
 def test_an_exception_that_the_program_printed_is_sure_if_it_then_exited():

@@ -86,7 +86,9 @@ class TestRestarts:
         ],
     )
     def test_each_life_that_went_wrong_is_a_round(self, log, expected):
-        assert [found.clue.role + " again" * found.restarted for found in recorded(log).rounds] == expected
+        assert [
+            found.logged_error.role + " again" * found.restarted for found in recorded(log).failed_attempts
+        ] == expected
 
     def test_a_restart_may_be_announced(self):
         assert rounds(exited(-9), "INFO 2/3 attempts left; will restart worker group")[0].restarted
@@ -114,8 +116,11 @@ class TestPeers:
         assert (clue(log).role, clue(log).peer) == ("cause", peer)
 
     def test_mpiruns_summary_yields_to_the_rank_that_crashed(self):
-        (found,) = recorded("recordings/mpijob-rank-segfaults/logs/*launcher-c*/*/0.log").rounds
-        assert (found.clue.category, found.clue.peer) == ("native_crash", Peer(host="pretrain-worker-1"))
+        (found,) = recorded("recordings/mpijob-rank-segfaults/logs/*launcher-c*/*/0.log").failed_attempts
+        assert (found.logged_error.category, found.logged_error.peer) == (
+            "native_crash",
+            Peer(host="pretrain-worker-1"),
+        )
 
     @pytest.mark.parametrize(
         ("log", "peer"),

@@ -142,7 +142,7 @@ class TestTorchrun:
 
     def test_ranks_may_change_from_one_attempt_to_the_next(self):
         found = rounds(traceback(BUG), torchrun(0, (1, 1)), traceback(BUG), torchrun(8, (1, 1)))
-        assert [each.clue.place.rank for each in found] == [1, 9]
+        assert [each.logged_error.place.rank for each in found] == [1, 9]
 
     def test_a_launcher_that_is_stopped_at_the_exit_barrier_had_succeeded(self):
         barrier = stack("SignalException: Process 1 got signal: 15", (f"{TORCH}/api.py", 9, "_exit_barrier"))
@@ -165,7 +165,11 @@ class TestOtherLaunchers:
     def test_accelerates_own_exception_only_reports_its_childs_death(self):
         died = "subprocess.CalledProcessError: Command 'train.py' died with <Signals.SIGKILL: 9>."
         (found,) = rounds(stack(died, ("/venv/site-packages/accelerate/commands/launch.py", 7, "simple_launcher")))
-        assert (found.clue.category, found.clue.place.location, found.declared) == ("killed", None, True)
+        assert (found.logged_error.category, found.logged_error.place.location, found.declared) == (
+            "killed",
+            None,
+            True,
+        )
 
     def test_lightning_numbers_a_dead_child_within_its_pod(self):
         assert whose(joined(8, 9, 10, 11), CHILD_DIED) == (9, 1)

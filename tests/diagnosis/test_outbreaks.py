@@ -13,7 +13,7 @@ from diagnosis.outbreaks import grouping, inputs
 from diagnosis.outbreaks.describing import describe
 from diagnosis.outbreaks.failures import failures_of
 from diagnosis.times import moment
-from diagnosis.verdict import Correction, FirstFailure, Incident, Retries, Run, Said, Step, Verdict
+from diagnosis.verdict import Correction, FirstFailure, Incident, OriginalAnswer, Retries, Run, Step, Verdict
 from tests.diagnosis.scenes import START, Scene
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
@@ -218,7 +218,7 @@ def test_one_persons_sweep_is_no_outbreak(mistake):
 
 
 def test_a_persons_word_that_it_is_the_jobs_fault_stands():
-    said = Said(None, "user_error", "medium")
+    said = OriginalAnswer(None, "user_error", "medium")
     word = Correction(id="c", by="ada", at=moment(START), pod=None, category="user_error", note="", said=said)
     assert not found(several(3, teams=True, correction=word))
     assert found(several(3, correction=word, **HUB))

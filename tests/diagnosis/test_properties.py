@@ -136,7 +136,12 @@ def cut(log, at):
 @pytest.mark.parametrize("name", WATCHED + BUNDLES)
 def test_a_recording_cut_short_anywhere_is_never_confidently_wrong(name):
     whole, chance = recording(name), random.Random(name)
-    errors = [round.clue.at + 0.001 for log in whole.logs for round in log.fact.summary.rounds if round.clue.at]
+    errors = [
+        round.logged_error.at + 0.001
+        for log in whole.logs
+        for round in log.fact.summary.failed_attempts
+        if round.logged_error.at
+    ]
     times = sorted({observation.at for observation in whole.observations} | set(errors))
     for at in chance.sample(times, min(len(times), CUTS)):
         facts = [observation.fact for observation in whole.observations if observation.at <= at]

@@ -33,7 +33,10 @@ def test_no_two_signatures_share_an_id():
 
 def test_each_example_alone_in_a_log_is_its_clue():
     def clues(signature):
-        return [(r.clue.role, r.clue.category, r.clue.doubtful) for r in summarize(log_of(signature)).rounds]
+        return [
+            (r.logged_error.role, r.logged_error.category, r.logged_error.ambiguous)
+            for r in summarize(log_of(signature)).failed_attempts
+        ]
 
     telling = [s for s in SIGNATURES if s.role in ("cause", "victim", "bystander", "stopped")]
     assert [(s.phrase, clues(s)) for s in telling if clues(s) != [(s.role, s.category, s.weight != "sure")]] == []
@@ -41,23 +44,25 @@ def test_each_example_alone_in_a_log_is_its_clue():
 
 def test_a_launcher_that_reports_an_exit_or_gives_up_declares_a_failure():
     declaring = [s for s in SIGNATURES if s.role in ("exit", "declare")]
-    assert [s.phrase for s in declaring if [r.declared for r in summarize(log_of(s)).rounds] != [True]] == []
+    assert [s.phrase for s in declaring if [r.declared for r in summarize(log_of(s)).failed_attempts] != [True]] == []
 
 
 def test_waiting_matters_only_while_it_lasts():
     for signature in (s for s in SIGNATURES if s.role == "waiting"):
         waiting = f"{signature.example}\n" * 3
-        assert [r.clue.role for r in summarize(waiting).rounds] == ["bystander"]
-        assert summarize(waiting + "connected\n").rounds == ()
+        assert [r.logged_error.role for r in summarize(waiting).failed_attempts] == ["bystander"]
+        assert summarize(waiting + "connected\n").failed_attempts == ()
 
 
 def test_the_other_examples_are_no_failure():
     quiet = [s for s in SIGNATURES if s.role in ("harmless", "layout", "finished", "cleanup", "restart")]
-    assert [s.phrase for s in quiet if summarize(log_of(s)).rounds] == []
+    assert [s.phrase for s in quiet if summarize(log_of(s)).failed_attempts] == []
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if case["evidence"] == "log"], ids=lambda case: case["id"])
 def test_a_public_report_is_read_as_labelled(case):
-    (found,) = summarize(case["text"]).rounds
-    assert found.clue.category in next((alike for alike in ALIKE if case["category"] in alike), {case["category"]})
-    assert found.clue.role in (("cause",) if case["role"] == "cause" else ("victim", "bystander"))
+    (found,) = summarize(case["text"]).failed_attempts
+    assert found.logged_error.category in next(
+        (alike for alike in ALIKE if case["category"] in alike), {case["category"]}
+    )
+    assert found.logged_error.role in (("cause",) if case["role"] == "cause" else ("victim", "bystander"))

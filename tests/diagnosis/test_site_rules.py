@@ -36,8 +36,12 @@ def acme(use_site):
 
 
 def clue(log):
-    rounds = summarize(log).rounds
-    return rounds and (rounds[-1].clue.role, rounds[-1].clue.category, rounds[-1].clue.signature)
+    rounds = summarize(log).failed_attempts
+    return rounds and (
+        rounds[-1].logged_error.role,
+        rounds[-1].logged_error.category,
+        rounds[-1].logged_error.signature,
+    )
 
 
 QUARANTINE = ("cause", "gpu_hardware", "site/quarantine")

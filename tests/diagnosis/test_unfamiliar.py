@@ -50,7 +50,7 @@ def test_a_traceback_with_escaped_line_breaks_is_read():
 )
 def test_a_complaint_just_before_a_launcher_reports_an_exit_is_the_lead(complaint, category):
     found = clue(f"ERROR:root:{complaint}", exited(1))
-    assert (found.message, found.category, found.doubtful, found.place.local_rank) == (complaint, category, True, 0)
+    assert (found.message, found.category, found.ambiguous, found.place.local_rank) == (complaint, category, True, 0)
 
 
 @pytest.mark.parametrize(("also_elsewhere", "confidence"), [(False, "medium"), (True, "high")])

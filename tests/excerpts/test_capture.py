@@ -21,7 +21,7 @@ def piece(start, end=None, note=""):
 
 
 def joined(earlier, new):
-    return splicing.joined(earlier, new, summarize(earlier).rounds)
+    return splicing.joined(earlier, new, summarize(earlier).failed_attempts)
 
 
 def test_a_tail_that_overlaps_what_was_stored_continues_it():

@@ -37,7 +37,10 @@ def words(chance):
 
 
 def clues(text):
-    return [(each.clue.role, each.clue.message, each.clue.place, each.restarted) for each in summarize(text).rounds]
+    return [
+        (each.logged_error.role, each.logged_error.message, each.logged_error.place, each.restarted)
+        for each in summarize(text).failed_attempts
+    ]
 
 
 def test_a_short_log_is_kept_whole():
@@ -90,7 +93,7 @@ def test_a_cause_outlasts_more_warnings_and_victims_than_there_is_room_for(monke
 def test_the_curves_keep_their_ends_their_checkpoint_and_the_first_nan():
     lines = [f"step={n} loss={'nan' if n > 31_337 else 1.5}" for n in range(1, 50_001)]
     lines.insert(20_011, "Saved checkpoint at step 20011")
-    merging.add(series := Series(), merging.Origin("a", "a", "main", 0), excerpt_of(stamped(lines)))
+    merging.add(series := Series(), merging.LogOrigin("a", "a", "main", 0), excerpt_of(stamped(lines)))
     (segment,) = series.segments
     assert (segment.first.step, segment.last.step, segment.checkpoints[-1].step) == (1, 50_000, 20_011)
     assert divergence.find(series).first.step == 31_338

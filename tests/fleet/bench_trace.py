@@ -49,7 +49,7 @@ def look(faults, day):
     now, since = day * DAY, (day - LOOKS_BACK) * DAY
     past = {name: [(a, min(b, now)) for a, b in own if a <= now and b >= since] for name, own in faults.items()}
     records = {
-        name: suspicion.Record(strikes.separate(a for a, _ in own if a >= since), _hours_up(own, since, now))
+        name: suspicion.NodeRecord(strikes.separate(a for a, _ in own if a >= since), _hours_up(own, since, now))
         for name, own in past.items()
     }
     return [

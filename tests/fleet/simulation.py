@@ -144,7 +144,7 @@ class Fleet:
                 hours[stay.node] += (stay.end - stay.start) / HOUR
             for strike in strikes.strikes(verdict):
                 firsts[strike.node].setdefault(verdict.uid, strike.at)
-        records = {node: suspicion.Record(strikes.separate(firsts[node].values()), hours[node]) for node in hours}
+        records = {node: suspicion.NodeRecord(strikes.separate(firsts[node].values()), hours[node]) for node in hours}
         return suspicion.judge(records)
 
     def answers(self):

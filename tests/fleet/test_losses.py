@@ -89,4 +89,4 @@ def test_a_stall_is_not_counted_again_in_its_failed_attempt():
 )
 def test_a_stall_outlives_its_finding_only_if_it_ended_badly(then, kept):
     lanes = [[span("running", 0, None)]]
-    assert stalls.stalls(job(lanes, **then)[0], job(lanes, findings=[STALL])[0], [exposure.Stretch(400, inf)]) == kept
+    assert stalls.stalls(job(lanes, **then)[0], job(lanes, findings=[STALL])[0], [exposure.Interval(400, inf)]) == kept

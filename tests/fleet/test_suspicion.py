@@ -3,11 +3,11 @@ from math import comb
 import pytest
 
 from diagnosis.fleet import strikes
-from diagnosis.fleet.suspicion import Record, at_least, judge
+from diagnosis.fleet.suspicion import NodeRecord, at_least, judge
 from tests.fleet.scenes import affected, incident
 from tests.fleet.simulation import Fleet
 
-ORDINARY = {f"n{number}": Record(int(number % 10 == 0), 500) for number in range(100)}
+ORDINARY = {f"n{number}": NodeRecord(int(number % 10 == 0), 500) for number in range(100)}
 
 
 def standing(record, **others):
@@ -21,21 +21,21 @@ def test_the_chance_is_a_binomial_tail(hits, tries, share):
 
 
 def test_strikes_are_held_against_how_much_a_node_ran():
-    assert standing(Record(4, 500)) == "suspect"
-    assert standing(Record(4, 20_000)) == "ordinary"
+    assert standing(NodeRecord(4, 500)) == "suspect"
+    assert standing(NodeRecord(4, 20_000)) == "ordinary"
 
 
 def test_one_strike_proves_nothing_and_two_too_little_however_briefly_it_ran():
-    assert [standing(Record(count, 0)) for count in (1, 2, 3)] == ["ordinary", "unusual", "suspect"]
+    assert [standing(NodeRecord(count, 0)) for count in (1, 2, 3)] == ["ordinary", "unusual", "suspect"]
 
 
 def test_a_very_bad_node_does_not_hide_a_bad_one():
-    assert standing(Record(4, 500), worse=Record(200, 500)) == "suspect"
+    assert standing(NodeRecord(4, 500), worse=NodeRecord(200, 500)) == "suspect"
 
 
 def test_a_node_with_nothing_to_compare_it_with_is_ordinary():
-    assert judge({"only": Record(9, 10)})["only"].standing == "ordinary"
-    assert judge({"it": Record(9, 10), "unused": Record(0, 0)})["it"].standing == "ordinary"
+    assert judge({"only": NodeRecord(9, 10)})["only"].standing == "ordinary"
+    assert judge({"it": NodeRecord(9, 10), "unused": NodeRecord(0, 0)})["it"].standing == "ordinary"
 
 
 @pytest.mark.parametrize(

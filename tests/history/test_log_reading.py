@@ -27,7 +27,7 @@ def test_child_processes_read_as_this_one_does_and_know_the_site_file(use_site):
     read = list(log_reading.read_in_parallel(TEXTS))
     assert len(children()) == 2
     assert read == [log_reading.read(text) for text in TEXTS]
-    assert read[-1].summary.rounds[0].clue.category == "gpu_hardware"
+    assert read[-1].summary.failed_attempts[0].logged_error.category == "gpu_hardware"
     assert "hunter" not in decompress(read[-1].compressed)
 
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from alerts import delivery
 from alerts.models import Alert
-from diagnosis.decoding import STAND_INS, decode
+from diagnosis.decoding import FALLBACKS, decode
 from diagnosis.facts import CompactedRange, Spent
 from diagnosis.verdict import Timeline
 from history import verdicts
@@ -141,7 +141,7 @@ def test_an_export_with_unknown_values_is_imported(db, tmp_path):
 
 
 def test_each_stand_in_is_a_value_of_its_literal():
-    assert [value for literal, value in STAND_INS.items() if value not in get_args(literal)] == []
+    assert [value for literal, value in FALLBACKS.items() if value not in get_args(literal)] == []
 
 
 def test_what_has_no_stand_in_is_left_out_alone():

@@ -55,7 +55,7 @@ def test_the_page_says_what_happened_or_why_it_cannot(admin, recording, tab, exp
 def test_the_causes_document_leads_those_of_the_same_second(admin):
     job = recorded("pytorch-flyte-error-documents")
     entries = admin.get(f"/jobs/{job.uid}/?tab=documents").context["page"]
-    assert [entry.clue.role for entry in entries] == ["cause", "victim", "victim"]
+    assert [entry.logged_error.role for entry in entries] == ["cause", "victim", "victim"]
 
 
 def test_an_mpi_ranks_error_is_opened_in_the_launchers_log(admin):

@@ -8,12 +8,12 @@ import msgspec
 
 from diagnosis.facts import ControllerFact
 from diagnosis.progress import divergence, merging, report, resumption, slowdown, stall
-from diagnosis.progress.merging import Origin
+from diagnosis.progress.merging import LogOrigin
 from diagnosis.progress.series import Series
 
 START = 1767268800.25
 SILENCE = 1800
-FIRST = Origin("train-0", "uid-0", "main", 0)
+FIRST = LogOrigin("train-0", "uid-0", "main", 0)
 
 
 def stamp(at):

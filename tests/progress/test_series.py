@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from diagnosis.progress import merging, slowdown, thinning
-from diagnosis.progress.merging import Origin
+from diagnosis.progress.merging import LogOrigin
 from diagnosis.progress.series import Series
 from tests.progress.logs import FIRST, START, Log, bar, progress, read, sampled, stored, troubles
 
@@ -14,7 +14,7 @@ FAILED = "failed (exitcode: 1) local_rank: 0 (pid: 71) of binary: python"
 
 
 def peer(index, started=START):
-    return Origin(f"train-{index}", f"uid-{index}", "main", 0, started)
+    return LogOrigin(f"train-{index}", f"uid-{index}", "main", 0, started)
 
 
 def spans(series):

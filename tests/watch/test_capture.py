@@ -233,7 +233,7 @@ def test_a_cause_far_above_the_victims_is_found(streams, settings, watch, kube, 
 
     eventually(lambda: final_log(pods[1]) and large_logs.CAUSE in final_log(pods[1]).text)
     log = final_log(pods[1])
-    clue = log.fact.summary.rounds[0].clue
+    clue = log.fact.summary.failed_attempts[0].logged_error
     assert (clue.message, clue.place.rank) == (large_logs.CAUSE, 3)
     assert "lines left out" in log.text
     assert len(log.text) < 400_000
@@ -278,13 +278,13 @@ def test_a_failure_that_torchrun_hid_is_noticed_and_outlasts_later_tails(watch, 
     watch()
     pod = running_pod(kube, kubelet)
     kubelet.write(pod, *torchrun_failure())
-    (seen,) = eventually(lambda: log_of(pod) and log_of(pod).fact.summary.rounds)
+    (seen,) = eventually(lambda: log_of(pod) and log_of(pod).fact.summary.failed_attempts)
 
     kubelet.write(pod, *NOISE)
     kubelet.exit(pod, 0)
 
     final = eventually(lambda: final_log(pod))
-    assert [each.clue.message for each in final.fact.summary.rounds] == [seen.clue.message]
+    assert [each.logged_error.message for each in final.fact.summary.failed_attempts] == [seen.logged_error.message]
     assert final.text.endswith(f"{NOISE[-1]}\n")
 
 

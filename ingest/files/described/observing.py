@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import inf
 
 from diagnosis.facts import TIME_ERROR, ControllerFact, EventFact, Fact, NodeFact, PodFact
-from diagnosis.objects.common import stand_in_uid
+from diagnosis.objects.common import placeholder_uid
 from diagnosis.objects.observing import Malformed, Observation, observe
 from diagnosis.times import latest, moment
 from ingest.files.described import jobs, timestamping
@@ -106,11 +106,11 @@ def _identified(
     for subject, obj in objects:
         metadata = obj["metadata"]
         from_a_log = pod_uids.get(subject.name) if subject.kind == "Pod" else None
-        metadata["uid"] = uids.get(subject) or from_a_log or stand_in_uid(*subject)
+        metadata["uid"] = uids.get(subject) or from_a_log or placeholder_uid(*subject)
         for owner in metadata.get("ownerReferences", []):
             if isinstance(owner, dict) and not owner.get("uid"):
                 its = Subject(str(owner.get("kind")), subject.namespace, str(owner.get("name")))
-                owner["uid"] = uids.get(its) or stand_in_uid(*its)
+                owner["uid"] = uids.get(its) or placeholder_uid(*its)
                 if "volcano.sh/job-name" in metadata["labels"] and its.kind == "Job":
                     owner["apiVersion"] = "batch.volcano.sh/v1alpha1"
         try:
@@ -151,7 +151,7 @@ def _events(
             "apiVersion": "v1",
             "kind": "Event",
             "metadata": {
-                "name": f"{subject.name[:200]}.{stand_in_uid(*subject, row.reason, row.message, str(first))[:16]}",
+                "name": f"{subject.name[:200]}.{placeholder_uid(*subject, row.reason, row.message, str(first))[:16]}",
                 "annotations": {TIME_ERROR: str(clock.error_of(row.first))},
             },
             "involvedObject": reference,

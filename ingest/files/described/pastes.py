@@ -68,7 +68,7 @@ def take(path: PurePosixPath, text: str) -> tuple[list[Output], str]:
         end = _end(own)
         outputs.append(Output(str(path), _descriptions(own[start:end], _asked_for(command), path)))
         around = "\n".join(own[:start] + own[end:]) + "\n"
-        rest += around if summarize(around).rounds else ""  # a log that was pasted beside it
+        rest += around if summarize(around).failed_attempts else ""  # a log that was pasted beside it
     return outputs, rest if outputs else text
 
 

@@ -13,7 +13,7 @@ SMALL_SEARCH = 1_000_000  # the number of words times the length of the text
 FEW_LINES, SHORT_LINE, MOST_REMEMBERED = 200, 500, 4096
 
 
-class Needles:
+class KeywordSearch:
     """A keyword must not contain a line break. An empty one matches every text."""
 
     def __init__(self, words: Iterable[bytes]) -> None:

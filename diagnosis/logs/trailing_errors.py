@@ -40,12 +40,12 @@ class LogEnd(NamedTuple):
                 yield from (line for line in read_line(number, text) if not match(line, line.text.strip()))
 
 
-LAST_WORDS = RuleSet[[LogEnd], Match](
+TRAILING_ERRORS = RuleSet[[LogEnd], Match](
     "What does a log with no known error end in?", lambda found, rule: replace(found, rule=rule)
 )
 
 
-@LAST_WORDS.rule("log-ends-in-failed-request")
+@TRAILING_ERRORS.rule("log-ends-in-failed-request")
 def failed_request(ending: LogEnd) -> Match | None:
     """A request that failed just before the end is the likely reason, whichever tool made it."""
     for line in ending.last_lines():
@@ -56,7 +56,7 @@ def failed_request(ending: LogEnd) -> Match | None:
     return None
 
 
-@LAST_WORDS.rule("log-ends-in-cut-traceback")
+@TRAILING_ERRORS.rule("log-ends-in-cut-traceback")
 def cut_traceback(ending: LogEnd) -> Match | None:
     """A traceback that is cut off before its exception still shows where a process failed, or waited for a peer."""
     found = ending.cut_off
@@ -68,7 +68,7 @@ def cut_traceback(ending: LogEnd) -> Match | None:
     return replace(found, category="unknown", weight="doubtful", doubt=doubt)
 
 
-@LAST_WORDS.rule("log-ends-in-complaint")
+@TRAILING_ERRORS.rule("log-ends-in-complaint")
 def complaint(ending: LogEnd) -> Match | None:
     """A program whose last lines hold one that it calls an error probably gave up over that."""
     first = next(filter(_complains, ending.last_lines()), None)

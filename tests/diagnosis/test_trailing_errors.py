@@ -17,7 +17,7 @@ def test_a_traceback_without_its_exception_shows_where_a_program_failed(scene):
 
 def test_a_traceback_that_is_cut_within_a_collective_is_a_victims():
     waiting = stack("", ("/app/train.py", 9, "main"), (f"{TORCH}/distributed/distributed_c10d.py", 5, "barrier"))
-    assert summarize(waiting).last_words.role == "victim"
+    assert summarize(waiting).trailing_error.role == "victim"
 
 
 def test_a_cut_traceback_yields_to_any_whole_one():
@@ -25,18 +25,18 @@ def test_a_cut_traceback_yields_to_any_whole_one():
 
 
 @pytest.mark.parametrize("words", [CUT, COMPLAINT])
-def test_last_words_are_none_if_the_program_went_on(words):
-    assert summarize(words).last_words
-    assert summarize(f"{words}\n{steps(1)}").last_words is None
+def test_a_trailing_error_is_none_if_the_program_went_on(words):
+    assert summarize(words).trailing_error
+    assert summarize(f"{words}\n{steps(1)}").trailing_error is None
 
 
 @pytest.mark.parametrize("line", ["error: 0.25 on the test set", "Error", "ERROR:root:NCCL INFO NET/IB : No device"])
 def test_not_every_mention_of_an_error_is_a_complaint(line):
-    assert summarize(line).last_words is None
+    assert summarize(line).trailing_error is None
 
 
 @pytest.mark.parametrize(("code", "category"), [(None, None), (0, None), (137, "killed"), (2, "user_error")])
-def test_last_words_count_only_if_the_program_gave_up(scene, code, category):
+def test_a_trailing_error_counts_only_if_the_program_gave_up(scene, code, category):
     (pod,) = scene.job().start()
     pod.log(f"{COMPLAINT}\nclosing files")
     if code is not None:

@@ -7,7 +7,7 @@ from diagnosis.logs.frames import Traceback
 from diagnosis.logs.headings import HEADINGS, REASONS_ABOVE
 from diagnosis.logs.lines import LONGEST, read_line
 from diagnosis.logs.matches import Match
-from diagnosis.logs.summary import Clue, Peer, Place
+from diagnosis.logs.summary import LoggedError, Peer, Place
 from diagnosis.shortening import shortened
 
 _OF_A_GPU = ("gpu_oom", "gpu_hardware", "native_crash")  # other errors may mention a GPU only in passing
@@ -16,7 +16,7 @@ _JUST_ABOVE = 4  # lines before a message that may give its reason
 _THREAD_DUMP = 400  # lines after a crash in which faulthandler may list the crashed thread
 
 
-def clue(match: Match, lines: Sequence[str]) -> Clue:
+def logged_error(match: Match, lines: Sequence[str]) -> LoggedError:
     assert match.role in ("cause", "victim", "bystander", "stopped")
     is_cause = match.role == "cause"
     figures = details.figures(_full_text(match, lines))
@@ -25,13 +25,13 @@ def clue(match: Match, lines: Sequence[str]) -> Clue:
     if match.signal:
         figures["signal"] = match.signal
     own = next((traceback for traceback in match.chain if traceback.line == match.line.number), None)
-    return Clue(
+    return LoggedError(
         role=match.role,
         category=match.category,
         message=message(match, lines),
         line=match.line.number,
         at=match.began,
-        doubtful=match.weight != "sure",
+        ambiguous=match.weight != "sure",
         peer=_host(match) if is_cause else _lost_peer(match, lines),
         place=_place(match, lines) if is_cause else Place(rank=match.process.rank),
         details=tuple(figures.items()),
