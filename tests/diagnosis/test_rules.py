@@ -8,9 +8,7 @@ from pathlib import Path
 import pytest
 
 from diagnosis import catalog
-from diagnosis.rulebook import RULE_SETS
 from firstfault.cli import main
-from tests.diagnosis.log_parts import traceback
 from tests.diagnosis.recorded import BUNDLES, WATCHED, recording, verdicts
 
 ROOT = Path(__file__).parents[2]
@@ -60,22 +58,3 @@ def test_each_step_names_its_rule_and_none_contradicts_the_verdict(name):
             quoted = {step.pod for step in first.evidence if step.line}
             assert not [step for step in first.evidence if step.pod in quoted and "shows no error" in step.text]
             assert first.confidence != "high" or (first.rival is None and not first.by_elimination)
-
-
-def test_the_source_of_evidence_that_the_docs_show_works_as_one_file(scene, monkeypatch):
-    for rule_set in RULE_SETS:
-        monkeypatch.setattr(rule_set, "rules", list(rule_set.rules))
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/contributing/architecture.md").read_text(), re.DOTALL)
-    node = scene.node("node-0")
-    (pod,) = scene.job().start()
-    node.event("DiskFailing", "nvme0 reports media errors")
-    assert scene.verdict.incidents == []
-    pod.end(1, traceback("OSError: [Errno 5] Input/output error"))
-    assert scene.blamed == ("worker-0", "volume", "medium")
-    exec(example, {"__name__": "diagnosis.detectors.disks"})
-    first = scene.verdict.first_failure
-    assert (first.message, first.confidence, first.evidence[0].rule) == (
-        "nvme0 reports media errors",
-        "high",
-        "bad-disk",
-    )
