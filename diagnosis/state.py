@@ -2,7 +2,6 @@
 
 import re
 
-from diagnosis import runs
 from diagnosis.assembly import LOOSE
 from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
@@ -35,8 +34,7 @@ def hidden_failure(context: JobContext, analyses: list[IncidentAnalysis]) -> Sig
     """The failure behind a job whose status is Succeeded. A failed Flyte task exits 0."""
     if not (analyses and context.ending and context.ending.state == "succeeded"):
         return None
-    by_flyte = (run := runs.run_of(context.facts.root, context.pods)) is not None and run.system == "flyte"
-    if not by_flyte and not any(document.format == "flyte" for document in context.facts.documents):
+    if not context.is_run_by_flyte:
         return None
     for failure in analyses[-1].group.signals:
         final = not failure.restarted and failure.resumed is None and failure.exit_code in (0, None)

@@ -127,7 +127,7 @@ def rival_name(rival: Rival) -> str:
 
 def doubt(rival: Rival) -> str:
     """The rival and what would settle it, in two sentences."""
-    error = _cut(rival.message, _LONGEST_RIVAL)
+    error = truncated(rival.message, _LONGEST_RIVAL)
     return (
         f"{rival_name(rival)} may be the cause instead: {error.rstrip('.')}. What would settle it: {rival.settled_by}"
     )
@@ -181,7 +181,7 @@ def why_not_counted(verdict: Verdict) -> str:
 
 def controller_reason(verdict: Verdict) -> str:
     """The controller's reason, shortened and without colour codes: KubeRay quotes the job's log in its status."""
-    return _cut(" ".join(mask(strip_colour(verdict.reason)).split()), _LONGEST_REASON)
+    return truncated(" ".join(mask(strip_colour(verdict.reason)).split()), _LONGEST_REASON)
 
 
 def beside(finding: Finding, shown: FirstFailure | None) -> str:
@@ -199,5 +199,5 @@ def listed(names: list[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def _cut(text: str, longest: int) -> str:
+def truncated(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"

@@ -3642,8 +3642,8 @@ components:
       - message
     Correction:
       title: Correction
-      description: A person's word on what failed first. `pod` is null if no single
-        pod is at fault.
+      description: A person's correction of what failed first. `pod` is null if no
+        single pod is at fault.
       type: object
       properties:
         id:
@@ -3693,7 +3693,7 @@ components:
         note:
           type: string
         said:
-          $ref: '#/components/schemas/Said'
+          $ref: '#/components/schemas/OriginalAnswer'
       required:
       - id
       - by
@@ -5629,6 +5629,58 @@ components:
       - text
       - by
       - at
+    OriginalAnswer:
+      title: OriginalAnswer
+      description: firstfault's own answer for an incident, at the time when it was
+        corrected.
+      type: object
+      properties:
+        pod:
+          anyOf:
+          - type: string
+          - type: 'null'
+        category:
+          enum:
+          - admission
+          - autoscaler
+          - collective_timeout
+          - config_error
+          - deadline
+          - disk_full
+          - drain
+          - early_exit
+          - external_service
+          - gpu_hardware
+          - gpu_oom
+          - hang
+          - host_oom
+          - image_pull
+          - killed
+          - native_crash
+          - network
+          - node_lost
+          - node_pressure
+          - node_software
+          - numerical
+          - peer_lost
+          - preemption
+          - rendezvous_timeout
+          - shared_memory
+          - spot_reclaim
+          - terminated
+          - unknown
+          - unschedulable
+          - user_error
+          - volume
+        confidence:
+          enum:
+          - high
+          - low
+          - medium
+      required:
+      - pod
+      - category
+      - confidence
     OutbreakRow:
       title: OutbreakRow
       description: |-
@@ -5739,7 +5791,7 @@ components:
       - imported
     Phase:
       title: Phase
-      description: A stretch of a job's life that went into one thing.
+      description: A period of a job's time that was used for one thing.
       type: object
       properties:
         kind:
@@ -6466,57 +6518,6 @@ components:
       - state
       - goodput
       - attempts
-    Said:
-      title: Said
-      description: What firstfault said of an incident when it was corrected.
-      type: object
-      properties:
-        pod:
-          anyOf:
-          - type: string
-          - type: 'null'
-        category:
-          enum:
-          - admission
-          - autoscaler
-          - collective_timeout
-          - config_error
-          - deadline
-          - disk_full
-          - drain
-          - early_exit
-          - external_service
-          - gpu_hardware
-          - gpu_oom
-          - hang
-          - host_oom
-          - image_pull
-          - killed
-          - native_crash
-          - network
-          - node_lost
-          - node_pressure
-          - node_software
-          - numerical
-          - peer_lost
-          - preemption
-          - rendezvous_timeout
-          - shared_memory
-          - spot_reclaim
-          - terminated
-          - unknown
-          - unschedulable
-          - user_error
-          - volume
-        confidence:
-          enum:
-          - high
-          - low
-          - medium
-      required:
-      - pod
-      - category
-      - confidence
     SavedCheckpoint:
       title: SavedCheckpoint
       type: object

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from math import inf
 
 from diagnosis.fleet.exposure import Interval
+from diagnosis.goodput.figures import STALL_FINDINGS
 from diagnosis.verdict import Verdict
-
-_FINDINGS = ("stalled", "replica_dead_job_running")
 
 
 def stalls(verdict: Verdict, previous: Verdict | None, known: Iterable[Interval]) -> list[Interval]:
@@ -22,7 +21,7 @@ def stalls(verdict: Verdict, previous: Verdict | None, known: Iterable[Interval]
 
 
 def _since(verdict: Verdict) -> float | None:
-    steps = (step for finding in verdict.findings if finding.code in _FINDINGS for step in finding.evidence)
+    steps = (step for finding in verdict.findings if finding.code in STALL_FINDINGS for step in finding.evidence)
     return min((step.at.timestamp() for step in steps if step.at), default=None)
 
 

@@ -10,7 +10,7 @@ from diagnosis.categories import CATEGORIES, Blame, Category
 from diagnosis.outbreaks.causes import CauseKind
 from diagnosis.outbreaks.failures import Failure
 from diagnosis.tolerances import OUTBREAK_QUIET
-from diagnosis.words import count
+from diagnosis.words import count, truncated
 
 _ADVICE: dict[CauseKind, str] = {
     "service": "Check the service's status, and retry these jobs once it is back.",
@@ -88,5 +88,4 @@ def _summary(shared: list[tuple[CauseKind, str]], category: Category, message: s
 
 
 def _one_line(message: str, longest: int = 80) -> str:
-    line = " ".join(message.split())
-    return line if len(line) <= longest else line[: longest - 1] + "…"
+    return truncated(" ".join(message.split()), longest)

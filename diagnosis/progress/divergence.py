@@ -11,7 +11,7 @@ NAN_STEPS = 10  # it also survives an overflow in half precision, while the loss
 WINDOW = 9  # samples, whose median is the level of a noisy loss
 HIGH_SAMPLES, HIGH_STEPS = 10, 20  # how long a high loss must last
 TIMES, PLUS = 2.0, 1.0  # a high loss is both this many times its best level and this much above it
-# A loss is recovering if the last third of a high stretch is below this share of the higher other third.
+# A loss is recovering if the last third of a high period is below this share of the higher other third.
 RECOVERING = 0.85
 STILL_FALLING = 0.95  # and also below this share of the middle third
 

@@ -109,7 +109,7 @@ def _importance(left: Sample, middle: Sample, right: Sample) -> float:
 
 
 def _merged(left: Sample, middle: Sample, right: Sample) -> Sample:
-    """`right`, with the pace of the whole stretch from `left`."""
+    """`right`, with the pace of the whole interval from `left`."""
     if not (middle.seconds_per_step and right.seconds_per_step and left.step < middle.step < right.step):
         return right
     seconds = (middle.step - left.step) * middle.seconds_per_step + (right.step - middle.step) * right.seconds_per_step
