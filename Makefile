@@ -6,12 +6,16 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Each pytest process starts servers of its own. A file's tests stay together, to share what they set up.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: run test mutations docs faults bench lint tools constraints
+.PHONY: run check test mutations docs samples release-check faults bench lint tools constraints
 .NOTPARALLEL:
 
 # Watches the current kube context, or shows the demo if there is none. `make run ARGS="--port 9000"` passes flags.
 run: .venv/installed
 	@exec $(BIN)/firstfault serve --or-demo $(ARGS)
+
+# The linters, and the tests that need no database, server or other program.
+check: lint
+	$(PYTEST) --quiet -m pure
 
 test: lint tools mutations
 	$(PYTEST)
@@ -25,6 +29,14 @@ mutations: .venv/installed-dev
 docs: .venv/installed-dev
 	$(BIN)/python -m scripts.docs
 
+# Writes this version's samples to tests/data/released/. Run it after the last migration of a release.
+samples: tools
+	$(BIN)/python -m scripts.samples
+
+# Installs HEAD from a wheel and from git, on the oldest and newest Python. `ARGS="--python 3.14 --source git"` picks one.
+release-check: tools
+	$(BIN)/python -m scripts.release_check $(ARGS)
+
 # The fault test at full length: see docs/reference/reliability.md. `make faults FAULT_SEED=2` plays another run.
 faults: tools
 	FAULTS=200 $(BIN)/pytest --capture=no tests/faults
@@ -33,11 +45,14 @@ faults: tools
 bench: tools
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# In a scratch data folder, because loading the settings creates one.
+# The second deptry run is for the tests and scripts, which may also import the development tools.
+# mypy and Django get a scratch data folder, because loading the settings creates one.
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
+	$(BIN)/deptry .
+	$(BIN)/deptry . --exclude '\.' --extend-exclude examples --ignore DEP002,DEP004
 	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && export FIRSTFAULT_HOME="$$home" DATABASE_URL= REDIS_URL= && \
 		$(BIN)/mypy && $(BIN)/firstfault manage makemigrations --check --dry-run
 

@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: firstfault
-  version: '1'
+  version: 0.2.0
   description: Which pod of a training job on Kubernetes failed first, why, and how
     much backoff is spent.
 paths:

@@ -67,7 +67,7 @@ spec:
 
     - name: decide
       container:
-        image: registry.example.com/firstfault:0.1.0 # built from firstfault's Dockerfile
+        image: registry.example.com/firstfault:0.2.0 # built from firstfault's Dockerfile
         command: [firstfault, wait]
         args:
           - "job/{{workflow.name}}"

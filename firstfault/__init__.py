@@ -3,3 +3,4 @@
 from firstfault.api import InputWarning, Unreadable, Verdict, explain
 
 __all__ = ["InputWarning", "Unreadable", "Verdict", "explain"]
+__version__ = "0.2.0"

@@ -17,7 +17,6 @@ _CELERY_OPTIONS = (
     "health_check_interval",
     "client_name",
 )
-_GARBLES_MESSAGES = ("decode_responses", "encoding")
 
 
 def checked(url: str) -> str:
@@ -32,7 +31,7 @@ def checked(url: str) -> str:
         verify = options.get("ssl_cert_reqs", "required").lower().removeprefix("cert_")  # Celery's is CERT_REQUIRED
         options = {"ssl_check_hostname": str(verify != "none")} | options | {"ssl_cert_reqs": verify}
     for name, value in options.items():
-        if name in _GARBLES_MESSAGES or not _is_accepted(_join(address, {name: value})):
+        if _garbles_messages(name, value) or not _is_accepted(_join(address, {name: value})):
             option = f"the option {name}" if re.fullmatch("[a-z_]{1,40}", name) else "one of its options"
             raise ValueError(
                 f"cannot be used with {option} as it is. It takes redis-py's options, "
@@ -67,6 +66,11 @@ def for_celery(url: str) -> dict[str, Any]:
             **{name: given[name] for name in _CELERY_OPTIONS if name in given},
         },
     }
+
+
+def _garbles_messages(option: str, value: str) -> bool:
+    """redis-py takes any value of `decode_responses` in a URL as true."""
+    return option == "decode_responses" or (option == "encoding" and not re.fullmatch(r"(?i)utf[-_]?8", value))
 
 
 def _is_accepted(url: str) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from firstfault import data_folder, redis_url, site_setting
+from firstfault import __version__, data_folder, redis_url, site_setting
 from firstfault import environment as env
 
 # Storage and workers
@@ -166,7 +166,7 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "firstfault",
     "DESCRIPTION": "Which pod of a training job on Kubernetes failed first, why, and how much backoff is spent.",
-    "VERSION": "1",
+    "VERSION": __version__,
     "OAS_VERSION": "3.1.0",
     "AUTHENTICATION_WHITELIST": ["dashboard.api.authentication.BearerToken"],
     "PREPROCESSING_HOOKS": ["dashboard.api.schema.only_the_api"],

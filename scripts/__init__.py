@@ -3,3 +3,4 @@
 from pathlib import Path
 
 CHECKOUT = Path(__file__).parents[1]
+RELEASED = CHECKOUT / "tests/data/released"  # a folder of samples for each release

@@ -1,5 +1,6 @@
 """The package works away from the checkout."""
 
+import re
 import subprocess
 import sys
 import sysconfig
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from firstfault import __version__
 from tests.support import environment
 from tests.support.processes import Process, free_port
 from tests.support.waiting import eventually
@@ -73,6 +75,18 @@ def test_the_installed_demo_shows_a_job_failing_on_a_styled_page_and_leaves_noth
     assert demo.stop() == 0
     assert not (tmp_path / "real").exists()
     assert list((tmp_path / "scratch").iterdir()) == []
+
+
+def test_the_wheel_has_the_version(wheel):
+    assert wheel.name.startswith(f"firstfault-{__version__}-")
+
+
+def test_the_changelog_and_every_image_tag_have_the_version():
+    assert re.findall(r"^## (\S+)", (CHECKOUT / "CHANGELOG.md").read_text(), re.M)[0] == __version__
+    pages = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/**/*.md"), *CHECKOUT.glob("examples/*.yaml")]
+    tags = [(page.name, tag) for page in pages for tag in re.findall(r"/firstfault:(\d[\d.]*\d)", page.read_text())]
+    assert tags
+    assert [(name, tag) for name, tag in tags if tag != __version__] == []
 
 
 def test_the_kubectl_plugin_is_installed(installed):

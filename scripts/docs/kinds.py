@@ -22,5 +22,6 @@ def grants() -> str:
 
 def page() -> str:
     in_order = sorted(KINDS, key=lambda kind: kind.resources[0].optional)
-    table = "".join(f"| {' | '.join(row)} |\n" for kind in (*in_order, BarePod) for row in kind.rows)
+    rows = [*(row for kind in in_order for row in kind.rows), *BarePod.rows]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
     return re.sub(re.escape(HEADER) + r"(\|.*\n)*", lambda _: HEADER + table, PAGE.read_text())

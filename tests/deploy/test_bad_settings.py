@@ -45,6 +45,7 @@ BAD = {name: [str(most + 1), "-1", "1.5", "nan", "inf", "1_0", SECRET, "9" * 500
         f"redis://:{SECRET}@cache/0?tls=true",
         f"redis://:{SECRET}@cache/0?socket_timeout=long",
         f"redis://:{SECRET}@cache/0?decode_responses=true",
+        f"redis://:{SECRET}@cache/0?encoding=utf-16",
         f"redis://:{SECRET}@cache/0?ssl_ca_certs=/ca.pem",
         f"rediss://:{SECRET}@cache/0?ssl_cert_reqs=perhaps",
         f"rediss://:{SECRET}@cache/0?ssl_validate_ocsp=true",  # Channels' client lacks it
@@ -148,6 +149,7 @@ def test_the_largest_numbers_are_stated_and_accepted(read):
         ("DATABASE_URL", "postgres://me:pw@//cloudsql/project:region:instance/name"),
         ("REDIS_URL", "rediss://me:a%2Fb@cache:6380/2?ssl_cert_reqs=required&ssl_ca_certs=/ca.pem"),
         ("REDIS_URL", "redis://cache/"),
+        ("REDIS_URL", "redis://cache/0?encoding=UTF-8"),
         ("FIRSTFAULT_ALLOWED_HOSTS", "*, .example.com My_Service 192.0.2.7 [2001:db8::1]"),
         ("FIRSTFAULT_CLUSTER_NAME", "arn:aws:eks:us-east-1:1:cluster/prod"),
         ("FIRSTFAULT_OWNER_KEYS", "example.com/created_by Owner"),

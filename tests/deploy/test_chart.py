@@ -1,14 +1,15 @@
 """What the chart renders."""
 
 import re
-import tomllib
+import shutil
 from collections import defaultdict
 
 import pytest
 import yaml
 
 from diagnosis.kinds import RESOURCES
-from firstfault import queues
+from firstfault import __version__, queues
+from scripts import RELEASED
 from tests.deploy.chart import CHART, helm, pods, render
 from tests.deploy.containers import CHECKOUT
 
@@ -47,8 +48,7 @@ def test_it_passes_helm_lint(values, tmp_path):
 
 
 def test_its_image_is_this_version():
-    version = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["version"]
-    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,19 @@ def test_watchers_take_the_watch_off_the_workers(tmp_path):
     flags = {name: specs[name]["containers"][0]["command"][4:] for name in ("watcher", "worker")}
     assert flags == {"watcher": ["--queues", queues.WATCH], "worker": ["--exclude-queues", queues.WATCH]}
     assert specs["watcher"]["automountServiceAccountToken"]
+
+
+@pytest.mark.parametrize("released", sorted(RELEASED.glob("*/values.yaml")), ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("reuse_values", [False, True])
+def test_a_releases_values_give_the_same_deployments(tmp_path, released, reuse_values):
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    if reuse_values:  # `helm upgrade --reuse-values` ignores the new chart's defaults
+        shutil.copy(released, chart / "values.yaml")
+    done = helm(tmp_path, "template", chart, "--values", released)
+    assert done.returncode == 0, done.stderr
+    specs = pods(filter(None, yaml.safe_load_all(done.stdout)))
+    assert set(specs) == {"web", "worker", "beat"}
+    assert specs["worker"]["containers"][0]["command"] == ["celery", "-A", "firstfault", "worker"]
 
 
 def test_settings_may_be_written_as_numbers_and_lists(tmp_path):

@@ -17,7 +17,8 @@ SCRIPTS = Path(sys.executable).parent
 class Product:
     """One installation: a data folder, a port and an environment, shared by every command run through it."""
 
-    def __init__(self, folder, **env):
+    def __init__(self, folder, *, programs=SCRIPTS, **env):
+        self.programs = programs  # the bin/ of the virtual environment
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.home = self.folder / "home"
@@ -31,14 +32,14 @@ class Product:
     def run(self, *arguments, check=True, **options):
         """Runs `firstfault ARGUMENTS` to its end. `options` are those of `subprocess.run`."""
         options = {"cwd": self.folder, "env": self.env, "capture_output": True, "text": True, "timeout": 120} | options
-        result = subprocess.run([SCRIPTS / "firstfault", *map(str, arguments)], check=False, **options)
+        result = subprocess.run([self.programs / "firstfault", *map(str, arguments)], check=False, **options)
         assert not (check and result.returncode), f"firstfault exited with {result.returncode}:\n{result.stderr}"
         return result
 
     def spawn(self, script, *arguments):
         """Starts a script of the virtual environment in the background: `spawn("celery", "-A", ...)`."""
         name = f"{script}-{len(self.processes) + 1}"
-        self.processes.append(Process([SCRIPTS / script, *arguments], self.folder, name=name, env=self.env))
+        self.processes.append(Process([self.programs / script, *arguments], self.folder, name=name, env=self.env))
         return self.processes[-1].start()
 
     def serve(self, *arguments):

@@ -61,12 +61,13 @@ web:
     limits: {memory: 1Gi}
 
 worker:
-  replicas: 2  # one watches, and the other takes over
+  replicas: 2  # without watchers, one of these also watches, and the other takes over if it stops
   resources:
     requests: {cpu: 250m, memory: 512Mi}
     limits: {memory: 2Gi}
 
-# Workers that only watch. With any, those above do all else, and can be scaled for logs and diagnosis.
+# Workers that only watch the cluster. Set 2 if your jobs have hundreds of pods: a large failure then cannot slow the
+# watch, and `worker.replicas` scales the reading of logs and diagnosis. With 0, the workers above also watch.
 watcher:
   replicas: 0
   resources:
