@@ -2,7 +2,7 @@
 
     facts → DETECTORS → REVISIONS → incidents → NOMINATIONS → OBJECTIONS → the winner → ASSESSMENTS
 
-docs/contributing/architecture.md has an example.
+docs/contributing/rules.md has an example.
 """
 
 from collections.abc import Iterable
