@@ -1,15 +1,24 @@
-"""`firstfault demo`: the dashboard with recorded failures, and none of this installation's data or settings."""
+"""`firstfault demo`: the dashboard with recorded and made-up jobs, and none of this installation's data or settings."""
 
 import argparse
 import os
 import tempfile
+import time
+from functools import partial
 
 from firstfault.cli.database import open_database
 from firstfault.cli.serve import port
 
 _SETTINGS = ("FIRSTFAULT_", "DATABASE_URL", "REDIS_URL", "SLACK_", "DJANGO_SETTINGS_MODULE")
-# These say only by which names the demo may be reached, and how much it prints.
+# These are safe to keep: they only set the host names that the demo answers to, and how much it prints.
 _KEPT = ("FIRSTFAULT_ALLOWED_HOSTS", "FIRSTFAULT_LOG_LEVEL")
+_WELCOME = """\
+This is a demo. Some jobs are recordings of real failures, and the rest are made up: each job's page says which.
+  chat-sft-1       is about to fail (recorded)
+  base-70b         lost a GPU, which fell off the bus (made up)
+  captioner-wq9z2  has a rank's traceback, and what changed since its last good run (made up)
+  moe-16b          is training, and has slowed down (made up)
+Outbreaks and Fleet fill with four weeks of made-up jobs in the first minute."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
         from firstfault.serving import serve
         from ingest.demo import show
 
-        show.store_history()
-        print(f"This is a demo. Watch {show.LIVE.name}-1: it is about to fail.")
-        serve(arguments.host, arguments.port, watch=False, extra=show.replay)
+        show.store_recordings()
+        simulation = show.Simulation(time.time())
+        simulation.store_featured()
+        print(_WELCOME)
+        serve(arguments.host, arguments.port, watch=False, extra=partial(show.run, simulation))
     return 0

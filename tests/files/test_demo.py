@@ -20,9 +20,9 @@ def outline(job):
 
 @pytest.mark.django_db
 def test_each_job_has_a_name_of_its_own_a_recent_time_and_the_verdict_of_its_recording(explain):
-    show.store_history()
+    show.store_recordings()
     jobs = list(Job.objects.order_by("id"))
-    recorded = explain(*(next(DATA.glob(f"*/{act.recording}")) for act in show.HISTORY))
+    recorded = explain(*(next(DATA.glob(f"*/{job.recording}")) for job in show.RECORDED))
     assert [outline(json.loads(job.saved.verdict_data)) for job in jobs] == list(map(outline, recorded))
     assert len({job.name for job in jobs}) == len(jobs)
     assert all(0 < time.time() - job.created_at.timestamp() < 3 * 24 * 3600 for job in jobs)
@@ -32,7 +32,7 @@ def test_each_job_has_a_name_of_its_own_a_recent_time_and_the_verdict_of_its_rec
 
 @pytest.mark.django_db
 def test_a_recorded_job_stops_with_its_recording_and_asks_no_bucket_for_its_documents():
-    show.store_history()
+    show.store_recordings()
     assert Loss.objects.filter(job__name="ranker-daily").exists()
     assert not any(model.objects.filter(end=inf).exists() for model in (Loss, NodeUsage, RunInterval))
     looking.look_due()
