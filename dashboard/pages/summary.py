@@ -14,7 +14,6 @@ from diagnosis.words import (
     line_of_code,
     particulars,
     rank_groups_to_show,
-    what_to_do,
     why_not_counted,
 )
 
@@ -43,7 +42,7 @@ def markdown(verdict: Verdict, incident: Incident | None, meter: Meter, cluster:
             _text(doubt(failure.rival)) if failure.rival else "",
             *map(_text, correction_lines(incident)),
             cost_line(incident.cost),
-            f"What to do: {_text(advice)}" if (advice := what_to_do(failure)) else "",
+            f"What to do: {_text(advice)}" if (advice := words.next_step(failure)) else "",
             f"Runbook: <{failure.runbook}>" if failure.runbook else "",
         ]
     reading = f"{meter.figure} {meter.unit}".strip()

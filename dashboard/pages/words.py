@@ -4,7 +4,7 @@ from diagnosis import categories
 from diagnosis.categories import CATEGORIES
 from diagnosis.times import duration
 from diagnosis.verdict import FirstFailure, Incident
-from diagnosis.words import claim, count, listed, nobody, replica_label, with_rank
+from diagnosis.words import claim, count, file_and_line, listed, nobody, replica_label, what_to_do, with_rank
 
 BLAMES = {blame: words.capitalize() for blame, words in categories.BLAMES.items()}
 
@@ -19,6 +19,13 @@ def headline(failure: FirstFailure, replicas: int) -> tuple[str, str]:
     if replicas == 1 and name == replica:
         return f"{name} failed", cause
     return f"{name} {claim(failure)}", cause
+
+
+def next_step(failure: FirstFailure) -> str:
+    """What to do. Most bugs in a job's code have no advice, so this says where to begin."""
+    if failure.category == "user_error" and failure.location and not failure.advice:
+        return f"Look for the bug at {file_and_line(failure.location)}. {what_to_do(failure)}".strip()
+    return what_to_do(failure)
 
 
 def aftermath(incident: Incident) -> list[str]:

@@ -25,7 +25,6 @@ from diagnosis.words import (
     ranks,
     replica_label,
     rival_name,
-    what_to_do,
     with_rank,
 )
 from history.models import Gap
@@ -38,7 +37,7 @@ register.filter("replica_label", replica_label)
 register.filter("ending", ending)
 register.filter("file_and_line", file_and_line)
 register.filter("line_of_code", line_of_code)
-register.filter("what_to_do", what_to_do)
+register.filter("next_step", words.next_step)
 register.filter("particulars", particulars)
 register.filter("ranks", ranks)
 register.filter("rival_name", rival_name)

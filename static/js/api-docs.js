@@ -15,3 +15,15 @@ new MutationObserver(() => {
   }
   for (const answer of reference.querySelectorAll("pre:not([tabindex])")) answer.tabIndex = 0;
 }).observe(reference, { childList: true, subtree: true });
+
+// Swagger UI's own dark theme is switched on by a class of the root element.
+const root = document.documentElement;
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+
+function followTheme() {
+  root.classList.toggle("dark-mode", root.dataset.theme ? root.dataset.theme === "dark" : systemIsDark.matches);
+}
+
+followTheme();
+systemIsDark.addEventListener("change", followTheme);
+new MutationObserver(followTheme).observe(root, { attributeFilter: ["data-theme"] });

@@ -1,9 +1,8 @@
-// The header's switches, and the keys that work on every page.
+// The header's switches, popups, and the keys that work on every page.
 import { inUtc, zoneName } from "./times.js";
 
 const root = document.documentElement;
-const zone = document.getElementById("zone");
-const menu = document.querySelector(".menu");
+const POPUPS = "details:is(.menu, .dates)[open]";
 
 function prefer(name, value) {
   root.dataset[name] = value;
@@ -14,24 +13,37 @@ function prefer(name, value) {
   }
 }
 
-if (zone) zone.textContent = zoneName();
-zone?.addEventListener("click", () => {
-  prefer("zone", inUtc() ? "local" : "utc");
-  zone.textContent = zoneName();
-  document.dispatchEvent(new Event("zonechange"));
-});
+function showZone() {
+  for (const name of document.querySelectorAll(".zone-name")) name.textContent = zoneName();
+}
+
+showZone();
+for (const button of document.querySelectorAll("#zone, #zone-in-menu")) {
+  button.addEventListener("click", () => {
+    prefer("zone", inUtc() ? "local" : "utc");
+    showZone();
+    document.dispatchEvent(new Event("zonechange"));
+  });
+}
 
 document.getElementById("theme")?.addEventListener("click", () => {
   const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   prefer("theme", dark ? "light" : "dark");
 });
 
-document.addEventListener("click", ({ target }) => {
-  if (menu && !menu.contains(target)) menu.open = false;
-});
+// A popup closes when the pointer or the focus goes elsewhere, so that it never covers what is in use.
+for (const type of ["click", "focusin"]) {
+  document.addEventListener(type, ({ target }) => {
+    for (const popup of document.querySelectorAll(POPUPS)) popup.open = popup.contains(target);
+  });
+}
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && menu) menu.open = false;
+  const popup = event.key === "Escape" && document.querySelector(POPUPS);
+  if (popup) {
+    popup.open = false;
+    popup.querySelector("summary").focus();
+  }
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, textarea, select")) return;
   const search = document.querySelector('[aria-keyshortcuts="/"]');
   if (search) {

@@ -21,7 +21,7 @@ const refreshing = () => document.querySelector("[data-refresh]");
 
 function show(state, word, banner = "") {
   if (state) indicator.dataset.state = state;
-  else delete indicator.dataset.state; // a phone then shows only the ring
+  else delete indicator.dataset.state;
   indicator.textContent = word;
   offline.hidden = !banner;
   if (offline.textContent !== banner) offline.textContent = banner;

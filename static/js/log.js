@@ -13,12 +13,16 @@ function marked(text, needle) {
   return text.split(needle).map((part, index) => (index % 2 ? element("mark", {}, part) : part));
 }
 
-/** Drops the prefix that two pods' names share. */
+/** Drops the prefix that two pods' names share, and the random suffix after an index. */
 function shortNames(names) {
   const [one, other] = names.map((name) => name.split("-"));
   const differ = one.findIndex((part, index) => part !== other[index]);
   const from = Math.max(0, /^\d+$/.test(one[differ]) ? differ - 1 : differ);
-  return [one, other].map((parts) => parts.slice(Math.min(from, parts.length - 1)).join("-"));
+  return [one, other].map((parts) => {
+    const index = parts.findLastIndex((part) => /^\d+$/.test(part));
+    const isIndexEnough = index >= differ && /^\d+$/.test(parts[differ]);
+    return parts.slice(Math.min(from, parts.length - 1), isIndexEnough ? index + 1 : undefined).join("-");
+  });
 }
 
 export class LogViewer {

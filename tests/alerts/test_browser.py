@@ -1,9 +1,8 @@
 """The route pages in Chromium."""
 
-from axe_playwright_python.sync_playwright import Axe
-
 from alerts.models import Route
 from tests.access.helpers import person, signed_in
+from tests.browser.checks import assert_usable
 from tests.fleet.scenes import struck
 
 
@@ -12,10 +11,6 @@ def test_a_route_is_previewed_and_saved_on_a_phone(live_server, transactional_db
     session = signed_in(person("root", is_superuser=True)).cookies[settings.SESSION_COOKIE_NAME]
     page.context.add_cookies([{"name": session.key, "value": session.value, "url": live_server.url}])
     page.set_viewport_size({"width": 390, "height": 800})
-
-    def check():
-        assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
     page.goto(f"{live_server.url}/alerts/")
     page.get_by_role("link", name="Add PagerDuty").click()
@@ -28,9 +23,9 @@ def test_a_route_is_previewed_and_saved_on_a_phone(live_server, transactional_db
     page.get_by_role("button", name="Save").click()
     page.get_by_role("button", name="Send a test to platform").click()
     page.get_by_text("PagerDuty took the test").wait_for()
-    check()
+    assert_usable(page)
     page.get_by_role("link", name="Edit platform").click()
     page.get_by_text("What it would have sent").wait_for()
-    check()
+    assert_usable(page)
 
     assert (Route.objects.get(name="platform").blame, pagerduty.actions) == (["cluster"], ["trigger"])

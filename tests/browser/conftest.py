@@ -7,6 +7,7 @@ from tests.support.product import Product
 
 PREFIX = "/tools/firstfault"
 RECORDED = ["job-rank-raises", "jobset-drain-then-bug", "pytorch-exitcode-loop", "job-healthy", "job-image-pull"]
+RECORDED += ["job-node-lost", "job-autoscaler-metaflow"]  # for the fleet's pages, and a run of two attempts
 LINKS = "- {name: Grafana, url: 'https://grafana.example/d/jobs?owner={owner}&job={name}'}"
 
 
@@ -16,6 +17,8 @@ def site(tmp_path_factory):
     app = Product(folder, FIRSTFAULT_LINKS=LINKS)
     app.url += PREFIX
     app.env["FIRSTFAULT_URL"] = app.url
+    # Imported jobs raise no alerts, so this route only fills the pages.
+    app.env["FIRSTFAULT_ROUTES"] = f"- {{name: on-call, type: webhook, url: '{app.url}/hook', namespaces: [research]}}"
     made = [
         scenes.crash(folder, "giant", replicas=2048, culprit=1337, lasts=3 * 86400),
         scenes.crash(folder, "chatty", steps=2000),
@@ -23,7 +26,11 @@ def site(tmp_path_factory):
         scenes.ranked(folder),
         scenes.hostile(folder),
     ]
-    app.run("import", *made, *(scenes.RECORDINGS / name for name in RECORDED))
+    app.run("import", *made, scenes.FRAMEWORKS / "hub-outage", *(scenes.RECORDINGS / name for name in RECORDED))
+    app.run("token", "create", "nightly-retry-script")
+    app.run(
+        "manage", "shell", "-c", "from django.contrib.auth.models import Group; Group.objects.create(name='vision')"
+    )
     app.cookies = None
     yield app.serve("--web-only")
     app.close()

@@ -1,6 +1,6 @@
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.checks import assert_usable
 from tests.changes.scenes import DRIVER, NODE, TRAINER, run, write
 from tests.diagnosis.scenes import Scene
 
@@ -26,5 +26,4 @@ def test_it_is_one_line_under_the_verdict_until_it_is_opened(product, page, tmp_
         assert line["height"] < verdict["height"] / 2
         page.get_by_text("What changed?").click()
         expect(page.locator("#changes ins")).to_have_text([image, "64", "570.133.20"])
-        assert Axe().run(page, context="#changes").response["violations"] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert_usable(page)

@@ -3,20 +3,15 @@
 import sqlite3
 from contextlib import closing
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from diagnosis import versions
 from tests.access.helpers import RECORDINGS
+from tests.browser.checks import assert_usable
 from tests.support.waiting import eventually
 
 NEXT_RELEASE = "from diagnosis import versions; versions.RULES += 1; from firstfault.cli import main; main()"
 EVER = "?since=2020-01-01"
-
-
-def looks_right(page):
-    assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def figures(app):
@@ -50,7 +45,7 @@ def test_a_correction_survives_a_live_update_and_an_upgrade_and_moves_the_fleets
     page.get_by_label("Which pod failed first?").select_option(other["pod"])
     page.get_by_label("Why?").select_option("network")
     page.get_by_label("Note").fill("Its <b>link</b> flapped.")
-    looks_right(page)
+    assert_usable(page)
 
     # Someone else gets there first, and the job's page shows that live.
     writer = {"Authorization": f"Bearer {app.run('token', 'create', 'bot', '--correct').stdout.strip()}"}
@@ -63,7 +58,7 @@ def test_a_correction_survives_a_live_update_and_an_upgrade_and_moves_the_fleets
     expect(page.locator("#headline")).to_contain_text("Network fault")
     expect(page.locator("#correction")).to_contain_text("Its <b>link</b> flapped.")
     expect(page.locator("#ours")).to_contain_text(ours["first_failure"]["message"])
-    looks_right(page)
+    assert_usable(page)
     corrected, moved = app.api(f"jobs/{uid}/")["incidents"], figures(app)
     assert ("network" in moved[0], moved[1:]) == (True, ({other["node"]}, 1))
     assert complaints == []
@@ -77,7 +72,7 @@ def test_a_correction_survives_a_live_update_and_an_upgrade_and_moves_the_fleets
     assert (app.api(f"jobs/{uid}/")["incidents"], figures(app)) == (corrected, moved)
     page.goto(f"{app.url}/fleet/unknown-errors/{EVER}")
     expect(page.locator("#accuracy tbody tr").first.locator("td").nth(1)).to_have_text("1")
-    looks_right(page)
+    assert_usable(page)
 
     page.goto(job_page)
     page.get_by_role("link", name="Change or undo").click()
@@ -87,7 +82,7 @@ def test_a_correction_survives_a_live_update_and_an_upgrade_and_moves_the_fleets
 
     page.get_by_role("link", name="Add a note").click()
     page.get_by_label("Your note").fill("Known: see the runbook.")
-    looks_right(page)
+    assert_usable(page)
     page.get_by_role("button", name="Save the note").click()
     expect(page.locator("#notes")).to_contain_text("Known: see the runbook.")
     assert complaints == []

@@ -1,7 +1,7 @@
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.access.helpers import RECORDINGS
+from tests.browser.checks import assert_usable
 
 LOADED = [
     "job-node-lost",
@@ -29,8 +29,7 @@ def test_the_pages_keep_their_period_fit_a_phone_and_obey_the_policy(product, pa
         page.wait_for_load_state()
         expect(page.get_by_label("Period", exact=True)).to_have_value("2020-01-01")
         expect(page.locator("tbody tr").first).to_be_visible()
-        assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        assert_usable(page)
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
     assert download.value.suggested_filename.startswith("firstfault-errors-20200101")

@@ -1,12 +1,12 @@
-"""The curves in Chromium. The job gains steps by being imported again, which the page hears of as of any change."""
+"""The curves in Chromium. The job gains steps by being imported again, which the page sees as a live update."""
 
 import re
 import time
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.checks import assert_usable
 from tests.browser.conftest import console  # noqa: F401 (a fixture)
 from tests.browser.helpers import ticks
 from tests.goodput.scenes import Training, resumed
@@ -109,9 +109,7 @@ def test_new_steps_arrive_without_losing_zoom_or_focus(site, page, visit):
 def test_the_pages_are_accessible_and_fit_the_screen(site, page, visit, scheme, width):
     def check(selector):
         expect(page.locator(selector).first).to_be_visible()
-        found = Axe().run(page).response["violations"]
-        assert [(each["id"], [node["html"] for node in each["nodes"][:3]]) for each in found] == []
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert_usable(page)
 
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 900})

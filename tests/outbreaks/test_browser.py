@@ -2,19 +2,14 @@
 
 from pathlib import Path
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.checks import assert_usable
 from tests.outbreaks.scenes import HUB_DOWN
 from tests.support import manifests
 from tests.support.waiting import eventually
 
 HUB_OUTAGE = Path(__file__).parents[1] / "data/frameworks/hub-outage"
-
-
-def looks_right(page):
-    assert [(each["id"], each["nodes"][0]["html"]) for each in Axe().run(page).response["violations"]] == []
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_a_banner_leads_to_the_outbreak_and_its_jobs(product, page):
@@ -27,10 +22,10 @@ def test_a_banner_leads_to_the_outbreak_and_its_jobs(product, page):
     page.get_by_role("link", name="See the outbreak").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("10.244.0.1 failed 4 jobs")
     expect(page.get_by_role("link", name="pretrain-")).to_have_count(4)
-    looks_right(page)
+    assert_usable(page)
     page.get_by_role("link", name="Outbreaks").click()
     expect(page.get_by_role("link", name="10.244.0.1 failed 4 jobs")).to_be_visible()
-    looks_right(page)
+    assert_usable(page)
 
 
 def test_an_open_page_gains_a_banner_that_grows(cluster, kube, kubelet, product, page):
