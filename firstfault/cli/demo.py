@@ -13,12 +13,12 @@ _SETTINGS = ("FIRSTFAULT_", "DATABASE_URL", "REDIS_URL", "SLACK_", "DJANGO_SETTI
 # These are safe to keep: they only set the host names that the demo answers to, and how much it prints.
 _KEPT = ("FIRSTFAULT_ALLOWED_HOSTS", "FIRSTFAULT_LOG_LEVEL")
 _WELCOME = """\
-This is a demo. Some jobs are recordings of real failures, and the rest are made up: each job's page says which.
+This is a demo. Some jobs were recorded on a test cluster, and the rest are made up: each job's page says which.
   chat-sft-1       is about to fail (recorded)
   base-70b         lost a GPU, which fell off the bus (made up)
   captioner-wq9z2  has a rank's traceback, and what changed since its last good run (made up)
   moe-16b          is training, and has slowed down (made up)
-Outbreaks and Fleet fill with four weeks of made-up jobs in the first minute."""
+Four weeks of made-up history are being added, for the Outbreaks and Fleet pages."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

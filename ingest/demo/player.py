@@ -1,4 +1,4 @@
-"""Hands a recording to the history bit by bit, as a watcher would have."""
+"""Stores a recording bit by bit, as a watcher would have stored it."""
 
 from collections import deque
 from collections.abc import Callable

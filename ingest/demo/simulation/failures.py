@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ingest.demo.simulation.nodes import Node
 from ingest.demo.simulation.objects import HOUR
 
-LOCAL_RANK = 5  # of the process that fails, and the index of its GPU
 REPAIR_SECONDS = 5 * HOUR
 
 
@@ -20,6 +19,7 @@ class Frame(NamedTuple):
 class Failure(NamedTuple):
     error: str = ""  # the exception that the rank raises. Without one, the pod is stopped from outside
     frames: tuple[Frame, ...] = ()
+    local_rank: int = 0  # of the process that raises, which is also the index of its GPU
     warning: str = ""  # a line before the traceback
     exit_code: int = 1
     exit_reason: str = "Error"
@@ -32,7 +32,7 @@ _SITE_PACKAGES = "/opt/conda/lib/python3.11/site-packages"
 _MAIN = Frame("/workspace/train.py", 288, "<module>", "main()")
 _STEP = Frame("/workspace/train.py", 251, "main", "loss = train_step(model, next(batches))")
 _FORWARD = (_MAIN, _STEP, Frame("/workspace/train.py", 204, "train_step", "loss = model(**batch).loss"))
-BACKWARD = (
+_BACKWARD = (
     _MAIN,
     _STEP,
     Frame("/workspace/train.py", 212, "train_step", "loss.backward()"),
@@ -54,17 +54,20 @@ def _scale_down(node: Node, at: float) -> None:
 # The cluster's faults
 GPU_OFF_THE_BUS = Failure(
     "RuntimeError: CUDA error: unspecified launch failure",
-    BACKWARD,
-    on_node=lambda node, at: node.report_xid(at - 13, 79, LOCAL_RANK, cleared=None),
+    _BACKWARD,
+    local_rank=5,
+    on_node=lambda node, at: node.report_xid(at - 13, 79, gpu=5, cleared=None),
 )
 GPU_MEMORY_ERROR = Failure(
     "RuntimeError: CUDA error: uncorrectable ECC error encountered",
     _FORWARD,
-    on_node=lambda node, at: node.report_xid(at - 4, 48, LOCAL_RANK, cleared=at + REPAIR_SECONDS),
+    local_rank=2,
+    on_node=lambda node, at: node.report_xid(at - 4, 48, gpu=2, cleared=at + REPAIR_SECONDS),
 )
 LINK_DOWN = Failure(
     "torch.distributed.DistBackendError: NCCL error: unhandled system error, NCCL version 2.26.2",
-    BACKWARD,
+    _BACKWARD,
+    local_rank=3,
     warning="transport/net_ib.cc:203 NCCL WARN NET/IB : mlx5_3:1 Got async event : port error",
 )
 SPOT_RECLAIM = Failure(
@@ -104,9 +107,10 @@ HUB_DOWN = Failure(
 SHAPE_MISMATCH = Failure(
     "RuntimeError: The size of tensor a (1025) must match the size of tensor b (577) at non-singleton dimension 1",
     (*_FORWARD, Frame("/workspace/model/vision.py", 87, "forward", "tokens = patches + self.position_embedding")),
+    local_rank=3,
 )
 GPU_OUT_OF_MEMORY = Failure(
-    f"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.06 GiB. GPU {LOCAL_RANK} has a total capacity of "
+    "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 3.06 GiB. GPU 0 has a total capacity of "
     "79.19 GiB of which 1.42 GiB is free.",
     _FORWARD,
 )
@@ -114,6 +118,7 @@ OOM_KILL = Failure(exit_code=137, exit_reason="OOMKilled")
 MISSING_COLUMN = Failure(
     "KeyError: 'attention_mask'",
     (_MAIN, _STEP, Frame("/workspace/data.py", 112, "collate", 'masks = [row["attention_mask"] for row in rows]')),
+    local_rank=6,
 )
 IN_HOUSE_ERROR = Failure(
     "shardkit.LeaseRevoked: reader lease 4417 was revoked by the coordinator",
@@ -124,5 +129,5 @@ IN_HOUSE_ERROR = Failure(
 PEER_LOST = Failure(
     "torch.distributed.DistBackendError: NCCL error: remote process exited or there was a network error, "
     "NCCL version 2.26.2",
-    BACKWARD,
+    _BACKWARD,
 )

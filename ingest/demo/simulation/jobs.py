@@ -70,9 +70,9 @@ class SimulatedJob:
         self.watch_events.append(watch_event(created, "ADDED", self._object, status={}))
 
     def attempt(
-        self, nodes: list[Node], failure: Failure | None = None, *, after: float = inf, wait: float = 0
+        self, nodes: list[Node], failure: Failure | None = None, *, after: float = inf, culprit: int = 1, wait: float = 0
     ) -> None:
-        """Runs a pod on each node. The second pod meets the failure `after` seconds. The last must `wait` for room."""
+        """Runs a pod on each node. Replica `culprit` fails `after` seconds. The last replica must `wait` for room."""
         created = self._now + (_RETRY_SECONDS if self._has_failed else 1)
         started = created + wait + _POD_START_SECONDS
         training = list(self._trainer.train(started, started + after))
@@ -83,7 +83,7 @@ class SimulatedJob:
             name, scheduled = pod["metadata"]["name"], created + (wait if node is nodes[-1] else 0)
             lines = logs.startup(started, name, replica, len(nodes)) + (training if replica == 0 else [])
             own, at = failure, end
-            if failure and replica != 1:
+            if failure and replica != culprit:
                 own, at = failures.PEER_LOST, end + self._random.uniform(6, 11)
             if own and own.error:
                 lines += logs.crash(at, name, replica, own)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from random import Random
 
-from ingest.demo.simulation.failures import LOCAL_RANK, Failure
+from ingest.demo.simulation.failures import Failure
 from ingest.demo.simulation.nodes import GPUS
 
 Line = tuple[float, str]
 
 STARTUP_SECONDS = 70
+SLOWDOWN = 1.9
 _SAVE_SECONDS = 18
 _LAUNCHER = "site-packages/torch/distributed/elastic/multiprocessing/api.py"
 
@@ -22,15 +23,14 @@ def stamped(lines: list[Line]) -> str:
 
 @dataclass
 class Trainer:
-    """Rank 0's output. It keeps its last checkpoint from one attempt to the next."""
+    """Rank 0's output. The trainer keeps its last checkpoint from one attempt to the next."""
 
     random: Random
     total_steps: int
     seconds_per_step: float
     log_every: int
     save_every: int  # a multiple of log_every
-    slow_from: float | None = None  # the time from which steps take `slowdown` times as long
-    slowdown: float = 1.9
+    slow_from: float | None = None  # the time from which steps take SLOWDOWN times as long
     checkpoint: int = field(default=0, init=False)
 
     def train(self, start: float, stop: float) -> Iterator[Line]:
@@ -41,7 +41,7 @@ class Trainer:
         while step < self.total_steps:
             pace = self.seconds_per_step * self.random.uniform(0.98, 1.03)
             if self.slow_from and at >= self.slow_from:
-                pace *= self.slowdown
+                pace *= SLOWDOWN
             at, step = at + pace * self.log_every, step + self.log_every
             if at >= stop:
                 return
@@ -65,12 +65,13 @@ def startup(at: float, pod: str, replica: int, replicas: int) -> list[Line]:
 
 def crash(at: float, pod: str, replica: int, failure: Failure) -> list[Line]:
     """One rank's traceback, and torchrun's report of it a second later."""
-    rank, pid, reported = replica * GPUS + LOCAL_RANK, 71 + LOCAL_RANK, datetime.fromtimestamp(at + 1, UTC)
+    local_rank = failure.local_rank
+    rank, pid, reported = replica * GPUS + local_rank, 71 + local_rank, datetime.fromtimestamp(at + 1, UTC)
     traceback = ["Traceback (most recent call last):"]
     for frame in failure.frames:
         traceback += [f'  File "{frame.file}", line {frame.line}, in {frame.function}', f"    {frame.code}"]
     report = [
-        f"E{reported:%m%d %H:%M:%S.%f} 1 {_LAUNCHER}:874] failed (exitcode: 1) local_rank: {LOCAL_RANK} (pid: {pid}) "
+        f"E{reported:%m%d %H:%M:%S.%f} 1 {_LAUNCHER}:874] failed (exitcode: 1) local_rank: {local_rank} (pid: {pid}) "
         "of binary: /opt/conda/bin/python",
         "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ",
         "=" * 60,
@@ -80,10 +81,10 @@ def crash(at: float, pod: str, replica: int, failure: Failure) -> list[Line]:
         "[0]:",
         f"  time      : {reported:%Y-%m-%d_%H:%M:%S}",
         f"  host      : {pod}",
-        f"  rank      : {rank} (local_rank: {LOCAL_RANK})",
+        f"  rank      : {rank} (local_rank: {local_rank})",
         f"  exitcode  : 1 (pid: {pid})",
         "=" * 60,
     ]
-    warning = [(at - 0.5, f"{pod}:{pid}:412 [{LOCAL_RANK}] {failure.warning}")] if failure.warning else []
+    warning = [(at - 0.5, f"{pod}:{pid}:412 [{local_rank}] {failure.warning}")] if failure.warning else []
     raised = [(at, f"[rank{rank}]: {text}") for text in (*traceback, failure.error)]
     return warning + raised + [(at + 1, text) for text in report]

@@ -21,7 +21,7 @@ BROKEN_GPU_NODE, FLAKY_LINK_NODE = "h100-07", "h100-21"
 
 PRETRAIN = Workload("llm", "base-70b", "pretraining", H100, 8, hours=30)
 MIXTURE = Workload("llm", "moe-16b", "pretraining", H100, 4, hours=26, retries=True)
-CAPTIONER = Workload("vision", "captioner", "multimodal", H100, 2, hours=3, arguments=("--image-size=336",))
+CAPTIONER = Workload("vision", "captioner", "multimodal", H100, 2, hours=3, arguments=("--max-image-size=336",))
 ABLATION = Workload("llm", "data-ablation", "pretraining", H100, 4, hours=14, retries=True)
 PREFERENCE = Workload("llm", "preference-tune", "post-training", H100, 2, hours=7)
 DIFFUSION = Workload("vision", "diffusion", "image-generation", H100, 4, hours=20, retries=True)
@@ -43,12 +43,12 @@ ROUTINE: dict[Workload, tuple[int, list[Failure]]] = {
 
 
 class Scenario:
-    """`featured` jobs are few, and are stored before the demo opens. Some go on after `now`. `history` is the rest."""
+    """The few `featured` jobs are stored before the demo opens, and one trains on after `now`. `history` follows."""
 
     def __init__(self, now: float) -> None:
         self._now, self._random = now, Random("scenario")
         self.cluster = Cluster([H100, A100, SPOT], created=now - (DAYS + 2) * DAY)
-        # Only the jobs that are meant to fail on these two nodes get them, when they do.
+        # Booked first, so that they are free for the jobs that are to fail on them.
         self.cluster.nodes[BROKEN_GPU_NODE].bookings.append((now - 12 * HOUR, inf))
         flaky_times = [now - days * DAY for days in (1.4, 4.2, 9.7, 15.3, 22.6)]
         self.cluster.nodes[FLAKY_LINK_NODE].bookings += [(at, at + DAY) for at in flaky_times]
@@ -77,7 +77,7 @@ class Scenario:
 
     def _new_bug(self) -> list[SimulatedJob]:
         """A good run, and then one with a new image and a new argument, in which one rank raises."""
-        changed = CAPTIONER._replace(version="1.9.0", arguments=("--image-size=448",))
+        changed = CAPTIONER._replace(version="1.9.0", arguments=("--max-image-size=448",))
         return [
             self._run(CAPTIONER, self._now - 26 * HOUR, name="captioner-tr7x4"),
             self._run(changed, self._now - 58 * MINUTE, failures.SHAPE_MISMATCH, 40 * MINUTE, name="captioner-wq9z2"),
@@ -136,15 +136,16 @@ class Scenario:
         job = SimulatedJob(workload, name, created, trainer)
         lasts = after if failure and not workload.retries else _longest(workload)
         nodes = self._nodes(workload, created, lasts + (REPAIR_SECONDS if failure and failure.on_node else 0), on)
-        job.attempt(nodes, failure, after=after if failure else inf, wait=wait)
+        culprit = 1 if on else random.randrange(workload.replicas)
+        job.attempt(nodes, failure, after=after if failure else inf, culprit=culprit, wait=wait)
         if failure and workload.retries:
             if failure.on_node or on:
-                [nodes[1]] = self.cluster.book(workload.pool, 1, created + after, created + lasts)
+                [nodes[culprit]] = self.cluster.book(workload.pool, 1, created + after, created + lasts)
             job.attempt(nodes)
         return job.finish()
 
     def _nodes(self, workload: Workload, start: float, lasts: float, second: str = "") -> list[Node]:
-        """A node for each replica. `second` names the one of the replica that meets the failure."""
+        """A node for each replica. `second` names the node of replica 1, which is booked already."""
         nodes = self.cluster.book(workload.pool, workload.replicas - bool(second), start, start + lasts + HOUR / 2)
         if second:
             nodes.insert(1, self.cluster.nodes[second])
