@@ -18,7 +18,6 @@ from urllib.parse import urljoin
 
 from scripts import CHECKOUT
 from scripts.docs import commands
-from tests.deploy.containers import crash
 from tests.support import manifests
 from tests.support.cluster import Cluster
 from tests.support.kube import Kube
@@ -28,6 +27,7 @@ from tests.support.waiting import eventually
 
 PYTHONS = ("3.11", "3.14")  # the oldest and the newest that are supported
 SOURCES = ("wheel", "git")
+ERROR = "ValueError: the batch is empty"
 
 
 def main() -> None:
@@ -108,14 +108,17 @@ def check_watch(app: Product) -> str:
         with closing(kubelet.logs):
             app.serve("--kubeconfig", cluster.kubeconfig, "--namespace", kube.namespace)
             job = kube.create(manifests.job("train", 3, backoffLimit=0))
-            pod = crash(kube, kubelet, job)
+            pods = [kubelet.run(pod) for pod in kube.pods(job, 3)]
+            kubelet.write(pods[1], "Traceback (most recent call last):", '  File "train.py", line 7', ERROR)
+            kubelet.exit(pods[1], 1)
+            pod = pods[1]["metadata"]["name"]
 
             def is_explained() -> bool:
                 failure = app.api(f"jobs/{job['metadata']['uid']}/")["first_failure"] or {}
-                return (failure.get("pod"), failure.get("category")) == (pod, "user_error")
+                return failure.get("pod") == pod and ERROR in failure["message"]
 
             eventually(is_explained)
-            app.server.stop()
+            app.server.stop()  # before the API server goes, which it would log as an error
     return f"it watches an API server, and names {pod} and the error in its log"
 
 
