@@ -23,8 +23,8 @@ from history import compaction, redo, retention, vacuum, verdicts
 from history.fleet.nodes import read_changed
 from history.outbreaks import regrouping
 from history.signals import jobs_marked
-from ingest.documents import looking
-from ingest.prometheus import looking as prometheus
+from ingest.documents import polling
+from ingest.prometheus import checking
 from ingest.watch import plan, shards
 
 logger = logging.getLogger(__name__)
@@ -53,8 +53,8 @@ def periodic_tasks(stop: threading.Event, *, watch: bool = True) -> list[Periodi
         ),
         PeriodicTask("diagnose", verdicts.run_once, every=1, woken_by=jobs_marked),
         PeriodicTask("outbreaks", regrouping.run_once, every=1),
-        PeriodicTask("error-documents", looking.look_due, every=2),
-        PeriodicTask("gpu-metrics", prometheus.look_due, every=1),
+        PeriodicTask("error-documents", polling.poll_due, every=2),
+        PeriodicTask("gpu-metrics", checking.run_due, every=1),
         PeriodicTask("alerts", delivery.send_due, every=1),
         PeriodicTask("open-pages", open_pages.review, every=60),
         PeriodicTask("outbreak-alerts", outbreaks.review, every=10),

@@ -33,7 +33,7 @@ from diagnosis.verdict import (
 )
 from history import digest, models
 from history.fleet import suspects
-from ingest.documents import looking
+from ingest.documents import polling
 from ingest.files import exporting
 
 
@@ -119,7 +119,7 @@ def row(request: Request, job: models.Job) -> JobRow:
 def detail(job: models.Job, request: Request | None = None) -> Job:
     """With no request it is for an alert's webhook, which grants do not limit."""
     nodes = [each.node for each in suspects.of_job(job)]
-    more: dict[str, Any] = {"suspect_nodes": nodes, "documents_problem": looking.problem(job) or None}
+    more: dict[str, Any] = {"suspect_nodes": nodes, "documents_problem": polling.problem(job) or None}
     verdict = job.saved.verdict
     more["error_notes"] = notes.on_job(job, [each.first_failure for each in verdict.incidents])
     return Job(**asdict(verdict), **_stored(request, job), **more)

@@ -14,7 +14,7 @@ from diagnosis.digits import whole
 from diagnosis.facts import NodeFact
 from diagnosis.verdict import FINISHED, Affected, Incident, Verdict
 from history.models import Fact, Job
-from ingest.documents import looking
+from ingest.documents import polling
 
 PAGE_SIZE = 50
 Context = dict[str, Any]
@@ -100,7 +100,7 @@ def _merged(given: TabInput) -> Context:
 
 def _documents(given: TabInput) -> Context:
     entries = documents.entries(given.job, given.incident)
-    return {"page": _page(given, entries), "documents_problem": looking.problem(given.job)}
+    return {"page": _page(given, entries), "documents_problem": polling.problem(given.job)}
 
 
 def _affected(given: TabInput) -> Context:

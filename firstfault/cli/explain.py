@@ -63,7 +63,7 @@ def _show(recordings: list[Recording], arguments: argparse.Namespace, *, is_live
                 notes.append(note)
                 reports.append(f"{terminal.paint(verdicts[-1].name, 'bold')}  UNKNOWN\n\n{_wrapped(note)}")
             elif not arguments.json:
-                reports.append(report.render(verdicts[-1], recording.texts(job)))
+                reports.append(report.render(verdicts[-1], recording.lazy_texts(job)))
         for note in explaining.notes_on_outbreaks(jobs, verdicts[len(verdicts) - len(jobs) :]):
             notes.append(note)
             reports.append(_wrapped(note))
@@ -115,7 +115,7 @@ def _look(resource: Resource, name: str, arguments: argparse.Namespace) -> Recor
     try:
         cluster = connect(arguments.kubeconfig, arguments.context)
         namespace = arguments.namespace or live.context_namespace(arguments.kubeconfig, arguments.context)
-        recording = live.look(cluster, resource, namespace, name)
+        recording = live.snapshot(cluster, resource, namespace, name)
         recording.kubectl_flags = live.kubectl_flags(arguments.kubeconfig, arguments.context)
         return recording
     except ClusterError as error:

@@ -19,7 +19,7 @@ class Player:
         self.ends = max(observation.at or 0 for observation in recording.observations)
         fetches: list[tuple[float, Callable[[], None]]] = []
         for job in recording.jobs():
-            texts = recording.texts(job)
+            texts = recording.lazy_texts(job)
             for log in job.logs:
                 text = texts[log.pod_uid, log.container, log.restart or 0]
                 fetches.append((_end_of_run(job, log) or self.ends, partial(self._save_log, job, log, text)))

@@ -1,4 +1,4 @@
-"""A prefix on S3, GCS or Azure."""
+"""Lists and reads the files under a prefix on S3, GCS or Azure."""
 
 import logging
 import re
@@ -24,19 +24,19 @@ TIMEOUT = timedelta(seconds=10)
 class Bucket:
     def __init__(self, prefix: Location) -> None:
         self._path = "".join(f"{part}/" for part in prefix.parts)
-        with _explained():
+        with _translated_errors():
             self._client = client(prefix.store, prefix.bucket)
 
     def entries(self) -> Iterator[Entry]:
-        with _explained():
-            for chunk in self._client.list(self._path or None, chunk_size=1):  # singly: the caller watches the clock
+        with _translated_errors():
+            for chunk in self._client.list(self._path or None, chunk_size=1):  # so the caller can time out
                 for meta in chunk:
                     version = f"{meta['e_tag'] or meta['last_modified']} {meta['size']}"
                     yield Entry(meta["path"].removeprefix(self._path), meta["size"], version)
 
     def read(self, name: str, limit: int) -> bytes:
         data = bytearray()
-        with _explained():
+        with _translated_errors():
             for chunk in self._client.get(self._path + name).stream(min_chunk_size=1 << 20):
                 data += chunk
                 if len(data) >= limit:
@@ -46,18 +46,18 @@ class Bucket:
 
 @lru_cache(maxsize=32)
 def client(store: str, bucket: str) -> ObjectStore:
-    """Kept for its connections and its short-lived tokens."""
+    """Cached, so that connections and short-lived tokens are reused."""
     return from_url(
         f"{store}://{bucket}",
         config=cast(Any, credentials.config(store)),
         client_options={"timeout": TIMEOUT, "allow_http": True},  # only an endpoint that the operator set can be HTTP
-        retry_config={"max_retries": 1, "retry_timeout": TIMEOUT / 2},  # the next look is the real retry
+        retry_config={"max_retries": 1, "retry_timeout": TIMEOUT / 2},  # the next poll tries again anyway
     )
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
-    """A store's own words may hold keys and signatures, so a job's readers get only their gist."""
+def _translated_errors() -> Iterator[None]:
+    """A store's error text may hold keys and signatures, so users get only a summary of it."""
     try:
         yield
     except FileNotFoundError:

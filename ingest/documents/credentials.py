@@ -1,7 +1,7 @@
 """Finds a store's credentials in the environment.
 
-Given none, or only part of a set, obstore asks the cloud's metadata address. So no store is opened without a complete
-set. The last of each names that address, which is how an operator asks for the machine's own identity.
+Without a complete set of credentials, obstore would call the cloud's metadata service, so we then open no store.
+Each store's last set names that service's address: an operator sets it to use the machine's own identity.
 """
 
 import os
@@ -36,7 +36,7 @@ _ENDPOINTS: dict[str, tuple[str, ...]] = {
 
 
 def config(store: str) -> dict[str, str]:
-    """obstore reads these variables too, but would silently pass over one that it no longer knew."""
+    """The options for obstore. It reads the variables itself too, but would silently ignore one that it dropped."""
     sets = _SETS[store]
     chosen = next((names for names in sets if all(map(os.environ.get, names))), None)
     if chosen is None:

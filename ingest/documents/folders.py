@@ -1,4 +1,4 @@
-"""A prefix on a local file system. Pods may write there, so no link below the allowed location is followed."""
+"""Lists and reads a local folder. Pods may write there, so no symbolic link below the allowed location is followed."""
 
 import os
 import stat
@@ -25,7 +25,7 @@ class Folder:
         with self._opened() as folder:
             if not stat.S_ISREG(os.stat(name, dir_fd=folder, follow_symlinks=False).st_mode):
                 raise FileNotFoundError(name)
-            # The flags hold even if a link or a pipe has just taken the file's place.
+            # These flags guard against a link or a pipe that replaced the file since the check above.
             with os.fdopen(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder), "rb") as file:
                 return file.read(limit) or b""
 

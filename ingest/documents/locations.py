@@ -37,7 +37,7 @@ def parse(url: str) -> Location | None:
 
 
 def split(entry: str) -> tuple[str, str]:
-    """An entry of the setting: the namespace that it is kept for, or "" for all, and its location."""
+    """Splits an entry of the setting into its namespace ("" for all) and its location."""
     namespace, equals, url = entry.partition("=")
     return (namespace, url) if equals and "/" not in namespace else ("", entry)
 

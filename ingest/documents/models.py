@@ -1,4 +1,4 @@
-"""When to look where. It is all in the database, so a restart forgets nothing."""
+"""Which prefixes to poll, and when. It is kept in the database, so that it survives a restart."""
 
 from django.db import models
 
@@ -6,7 +6,7 @@ from history.models import Job
 
 
 class Scan(models.Model):
-    """The state in which a job's pods were last checked for containers that have ended."""
+    """The version of a job at which its pods were last checked for containers that have ended."""
 
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="document_scan")
     facts_version = models.BigIntegerField()
@@ -18,13 +18,13 @@ class Prefix(models.Model):
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="document_prefixes")
     url = models.TextField()
-    endings = models.IntegerField(default=0)  # of its pods and their containers: each new one starts the looks afresh
-    looks = models.IntegerField(default=0)  # since the latest ending
+    endings = models.IntegerField(default=0)  # pods and containers that have ended. Each new one restarts the polling
+    looks = models.IntegerField(default=0)  # polls since the latest ending
     due_at = models.DateTimeField(null=True, db_index=True)
-    versions = models.JSONField(default=dict)  # by name, of the files already saved
+    versions = models.JSONField(default=dict)  # the version of each file already saved, by name
     bytes_read = models.BigIntegerField(default=0)
     problem = models.TextField(default="")
-    refused_by = models.TextField(default="", db_index=True)  # a checksum of the allowed locations that left it out
+    refused_by = models.TextField(default="", db_index=True)  # a checksum of the allowed locations that refused it
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["job", "url"], name="prefix_identity")]

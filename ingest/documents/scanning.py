@@ -1,4 +1,4 @@
-"""Notices the containers that have ended, and makes a look at their prefix due."""
+"""Notices the containers that have ended, and schedules a poll of their prefix."""
 
 from collections import Counter
 from contextlib import suppress
@@ -14,8 +14,8 @@ from ingest.documents.locations import LONGEST_URL
 from ingest.documents.models import Prefix, Scan
 
 MAX_JOBS = 200
-# Jobs are scanned in the order of their last change, which spares reading all of history each time. A change can
-# commit after a later one, or be stamped by a machine whose clock is behind.
+# Jobs are scanned in the order of their last change, so that old ones are not read each time. Scans overlap,
+# since a change can commit after a later one, or be stamped by a machine whose clock is behind.
 OVERLAP = timedelta(minutes=10)
 
 
@@ -30,7 +30,7 @@ def scan_changed() -> None:
 
 
 def _endings(job_ids: list[int]) -> Counter[tuple[int, str]]:
-    """A failed Flyte task exits 0, so every ending counts."""
+    """Counts ended containers and pods by job and prefix. A failed Flyte task exits 0, so every exit counts."""
     endings: Counter[tuple[int, str]] = Counter()
     pods = Fact.objects.filter(job__in=job_ids, type=Fact.Type.POD, data__contains='"output_prefix":')
     for job_id, data in pods.values_list("job_id", "data"):

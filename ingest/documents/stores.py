@@ -1,4 +1,4 @@
-"""What reading needs from a bucket or a folder."""
+"""The interface that buckets and folders share."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, Protocol
@@ -16,7 +16,7 @@ class Entry(NamedTuple):
 
 class Store(Protocol):
     def entries(self) -> Iterator[Entry]:
-        """At least every file directly in the prefix whose name begins with `error`."""
+        """Lists at least every file directly in the prefix whose name begins with `error`."""
 
     def read(self, name: str, limit: int) -> bytes:
-        """No more than `limit` bytes. Raises FileNotFoundError if it has gone since it was listed."""
+        """Reads up to `limit` bytes. Raises FileNotFoundError if the file has gone since it was listed."""

@@ -1,4 +1,4 @@
-"""The verdicts on a recording, and what to say when it shows nothing."""
+"""Diagnoses a recording, and words the notes for input that shows no failure."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ from diagnosis.outbreaks.describing import describe
 from diagnosis.times import duration
 from diagnosis.verdict import Affected, RankGroup, Step, Verdict
 from diagnosis.words import count, listed
-from ingest.files.recording import Recording, Texts
+from ingest.files.recording import LazyTexts, Recording
 
 _COLLECT = (
     "Collect the job, its pods and its events with `kubectl get KIND,pods,events -n NAMESPACE -o yaml`, and each pod's "
@@ -28,7 +28,7 @@ _MOST_QUOTED, _MOST_NAMED = 3, 5
 
 
 def jobs_of(recording: Recording) -> list[JobFacts]:
-    """Each with what the others' failures say of its own."""
+    """The recording's jobs. Those that share an error with other teams' jobs have that attached as evidence."""
     jobs = recording.jobs()
     inputs.attach_shared_errors(jobs, _owner_keys())
     return jobs
@@ -46,22 +46,22 @@ def notes_on_outbreaks(jobs: list[JobFacts], verdicts: list[Verdict]) -> list[st
 
 
 def _owner_keys() -> list[str]:
-    """As the server's setting, which takes Django to read."""
+    """Reads the server's setting from the environment, since `explain` does not load Django."""
     return (os.environ.get("FIRSTFAULT_OWNER_KEYS") or owners.DEFAULT_KEYS).replace(",", " ").split()
 
 
 def verdict_on(job: JobFacts, recording: Recording, now: float | None = None) -> Verdict:
-    """`now` is the job's last evidence, unless it is given."""
+    """`now` defaults to the time of the job's last evidence."""
     verdict = diagnose(job, now or last_evidence(job)).verdict
     if recording.undated:
         verdict.retries.history = []
         _drop_times(verdict)
-    _number_lines_as_files_do(verdict, recording.texts(job))
+    _number_lines_as_files_do(verdict, recording.lazy_texts(job))
     return verdict
 
 
-def _number_lines_as_files_do(verdict: Verdict, texts: Texts) -> None:
-    """A line of a large log was counted within its excerpt."""
+def _number_lines_as_files_do(verdict: Verdict, texts: LazyTexts) -> None:
+    """Turns line numbers within a large log's excerpt into those of the whole file."""
 
     @cache
     def numbers(key: tuple[str, str, int]) -> Sequence[int]:
@@ -75,7 +75,7 @@ def _number_lines_as_files_do(verdict: Verdict, texts: Texts) -> None:
 
 
 def note_on(job: JobFacts, verdict: Verdict) -> str:
-    """Empty unless the input shows neither a failure nor what the job is doing."""
+    """A note for a job whose input shows neither a failure nor its state. Otherwise empty."""
     if verdict.state != "unknown" or verdict.incidents:
         return ""
     lines = sum(log.summary.lines for log in job.logs)

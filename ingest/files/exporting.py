@@ -24,7 +24,7 @@ _LONGEST_NAME = 255  # of a file, on most systems
 
 
 def name_of(job: Job) -> str:
-    """Safe as the name of a file or a download."""
+    """The job's name, made safe as the name of a file or a download."""
     return _safe(job.name, 100) or "job"
 
 
@@ -96,6 +96,6 @@ def _notes(facts: JobFacts) -> Notes:
 
 
 def _safe(name: str, longest: int) -> str:
-    """One part of a path, that `unquote` reads back. An underscore would pass for a separator."""
+    """Quotes one part of a path, so that `unquote` restores it. Underscores too: they separate a folder's fields."""
     quoted = quote(name, safe="", errors="replace").replace("_", "%5F")
     return ("%2E" + quoted[1:] if quoted.startswith(".") else quoted)[:longest]

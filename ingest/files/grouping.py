@@ -1,4 +1,4 @@
-"""Tells several recordings from the parts of one."""
+"""Decides whether the files are one recording or several."""
 
 import re
 from collections import defaultdict
@@ -9,8 +9,8 @@ from ingest.files.sources import File
 _WATCH = "watch.jsonl"
 
 
-def apart(files: list[File]) -> list[list[File]]:
-    """Files outside any recording go with the only one, or else together."""
+def by_recording(files: list[File]) -> list[list[File]]:
+    """Groups the files by recording. Loose files join the only recording, or form one group if there are several."""
     roots = _roots(files)
     if len(roots) < 2:
         return [files]
@@ -30,5 +30,5 @@ def _roots(files: list[File]) -> set[PurePosixPath]:
                 numbered[entry.parent.parent].add(entry.stem)
     watched = {file.path.parent for file in files if file.path.name == _WATCH}
     roots = watched | {folder for folder, names in numbered.items() if len(names) > 1}
-    # A folder that merely lies above a recording is none, even if it keeps it in a folder called logs/.
+    # A folder above a recording is not itself one, even if the recording is in its logs/.
     return roots - ({folder for root in roots for folder in root.parents} - watched)

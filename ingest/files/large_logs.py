@@ -16,7 +16,7 @@ _NOT_LOGS = (".pb", ".csv", ".json", ".yaml", ".yml")
 
 
 def read(path: PurePosixPath, head: bytes, rest: Iterator[bytes]) -> list[tuple[Origin, str]] | None:
-    """None if the file is something else, and must be read whole. Then `rest` is untouched."""
+    """Returns None, and leaves `rest` unread, if the file is not a plain log. It must then be read whole."""
     start = text.decode(head[:_SAMPLE])
     if start is None or not _is_log(path, start := start.rpartition("\n")[0] or start):
         return None
@@ -31,6 +31,6 @@ def _is_log(path: PurePosixPath, start: str) -> bool:
     if path.suffix.lower() in _NOT_LOGS or parsing.holds_objects(path, start):
         return False
     try:
-        return not (pastes.take(path, start)[0] or exports.split(path, start, lambda warning: None))
+        return not (pastes.extract(path, start)[0] or exports.split(path, start, lambda warning: None))
     except Unreadable:  # an export that our sample cuts short
         return False

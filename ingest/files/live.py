@@ -22,7 +22,7 @@ from ingest.files.recording import LogText, Recording
 
 MAX_LOGS = 256
 REQUESTS_AT_ONCE = 8
-MOST_NODES_BY_NAME = 20  # beyond it, one list is cheaper
+MOST_NODES_BY_NAME = 20  # for more, listing all nodes is cheaper
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 
 
@@ -39,7 +39,7 @@ def context_namespace(kubeconfig: str, context: str) -> str:
 
 
 def kubectl_flags(kubeconfig: str, context: str) -> tuple[str, ...]:
-    """Those that reach the same cluster later, from another folder and under another current context."""
+    """The flags with which kubectl reaches the same cluster from any folder and under any current context."""
     name = credentials.context_name(kubeconfig, context)
     if name == credentials.IN_CLUSTER and not context:
         return ()  # kubectl in this pod finds the cluster as we did
@@ -48,25 +48,25 @@ def kubectl_flags(kubeconfig: str, context: str) -> tuple[str, ...]:
     return (*file, "--context", name)
 
 
-def look(client: Client, resource: Resource, namespace: str, name: str) -> Recording:
-    """Of a pod or a nested job, the outermost job that it belongs to. Raises ClusterError."""
+def snapshot(client: Client, resource: Resource, namespace: str, name: str) -> Recording:
+    """Reads the job, or for a pod or a nested job the outermost job that it belongs to. Raises ClusterError."""
     endpoints = discover(client, (*kinds.current().resources, PODS, EVENTS, NODES, SLICES))
     if resource not in endpoints:
         raise ClusterError(f"The cluster does not serve {full_name(resource)}: check the kind and --context.")
-    survey = _Survey(client)
-    asked = survey.get(endpoints[resource], namespace, name)
+    collector = _Collector(client)
+    asked = collector.get(endpoints[resource], namespace, name)
     for other, endpoint in endpoints.items():
         if other not in (NODES, SLICES):
-            with survey.optional(full_name(other)):
-                survey.add(endpoint, client.items(endpoint.path(namespace)))
-    survey.keep_job_of(asked)
-    job = survey.recording.jobs()[0]
-    survey.add_nodes(endpoints, {pod.node for pod in job.pods if pod.node})
-    survey.recording.logs = _logs(client, job)
-    return survey.recording
+            with collector.optional(full_name(other)):
+                collector.add(endpoint, client.items(endpoint.path(namespace)))
+    collector.keep_job_of(asked)
+    job = collector.recording.jobs()[0]
+    collector.add_nodes(endpoints, {pod.node for pod in job.pods if pod.node})
+    collector.recording.logs = _logs(client, job)
+    return collector.recording
 
 
-class _Survey:
+class _Collector:
     def __init__(self, client: Client) -> None:
         self._client = client
         self.recording = Recording()
@@ -95,7 +95,7 @@ class _Survey:
 
     @contextmanager
     def optional(self, what: str) -> Iterator[None]:
-        """Few people may read everything, and the rest still gives an answer."""
+        """Turns a refusal into a warning. Few users may read everything, and the rest still gives a verdict."""
         try:
             yield
         except Refused as error:
@@ -135,7 +135,7 @@ class _Survey:
 
 
 def _logs(client: Client, job: JobFacts) -> list[LogText]:
-    """The runs that failed come first, the earliest before the rest."""
+    """Fetches up to MAX_LOGS logs. Runs that failed go first, in the order in which they ended."""
     runs = [(pod, run) for pod in job.pods for run in pod.runs]
     runs.sort(key=lambda pair: (not pair[1].exit_code, pair[1].finished or 0, pair[0].name))
     with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:

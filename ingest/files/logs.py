@@ -1,4 +1,4 @@
-"""Reads a log file: whose output it holds, and that output as `kubectl logs --timestamps` would print it."""
+"""Works out which containers a log file is from, and converts it to the format of `kubectl logs --timestamps`."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ingest.files.text import COMMAND_LINE, plain
+from ingest.files.text import COMMAND_LINE, storable_name
 
 NO_CONTAINER = "_"  # the folder of a log whose container is not known
 
@@ -25,12 +25,12 @@ _HEADING = re.compile(
     r"|==== START logs for container (?P<container>\S+) of pod [^/\s]+/(?P<pod>\S+) ====)$\n?",
     re.M,
 )
-_CHATTER = re.compile(r'\ADefaulted container ".*\n|^==== END logs for container .*\n?', re.M)
+_KUBECTL_NOTICE = re.compile(r'\ADefaulted container ".*\n|^==== END logs for container .*\n?', re.M)
 _FLAGS_WITH_VALUE = ("-n", "--namespace", "-c", "--container", "--context", "--tail", "--since", "-l", "--kubeconfig")
 
 
 class Origin(NamedTuple):
-    """As much as the file tells."""
+    """The container run that a log is from, as far as the file shows it."""
 
     pod: str
     pod_uid: str = ""
@@ -38,7 +38,7 @@ class Origin(NamedTuple):
     restart: int | None = None
     previous: bool = False  # from `kubectl logs --previous`
     guessed: bool = False  # `pod` is only the file's name
-    exported: bool = False  # from a log tool, which keeps no run of a container apart from the next
+    exported: bool = False  # from a log tool, which does not separate a container's runs
 
 
 def split(path: PurePosixPath, text: str) -> Iterator[tuple[Origin, str]]:
@@ -50,7 +50,7 @@ def split(path: PurePosixPath, text: str) -> Iterator[tuple[Origin, str]]:
 
 
 def split_pieces(path: PurePosixPath, start: str, pieces: Iterable[str]) -> Iterator[tuple[Origin, str]]:
-    """As `split`, for a file that begins with `start` and comes in pieces of whole lines."""
+    """Like `split`, for a file that begins with `start` and comes in pieces of whole lines."""
     origin = origin_of(path)
     if list(split(path, start)) == [(origin, start)]:
         yield from ((origin, piece) for piece in pieces)
@@ -63,9 +63,9 @@ def split_pieces(path: PurePosixPath, start: str, pieces: Iterable[str]) -> Iter
 
 
 def origin_of(path: PurePosixPath) -> Origin:
-    path = PurePosixPath(plain(str(path)))
+    path = PurePosixPath(storable_name(str(path)))
     if run := _RUN.fullmatch("/".join(path.parts[-3:])):
-        pod, uid, container = (plain(unquote(run[part])) for part in ("pod", "uid", "container"))
+        pod, uid, container = (storable_name(unquote(run[part])) for part in ("pod", "uid", "container"))
         return Origin(pod or "pod", uid, "" if run["container"] == NO_CONTAINER else container, int(run["restart"]))
     if link := _CONTAINER_LINK.fullmatch(path.name):
         return Origin(link["pod"], container=link["container"])
@@ -76,28 +76,28 @@ def origin_of(path: PurePosixPath) -> Origin:
 def _sections(origin: Origin, text: str) -> Iterator[tuple[Origin, str]]:
     """Only a file that opens with a heading is split, since a job may print such a line itself."""
     if origin.pod_uid or not _HEADING.match(text):
-        yield origin, _without_chatter(text)
+        yield origin, _without_notices(text)
         return
     headings = list(_HEADING.finditer(text))
     for heading, end in zip(headings, [*(h.start() for h in headings[1:]), len(text)], strict=True):
-        section = _without_chatter(text[heading.end() : end])
+        section = _without_notices(text[heading.end() : end])
         if heading["pod"]:
             yield Origin(heading["pod"], container=heading["container"]), section
         elif heading["file"]:
             yield origin_of(PurePosixPath(heading["file"])), section
         elif "logs" in (words := heading["words"].split()):
-            yield _asked_for(words[words.index("logs") + 1 :]) or origin, section
+            yield _from_command(words[words.index("logs") + 1 :]) or origin, section
         elif words and not {"get", "describe"} & set(words):  # as after `cat`
             yield origin if len(headings) == 1 else origin_of(PurePosixPath(words[-1])), section
 
 
-def _without_chatter(text: str) -> str:
+def _without_notices(text: str) -> str:
     """The pattern is slow, so it is tried only where it may match."""
-    return _CHATTER.sub("", text) if text.startswith("Defaulted") or "==== END logs" in text else text
+    return _KUBECTL_NOTICE.sub("", text) if text.startswith("Defaulted") or "==== END logs" in text else text
 
 
-def _asked_for(words: list[str]) -> Origin | None:
-    """From the arguments of `kubectl logs`."""
+def _from_command(words: list[str]) -> Origin | None:
+    """Reads the origin from the arguments of `kubectl logs`."""
     before = dict(zip(words, ["", *words], strict=False))
     names = [word for word in words if not word.startswith("-") and before[word] not in _FLAGS_WITH_VALUE]
     pod = re.fullmatch(r"(?:pods?/)?([a-z0-9][a-z0-9.-]*)", names[0]) if names else None
@@ -117,7 +117,7 @@ def _by_prefix(file: Origin, text: str) -> Iterator[tuple[Origin, str]]:
 
 
 def _without_runtime_format(text: str) -> str:
-    """A node's own files name the stream on each line, and break long lines."""
+    """Removes the container runtime's prefix from each line, and joins the long lines that it split."""
     if not (CRI.match(text) or text.startswith('{"log":')):
         return text
     lines: list[list[str]] = []

@@ -18,18 +18,18 @@ from history import log_reading
 from history.compression import compress, decompress
 from ingest.files.logs import Origin
 from ingest.files.recording import LogText
-from ingest.files.text import plain
+from ingest.files.text import storable_name
 
 CLOCK_TOLERANCE = 2  # seconds: Kubernetes rounds its times down
-MANY_LOGS = 200  # fewer are read before child processes could start
+MANY_LOGS = 200  # for fewer, starting child processes takes longer than reading them
 _GENERIC = frozenset({"log", "logs", "stdout", "stderr", "out", "output", "current", "previous", "error", "errors"})
 
 
-class Found(NamedTuple):
+class SavedLog(NamedTuple):
     path: PurePosixPath
     origin: Origin
     compressed: bytes | None
-    named: bool
+    named: bool  # the user gave this file by name
 
     @property
     def text(self) -> str:
@@ -37,7 +37,7 @@ class Found(NamedTuple):
 
 
 def pods_by_name(facts: Iterable[Fact]) -> dict[str, list[PodFact]]:
-    """Oldest first."""
+    """The pods that have had each name, oldest first."""
     pods: dict[str, PodFact] = {}
     for fact in facts:
         merged = merge(pods[fact.uid], fact) if fact.uid in pods else fact
@@ -49,15 +49,15 @@ def pods_by_name(facts: Iterable[Fact]) -> dict[str, list[PodFact]]:
     return dict(named)
 
 
-def match(found: list[Found], pods: dict[str, list[PodFact]], warn: Callable[[str], None]) -> list[LogText]:
+def match(saved: list[SavedLog], pods: dict[str, list[PodFact]], warn: Callable[[str], None]) -> list[LogText]:
     """Files of one run are joined: a node rotates its logs, and people save stdout and stderr apart."""
     runs: dict[LogFact, list[LogText]] = defaultdict(list)
-    named = [part for item in _with_pod_names(found, pods) for part in _by_run(item, pods)]
+    named = [part for item in _with_pod_names(saved, pods) for part in _by_run(item, pods)]
     restarted = {item.origin.pod for item in named if item.origin.previous}
     by_uid = {pod.uid: pod.name for namesakes in pods.values() for pod in namesakes}
     for item, (summary, compressed) in zip(named, _read(named), strict=True):
         origin = item.origin
-        log = LogText(LogFact(pod=origin.pod, summary=summary), compressed)
+        log = LogText(LogFact(pod=origin.pod, summary=summary), compressed=compressed)
         if origin.guessed and not _is_log(item, log.fact.summary):
             warn(f"{item.path}: skipped, as it does not look like a log. If it is one, name it POD.log")
             continue
@@ -75,26 +75,26 @@ def match(found: list[Found], pods: dict[str, list[PodFact]], warn: Callable[[st
     return [_joined(key, parts) for key, parts in runs.items()]
 
 
-def _read(found: list[Found]) -> Iterator[log_reading.ReadLog]:
-    texts = (item.text for item in found)
-    return log_reading.read_in_parallel(texts) if len(found) >= MANY_LOGS else map(log_reading.read, texts)
+def _read(saved: list[SavedLog]) -> Iterator[log_reading.ReadLog]:
+    texts = (item.text for item in saved)
+    return log_reading.read_in_parallel(texts) if len(saved) >= MANY_LOGS else map(log_reading.read, texts)
 
 
-def author(path: PurePosixPath, pods: Collection[str]) -> str:
-    """The pod that wrote an error document, as far as its place tells."""
+def document_pod(path: PurePosixPath, pods: Collection[str]) -> str:
+    """The pod that wrote an error document, as far as its path shows."""
     folder = path.parent.name
     if path.parent.parent.name == "errors":
-        return "" if folder.startswith("_") else plain(unquote(folder))
+        return "" if folder.startswith("_") else storable_name(unquote(folder))
     return _pod_called(path.stem, pods) or _pod_called(folder, pods) or ""
 
 
-def _with_pod_names(found: list[Found], pods: dict[str, list[PodFact]]) -> list[Found]:
+def _with_pod_names(saved: list[SavedLog], pods: dict[str, list[PodFact]]) -> list[SavedLog]:
     folders = defaultdict(set)
-    for item in found:
+    for item in saved:
         folders[item.origin.pod].add(_folder(item.path))
-    only = next(iter(pods)) if len(found) == len(pods) == 1 else None  # one pod and one log, however named
+    only = next(iter(pods)) if len(saved) == len(pods) == 1 else None  # one pod and one log, however named
     named = []
-    for item in found:
+    for item in saved:
         origin, folder = item.origin, _folder(item.path)
         if origin.guessed:
             if pod := _pod_called(origin.pod, pods) or only:
@@ -109,8 +109,8 @@ def _with_pod_names(found: list[Found], pods: dict[str, list[PodFact]]) -> list[
     return named
 
 
-def _by_run(item: Found, pods: dict[str, list[PodFact]]) -> list[Found]:
-    """Cuts an export's lines where the saved pods say that their container started again."""
+def _by_run(item: SavedLog, pods: dict[str, list[PodFact]]) -> list[SavedLog]:
+    """Splits a log tool's export at each restart that the saved pods show."""
     origin = item.origin
     if not (origin.exported and origin.container and split_stamp(item.text[:50])[0]):
         return [item]
@@ -118,7 +118,7 @@ def _by_run(item: Found, pods: dict[str, list[PodFact]]) -> list[Found]:
     starts, ended = [], 0.0
     for pod in pods.get(origin.pod, []):
         for run in sorted((run for run in pod.runs if run.container == origin.container), key=lambda run: run.restart):
-            if not origins:  # a pod's status has forgotten all but its last two runs
+            if not origins:  # a pod's status holds only its last two runs
                 origins.append(origin._replace(pod_uid=pod.uid, restart=max(run.restart - 1, 0)))
             starts.append(max(run.started or 0, ended))
             origins.append(origin._replace(pod_uid=pod.uid, restart=run.restart))
@@ -130,7 +130,7 @@ def _by_run(item: Found, pods: dict[str, list[PodFact]]) -> list[Found]:
 
 
 def _folder(path: PurePosixPath) -> str:
-    return plain(next((part for part in reversed(path.parts[:-1]) if part not in _GENERIC), "log"))
+    return storable_name(next((part for part in reversed(path.parts[:-1]) if part not in _GENERIC), "log"))
 
 
 def _pod_called(name: str, pods: Collection[str]) -> str | None:
@@ -153,7 +153,7 @@ def _container_in(name: str, pod: str, pods: dict[str, list[PodFact]]) -> str:
     return max((c.name for c in pods[pod][-1].containers if _words(c.name) in rest), key=len, default="")
 
 
-def _is_log(item: Found, summary: Summary) -> bool:
+def _is_log(item: SavedLog, summary: Summary) -> bool:
     """A README taken for a log would be a pod that stayed silent, and so a suspect."""
     by_name = ".log" in item.path.name.lower() or item.path.parent.name == "logs" or item.origin.pod[-1].isdigit()
     return item.named or item.origin.exported or by_name or bool(summary.failed_attempts or summary.first_at)
@@ -184,6 +184,6 @@ def _joined(key: LogFact, parts: list[LogText]) -> LogText:
         if not any(part.text in longer.text for longer in kept):  # the same log, or its tail, saved twice
             kept.append(part)
     if len(kept) == 1:
-        return kept[0].with_fact(replace(key, summary=kept[0].fact.summary))
+        return kept[0]._replace(fact=replace(key, summary=kept[0].fact.summary))
     kept.sort(key=lambda part: (part.fact.summary.first_at or 0, bool(part.fact.summary.failed_attempts)))
     return LogText.of(key, "".join(part.text.removesuffix("\n") + "\n" for part in kept))

@@ -59,7 +59,7 @@ def apply(notes: Notes, recording: Recording) -> None:
     for note in notes.logs:
         key = note.pod_uid, note.container, note.restart or 0
         if key in runs:
-            runs[key] = runs[key].with_fact(replace(runs[key].fact, checked=note.checked))
+            runs[key] = runs[key]._replace(fact=replace(runs[key].fact, checked=note.checked))
         elif note.expired or note.missing:
             runs[key] = LogText(replace(note, restart=key[2], summary=note.summary if note.expired else Summary()))
     recording.logs = list(runs.values())

@@ -1,4 +1,4 @@
-"""Reads the values in a JSON or YAML text. A fault costs only the value that it is in."""
+"""Reads the values in a JSON or YAML text. A syntax error loses only the value that it is in."""
 
 import json
 import re
@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ingest.files.limits import too_deep
-from ingest.files.text import COMMAND_LINE, whole
+from ingest.files.text import COMMAND_LINE, int_if_whole
 
-Fault = Callable[[str], None]
+OnError = Callable[[str], None]
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml")
 # What a terminal shows beside kubectl's output.
@@ -21,7 +21,7 @@ _LIST = re.compile(r'\{(?P<head>[^\[]{0,2000}?)"items"\s*:\s*\[')
 _OBJECTS = re.compile(
     r'[\[{][\s\S]{0,2000}?"(?:apiVersion|kind)"\s*:|(?:- )?(?:apiVersion|kind|items|metadata|object):'
 )
-_DECODER = json.JSONDecoder(strict=False, parse_float=lambda text: whole(float(text)))
+_DECODER = json.JSONDecoder(strict=False, parse_float=lambda text: int_if_whole(float(text)))
 
 
 def holds_objects(path: PurePosixPath, text: str) -> bool:
@@ -36,15 +36,15 @@ def looks_like_objects(text: str) -> bool:
     return bool(_OBJECTS.match(head, _skip(_COMMENTS, head, 0))) and not re.match(r"\s*\[(?!\s*\{)", head)
 
 
-def values(file: str, text: str, fault: Fault) -> Iterator[Any]:
-    """Goes by content, whatever the file's name says."""
+def values(file: str, text: str, on_error: OnError) -> Iterator[Any]:
+    """Chooses JSON or YAML by the content, and not by the file's name."""
     plain = _NOISE.sub("", text)
     start = _skip(_COMMENTS, plain, 0)
     if plain.startswith(("{", "["), start) or _NEXT_OBJECT.search(plain):
-        return _json_values(file, plain, start, fault)
+        return _json_values(file, plain, start, on_error)
     from ingest.files import yaml_parsing  # importing PyYAML takes longer than reading a recording
 
-    return yaml_parsing.values(file, plain, fault)
+    return yaml_parsing.values(file, plain, on_error)
 
 
 def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
@@ -52,7 +52,7 @@ def _skip(pattern: re.Pattern[str], text: str, start: int) -> int:
     return found.end() if found else start
 
 
-def _json_values(file: str, text: str, position: int, fault: Fault) -> Iterator[Any]:
+def _json_values(file: str, text: str, position: int, on_error: OnError) -> Iterator[Any]:
     while (position := _skip(_BETWEEN, text, position)) < len(text):
         try:
             value, position = _decode(file, text, position)
@@ -62,7 +62,7 @@ def _json_values(file: str, text: str, position: int, fault: Fault) -> Iterator[
             end = following.end() if following else len(text)
             yield from _salvage(file, text[position:end])
             line = text.count("\n", 0, min(error.pos, end - 1)) + 1
-            fault(f"line {line} is cut off or not valid JSON ({error.msg.removesuffix(' at').lower()})")
+            on_error(f"line {line} is cut off or not valid JSON ({error.msg.removesuffix(' at').lower()})")
             position = end
 
 
@@ -78,7 +78,7 @@ def _decode(file: str, text: str, position: int) -> tuple[Any, int]:
 
 
 def _salvage(file: str, text: str) -> Iterator[Any]:
-    """An object that lacks only its last line, or the whole items of a broken list."""
+    """Recovers an object that lacks only its last line, or the complete items of a broken list."""
     try:
         if "\n" in text.strip():
             yield _decode(file, text + "}", 0)[0]

@@ -15,7 +15,7 @@ from ingest.files.limits import PastLimit, Unreadable
 from ingest.files.recording import NOTES, Notes, Recording
 from ingest.files.sources import File, Sources
 
-# How a Flyte error document begins: an error of some length, and in it a code. Standard input has no name to go by.
+# The first bytes of a Flyte error document in protobuf. Standard input has no file name to recognise it by.
 _PROTOBUF = re.compile(rb"\n[\x80-\xff]{0,3}[\x01-\x7f]\n[\x01-\x7f][\w:]{2,127}\x12")
 _TABLE = re.compile(rf"(?:{text.COMMAND_LINE}.*\n)?(?:Name: +\S+\nNamespace: |(?:NAMESPACE|NAME|LAST SEEN)  +[A-Z])")
 _NOT_READ = (
@@ -24,7 +24,7 @@ _NOT_READ = (
 
 
 def read(paths: Sequence[str | Path]) -> Recording:
-    """Everything as one recording. `-` is standard input. Raises Unreadable."""
+    """Reads everything as one recording. `-` is standard input. Raises Unreadable."""
     warnings: list[str] = []
     return _checked([_recording(Sources(warnings.append).files(paths))], paths, warnings)[0]
 
@@ -35,12 +35,12 @@ def read_each(paths: Sequence[str | Path], *, excerpts: bool = False) -> list[Re
     With `excerpts`, only what diagnosis needs is kept of a large log, and memory does not grow with it.
     """
     warnings: list[str] = []
-    parts = grouping.apart(list(Sources(warnings.append, excerpts=excerpts).files(paths)))
+    parts = grouping.by_recording(list(Sources(warnings.append, excerpts=excerpts).files(paths)))
     return _checked([_recording(_emptying(files)) for files in parts], paths, warnings)
 
 
 def _emptying(files: list[File]) -> Iterator[File]:
-    """So that each file's bytes are freed once it is read."""
+    """Removes each file from the list as it is yielded, so that its bytes are freed once it is read."""
     files.reverse()
     while files:
         yield files.pop()
@@ -55,23 +55,23 @@ def _checked(recordings: list[Recording], paths: Sequence[str | Path], warnings:
 
 
 def _recording(files: Iterable[File]) -> Recording:
-    sorter = _Sorter()
+    builder = _RecordingBuilder()
     for file in files:
         try:
-            sorter.add(file)
+            builder.add(file)
         except Unreadable as error:
             if file.named or isinstance(error, PastLimit):
                 raise
-            sorter.recording.warnings.append(str(error))
-    return sorter.finish()
+            builder.recording.warnings.append(str(error))
+    return builder.finish()
 
 
-class _Sorter:
+class _RecordingBuilder:
     """Logs and documents wait until the end, when all the pods that they may belong to are known."""
 
     def __init__(self) -> None:
         self.recording = Recording()
-        self._logs: list[matching.Found] = []
+        self._logs: list[matching.SavedLog] = []
         self._documents: list[File] = []
         self._outputs: list[pastes.Output] = []
         self._notes: list[Notes] = []
@@ -84,7 +84,7 @@ class _Sorter:
         self.recording.files += 1
 
     def _add_logs(self, file: File, parts: Iterable[tuple[logs.Origin, str]]) -> None:
-        self._logs += [matching.Found(file.path, origin, compress(part), file.named) for origin, part in parts]
+        self._logs += [matching.SavedLog(file.path, origin, compress(part), file.named) for origin, part in parts]
 
     def _add_data(self, file: File) -> None:
         path, name, suffix = file.path, str(file.path), file.path.suffix.lower()
@@ -102,7 +102,7 @@ class _Sorter:
 
     def _add_paste(self, file: File, content: str) -> None:
         """A terminal's text may hold descriptions, logs and YAML, one after another."""
-        outputs, rest = ([], content) if parsing.looks_like_objects(content) else pastes.take(file.path, content)
+        outputs, rest = ([], content) if parsing.looks_like_objects(content) else pastes.extract(file.path, content)
         self._outputs += outputs
         try:
             if rest.strip() or not outputs:
@@ -133,7 +133,9 @@ class _Sorter:
         recording.logs = matching.match(self._logs, pods, recording.warnings.append)
         names = {*pods, *(log.fact.pod for log in recording.logs)}
         for path, data, *_ in self._documents:
-            document = read_document(text.plain(unquote(path.name)), data, pod=matching.author(path, names))
+            document = read_document(
+                text.storable_name(unquote(path.name)), data, pod=matching.document_pod(path, names)
+            )
             recording.documents.append(document)
             if document.problem:
                 recording.warnings.append(f"{path}: this error document cannot be used. {document.problem}")
@@ -143,7 +145,7 @@ class _Sorter:
         return recording
 
     def _observe_descriptions(self) -> None:
-        """They lack UIDs and dates, which the other files may have."""
+        """Done last, since `kubectl describe` omits UIDs and dates that the other files may have."""
         recording = self.recording
         saved = [observation.fact for observation in recording.observations]
         uids = {log.origin.pod: log.origin.pod_uid for log in self._logs}

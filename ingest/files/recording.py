@@ -1,6 +1,6 @@
-"""Evidence that came from files or from one look at a cluster, and the jobs that it is about."""
+"""A recording: the objects, logs and error documents from files or from a snapshot of a cluster."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, groupby
 from operator import itemgetter
@@ -28,7 +28,7 @@ from diagnosis.objects.observing import Observation
 from diagnosis.progress import whole_logs
 from diagnosis.times import latest
 from history import log_reading
-from history.compression import decompress
+from history.compression import compress, decompress
 
 NOTES = "firstfault.json"
 FORMAT = 1  # grows only when an older firstfault would misread a recording
@@ -38,42 +38,80 @@ _Object = TypeVar("_Object", bound=ControllerFact | PodFact | NodeFact | SliceFa
 
 
 class Notes(Struct, omit_defaults=True):
-    """What a watcher knew that no other file holds: the holes in its own evidence, and its attachments."""
+    """The content of firstfault.json: what an export needs beyond objects and logs, such as gaps and attachments."""
 
     format: int
     gaps: list[Gap] = []
     folds: dict[str, list[CompactedRange]] = {}  # by job UID
-    vanished: dict[str, float] = {}  # the UIDs of objects that went unseen, and when that was noticed
+    vanished: dict[str, float] = {}  # by UID, when an object was found gone without its deletion being seen
     logs: list[LogFact] = []  # those that are missing, unfinished or expired; only the last have a summary
     attachments: dict[str, list[Attachment]] = {}  # by job UID
-    saved_at: float | None = None  # of a job that was imported: the latest time in the files that it came from
+    saved_at: float | None = None  # for an imported job, the latest time in the files that it came from
     site_kind: str = ""  # the job's kind, if a site file described it
 
 
-@dataclass(frozen=True)
-class LogText:
+@dataclass(frozen=True, init=False, repr=False, eq=False)
+class LogText(Sequence[Any]):
+    """A log and its masked text. It behaves as the named tuple `(fact, text)`, which is public.
+
+    It is no real tuple, because it keeps the text compressed: a job may have thousands of logs.
+    """
+
     fact: LogFact
-    compressed: bytes | None = None  # a job may have thousands of logs
+    compressed: bytes | None
+
+    _fields = __match_args__ = ("fact", "text")
+
+    def __init__(self, fact: LogFact, text: str = "", *, compressed: bytes | None = None) -> None:
+        object.__setattr__(self, "fact", fact)
+        object.__setattr__(self, "compressed", compressed or compress(text))
 
     @classmethod
     def of(cls, fact: LogFact, text: str) -> "LogText":
+        """Masks and summarises a raw log."""
         summary, compressed = log_reading.read(text)
-        return cls(replace(fact, summary=summary), compressed)
+        return cls(replace(fact, summary=summary), compressed=compressed)
 
     @property
     def text(self) -> str:
-        """Masked."""
         return decompress(self.compressed)
 
-    def with_fact(self, fact: LogFact) -> "LogText":
-        return LogText(fact, self.compressed)
+    @classmethod
+    def _make(cls, values: Iterable[Any]) -> "LogText":
+        return cls(*values)
 
-    def __iter__(self) -> Iterator[Any]:
-        """It unpacks as `fact, text`."""
-        return iter((self.fact, self.text))
+    def _replace(self, *, fact: LogFact | None = None, text: str | None = None) -> "LogText":
+        fact = fact or self.fact
+        return LogText(fact, compressed=self.compressed) if text is None else LogText(fact, text)
+
+    __replace__ = _replace
+
+    def _asdict(self) -> dict[str, Any]:
+        return {"fact": self.fact, "text": self.text}
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return tuple(self)[index] if isinstance(index, slice) else getattr(self, self._fields[index])
+
+    def __eq__(self, other: object) -> bool:
+        return tuple(self) == tuple(other) if isinstance(other, LogText | tuple) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __add__(self, other: Iterable[Any]) -> tuple[Any, ...]:
+        return (*self, *other)
+
+    def __radd__(self, other: Iterable[Any]) -> tuple[Any, ...]:
+        return (*other, *self)
+
+    def __repr__(self) -> str:
+        return f"LogText(fact={self.fact!r}, text={self.text!r})"
 
 
-class Texts(Mapping[_RunKey, str]):
+class LazyTexts(Mapping[_RunKey, str]):
     def __init__(self, logs: dict[_RunKey, LogText]) -> None:
         self._logs = logs
 
@@ -95,12 +133,12 @@ class Recording:
     gaps: list[Gap] = field(default_factory=list)
     folds: dict[str, list[CompactedRange]] = field(default_factory=dict)
     vanished: dict[str, float] = field(default_factory=dict)
-    attachments: dict[str, list[Attachment]] = field(default_factory=dict)
-    saved_at: float | None = None  # as its notes give it
-    kubectl_flags: tuple[str, ...] | None = None  # after a look at a cluster, those that reach it
-    undated: bool = False  # its events have only ages, so its times are made up and tell only their order
     files: int = 0  # how many could be read
     warnings: list[str] = field(default_factory=list)  # each names a file, and what of it was not used
+    attachments: dict[str, list[Attachment]] = field(default_factory=dict)
+    saved_at: float | None = None  # from firstfault.json
+    kubectl_flags: tuple[str, ...] | None = None  # for a snapshot, the flags that reach its cluster
+    undated: bool = False  # its events have only ages, so its times are made up and give only their order
 
     def jobs(self) -> list[JobFacts]:
         facts = [observation.fact for observation in self.observations]
@@ -118,20 +156,24 @@ class Recording:
             job.nodes = [self._closed(node) for node in job.nodes]
             job.slices = [self._closed(each) for each in job.slices]
             job.pods, job.root = [self._closed(pod) for pod in job.pods], self._closed(job.root)
-            job.attachments = whole_logs.with_series(job, self.texts(job))
+            job.attachments = whole_logs.with_series(job, self.lazy_texts(job))
         saved_at = self._latest_time(jobs)
         for job in jobs:
             job.saved_at = saved_at
         return jobs
 
-    def texts(self, job: JobFacts) -> Texts:
+    def texts(self, job: JobFacts) -> dict[_RunKey, str]:
         """The job's logs, by pod UID, container and restart."""
+        return dict(self.lazy_texts(job))
+
+    def lazy_texts(self, job: JobFacts) -> LazyTexts:
+        """Like `texts`, but a log is decompressed only when it is read."""
         uids = {pod.name: pod.uid for pod in job.pods}
 
         def key(log: LogFact) -> _RunKey:
             return log.pod_uid or uids.get(log.pod, ""), log.container, log.restart or 0
 
-        return Texts({key(log.fact): log for log in self.logs})
+        return LazyTexts({key(log.fact): log for log in self.logs})
 
     def left_out(self, jobs: list[JobFacts]) -> list[str]:
         """A warning for each log and document that belongs to none of these jobs."""
@@ -142,12 +184,12 @@ class Recording:
         return [f"{stray} was not used, as it belongs to no pod of a job in the input" for stray in strays]
 
     def _latest_time(self, jobs: list[JobFacts]) -> float | None:
-        """A job that waits leaves no trace of how long. Other jobs, events and the nodes' heartbeats do."""
+        """The latest time anywhere in the input. It shows how long a pending job has waited, which its own does not."""
         times = [time for seen in self.observations for time in (seen.fact.seen, seen.heartbeat)]
         return latest(self.saved_at, *times, *map(last_own_evidence, jobs)) or None
 
     def _adopt_logs(self, jobs: list[JobFacts]) -> None:
-        """The pod that failed first is the likeliest to have been deleted before anyone saved it."""
+        """Gives a job the logs of its missing pods, by name. The pod that failed first is often deleted already."""
         used = {id(log) for job in jobs for log in job.logs}
         for log in (log.fact for log in self.logs if id(log.fact) not in used):
             parents = [job for job in jobs if log.pod.startswith(job.root.name + "-")]
@@ -158,7 +200,7 @@ class Recording:
                 job.logs.append(log)
 
     def _identify_by_content(self, job: JobFacts) -> None:
-        """Logs without a time have nothing else to tell one `worker-0.log` from another."""
+        """Derives the job's UID from its logs. Without times, only content tells one `worker-0.log` from another."""
         before = job.root.uid
         job.root.uid = placeholder_uid_of(chain([before], self._sorted_texts()))
         for pod in job.pods:
@@ -166,7 +208,7 @@ class Recording:
                 pod.uid = placeholder_uid(job.root.uid, pod.name)
 
     def _sorted_texts(self) -> Iterator[str]:
-        """Only those that begin alike are in memory together."""
+        """Yields the logs in sorted order. Only those that begin alike are in memory together."""
         starts = sorted((log.text[:4096], place) for place, log in enumerate(self.logs))
         for _, alike in groupby(starts, key=itemgetter(0)):
             yield from sorted(self.logs[place].text for _, place in alike)

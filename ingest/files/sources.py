@@ -21,7 +21,7 @@ from ingest.files.logs import Origin
 STDIN = "stdin"
 CHUNK = MIB // 2
 _KNOWN = re.compile(r"\.(jsonl?|ndjson|ya?ml|log|log\.[\d-]+|txt|csv|out|err|pb|gz|tgz|tar|zip)$|^[^.]+$", re.I)
-_LITTER = re.compile(r"\.[^.]|__MACOSX$|Thumbs\.db$|desktop\.ini$")
+_IGNORED = re.compile(r"\.[^.]|__MACOSX$|Thumbs\.db$|desktop\.ini$")
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 
 _Member = tuple[PurePosixPath, IO[bytes]]
@@ -35,7 +35,7 @@ class File(NamedTuple):
 
 
 class _Damaged(Exception):
-    """With the path and the cause. It may be met while a file inside that one is read."""
+    """A damaged archive or gzip file, as (path, cause). It may be raised while a file inside it is being read."""
 
 
 class Sources:
@@ -67,11 +67,11 @@ class Sources:
         if (real := folder.resolve()) not in self._visited:  # links may form a loop
             self._visited.add(real)
             for child in sorted(folder.iterdir()):
-                if not _LITTER.match(child.name):
+                if not _IGNORED.match(child.name):
                     yield from self._on_disk(child, depth + 1)
 
     def _unpack(self, path: PurePosixPath, stream: IO[bytes], named: bool, depth: int) -> Iterator[File]:
-        """Goes by content, since browsers unpack a download and keep its name."""
+        """Detects archives by content, since a browser may unpack a download and keep its name."""
         try:
             head, rest = _peek(self._counted(path, iter(partial(stream.read, CHUNK), b"")))
             if head.startswith(_GZIP):
@@ -125,10 +125,10 @@ class Sources:
     def _member(self, archive: PurePosixPath, name: str) -> PurePosixPath | None:
         parts = [part for part in name.split("/") if part not in ("", ".", "..")]
         self._count(archive, len(parts))
-        return None if any(map(_LITTER.match, parts)) else archive.joinpath(*parts)
+        return None if any(map(_IGNORED.match, parts)) else archive.joinpath(*parts)
 
     def _gunzip(self, path: PurePosixPath, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        """In chunks of full size, and with all that comes before a cut."""
+        """Yields full-sized chunks. Of data that is cut off, it yields all that comes before the cut."""
         unpacked = bytearray()
         with GzipFile(fileobj=_stream(chunks)) as stream:
             try:
@@ -153,7 +153,7 @@ class Sources:
             yield chunk
 
     def _wanted(self, path: PurePosixPath, *, size: int | None) -> bool:
-        """Only a regular file has a size."""
+        """`size` is None for anything but a regular file. Warns of each file that it skips."""
         is_data_set = path.suffix.lower() == ".csv" and (size or 0) > limits.MAX_CSV_BYTES
         wanted = size is not None and bool(_KNOWN.search(path.name)) and not is_data_set
         if not wanted:

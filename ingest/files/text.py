@@ -1,4 +1,4 @@
-"""Bytes to text, however they were saved.
+"""Decodes files to text, whatever their encoding.
 
 The standard library tells UTF-8, UTF-16 and UTF-32 apart, for any text and not only JSON. Statistical detectors do not
 suit logs: one stray byte makes them take all of a UTF-8 log for another encoding.
@@ -15,14 +15,14 @@ PROMPT = r"(?:\$|%|#|>|❯|PS [^\n>]{0,200}>|[A-Z]:\\[^\n>]{0,200}>|[\w(\[][^\n$
 COMMAND_LINE = rf"{PROMPT} ?(?:sudo )?(?:kubectl(?:\.exe)?|k|oc|z?cat|tail|type) "
 _WAITING_PROMPT = re.compile(rf"{PROMPT} ?")
 FENCE = re.compile(r"```+ ?[\w=\" .+-]{0,40}$", re.M)  # alone on its line, or with the name of a language
-_HOLE = bytes(4)  # a rotated log may begin with zeros
+_ZEROS = bytes(4)  # a rotated log may begin with zeros
 _CONTROL = re.compile("[\0-\6\16-\32\ufffd]")
 _MOST_KINDS_OF_CONTROL = 12  # compressed data has them all
 _STRAY_BYTES = "firstfault.windows-1252"
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Only the bytes that are not Unicode, since a log in UTF-8 may hold a few and must not be garbled for them."""
+    """Decodes only the invalid bytes as Windows-1252, so that a few of them do not garble a whole UTF-8 log."""
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
 
@@ -40,7 +40,7 @@ def decode(data: bytes) -> str | None:
 
 
 def pieces(chunks: Iterator[bytes]) -> Iterator[str]:
-    """As `decode`, for a text that is too large to hold. A piece ends where a line does, if it holds an end."""
+    """Like `decode`, for a text that is too large to hold. Pieces end at line ends where possible."""
     first = next(chunks)
     decoded = codecs.iterdecode(chain([first], chunks), _encoding(first), _STRAY_BYTES)
     unfinished = ""
@@ -54,21 +54,21 @@ def pieces(chunks: Iterator[bytes]) -> Iterator[str]:
 
 
 def _encoding(data: bytes) -> str:
-    return json.detect_encoding(data.lstrip(b"\0") if data.startswith(_HOLE) else data)
+    return json.detect_encoding(data.lstrip(b"\0") if data.startswith(_ZEROS) else data)
 
 
-def whole(number: float) -> float | int:
+def int_if_whole(number: float) -> float | int:
     """Clients that pass objects through protobuf or JavaScript write a count of 3 as 3.0."""
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
-def plain(name: str) -> str:
+def storable_name(name: str) -> str:
     """A file's name need not be valid UTF-8, nor fit to be stored."""
     return name.encode(errors="replace").decode().replace("\0", "")
 
 
 def _is_binary(sample: str) -> bool:
-    """Any bytes can be decoded, so what they decode to must tell."""
+    """Judges by control characters, since decoding never fails."""
     controls = _CONTROL.findall(sample)
     looks_random = len(controls) > len(sample) // 20 and len(set(controls)) > _MOST_KINDS_OF_CONTROL
     return looks_random or len(controls) > max(len(sample) // 5, 2)

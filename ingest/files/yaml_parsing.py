@@ -1,4 +1,4 @@
-"""Reads YAML documents as JSON would hold them: no dates, and no alias that stands for megabytes."""
+"""Reads YAML documents into JSON types. Dates stay text, and aliases may expand only up to a limit."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ import yaml
 
 from ingest.files import limits
 from ingest.files.limits import MIB, PastLimit, too_deep
-from ingest.files.text import whole
+from ingest.files.text import int_if_whole
 
 _SEPARATOR = re.compile(r"^(?:---|\.\.\.)(?:[ \t].*)?$", re.M)
 _TOP_KEY = re.compile(r"^\w+:", re.M)
@@ -21,10 +21,10 @@ class _Loader(yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader):  
 
 for _tag in ("timestamp", "binary", "value"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
-_Loader.add_constructor("tag:yaml.org,2002:float", lambda loader, node: whole(loader.construct_yaml_float(node)))
+_Loader.add_constructor("tag:yaml.org,2002:float", lambda loader, node: int_if_whole(loader.construct_yaml_float(node)))
 
 
-def values(file: str, text: str, fault: Callable[[str], None]) -> Iterator[Any]:
+def values(file: str, text: str, on_error: Callable[[str], None]) -> Iterator[Any]:
     if len(text) > limits.MAX_YAML_BYTES:
         raise PastLimit(file, f"YAML larger than {limits.MAX_YAML_BYTES // MIB} MiB. Save it with `-o json`")
     documents = list(islice(_documents(text), limits.MAX_YAML_DOCUMENTS + 1))
@@ -44,7 +44,7 @@ def values(file: str, text: str, fault: Callable[[str], None]) -> Iterator[Any]:
                     mark = getattr(error, "problem_mark", None)
                     line = lines_before + (mark.line if mark else 0) + 1
                     problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-                    fault(f"line {line} is cut off or not valid YAML ({problem})")
+                    on_error(f"line {line} is cut off or not valid YAML ({problem})")
         lines_before += document.count("\n")
 
 

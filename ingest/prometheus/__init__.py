@@ -1,5 +1,5 @@
-"""Asks a cluster's Prometheus what NVIDIA's DCGM exporter said of a job's GPUs. It runs after a verdict, never before.
+"""Reads the metrics of NVIDIA's DCGM exporter for a job's GPUs from a cluster's Prometheus, after the first verdict.
 
-`scheduling` notes what to ask about, and `looking` asks when it is due. `errors`, `memory` and `peers` each answer one
-question. What they find is stored as attachments, which the rules in `diagnosis.health` read.
+`scheduling` adds a check for each incident or slowdown, and `checking` runs those that are due. `errors`, `memory` and
+`peers` each answer one question. The answers are stored as attachments, which the rules in `diagnosis.health` read.
 """

@@ -1,6 +1,6 @@
 """Instant queries to Prometheus's HTTP API, bounded in time and size.
 
-It uses urllib, which obeys HTTPS_PROXY and NO_PROXY, and neither logs a request nor unpacks an answer.
+It uses urllib, which obeys HTTPS_PROXY and NO_PROXY, and neither logs requests nor decompresses answers.
 """
 
 import math
@@ -32,7 +32,7 @@ _REMEDIES = {
 
 
 class Unavailable(Exception):
-    """Why there is no answer. It holds no URL, and no text from the other end, which might repeat the token."""
+    """Says why a query failed, without the URL or the server's own text, which might repeat the token."""
 
 
 class Sample(NamedTuple):
@@ -64,7 +64,7 @@ class _Answer(msgspec.Struct):
 
 
 class _AnyStatus(urllib.request.HTTPErrorProcessor):
-    """Hands over every answer as it is, so that no redirect is followed."""
+    """Returns every response as it is, so that no redirect is followed."""
 
     def http_response(self, request: Any, response: Any) -> Any:
         return response
@@ -82,7 +82,7 @@ class Client:
         self._opener: urllib.request.OpenerDirector | None = None
 
     def select(self, *matchers: str) -> str:
-        """A selector that is kept to this cluster's series."""
+        """A selector that matches only this cluster's series."""
         own = (promql.equals(*label.split("=", 1)) for label in self._endpoint.labels)
         return "{" + ",".join([*matchers, *own]) + "}"
 
@@ -116,7 +116,7 @@ def _opener(endpoint: Endpoint) -> urllib.request.OpenerDirector:
         context = ssl.create_default_context(cafile=endpoint.ca_file or None, cadata=endpoint.ca or None)
     except (OSError, ValueError, TypeError):
         raise Unavailable("Its certificate authority cannot be read. Check that it is there, and in PEM.") from None
-    # As for a cluster's own: a private authority may lack the newer extensions, and need not be a root.
+    # As with a cluster's certificates, a private authority may lack the newer extensions, and need not be a root.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     return urllib.request.build_opener(_AnyStatus, urllib.request.HTTPSHandler(context=context))
@@ -170,6 +170,6 @@ def _why(reason: object, error: BaseException) -> str:
 
 
 def _samples(result: _Result, asked_at: float) -> list[Sample]:
-    """Without those that no GPU can have given."""
+    """Drops samples with an impossible time or value."""
     samples = (Sample(at, float(value)) for at, value in ([result.value] if result.value else result.values))
     return sorted(s for s in samples if 0 < s.at <= math.ceil(asked_at) and 0 <= s.value < _LARGEST_VALUE)

@@ -8,11 +8,11 @@ from django.core.exceptions import ImproperlyConfigured
 from ingest.cluster import config
 from ingest.prometheus.endpoint import Endpoint
 
-UNNAMED = ""  # the only cluster, where it takes its name from the kubeconfig
+UNNAMED = ""  # the key when there is one cluster, named by the kubeconfig
 
 
 def endpoints() -> dict[str, Endpoint]:
-    """By the cluster's name."""
+    """Each cluster's Prometheus, by the cluster's name."""
     if settings.DEMO:
         return {}
     default = _default()
@@ -52,6 +52,6 @@ def _default() -> Endpoint | None:
 @lru_cache(maxsize=1)
 def _listed(text: str) -> list[config.Cluster]:
     try:
-        return [share.cluster for share in config.shard_configs(text, config.Cluster("")) if share.number == 0]
+        return [shard.cluster for shard in config.shard_configs(text, config.Cluster("")) if shard.number == 0]
     except config.BadConfig:  # which is reported at start, with the watch's settings
         return []

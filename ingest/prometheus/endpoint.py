@@ -10,11 +10,11 @@ _LABEL = re.compile(r"[a-zA-Z_]\w*=.+", re.A)
 
 
 class Endpoint(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Raises ValueError if it makes no sense, in words that repeat none of its values."""
+    """Raises ValueError for bad settings. The message repeats no value, since one may be a secret."""
 
     url: str
     token: str = ""
-    token_file: str = ""  # read for each look, as a service account's token is replaced every hour
+    token_file: str = ""  # read for each query, as a service account's token is replaced every hour
     ca: str = ""  # in PEM
     ca_file: str = ""
     labels: tuple[str, ...] = ()  # as name=value. They pick the cluster's series, in a store that several share

@@ -23,8 +23,8 @@ MOST_ERRORS = 16
 MISSED_SCRAPES = 2  # by one GPU alone, before it counts as silent
 
 _METRICS: dict[ErrorKind, str] = {"xid": XID, **COUNTERS}
-# Where there is not room for all, the first are kept. An application's Xid comes after them.
-_GRAVEST_FIRST = ("xid", "double_bit", "remap_failure", "silent", "remapped_row", "nvlink")
+# When there are too many errors, the most severe are kept. An Xid that an application causes ranks last.
+_BY_SEVERITY = ("xid", "double_bit", "remap_failure", "silent", "remapped_row", "nvlink")
 
 
 class _Change(NamedTuple):
@@ -34,28 +34,28 @@ class _Change(NamedTuple):
 
 
 def find(client: Client, batches: list[Batch], own: Collection[str], start: float, end: float) -> list[GpuError]:
-    """`own` are the job's pods."""
+    """The new errors between `start` and `end`, the most severe first. `own` names the job's pods."""
     span = promql.span(end - start)
     changed: list[tuple[int, str, Batch]] = []
     for batch in batches:
         for series in client.query(_what_changed(client, batch, span), end):
             if (node := series.labels.get(batch.label, "")) in batch.nodes:
                 changed.append((_order(series.labels.get("tag", ""), int(series.value)), node, batch))
-    gravest = {node: batch for _, node, batch in sorted(changed)}
+    by_severity = {node: batch for _, node, batch in sorted(changed)}
     found = []
-    for node, batch in list(gravest.items())[:MOST_NODES_READ]:
+    for node, batch in list(by_severity.items())[:MOST_NODES_READ]:
         selector = batch.only(node).select(client, MEMORY_USED, *_METRICS.values())
         found += read(node, client.query(f"{selector}[{span}]", end), own)
     return sorted(found, key=lambda error: (_order(error.kind, error.value), error.at))[:MOST_ERRORS]
 
 
 def _order(kind: str, value: int) -> int:
-    is_grave = kind in _GRAVEST_FIRST and not (kind == "xid" and value in xids.HARMLESS)
-    return _GRAVEST_FIRST.index(kind) if is_grave else len(_GRAVEST_FIRST)
+    is_severe = kind in _BY_SEVERITY and not (kind == "xid" and value in xids.HARMLESS)
+    return _BY_SEVERITY.index(kind) if is_severe else len(_BY_SEVERITY)
 
 
 def _what_changed(client: Client, batch: Batch, span: str) -> str:
-    """Gives a series for each GPU and kind of error that may be news, with the metric's highest value."""
+    """A query with a series for each GPU and kind of error that may be new. Its value is the metric's highest."""
     gpu = f"({','.join([batch.label, 'gpu', *UUID_LABELS])})"
 
     def changed(metric: str) -> str:
@@ -74,7 +74,7 @@ def _what_changed(client: Client, batch: Batch, span: str) -> str:
 
 
 def read(node: str, series: list[Series], own: Collection[str]) -> list[GpuError]:
-    """The news in one node's samples, without that of GPUs which are known not to have been the job's."""
+    """The new errors in one node's samples, except on GPUs that are known to have been another job's."""
     gpus = by_gpu(series, own)
     scrapes = sorted((reading for gpu in gpus for reading in gpu[MEMORY_USED]), key=lambda reading: reading.at)
     names_our_pods = any(reading.pod in own for reading in scrapes)
@@ -91,7 +91,7 @@ def read(node: str, series: list[Series], own: Collection[str]) -> list[GpuError
 
 
 def _new_xids(gpu: Readings) -> Iterator[_Change]:
-    """An Xid is news once. If it comes back, the exporter may only have restarted."""
+    """Reports each Xid once, since one that reappears may only mean that the exporter restarted."""
     readings = gpu[XID]
     if not readings:
         return
@@ -103,7 +103,7 @@ def _new_xids(gpu: Readings) -> Iterator[_Change]:
 
 
 def _was_reporting_before(gpu: Readings, first: Reading) -> bool:
-    """Whether the same exporter had been giving the GPU's other metrics, with no break, when this one appeared."""
+    """True if the same exporter reported the GPU's memory without a break just before the reading `first`."""
     scrapes = sorted({r.at for r in gpu[MEMORY_USED] if r.target == first.target and r.at < first.at})
     if len(scrapes) < 2:
         return False
@@ -112,7 +112,7 @@ def _was_reporting_before(gpu: Readings, first: Reading) -> bool:
 
 
 def _increases(gpu: Readings) -> Iterator[_Change]:
-    """Past all earlier values, as a restart may show 0 before it shows the old count again."""
+    """Finds counters that rose above their first value. A restarted exporter may show 0 and then the old count."""
     for kind, metric in COUNTERS.items():
         readings = gpu[metric]
         if grown := next((reading for reading in readings if reading.value > readings[0].value), None):
@@ -120,7 +120,7 @@ def _increases(gpu: Readings) -> Iterator[_Change]:
 
 
 def _silence(gpu: Readings, scrapes: list[Reading]) -> Iterator[_Change]:
-    """The exporter leaves out the values that it cannot read, as of a GPU that fell off the bus."""
+    """Finds a GPU that stopped reporting. The exporter omits what it cannot read, as when a GPU falls off the bus."""
     if not gpu[MEMORY_USED]:
         return
     last = gpu[MEMORY_USED][-1]
@@ -130,7 +130,7 @@ def _silence(gpu: Readings, scrapes: list[Reading]) -> Iterator[_Change]:
 
 
 def _pods_at(gpu: Readings, at: float) -> set[str]:
-    """Those that had the GPU at the scrape before, as the error may have ended them. Otherwise, those at this one."""
+    """The pods on the GPU at the scrape before `at`, since the error may have ended them, or else those at `at`."""
     readings = gpu[MEMORY_USED]
     before = max((reading.at for reading in readings if reading.at < at), default=at)
     pods_before, pods_then = ({r.pod for r in readings if r.at == scrape and r.pod} for scrape in (before, at))

@@ -1,4 +1,4 @@
-"""The names that NVIDIA's dcgm-exporter gives its metrics and labels, and what a scrape makes of them."""
+"""The names that NVIDIA's dcgm-exporter gives its metrics and labels, and how a scrape may rename them."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -22,7 +22,7 @@ MEASURES: dict[Measure, str] = {
     "temperature": "DCGM_FI_DEV_GPU_TEMP",
 }
 
-# The first two are the exporter's own, by its release. Sites add the others when they scrape.
+# The exporter uses one of the first two, depending on its version. Sites add the others when they scrape.
 NODE_LABELS = ("Hostname", "hostname", "node", "kubernetes_node")
 UUID_LABELS = ("UUID", "uuid")
 GPU_LABELS = ("gpu", *UUID_LABELS, "pci_bus_id", "modelName")
@@ -43,13 +43,13 @@ def gpu_of(labels: Labels) -> Gpu:
 
 
 def identity(labels: Labels) -> str:
-    """Of a GPU within its node. Its index may change when the one before it is lost."""
+    """Identifies a GPU within its node, by UUID if possible: indexes shift when a GPU is lost."""
     gpu = gpu_of(labels)
     return gpu.uuid or ("" if gpu.index is None else str(gpu.index))
 
 
 class PodLabels:
-    """Reads which pod had a GPU, in the style of one node's series."""
+    """Reads which pod had a GPU, from whichever pod labels one node's series use."""
 
     def __init__(self, of_node: Iterable[Labels], own: Collection[str]) -> None:
         present = {name for labels in of_node for name in labels}
@@ -57,7 +57,7 @@ class PodLabels:
         self._own = own
 
     def pod(self, labels: Labels) -> str:
-        """As namespace/name, or "" if none had it."""
+        """The pod as namespace/name, or "" if no pod had the GPU."""
         name = labels.get(self._name, "")
         pod = f"{labels.get(self._namespace, '')}/{name}"
         is_the_exporter = self._name == "pod" and "dcgm" in name and pod not in self._own

@@ -16,7 +16,7 @@ _MIB = 1 << 20
 
 
 def find(client: Client, batch: Batch, pod: str, started: float, failed: float) -> list[HeldMemory]:
-    """`batch` is the pod's node."""
+    """`batch` holds only the pod's node."""
     end = min(started + AROUND, failed)
     selector = batch.select(client, MEMORY_USED, MEMORY_FREE)
     series = client.query(f"{selector}[{promql.span(end - started + AROUND)}]", end)
@@ -24,8 +24,8 @@ def find(client: Client, batch: Batch, pod: str, started: float, failed: float) 
 
 
 def read(node: str, series: list[Series], pod: str, started: float) -> list[HeldMemory]:
-    is_whole = [each for each in series if "GPU_I_ID" not in each.labels]  # each MIG slice has memory of its own
-    found = (_held(node, gpu, pod, started) for gpu in by_gpu(is_whole, {pod}))
+    whole_gpus = [each for each in series if "GPU_I_ID" not in each.labels]  # each MIG slice has memory of its own
+    found = (_held(node, gpu, pod, started) for gpu in by_gpu(whole_gpus, {pod}))
     return [held for held in found if held][:MOST_GPUS]
 
 

@@ -1,4 +1,4 @@
-"""What to ask and when, and how each Prometheus is doing. It is all in the database, so a restart forgets nothing."""
+"""The scheduled checks and the state of each Prometheus, kept in the database so that they survive a restart."""
 
 from django.db import models
 
@@ -9,21 +9,21 @@ class Server(models.Model):
     """The Prometheus of one cluster. Its URL is not stored."""
 
     name = models.TextField(unique=True)  # its key in `config.endpoints`
-    free_at = models.DateTimeField()  # until then a worker is asking it, or it is being left alone
+    free_at = models.DateTimeField()  # until then a worker holds it, or it is rate-limited or backed off
     probed_at = models.DateTimeField(null=True)
     answered_at = models.DateTimeField(null=True)
     failures = models.IntegerField(default=0)  # in a row
     problem = models.TextField(default="")  # why it gave no answer
-    lack = models.TextField(default="")  # what it answers without
+    lack = models.TextField(default="")  # which needed metric or label it lacks
     unmatched = models.BooleanField(default=False)  # it had nothing on the nodes of the latest job
 
 
-class Look(models.Model):
-    """One of a job's incidents to ask about, or its slowdown."""
+class Check(models.Model):
+    """A scheduled check of the GPU metrics for one of a job's incidents, or for its slowdown."""
 
     SLOWDOWN = "slowdown"
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="gpu_looks")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="gpu_checks")
     key = models.TextField()  # the incident's id or SLOWDOWN, and also the key of its attachment
     due_at = models.DateTimeField(null=True, db_index=True)
     tries = models.IntegerField(default=0)

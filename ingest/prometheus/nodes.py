@@ -12,7 +12,7 @@ MOST_NODES = 2048
 
 
 class Batch(NamedTuple):
-    label: str  # that holds the node's name in their series
+    label: str  # the label that holds the node's name in these nodes' series
     nodes: list[str]
 
     def select(self, client: Client, *metrics: str) -> str:
@@ -24,7 +24,7 @@ class Batch(NamedTuple):
 
 
 def reporting(client: Client, nodes: Sequence[str], start: float, end: float) -> list[Batch]:
-    """Those of the nodes whose exporter was scraped in that time."""
+    """Batches of the nodes whose exporter was scraped between `start` and `end`."""
     nodes = nodes[:MOST_NODES]
     chunks = (list(nodes[first : first + BATCH]) for first in range(0, len(nodes), BATCH))
     return [batch for chunk in chunks for batch in _by_label(client, chunk, start, end)]

@@ -1,4 +1,4 @@
-"""Finds the one GPU of a job that is far from all the others."""
+"""Finds the one GPU of a job that differs clearly from all the others."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -12,8 +12,8 @@ from ingest.prometheus.nodes import Batch
 
 FEWEST_PEERS = 3
 
-# Whether a value is clearly apart from its peers' lowest and highest. Healthy GPUs differ a little in each.
-_IS_APART: dict[Measure, Callable[[float, float, float], bool]] = {
+# Tests a value against its peers' lowest and highest. The margins allow for how much healthy GPUs differ.
+_STANDS_OUT: dict[Measure, Callable[[float, float, float], bool]] = {
     "clock": lambda value, lowest, _: value <= 0.8 * lowest,
     "temperature": lambda value, _, highest: value >= max(highest + 12, 80),
     "utilisation": lambda value, lowest, highest: value <= lowest - 30 or value >= highest + 30,
@@ -60,18 +60,18 @@ def outlier(averages: list[Average], at: float) -> Outlier | None:
     """None if the GPUs are of several models, or if more than one stands out."""
     if len({average.model for average in averages}) > 1:
         return None
-    found = [each for measure in _IS_APART for each in _apart(averages, measure, at)]
+    found = [each for measure in _STANDS_OUT for each in _outliers(averages, measure, at)]
     return found[0] if len({(each.node, each.gpu) for each in found}) == 1 else None
 
 
-def _apart(averages: list[Average], measure: Measure, at: float) -> Iterator[Outlier]:
+def _outliers(averages: list[Average], measure: Measure, at: float) -> Iterator[Outlier]:
     once_each = {(each.node, each.gpu): each for each in averages if each.measure == measure}
     ranked = sorted(once_each.values(), key=lambda average: average.value)
     if len(ranked) <= FEWEST_PEERS:
         return
     for one, peers in ((ranked[0], ranked[1:]), (ranked[-1], ranked[:-1])):
         lowest, highest = peers[0].value, peers[-1].value
-        if _IS_APART[measure](one.value, lowest, highest):
+        if _STANDS_OUT[measure](one.value, lowest, highest):
             yield Outlier(
                 node=one.node,
                 gpu=one.gpu,

@@ -17,7 +17,7 @@ class Probe(NamedTuple):
 
     @property
     def lack(self) -> str:
-        """Why it can be of no use, or "" if it can."""
+        """Says which essential metric or label is missing, or "" if none is."""
         if not self.gpus:
             return f"It has no {exporter.MEMORY_USED}. Check that it scrapes dcgm-exporter."
         if not self.names_nodes:

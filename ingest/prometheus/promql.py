@@ -1,4 +1,4 @@
-"""Writes the parts of a query that hold text, so that the text stays text."""
+"""Builds parts of PromQL queries, and escapes the values in them."""
 
 import json
 import math
@@ -25,4 +25,4 @@ def tagged(query: str, tag: str) -> str:
 
 
 def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)  # each of JSON's escapes is one of PromQL's
+    return json.dumps(text, ensure_ascii=False)  # PromQL accepts all of JSON's escapes

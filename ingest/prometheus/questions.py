@@ -1,4 +1,4 @@
-"""What is asked about an incident or a slowdown, and for which nodes and times."""
+"""Chooses the queries, nodes and times for an incident or a slowdown."""
 
 from typing import NamedTuple
 
@@ -12,10 +12,10 @@ from ingest.prometheus.client import Client
 from ingest.prometheus.nodes import Batch
 
 # In seconds.
-LAG = 150.0  # the exporter reads a GPU every 30 s, a scrape may come a minute later, and silence takes two
-BASELINE = 180.0  # of samples from before the pods started, which show what is not news
-HANG = 60.0  # averaged over, up to the first timeout
-SLOWDOWN = 300.0  # averaged over
+LAG = 150.0  # the exporter reads a GPU every 30 s, a scrape may come a minute later, and a silent GPU needs two
+BASELINE = 180.0  # of samples from before the pods started, to tell old errors from new
+HANG = 60.0  # of utilisation is averaged, up to the first timeout
+SLOWDOWN = 300.0  # of each measure is averaged
 
 
 class Answer(NamedTuple):
@@ -25,7 +25,7 @@ class Answer(NamedTuple):
 
 
 def settled_at(incident: Incident) -> float:
-    """When Prometheus has all that it will have on the incident."""
+    """The time after which Prometheus gets no more samples of the incident."""
     return _times(incident)[1] + LAG
 
 
@@ -35,7 +35,7 @@ def about_incident(client: Client, incident: Incident, pods: list[PodFact], now:
     pods = [pod for pod in pods if _held_gpus(pod, first, last)]
     if not pods:
         return Answer(Report())
-    pods.sort(key=lambda pod: pod.uid != failure.pod_uid)  # so that its node is never one too many
+    pods.sort(key=lambda pod: pod.uid != failure.pod_uid)  # so that the limit on nodes never drops this one
     start = max(first - LONGEST_TIMEOUT, min(map(created_at, pods))) - BASELINE
     end = min(last + LAG, now)
     names = list(dict.fromkeys(pod.node for pod in pods))
@@ -57,7 +57,7 @@ def about_slowdown(client: Client, pods: list[PodFact], now: float) -> Answer:
 
 
 def _times(incident: Incident) -> tuple[float, float]:
-    """When it began, and when it first showed in a pod. A node's fault may come long before that."""
+    """When the incident began, and when it first showed in a pod. A node's fault may come long before it shows."""
     assert incident.began_at, "only an incident with a time is scheduled"
     began = incident.began_at.timestamp()
     shown = min((victim.at.timestamp() for victim in incident.victims if victim.at), default=began)

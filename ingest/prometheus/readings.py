@@ -1,7 +1,7 @@
-"""Puts the series of one node together by GPU.
+"""Groups one node's series by GPU.
 
 A GPU's metric moves to a new series whenever a label changes: with its pod, its Xid, or the exporter's own pod. So
-nothing can be told from one series alone.
+one series alone does not show a GPU's history.
 """
 
 from collections import defaultdict
@@ -17,7 +17,7 @@ class Reading(NamedTuple):
     at: float
     value: float
     gpu: Gpu
-    pod: str  # that had the GPU, as namespace/name
+    pod: str  # the pod that had the GPU, as namespace/name
     target: str  # the exporter that was scraped
 
 
@@ -25,7 +25,7 @@ Readings = dict[str, list[Reading]]  # of one GPU, by metric, oldest first
 
 
 def by_gpu(of_node: list[Series], own: Collection[str]) -> list[Readings]:
-    """`own` are the job's pods."""
+    """`own` names the job's pods."""
     pod_labels = exporter.PodLabels((series.labels for series in of_node), own)
     gpus: dict[str, Readings] = defaultdict(lambda: defaultdict(list))
     for labels, samples in of_node:

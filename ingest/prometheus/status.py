@@ -6,14 +6,14 @@ from typing import Literal
 from django.utils import timezone
 from msgspec import Struct
 
-from ingest.prometheus import config, looking
+from ingest.prometheus import checking, config
 from ingest.prometheus.models import Server
 
 _UNMATCHED = (
     "It had no DCGM metrics for the nodes of the latest job that it was asked about. If they have NVIDIA GPUs, check "
     "that dcgm-exporter runs there and gives each node's name."
 )
-_UNASKED = "It has not been asked of late. Check that the workers and beat are running with the same settings."
+_NOT_QUERIED = "It has not been asked of late. Check that the workers and beat are running with the same settings."
 
 
 class Prometheus(Struct, kw_only=True):
@@ -31,13 +31,13 @@ def of(cluster: str) -> Prometheus | None:
     name = config.name_for(cluster)
     if name is None:
         return None
-    status = Prometheus(state="connecting", waiting=looking.waiting(name).count())
+    status = Prometheus(state="connecting", waiting=checking.waiting(name).count())
     server = Server.objects.filter(name=name).first()
     if server is None or not (server.answered_at or server.problem):
         return status
     status.answered_at = server.answered_at
-    if timezone.now() - server.free_at > 2 * looking.PROBE_EVERY:
-        status.state, status.problem = "failing", _UNASKED
+    if timezone.now() - server.free_at > 2 * checking.PROBE_EVERY:
+        status.state, status.problem = "failing", _NOT_QUERIED
     elif server.problem:
         status.state, status.problem, status.retry_at = "failing", server.problem, server.free_at
     elif server.lack or server.unmatched:

@@ -11,8 +11,8 @@ import pytest
 
 from diagnosis.documents import MAX_DOCUMENT_BYTES
 from ingest.documents import buckets
-from ingest.documents.looking import look_due, problem
 from ingest.documents.models import Prefix
+from ingest.documents.polling import poll_due, problem
 from tests.documents.conftest import Task, error_pb, wait
 from tests.support.processes import free_port
 from tests.support.s3 import S3
@@ -41,12 +41,12 @@ def test_only_the_documents_directly_in_the_prefix_are_read(bucket):
     for path in ("0/error-a.pb", "0/error.pb", "0/outputs.pb", "0/n1/error.pb", "01/error.pb", "error.pb"):
         bucket.put(f"direct/{path}", error_pb(path))
     task = Task("s3://flyte/direct/0/").end()
-    look_due()
+    poll_due()
     assert (task.messages, problem(task.job)) == (["0/error-a.pb", "0/error.pb"], "")
 
     bucket.put("direct/0/error.pb", error_pb("overwritten"))
     wait(10)
-    look_due()
+    poll_due()
     assert task.messages == ["0/error-a.pb", "0/error.pb", "overwritten"]
 
 
@@ -54,20 +54,20 @@ def test_an_oversized_document_is_not_downloaded(bucket):
     bucket.put("large/error-a.pb", bytes(MAX_DOCUMENT_BYTES + 1), use_multipart=False)
     bucket.put("large/error-b.pb", BOOM)
     task = Task("s3://flyte/large").end()
-    look_due()
+    poll_due()
     assert task.messages == ["It is larger than the limit of 10 MiB.", "boom"]
     assert Prefix.objects.get().bytes_read == len(BOOM)
 
 
 def test_a_wrong_key_and_a_missing_bucket_are_told_apart(bucket, monkeypatch):
     missing = Task("s3://absent/0").end()
-    look_due()
+    poll_due()
     assert "NoSuchBucket" in problem(missing.job)
 
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     buckets.client.cache_clear()
     refused = Task("s3://flyte/0").end()
-    look_due()
+    poll_due()
     assert problem(refused.job).endswith("The store answered 403 Forbidden (SignatureDoesNotMatch).")
 
 
@@ -75,13 +75,13 @@ def test_a_store_that_was_down_is_read_when_it_is_back(bucket, s3, monkeypatch):
     bucket.put("down/error.pb", BOOM)
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{free_port()}")
     task = Task("s3://flyte/down").end()
-    look_due()
+    poll_due()
     assert "could not be reached" in problem(task.job)
 
     monkeypatch.setenv("AWS_ENDPOINT_URL", s3.env["AWS_ENDPOINT_URL"])
     buckets.client.cache_clear()
     wait(10)
-    look_due()
+    poll_due()
     assert (task.messages, problem(task.job)) == (["boom"], "")
 
 
@@ -90,7 +90,7 @@ def test_a_store_that_never_answers_is_given_up_on(bucket, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
         task = Task("s3://flyte/0").end()
-        look_due()
+        poll_due()
     assert "did not answer in time" in problem(task.job)
 
 
@@ -107,7 +107,7 @@ def test_no_store_is_opened_without_a_whole_set_of_credentials(settings, monkeyp
     monkeypatch.setenv(partial, "set")
     settings.ERROR_LOCATIONS = [url]
     task = Task(f"{url}/0").end()
-    look_due()
+    poll_due()
     assert f"There are no credentials for it. Set {remedy}, or " in problem(task.job)
 
 
@@ -142,7 +142,7 @@ def test_gcs(scripted, settings, monkeypatch):
     scripted.pages = {"/flyte": listing.encode(), "/flyte/0/error.pb": BOOM}
     settings.ERROR_LOCATIONS = ["gs://flyte"]
     task = Task("gs://flyte/0").end()
-    look_due()
+    poll_due()
     assert (task.messages, problem(task.job)) == (["boom"], "")
 
 
@@ -158,5 +158,5 @@ def test_azure(scripted, settings, monkeypatch, url):
     scripted.pages = {"/flyte": listing.encode(), "/flyte/0/error.pb": BOOM}
     settings.ERROR_LOCATIONS = [url]
     task = Task(f"{url}/0").end()
-    look_due()
+    poll_due()
     assert (task.messages, problem(task.job)) == (["boom"], "")

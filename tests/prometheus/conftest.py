@@ -9,8 +9,8 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from ingest.prometheus import looking
-from ingest.prometheus.models import Look, Server
+from ingest.prometheus import checking
+from ingest.prometheus.models import Check, Server
 from tests.history.conftest import StoredScene
 from tests.support.prometheus import Node, Prometheus
 
@@ -30,12 +30,12 @@ def prometheus():
 def take_turn():
     """As if any pause were over."""
     Server.objects.update(free_at=timezone.now())
-    looking.look_due()
+    checking.run_due()
 
 
 def wait(seconds):
     """Brings every look that much nearer."""
-    Look.objects.update(due_at=F("due_at") - timedelta(seconds=seconds))
+    Check.objects.update(due_at=F("due_at") - timedelta(seconds=seconds))
 
 
 class GpuScene(StoredScene):

@@ -70,7 +70,13 @@ class SimulatedJob:
         self.watch_events.append(watch_event(created, "ADDED", self._object, status={}))
 
     def attempt(
-        self, nodes: list[Node], failure: Failure | None = None, *, after: float = inf, culprit: int = 1, wait: float = 0
+        self,
+        nodes: list[Node],
+        failure: Failure | None = None,
+        *,
+        after: float = inf,
+        culprit: int = 1,
+        wait: float = 0,
     ) -> None:
         """Runs a pod on each node. Replica `culprit` fails `after` seconds. The last replica must `wait` for room."""
         created = self._now + (_RETRY_SECONDS if self._has_failed else 1)

@@ -45,7 +45,7 @@ def _depth(line: str) -> int:
 
 
 def _whole_values(lines: Sequence[str]) -> list[str]:
-    """The later lines of a text are printed as they are, so they join its first, up to the next field."""
+    """Joins each multi-line value into one item. kubectl prints its later lines without indentation."""
     joined: list[str] = []
     depth = 0  # of the last field
     for line in lines:
@@ -63,7 +63,7 @@ def _whole_values(lines: Sequence[str]) -> list[str]:
 
 
 def _maps(lines: list[str], parent: str, depth: int) -> list[Object]:
-    """The items of a list, or one map."""
+    """Parses indented lines into the items of a list, or into one map."""
     items: list[Object] = []
     before = ""
     for line, below in _branches(lines):
@@ -107,6 +107,6 @@ def _scalar(key: str, text: str) -> Any:
 
 
 def _key(label: str) -> str:
-    """`Backoff Limit` was backoffLimit. A key with a dot or a slash was printed as it is."""
+    """Turns `Backoff Limit` back into backoffLimit. kubectl prints a key with a dot or a slash unchanged."""
     first, _, rest = label.partition(" ")
     return label if re.search(r"[./_]", label) else first.lower() + rest.replace(" ", "")

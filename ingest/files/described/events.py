@@ -57,7 +57,7 @@ def age(text: str) -> Age | None:
     if not parts:
         return Age(0, 60) if text == "<invalid>" else None
     length = sum(amount * unit for amount, unit in parts)
-    # Below these lengths it would have shown a smaller unit, had that not been zero.
+    # Below these ages kubectl prints a second, smaller unit unless it is zero, so the age is that exact.
     finest = 1 if length < 600 else 60 if length < 8 * 3600 else 3600 if length < 8 * 86400 else 86400
     return Age(length, min(parts[-1][1], finest))
 
@@ -74,7 +74,7 @@ def is_row(line: str) -> bool:
 
 
 def rows(lines: Sequence[str]) -> list[Row]:
-    """A line that is no row goes on with the message above it, up to a blank one."""
+    """Parses the rows. Any other line continues the message above it, until a blank line."""
     found: list[Row] = []
     is_open = False
     for line in lines:

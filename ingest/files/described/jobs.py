@@ -7,9 +7,9 @@ from diagnosis.kinds.job import NO_LIMIT
 from ingest.files.described import pods
 from ingest.files.described.lines import Object, after, metadata, number, stamp, until, value
 
-# The reasons of the events with which a Job fails, which are those of its condition too.
+# The reasons for which a Job fails. Its event and its condition use the same ones.
 FAILURES = ("BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded")
-# A Job of an unknown version is read, and its retries are not counted. The default limit would be a guess.
+# A made-up API version. Retries are not counted for an unknown version, which is better than guessing the limit.
 _WITHOUT_LIMIT = "batch/when its backoffLimit is not shown"
 _NUMBERS = {
     "Parallelism": "parallelism",

@@ -13,13 +13,13 @@ _ANNOTATION = re.compile(r"\s*([a-z][\w./-]*):(?: (.*))?")
 
 
 def field(line: str) -> tuple[str, str]:
-    """Both are empty if it is no field."""
+    """The line's key and value, or two empty strings if it is not a field."""
     found = _FIELD.fullmatch(line)
     return (found[1], found[2] or "") if found else ("", "")
 
 
 def value(lines: Sequence[str], key: str) -> str:
-    """Of the first field with this key."""
+    """The value of the first field with this key."""
     found = next((text for name, text in map(field, lines) if name == key), "")
     return "" if found in ("<none>", "<unset>") else found
 
@@ -46,7 +46,7 @@ def metadata(lines: Sequence[str]) -> Object:
 
 
 def stamp(text: str) -> str | None:
-    """kubectl writes times as a mail's header does."""
+    """Converts kubectl's RFC 2822 time to ISO 8601."""
     try:
         return parsedate_to_datetime(text).isoformat() if " 0001 " not in text else None  # Go's zero time
     except (ValueError, OverflowError):

@@ -23,10 +23,13 @@ _DISRUPTIONS = {"Preempted": "PreemptionByScheduler", "TaintManagerEviction": "D
 def observations(
     outputs: Sequence[Output], saved: Sequence[Fact], uids: Mapping[str, str], log_time: float | None, warn: Warn
 ) -> tuple[list[Observation], bool]:
-    """Also says whether their times are made up. `saved` came as YAML or JSON, and `uids` are the logs' pods'."""
+    """Returns the observations, and True if their times are made up.
+
+    `saved` are the facts that came as YAML or JSON. `uids` are the pod UIDs that the logs' paths give, by pod name.
+    """
     known = {_subject(fact): fact for fact in saved if not isinstance(fact, EventFact)}
     descriptions = [each for output in outputs for each in output.descriptions]
-    _settle(descriptions, known)
+    _reconcile(descriptions, known)
     facts = _identified(descriptions, known, uids)
     last = latest(log_time, *(fact.seen or None for fact in (*facts.values(), *saved)))
     rows: dict[Subject, list[tuple[Row, Clock]]] = {}
@@ -38,8 +41,8 @@ def observations(
         for each in output.descriptions:
             rows.setdefault(each.subject, []).extend((row, clock) for row in each.rows)
             found.append((output.file, each, clock))
-    told = {(fact.about.name, fact.reason) for fact in saved if isinstance(fact, EventFact)}
-    events = {subject: list(_events(subject, own, facts.get(subject), told)) for subject, own in rows.items()}
+    saved_events = {(fact.about.name, fact.reason) for fact in saved if isinstance(fact, EventFact)}
+    events = {subject: list(_events(subject, own, facts.get(subject), saved_events)) for subject, own in rows.items()}
     seen = [observe("ADDED", event, None) for own in events.values() for event in own]
     for file, each, clock in found:
         if each.object:
@@ -63,8 +66,8 @@ def _subject(fact: Fact) -> Subject:
     return Subject("Node" if isinstance(fact, NodeFact) else "Pod", fact.namespace, fact.name)
 
 
-def _settle(descriptions: list[Description], known: Mapping[Subject, Fact]) -> None:
-    """Fills in the namespaces that a table leaves out, and drops the descriptions of what YAML tells better."""
+def _reconcile(descriptions: list[Description], known: Mapping[Subject, Fact]) -> None:
+    """Fills in the namespaces that a table leaves out, and drops descriptions of objects that came as YAML too."""
     subjects = [*known, *(each.subject for each in descriptions)]
     namespaces = {(each.kind, each.name): each.namespace for each in subjects if each.namespace}
     for each in descriptions:
@@ -79,13 +82,13 @@ def _settle(descriptions: list[Description], known: Mapping[Subject, Fact]) -> N
 
 
 def _add_failed_job(descriptions: list[Description]) -> None:
-    """Of events alone, one that ends the only job in them stands for that job's status."""
+    """If the input has only events, and they show exactly one job failing, makes an object for that job."""
     ended = [each for each in descriptions if any(_ends_a_job(each.subject.kind, row.reason) for row in each.rows)]
     if len({each.subject for each in ended}) != 1:
         return
     kind, namespace, name = ended[0].subject
     if all(each.subject.name.startswith(f"{name}-") for each in descriptions if each.subject.kind == "Pod"):
-        version = f"{'batch' if kind == 'Job' else ''}/from its events alone"  # of which no retries are counted
+        version = f"{'batch' if kind == 'Job' else ''}/from its events alone"  # so no retries are counted
         metadata = {"name": name, "namespace": namespace}
         ended[0].object = {"apiVersion": version, "kind": kind, "metadata": metadata, "spec": {}, "status": {}}
 
@@ -123,7 +126,7 @@ def _identified(
 
 
 def _share_restart_policies(objects: list[Object]) -> None:
-    """What one pod of a Job shows of its restart policy holds for the Job and for the others."""
+    """Copies the restart policy that one pod of a Job reveals to the Job and its other pods."""
     for job in (obj for obj in objects if obj["apiVersion"].startswith("batch/") and "template" in obj["spec"]):
         uid = job["metadata"]["uid"]
         owned = (obj for obj in objects if obj["kind"] == "Pod" and obj["metadata"]["ownerReferences"])
@@ -134,9 +137,9 @@ def _share_restart_policies(objects: list[Object]) -> None:
 
 
 def _events(
-    subject: Subject, rows: list[tuple[Row, Clock]], about: Fact | None, told: set[tuple[str, str]]
+    subject: Subject, rows: list[tuple[Row, Clock]], about: Fact | None, saved_events: set[tuple[str, str]]
 ) -> Iterator[Object]:
-    """An event that is in two outputs counts once, by the better clock."""
+    """Turns rows into Events. One that is in two outputs is kept once, with the more exact time."""
     reference = {"kind": subject.kind, "namespace": subject.namespace, "name": subject.name}
     if about:
         reference["uid"] = about.uid
@@ -144,7 +147,7 @@ def _events(
     best: dict[tuple[str, str], Clock] = {}
     for number, (row, clock) in sorted(enumerate(rows), key=lambda pair: pair[1][1].error):
         is_copy = best.setdefault((row.reason, row.message[:40]), clock) is not clock
-        if is_copy or (subject.name, row.reason) in told or _was_overcome(number, all_rows, about):
+        if is_copy or (subject.name, row.reason) in saved_events or _was_overcome(number, all_rows, about):
             continue
         first, last = (timestamping.event_time(clock, row, age, about) for age in (row.first, row.last))
         yield {
@@ -166,7 +169,7 @@ def _events(
 
 
 def _was_overcome(number: int, rows: list[Row], about: Fact | None) -> bool:
-    """With no status to say so, only a later event shows that a pod got past what held it up."""
+    """True if a later event shows that the pod got past this obstacle. Used only when its status is missing."""
     row = rows[number]
     if isinstance(about, PodFact) or row.reason not in ("FailedScheduling", *_OBSTACLES):
         return False
@@ -176,7 +179,7 @@ def _was_overcome(number: int, rows: list[Row], about: Fact | None) -> bool:
 
 
 def _complete(obj: Object, description: Description, events: list[Object], clock: Clock) -> None:
-    """Adds what a description leaves to its events."""
+    """Fills in the times and conditions that a description shows only through its events."""
     metadata, status = obj["metadata"], obj["status"]
     times = [event["firstTimestamp"] for event in events]
     metadata["creationTimestamp"] = metadata.get("creationTimestamp") or min(times, default=_stamp(clock.now))

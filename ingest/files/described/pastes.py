@@ -1,4 +1,4 @@
-"""Finds kubectl's descriptions and event tables in a file, and whom each is about."""
+"""Finds kubectl's descriptions and event tables in a file, and which object each is about."""
 
 import re
 from dataclasses import dataclass, field
@@ -16,8 +16,8 @@ _COMMAND = re.compile(rf"^(?={COMMAND_LINE})", re.M)
 _DESCRIBES = re.compile(
     r"describe (?:(?:-n|--namespace) \S+ )?([\w.]+)[ /](?:(?:-n|--namespace) \S+ )?([a-z0-9][\w.-]*)"
 )
-# Lines that a job hardly prints.
-_SURE_SIGN = re.compile(
+# Lines that kubectl prints, and a job hardly ever does.
+_KUBECTL_LINE = re.compile(
     r"\s*(?:(?:Last )?State:\s+(?:Waiting|Running|Terminated)|Pods Statuses:\s+\d.*|Controlled By:\s+\w+/\S+"
     r"|API Version:\s+\S+/v\d\w*|Status:\s+(?:Pending|Running|Failed|Succeeded|Terminating \(lasts .*)"
     r"|Unschedulable:\s+(?:true|false)|Events:\s+<none>)"
@@ -32,7 +32,7 @@ _POD_IN_A_MESSAGE = re.compile(
     r"Successfully assigned (?P<namespace>[\w-]+)/(?P<name>\S+)|in pod (?P<pod>[a-z0-9.-]+)_(?P<its>[a-z0-9-]+)\("
 )
 _NODE_IN_A_MESSAGE = re.compile(r"Node (\S+) (?:status is now|event:)")
-_MOST_PROSE = 10  # lines above the paste
+_MOST_PROSE = 10  # lines of other text that may precede the paste
 _SAMPLE = 100_000
 
 
@@ -53,8 +53,8 @@ class Output:
     descriptions: list[Description] = field(default_factory=list)
 
 
-def take(path: PurePosixPath, text: str) -> tuple[list[Output], str]:
-    """The outputs in a file, and the rest of it. Only a file that opens with a command is cut at each command."""
+def extract(path: PurePosixPath, text: str) -> tuple[list[Output], str]:
+    """Returns kubectl's outputs and the rest of the text. A file that opens with a command is split at each one."""
     is_session = any(map(_COMMAND.match, text[:_SAMPLE].lstrip().split("\n")[:_MOST_PROSE]))
     outputs, rest = [], ""
     for section in _COMMAND.split(text) if is_session else [text]:
@@ -66,20 +66,20 @@ def take(path: PurePosixPath, text: str) -> tuple[list[Output], str]:
             continue
         own = _lines(body)
         end = _end(own)
-        outputs.append(Output(str(path), _descriptions(own[start:end], _asked_for(command), path)))
+        outputs.append(Output(str(path), _descriptions(own[start:end], _from_command(command), path)))
         around = "\n".join(own[:start] + own[end:]) + "\n"
         rest += around if summarize(around).failed_attempts else ""  # a log that was pasted beside it
     return outputs, rest if outputs else text
 
 
 def _lines(text: str) -> list[str]:
-    """Without what Markdown puts around code."""
+    """The lines, without colours and Markdown's code marks."""
     own = strip_colour(text).lstrip("\n").expandtabs().split("\n")
     return [line.rstrip().strip("`") for line in own if not FENCE.fullmatch(line)]
 
 
-def _is_sure_sign(line: str) -> bool:
-    return any((_SURE_SIGN.fullmatch(line), events.is_row(line), nodes.CONDITION.fullmatch(line)))
+def _is_kubectl_line(line: str) -> bool:
+    return any((_KUBECTL_LINE.fullmatch(line), events.is_row(line), nodes.CONDITION.fullmatch(line)))
 
 
 def _start(text: str, *, may_have_prose: bool) -> int | None:
@@ -88,8 +88,8 @@ def _start(text: str, *, may_have_prose: bool) -> int | None:
     for number, line in enumerate(head[: _MOST_PROSE if may_have_prose else 1]):
         key = lines.field(line)[0]
         names_a_container = key.islower() and lines.field("".join(head[number + 1 : number + 2]))[0] == "Container ID"
-        if key in _OPENING_KEYS or names_a_container or events.HEADER.fullmatch(line) or _is_sure_sign(line):
-            signs = [each for each in head[number:] if _is_sure_sign(each)]
+        if key in _OPENING_KEYS or names_a_container or events.HEADER.fullmatch(line) or _is_kubectl_line(line):
+            signs = [each for each in head[number:] if _is_kubectl_line(each)]
             # A job may print its own status, so that line needs another of kubectl's beside it.
             has_more = any(lines.field(each)[0] in ("Namespace", "Reason", "Node") for each in head[number:])
             return number if any("Status:" not in sign or has_more for sign in signs) else None
@@ -98,13 +98,13 @@ def _start(text: str, *, may_have_prose: bool) -> int | None:
 
 def _end(own: list[str]) -> int:
     """The events come last, so whatever follows the blank line below them is not kubectl's."""
-    last = max(number for number, line in enumerate(own) if _is_sure_sign(line))
+    last = max(number for number, line in enumerate(own) if _is_kubectl_line(line))
     if not (events.is_row(own[last]) or lines.field(own[last])[0] == "Events"):
         return len(own)
     return next((number for number in range(last, len(own)) if not own[number]), len(own))
 
 
-def _asked_for(command: str) -> Subject | None:
+def _from_command(command: str) -> Subject | None:
     found = _DESCRIBES.search(command)
     return Subject(events.kind_called(found[1]), "", found[2]) if found else None
 
@@ -122,7 +122,7 @@ def _descriptions(own: list[str], asked: Subject | None, path: PurePosixPath) ->
 
 
 def _opens_an_object(line: str, next_key: str, first: str) -> bool:
-    """A reference within a custom resource has a name and a namespace too, but further in."""
+    """A reference within a custom resource has a name and a namespace too, but is indented further."""
     is_outermost = len(line) - len(line.lstrip()) <= len(first) - len(first.lstrip())
     return is_outermost and next_key in ("Namespace", "Roles")
 

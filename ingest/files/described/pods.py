@@ -1,4 +1,4 @@
-"""`kubectl describe pod`. It shows no restart policy, and of a condition neither the time nor the reason."""
+"""`kubectl describe pod`. It shows no restart policy, and no time or reason for a condition."""
 
 import re
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def pod(lines: Sequence[str]) -> Object:
 
 
 def containers(lines: Sequence[str]) -> list[tuple[str, str, list[str]]]:
-    """The group, name and lines of each. A paste may begin inside one, whose name is then not known."""
+    """Each container's group, name and lines. If the paste begins inside one, it is called `main`."""
     found: list[tuple[str, str, list[str]]] = []
     group = "containers"
     for line, following in pairwise([*lines, ""]):
@@ -100,7 +100,7 @@ def _state(lines: list[str]) -> Object:
 
 
 def _phase(statuses: list[Object], *, is_deleted: bool) -> str:
-    """For a pod that shows `Terminating` in its place, or a paste without it."""
+    """Infers the phase, for a pod that shows `Terminating` instead or a paste that omits it."""
     states = [status["state"] for status in statuses if status["state"] or status["lastState"]]
     if not states:
         return ""
@@ -111,7 +111,7 @@ def _phase(statuses: list[Object], *, is_deleted: bool) -> str:
 
 
 def _restart_policy(status: Object) -> str:
-    """As far as what became of the containers shows it."""
+    """Infers the policy from what happened to the containers. Returns "" if that does not show it."""
     statuses = status.get("containerStatuses", [])
     waits = [each["state"].get("waiting", {}).get("reason") for each in statuses]
     by_the_kubelet = bool(status["reason"])  # which ends a pod under any policy, and may count a restart for it

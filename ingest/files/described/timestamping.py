@@ -32,7 +32,7 @@ class Clock(NamedTuple):
 
 
 def clock(output: Output, facts: Mapping[Subject, Fact], last_evidence: float | None, *, alone: bool) -> Clock:
-    """`alone` says that no other output has ages, which would count from another moment."""
+    """Estimates when kubectl ran. `alone` means that no other output has ages, which count from another moment."""
     if last_evidence is None:
         return Clock(MADE_UP, 0 if alone else inf)
     rows: dict[Subject, list[Row]] = {}
@@ -71,7 +71,7 @@ def _clocks(fact: Fact, rows: Sequence[Row]) -> Iterator[Clock]:
 
 
 def event_time(clock: Clock, row: Row, age: Age | None, about: Fact | None) -> float:
-    """Within its error, an event is moved to where its object's own times allow it."""
+    """The event's time, moved within its margin of error to agree with its object's own times."""
     at, error = clock.time(age), clock.error_of(age)
     end = finished(about) if isinstance(about, PodFact) and row.reason in STOPS else None
     if end and at - error <= end:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from diagnosis.times import seconds
 from ingest.files.logs import Origin
-from ingest.files.text import plain
+from ingest.files.text import storable_name
 
 _NANO = 10**9
 _FRACTION = re.compile(r"(?<=:\d\d)[.,](\d+)")
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 class Export(NamedTuple):
     entries: list[Entry]
-    newest_first: bool = False  # the tool's habit, for when the times are all equal
+    newest_first: bool = False  # the tool's usual order, used when all times are equal
     caveat: str = ""
 
 
@@ -43,7 +43,7 @@ def nanoseconds(stamp: str) -> int | None:
 
 
 def by_container(export: Export, file: Origin) -> list[tuple[Origin, str]]:
-    """Lines that name no pod are the file's own."""
+    """Joins the entries into one log for each container run. Lines that name no pod get the origin `file`."""
     streams: dict[tuple[str, str, str, str], list[Entry]] = defaultdict(list)
     for entry in _oldest_first(export):
         streams[entry.namespace, entry.pod, entry.container, entry.run].append(entry)
@@ -52,7 +52,11 @@ def by_container(export: Export, file: Origin) -> list[tuple[Origin, str]]:
     found = []
     for (namespace, pod, container, _), own in streams.items():
         name = f"{pod}.{namespace}" if pod and namesakes[pod] > 1 else pod
-        origin = Origin(plain(name), container=plain(container), restart=runs[name, container]) if pod else file
+        origin = (
+            Origin(storable_name(name), container=storable_name(container), restart=runs[name, container])
+            if pod
+            else file
+        )
         runs[name, container] += 1
         found.append((origin._replace(exported=True), _text(own)))
     return found

@@ -29,7 +29,7 @@ def simple(name: str) -> str:
 
 
 def flat(record: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, str]]:
-    """The texts in a record and the records within it, each under its own key."""
+    """Yields the key and value of each string in a record, and in the records nested in it."""
     for key, value in record.items():
         if isinstance(value, str):
             yield str(key), value
@@ -38,7 +38,7 @@ def flat(record: Mapping[str, Any], depth: int = 0) -> Iterator[tuple[str, str]]
 
 
 def entry(text: str, at: int | None, labels: Mapping[str, str]) -> Entry:
-    """A collector may have stored the line inside a record of its own, or as the runtime wrote it."""
+    """Makes an entry of a line, which may be wrapped in a collector's record or have the runtime's prefix."""
     partial = False
     if wrapper := _wrapper(text):
         text, partial = wrapper["log"], "P" in (wrapper.get("_p"), wrapper.get("logtag"))

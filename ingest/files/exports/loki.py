@@ -35,7 +35,7 @@ def read(text: str) -> Export | None:
     for line in text.removesuffix("\n").split("\n")[start:]:
         if found := layout.fullmatch(strip_colour(line)):
             rows.append((found, [found["text"]]))
-        elif rows and not (layout is _LOGCLI and _is_logcli_chatter(line)):
+        elif rows and not (layout is _LOGCLI and _is_logcli_notice(line)):
             rows[-1][1].append(line)  # an entry of several lines
     entries = []
     for found, lines in rows:
@@ -64,6 +64,6 @@ def _runs_backwards(stamps: list[str]) -> bool:
     return stamps[0][:19] != stamps[-1][:19] and all(a >= b for a, b in pairwise(times))
 
 
-def _is_logcli_chatter(line: str) -> bool:
-    """It repeats its query and the common labels before each batch."""
+def _is_logcli_notice(line: str) -> bool:
+    """logcli repeats its query and the common labels before each batch."""
     return _COMMON in line or "/loki/api/" in line

@@ -30,28 +30,22 @@ _STERN_KEYS = {"pod", "container", "namespace", "message"}  # with --output extj
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 # Comments above the records, or the command that printed them.
 _PREAMBLE = re.compile(rf"\A(?:\s*+(?:#|//|{PROMPT} ?(?:gcloud|aws|logcli|stern) ).*\n)*+")
-_TELLING_KEY = re.compile(r'"(?:logName|insertId|textPayload|jsonPayload|@?message|line|resultType)"\s*:')
+_EXPORT_KEY = re.compile(r'"(?:logName|insertId|textPayload|jsonPayload|@?message|line|resultType)"\s*:')
 _KUBERNETES = re.compile(r'"(?:apiVersion|kind)"\s*:')
 _DATE_AND_SECONDS = re.compile(r"(?=.*\d{4}\b.*:.*:)[\w./, -]{8,20} \d\d?:\d\d:\d\d(?:\.\d+)?(?: [AP]M)?")
 _MOST_TITLES = 5  # rows above a table's header
 
 
 def read(file: str, text: str, warn: Callable[[str], None]) -> Export | None:
-    faults: list[str] = []
-
-    def fault(cause: str) -> None:
-        faults.append(cause)
-        if len(faults) > limits.MAX_FAULTS:
-            raise Unreadable(file, f"more than {limits.MAX_FAULTS} faults. The first: {faults[0]}")
-
-    plain = _PREAMBLE.sub(lambda found: "\n" * found[0].count("\n"), text, count=1)  # faults keep their line numbers
-    records = _from_json(file, plain, fault) if _JSON.match(plain) else _from_csv(file, text)
+    errors = limits.ParseErrors(file)
+    plain = _PREAMBLE.sub(lambda found: "\n" * found[0].count("\n"), text, count=1)  # keeps the line numbers
+    records = _from_json(file, plain, errors.add) if _JSON.match(plain) else _from_csv(file, text)
     if records is None:
         return None
-    own = [record for record in records if _is_a_containers(record)]
+    own = [record for record in records if _is_container_log(record)]
     if not own:
         raise Unreadable(file, "it is an export of logs, and holds no line of a container")
-    for cause in faults:
+    for cause in errors:
         warn(f"{file}: {cause}")
     entries = [_entry(file, record) for record in own]
     others = len(records) - len(own)
@@ -59,21 +53,21 @@ def read(file: str, text: str, warn: Callable[[str], None]) -> Export | None:
     return Export(entries, newest_first, f"skipped the entries that are no container's ({others:,})" if others else "")
 
 
-def _from_json(file: str, text: str, fault: Callable[[str], None]) -> list[Record] | None:
+def _from_json(file: str, text: str, on_error: parsing.OnError) -> list[Record] | None:
     head = text[:20_000]
-    telling, kubernetes = _TELLING_KEY.search(head), _KUBERNETES.search(head)
-    if not telling or (kubernetes and kubernetes.start() < telling.start()):
+    export_key, kubernetes = _EXPORT_KEY.search(head), _KUBERNETES.search(head)
+    if not export_key or (kubernetes and kubernetes.start() < export_key.start()):
         return None
     if not _is_exported(next(_records(next(parsing.values(file, head, lambda _: None), None)), {})):
         # The head may end inside a record that holds all the others.
         is_one_record = re.search(r'"(?:events|entries|result)"\s*:\s*\[', head)
-        if not is_one_record or not _is_exported(next(_records(next(parsing.values(file, text, fault), None)), {})):
+        if not is_one_record or not _is_exported(next(_records(next(parsing.values(file, text, on_error), None)), {})):
             return None
-    return [record for value in parsing.values(file, text, fault) for record in _records(value)]
+    return [record for value in parsing.values(file, text, on_error) for record in _records(value)]
 
 
 def _records(value: Any) -> Iterator[Record]:
-    """Opens the lists in which the tools and their APIs return records."""
+    """Unwraps the lists in which the tools and their APIs return records."""
     if isinstance(value, dict):
         data = value.get("data")
         if isinstance(data, dict) and data.get("resultType") == "streams":
@@ -101,7 +95,7 @@ def _is_exported(record: Record) -> bool:
 
 
 def _from_csv(file: str, text: str) -> list[Record] | None:
-    """A spreadsheet may have saved it again, with another separator or a title."""
+    """Allows for another separator or a title row, since a spreadsheet may have saved the file again."""
     for number, line in enumerate(text[:20_000].split("\n")[:_MOST_TITLES]):
         for separator in ",;\t":
             names = [name.strip('" ') for name in line.split(separator)]
@@ -118,8 +112,8 @@ def _from_csv(file: str, text: str) -> list[Record] | None:
     return None
 
 
-def _is_a_containers(record: Record) -> bool:
-    """Cloud Logging keeps the audit log, events and the nodes' own logs beside them."""
+def _is_container_log(record: Record) -> bool:
+    """Cloud Logging also exports the audit log, events and the nodes' own logs."""
     resource = record.get("resource")
     kind = resource.get("type") if isinstance(resource, dict) else record.get("resource.type")
     return kind not in ("k8s_pod", "k8s_node", "k8s_cluster", "gke_cluster") and "protoPayload" not in record
@@ -141,7 +135,7 @@ def _entry(file: str, record: Record) -> Entry:
 
 
 def _spreadsheet_time(file: str, stamp: str) -> int:
-    """A spreadsheet writes dates as its country does. One that can be read in two ways is refused."""
+    """Reads a date in a spreadsheet's local format. An ambiguous one is refused."""
     from dateutil.parser import parse  # few files need it
 
     readings: set[int | None] = set()

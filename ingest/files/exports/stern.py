@@ -39,7 +39,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _own_lines(matches: list[re.Match[str] | None], announced: set[tuple[str, ...]]) -> list[re.Match[str]]:
-    """Empty unless they are surely stern's, since any line may begin with two words."""
+    """The matches that are surely stern's lines, or none. Any log line may begin with two words."""
     found = [match for match in matches if match]
     if any(match.group("namespace", "pod", "container") in announced for match in found):
         pods = {pod for _, pod, _ in announced}

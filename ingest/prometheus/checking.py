@@ -1,4 +1,4 @@
-"""Takes the looks that are due. One worker at a time asks a Prometheus, at a bounded rate, and less if it fails."""
+"""Runs the checks that are due. One worker at a time queries a Prometheus, with a rate limit and back-off."""
 
 import logging
 import time
@@ -19,23 +19,23 @@ from history.models import Fact, Job, SavedVerdict, decode_facts, encode
 from ingest.prometheus import config, probing, questions, scheduling
 from ingest.prometheus.client import Client, Unavailable
 from ingest.prometheus.endpoint import Endpoint
-from ingest.prometheus.models import Look, Server
+from ingest.prometheus.models import Check, Server
 
 logger = logging.getLogger(__name__)
 
 QUERIES_A_SECOND = 10
-QUERIES_A_TURN = 20  # after which no more looks are started
+QUERIES_A_TURN = 20  # after which no more checks are started
 TURN_SECONDS = 5  # likewise
-LOOKS_A_TURN = 50
-LEASE = timedelta(minutes=3)  # longer than a turn. That of a worker which died is taken again after this
-SECOND_LOOK = timedelta(seconds=45)
+CHECKS_A_TURN = 50
+LEASE = timedelta(minutes=3)  # longer than a turn. If a worker dies, another takes over after this
+RECHECK_AFTER = timedelta(seconds=45)
 SLOWDOWN_EVERY = timedelta(minutes=15)
 PROBE_EVERY = timedelta(minutes=5)
 BACK_OFF = (5, 15, 45, 120, 300)  # seconds, after one failure in a row, two, and so on
-MOST_FAILURES = 4  # of one look, each time just after Prometheus had answered
+MOST_FAILURES = 4  # of one check, counted only while Prometheus otherwise answers
 
 
-def look_due() -> int:
+def run_due() -> int:
     """Safe in several processes. Returns 0, since calling again at once would only find that it must wait."""
     for name, endpoint in config.endpoints().items():
         if server := _claim(name):
@@ -43,9 +43,9 @@ def look_due() -> int:
     return 0
 
 
-def waiting(name: str) -> QuerySet[Look]:
-    looks = Look.objects.filter(due_at__lte=timezone.now())
-    return looks if name == config.UNNAMED else looks.filter(job__cluster=name)
+def waiting(name: str) -> QuerySet[Check]:
+    checks = Check.objects.filter(due_at__lte=timezone.now())
+    return checks if name == config.UNNAMED else checks.filter(job__cluster=name)
 
 
 def _claim(name: str) -> Server | None:
@@ -57,7 +57,7 @@ def _claim(name: str) -> Server | None:
 
 
 def _needs_probe(server: Server) -> bool:
-    """After a failure a probe goes first, so that an outage costs no look its tries."""
+    """After a failure a probe goes first, so that an outage does not use up the checks' retries."""
     return bool(server.failures) or server.probed_at is None or timezone.now() - server.probed_at > PROBE_EVERY
 
 
@@ -66,7 +66,7 @@ def _take_turn(server: Server, endpoint: Endpoint) -> None:
     try:
         if _needs_probe(server):
             server.lack, server.probed_at = probing.probe(client).lack, began
-        _take_looks(server, client)
+        _run_checks(server, client)
     except Unavailable as error:
         if str(error) != server.problem:
             logger.warning("Cannot ask Prometheus%s about GPUs. %s", server.name and f" of {server.name}", error)
@@ -79,44 +79,44 @@ def _take_turn(server: Server, endpoint: Endpoint) -> None:
     server.save()
 
 
-def _take_looks(server: Server, client: Client) -> None:
-    """First looks go before second ones, and among them the freshest, so that a backlog holds up no new failure."""
+def _run_checks(server: Server, client: Client) -> None:
+    """Runs first tries before rechecks, and the newest first, so that a backlog does not delay a new failure."""
     deadline = time.monotonic() + TURN_SECONDS
-    for look in waiting(server.name).select_related("job").order_by("tries", "-due_at")[:LOOKS_A_TURN]:
+    for check in waiting(server.name).select_related("job").order_by("tries", "-due_at")[:CHECKS_A_TURN]:
         if client.queries >= QUERIES_A_TURN or time.monotonic() > deadline:
             return
         try:
             with suppress(IntegrityError, SavedVerdict.DoesNotExist):  # the job has just been removed
-                _take(look, server, client)
-        except Exception:  # a bug too, so that one look cannot keep the others from their turn
-            again = timezone.now() + SECOND_LOOK if look.failures + 1 < MOST_FAILURES else None
-            _reschedule(look, again, failures=look.failures + 1)
+                _run_check(check, server, client)
+        except Exception:  # a bug too, so that one check cannot block the others
+            again = timezone.now() + RECHECK_AFTER if check.failures + 1 < MOST_FAILURES else None
+            _reschedule(check, again, failures=check.failures + 1)
             raise
 
 
-def _take(look: Look, server: Server, client: Client) -> None:
-    verdict, now = look.job.saved.verdict, timezone.now()
-    incident = next((each for each in verdict.incidents if each.id == look.key), None)
+def _run_check(check: Check, server: Server, client: Client) -> None:
+    verdict, now = check.job.saved.verdict, timezone.now()
+    incident = next((each for each in verdict.incidents if each.id == check.key), None)
     if incident and incident.began_at and incident.began_at > now - scheduling.OLDEST:
-        answer = questions.about_incident(client, incident, _pods(look.job), now.timestamp())
-        again = _next_look(look, incident, now)
-    elif look.key == Look.SLOWDOWN and scheduling.is_slowed_down(verdict):
-        answer = questions.about_slowdown(client, _pods(look.job), now.timestamp())
+        answer = questions.about_incident(client, incident, _pods(check.job), now.timestamp())
+        again = _next_due(check, incident, now)
+    elif check.key == Check.SLOWDOWN and scheduling.is_slowed_down(verdict):
+        answer = questions.about_slowdown(client, _pods(check.job), now.timestamp())
         again = now + SLOWDOWN_EVERY
     else:
         answer, again = questions.Answer(Report()), None
     if answer.nodes_asked:
         server.unmatched = not answer.nodes_known
-    if answer.nodes_known:  # otherwise what an earlier look found stands
-        _save(look, answer.report)
+    if answer.nodes_known:  # otherwise the earlier report is kept
+        _save(check, answer.report)
         server.lack = ""  # the last probe may have come before the first scrape
-    _reschedule(look, again, failures=0)
+    _reschedule(check, again, failures=0)
 
 
-def _next_look(look: Look, incident: Incident, now: datetime) -> datetime | None:
-    """An old incident gets a second look too, as its logs may have come since, and they decide what is asked."""
-    if look.tries == 0:
-        return now + SECOND_LOOK
+def _next_due(check: Check, incident: Incident, now: datetime) -> datetime | None:
+    """Even an old incident is checked twice: its logs may have arrived since, and they decide what is queried."""
+    if check.tries == 0:
+        return now + RECHECK_AFTER
     settled = moment(questions.settled_at(incident))
     return settled if now < settled else None
 
@@ -127,12 +127,14 @@ def _pods(job: Job) -> list[PodFact]:
 
 
 @transaction.atomic
-def _save(look: Look, report: Report) -> None:
+def _save(check: Check, report: Report) -> None:
     """Only a change is written, as each costs the job a new verdict."""
-    stored = look.job.attachments.filter(source=SOURCE, key=look.key).values_list("data", flat=True).first()
-    if encode(report) != (stored or encode(Report())) and Look.objects.filter(id=look.id).exists():
-        attach(look.job_id, SOURCE, look.key, report)
+    stored = check.job.attachments.filter(source=SOURCE, key=check.key).values_list("data", flat=True).first()
+    if encode(report) != (stored or encode(Report())) and Check.objects.filter(id=check.id).exists():
+        attach(check.job_id, SOURCE, check.key, report)
 
 
-def _reschedule(look: Look, due_at: datetime | None, *, failures: int) -> None:
-    Look.objects.filter(id=look.id, due_at=look.due_at).update(due_at=due_at, tries=look.tries + 1, failures=failures)
+def _reschedule(check: Check, due_at: datetime | None, *, failures: int) -> None:
+    Check.objects.filter(id=check.id, due_at=check.due_at).update(
+        due_at=due_at, tries=check.tries + 1, failures=failures
+    )

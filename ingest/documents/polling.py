@@ -1,4 +1,4 @@
-"""Looks for error documents when a container ends, and again for late uploads."""
+"""Polls for error documents when a container ends, and again for late uploads."""
 
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
@@ -15,28 +15,28 @@ from history import dirty
 from history.evidence import save_document
 from history.models import Job
 from ingest.documents import scanning
-from ingest.documents.fetching import Found, fetch
+from ingest.documents.fetching import FetchResult, fetch
 from ingest.documents.models import Prefix
 
-# Seconds from one look to the next. The later ones are taken only while the store cannot be read.
+# Seconds between polls. The longer list applies only while the store cannot be read.
 PAUSES = (3, 7, 20, 60, 210, 600)
 PAUSES_AFTER_PROBLEMS = (*PAUSES, 1800, 3600, 7200, 14400, 28800, 28800)
 AT_ONCE = 8
-BUSY_SECONDS = 5  # after which no more looks are started
-LEASE = timedelta(minutes=2)  # a look whose worker died is taken again after this
+BUSY_SECONDS = 5  # after which no more polls are started
+LEASE = timedelta(minutes=2)  # if a worker dies, its poll is due again after this
 
 
-def look_due() -> int:
-    """Takes the looks that are due, and returns how many. Safe in several processes; not for use in a transaction."""
+def poll_due() -> int:
+    """Runs the polls that are due, and returns how many. Safe in several processes, but not inside a transaction."""
     scanning.scan_changed()
     _reconsider_refused()
     count, deadline = 0, monotonic() + BUSY_SECONDS
     with ThreadPoolExecutor(AT_ONCE, thread_name_prefix="documents") as pool:
         while monotonic() < deadline and (claimed := _claim()):
-            looks = {pool.submit(fetch, prefix): prefix for prefix in claimed}
-            for look in as_completed(looks):
+            polls = {pool.submit(fetch, prefix): prefix for prefix in claimed}
+            for poll in as_completed(polls):
                 with suppress(IntegrityError):  # the job has just been removed
-                    _save(looks[look], look.result())
+                    _save(polls[poll], poll.result())
             count += len(claimed)
     return count
 
@@ -52,15 +52,16 @@ def _allowed_checksum() -> str:
 
 
 def _reconsider_refused() -> None:
-    """Once the allowed locations have changed, each prefix that they left out is looked at again."""
+    """Polls each refused prefix again once the allowed locations have changed."""
     allowed = _allowed_checksum()
-    others = Prefix.objects.filter(Q(refused_by__gt="", refused_by__lt=allowed) | Q(refused_by__gt=allowed))  # by index
+    # Two ranges, since "not equal" could not use the index.
+    others = Prefix.objects.filter(Q(refused_by__gt="", refused_by__lt=allowed) | Q(refused_by__gt=allowed))
     if others.exists():
         others.update(refused_by="", due_at=timezone.now())
 
 
 def _claim() -> list[Prefix]:
-    """The freshest first, so that retries of a broken store cannot hold up a job that has just failed."""
+    """Takes the newest prefixes first, so that retries of a broken store cannot delay a job that has just failed."""
     now, claimed = timezone.now(), []
     for prefix in Prefix.objects.filter(due_at__lte=now).select_related("job").order_by("looks", "-due_at")[:AT_ONCE]:
         if Prefix.objects.filter(id=prefix.id, due_at=prefix.due_at).update(due_at=now + LEASE):
@@ -69,26 +70,26 @@ def _claim() -> list[Prefix]:
     return claimed
 
 
-def _save(prefix: Prefix, found: Found) -> None:
-    for document in found.documents:
+def _save(prefix: Prefix, result: FetchResult) -> None:
+    for document in result.documents:
         save_document(prefix.job_id, document)
     row = Prefix.objects.filter(id=prefix.id)
     row.update(
-        versions=prefix.versions | found.versions,
-        bytes_read=F("bytes_read") + found.bytes_read,
-        problem=found.problem,
-        refused_by=_allowed_checksum() if found.refused else "",
+        versions=prefix.versions | result.versions,
+        bytes_read=F("bytes_read") + result.bytes_read,
+        problem=result.problem,
+        refused_by=_allowed_checksum() if result.refused else "",
     )
-    if found.problem != prefix.problem:
+    if result.problem != prefix.problem:
         dirty.mark([prefix.job_id])
-    # If another container has ended meanwhile, the look that it made due stands.
-    row.filter(due_at=prefix.due_at).update(looks=prefix.looks + (not found.unfinished), due_at=_next(prefix, found))
+    # If another container has ended meanwhile, its new due time is kept.
+    row.filter(due_at=prefix.due_at).update(looks=prefix.looks + (not result.unfinished), due_at=_next(prefix, result))
 
 
-def _next(prefix: Prefix, found: Found) -> datetime | None:
-    if found.unfinished:
+def _next(prefix: Prefix, result: FetchResult) -> datetime | None:
+    if result.unfinished:
         return timezone.now()
-    pauses = PAUSES_AFTER_PROBLEMS if found.problem else PAUSES
-    if found.refused or prefix.looks >= len(pauses):
+    pauses = PAUSES_AFTER_PROBLEMS if result.problem else PAUSES
+    if result.refused or prefix.looks >= len(pauses):
         return None
     return timezone.now() + timedelta(seconds=pauses[prefix.looks])

@@ -12,10 +12,10 @@ from firstfault.doctor import prometheus as doctor
 from history import compaction, verdicts
 from history.models import Attachment, Job
 from ingest.models import Shard
-from ingest.prometheus import config, errors, looking, nodes, scheduling, status
+from ingest.prometheus import checking, config, errors, nodes, scheduling, status
 from ingest.prometheus.client import Client
 from ingest.prometheus.endpoint import Endpoint
-from ingest.prometheus.models import Look, Server
+from ingest.prometheus.models import Check, Server
 from tests.access.helpers import token_client
 from tests.diagnosis.scenes import template
 from tests.history.conftest import StoredScene
@@ -49,8 +49,8 @@ def test_a_new_incident_is_asked_about_at_once_and_twice_more(impostor):
     crashed_jobs(1)
     assert impostor.requests == []
     take_turn()
-    pause = Look.objects.get().due_at - timezone.now()
-    assert timedelta(0) < pause <= looking.SECOND_LOOK
+    pause = Check.objects.get().due_at - timezone.now()
+    assert timedelta(0) < pause <= checking.RECHECK_AFTER
     asked = len(impostor.requests)
     take_turn()
     assert len(impostor.requests) == asked
@@ -58,7 +58,7 @@ def test_a_new_incident_is_asked_about_at_once_and_twice_more(impostor):
     wait(45)
     take_turn()
     assert len(impostor.requests) > asked
-    assert Look.objects.get().due_at - timezone.now() > looking.SECOND_LOOK
+    assert Check.objects.get().due_at - timezone.now() > checking.RECHECK_AFTER
 
 
 def test_an_xid_that_is_scraped_late_is_found_and_then_not_written_again(scene, prometheus):
@@ -75,7 +75,7 @@ def test_an_xid_that_is_scraped_late_is_found_and_then_not_written_again(scene, 
     version = Job.objects.get().facts_version
     wait(300)
     take_turn()
-    assert (Look.objects.get().tries, Job.objects.get().facts_version) == (3, version)
+    assert (Check.objects.get().tries, Job.objects.get().facts_version) == (3, version)
 
 
 def test_an_incident_that_is_found_late_is_asked_about_only_twice(impostor):
@@ -83,7 +83,7 @@ def test_an_incident_that_is_found_late_is_asked_about_only_twice(impostor):
     take_turn()
     wait(45)
     take_turn()
-    assert list(Look.objects.values_list("tries", "due_at")) == [(2, None)]
+    assert list(Check.objects.values_list("tries", "due_at")) == [(2, None)]
 
 
 @pytest.mark.parametrize("why", ["imported", "demo", "no Prometheus", "another cluster's", "old"])
@@ -97,7 +97,7 @@ def test_nothing_is_asked_about_some_jobs(impostor, settings, monkeypatch, why):
     scene.time_out()
     Job.objects.update(imported=why == "imported")
     assert scene.saved.incidents
-    assert not Look.objects.exists()
+    assert not Check.objects.exists()
 
 
 def test_nothing_is_asked_about_a_job_without_gpus(impostor):
@@ -105,25 +105,25 @@ def test_nothing_is_asked_about_a_job_without_gpus(impostor):
     without["spec"]["containers"][0]["resources"] = {}
     crashed_jobs(1, without)
     assert Job.objects.get().incidents.exists()
-    assert not Look.objects.exists()
+    assert not Check.objects.exists()
 
 
 def test_a_storm_of_jobs_is_asked_about_at_a_bounded_rate(impostor):
     crashed_jobs(60)
     began = timezone.now()
-    looking.look_due()
-    assert len(impostor.requests) <= looking.QUERIES_A_TURN
-    rest = timedelta(seconds=len(impostor.requests) / looking.QUERIES_A_SECOND)
+    checking.run_due()
+    assert len(impostor.requests) <= checking.QUERIES_A_TURN
+    rest = timedelta(seconds=len(impostor.requests) / checking.QUERIES_A_SECOND)
     assert Server.objects.get().free_at >= began + rest
-    while looking.waiting("").exists():
+    while checking.waiting("").exists():
         take_turn()
     assert len(impostor.requests) == 1 + 60
 
 
 def test_a_server_that_another_worker_is_asking_is_left_alone(impostor):
     failed_job()
-    Server.objects.create(name="", free_at=timezone.now() + looking.LEASE)
-    looking.look_due()
+    Server.objects.create(name="", free_at=timezone.now() + checking.LEASE)
+    checking.run_due()
     assert impostor.requests == []
 
 
@@ -159,10 +159,10 @@ def test_a_loop_keeps_few_looks_waiting_and_few_attachments(impostor, monkeypatc
         Attachment.objects.create(job=Job.objects.get(), source="dcgm", key=verdict.incidents[-1].id, data="{}")
         compaction.compact_due()
     assert verdict.incident_count == 30
-    assert looking.waiting("").count() == 1 + scheduling.LATEST_INCIDENTS
+    assert checking.waiting("").count() == 1 + scheduling.LATEST_INCIDENTS
     kept = set(Attachment.objects.values_list("key", flat=True))
     assert kept >= {incident.id for incident in verdict.incidents}
-    assert max(len(kept), Look.objects.count()) <= len(verdict.incidents) + scheduling.SPARE_LOOKS < 15
+    assert max(len(kept), Check.objects.count()) <= len(verdict.incidents) + scheduling.SPARE_CHECKS < 15
 
 
 def test_an_outage_is_backed_off_from_and_costs_no_look(impostor, caplog):
@@ -171,7 +171,7 @@ def test_an_outage_is_backed_off_from_and_costs_no_look(impostor, caplog):
     pauses = []
     for _ in range(7):
         take_turn()
-        looking.look_due()
+        checking.run_due()
         pauses.append((Server.objects.get().free_at - timezone.now()).total_seconds())
     assert pauses == pytest.approx([5, 15, 45, 120, 300, 300, 300], abs=4)
     assert len(impostor.requests) == 7
@@ -179,22 +179,22 @@ def test_an_outage_is_backed_off_from_and_costs_no_look(impostor, caplog):
 
     impostor.answer = (200, EMPTY, {})
     take_turn()
-    assert (Server.objects.get().problem, Look.objects.get().tries) == ("", 1)
+    assert (Server.objects.get().problem, Check.objects.get().tries) == ("", 1)
 
 
 def test_a_look_that_always_fails_is_given_up(impostor):
     failed_job()
     impostor.answer = lambda query: (422, b"", {}) if "node-0" in query else (200, EMPTY, {})
-    for _ in range(looking.MOST_FAILURES):
-        assert Look.objects.get().due_at
+    for _ in range(checking.MOST_FAILURES):
+        assert Check.objects.get().due_at
         wait(60)
         take_turn()
-    assert Look.objects.get().due_at is None
+    assert Check.objects.get().due_at is None
 
 
 def test_an_empty_answer_does_not_take_back_what_was_found(impostor):
     failed_job()
-    Attachment.objects.create(job=Job.objects.get(), source="dcgm", key=Look.objects.get().key, data='{"errors": []}')
+    Attachment.objects.create(job=Job.objects.get(), source="dcgm", key=Check.objects.get().key, data='{"errors": []}')
     take_turn()
     assert Attachment.objects.get().data == '{"errors": []}'
 

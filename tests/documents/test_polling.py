@@ -9,9 +9,9 @@ from django.db import connection
 
 from diagnosis.documents import MAX_DOCUMENT_BYTES
 from history.models import Job
-from ingest.documents import fetching, looking, scanning
-from ingest.documents.looking import look_due, problem
+from ingest.documents import fetching, polling, scanning
 from ingest.documents.models import Prefix
+from ingest.documents.polling import poll_due, problem
 from tests.documents.conftest import Task, error_pb, wait
 
 FLYTE = Path(__file__).parents[1] / "data/bundles/flyte-elastic-raise-fork/errors"
@@ -21,10 +21,10 @@ def test_documents_are_read_when_a_container_ends_even_with_success(folder):
     shutil.copytree(FLYTE, folder, dirs_exist_ok=True)
     (folder / "outputs.pb").write_bytes(error_pb("not an error document"))
     task = Task(str(folder))
-    assert look_due() == 0
+    assert poll_due() == 0
 
     task.end(code=0)
-    assert look_due() == 1
+    assert poll_due() == 1
     assert sorted(document.pod[-8:] for document in task.documents) == ["worker-0", "worker-1", "worker-2"]
     assert problem(task.job) == ""
 
@@ -34,66 +34,66 @@ def test_a_location_kept_for_one_namespace_is_closed_to_others(folder, settings,
     (folder / "error.pb").write_bytes(error_pb("boom"))
     task = Task(str(folder)).end()
     settings.ERROR_LOCATIONS = [f"{task.job.namespace if ours else 'other'}={folder}"]
-    look_due()
+    poll_due()
     assert (task.messages, "not below a location" in problem(task.job)) == (["boom"] * ours, not ours)
 
 
 def test_a_pod_that_goes_without_an_exit_is_looked_for(folder):
     (folder / "error.pb").write_bytes(error_pb("boom"))
     task = Task(str(folder)).lose()
-    look_due()
+    poll_due()
     assert task.messages == ["boom"]
 
 
 def test_a_late_upload_is_found_and_an_overwritten_one_is_kept_in_both_versions(folder):
     task = Task(str(folder / "not-made-yet")).end()
-    look_due()
+    poll_due()
     assert problem(task.job) == ""
     (folder / "not-made-yet").mkdir()
     for message in ("the cause", "only a victim"):
         (folder / "not-made-yet/error.pb").write_bytes(error_pb(message))
         wait(10)
-        look_due()
+        poll_due()
     assert [document.message for document in task.documents] == ["the cause", "only a victim"]
 
 
 def test_looks_grow_further_apart_and_stop_until_another_container_ends(folder):
     task = Task(str(folder)).end(0)
-    for pause in looking.PAUSES:
-        assert look_due() == 1
+    for pause in polling.PAUSES:
+        assert poll_due() == 1
         wait(pause / 10)
-        assert pause < 60 or look_due() == 0
+        assert pause < 60 or poll_due() == 0
         wait(pause)
-    assert look_due() == 1
+    assert poll_due() == 1
     wait(10**6)
-    assert look_due() == 0
+    assert poll_due() == 0
 
     task.end(1)
-    assert look_due() == 1
+    assert poll_due() == 1
 
 
 def test_a_document_is_read_once(folder):
     size = (folder / "error.pb").write_bytes(error_pb("boom"))
     Task(str(folder)).end()
-    look_due()
+    poll_due()
     wait(10)
-    assert look_due() == 1
+    assert poll_due() == 1
     assert Prefix.objects.get().bytes_read == size
 
 
 def test_an_imported_job_is_never_looked_for(folder):
     Task(str(folder)).end()
     Job.objects.update(imported=True)
-    assert look_due() == 0
+    assert poll_due() == 0
 
 
 def test_a_backlog_is_worked_off_over_several_calls(folder, monkeypatch):
     monkeypatch.setattr(scanning, "MAX_JOBS", 2)
     (folder / "error.pb").write_bytes(error_pb("boom"))
     tasks = [Task(str(folder)).end() for _ in range(5)]
-    assert look_due() == 2
+    assert poll_due() == 2
     for _ in range(4):
-        look_due()
+        poll_due()
     assert [task.messages for task in tasks] == [["boom"]] * 5
 
 
@@ -101,24 +101,24 @@ def test_a_look_whose_worker_died_is_taken_again(folder, monkeypatch):
     (folder / "error.pb").write_bytes(error_pb("boom"))
     task = Task(str(folder)).end()
     with monkeypatch.context() as patch:
-        patch.setattr(looking, "save_document", lambda *_: sys.exit())
+        patch.setattr(polling, "save_document", lambda *_: sys.exit())
         with pytest.raises(SystemExit):
-            look_due()
-    assert look_due() == 0
-    wait(looking.LEASE.total_seconds())
-    look_due()
+            poll_due()
+    assert poll_due() == 0
+    wait(polling.LEASE.total_seconds())
+    poll_due()
     assert task.messages == ["boom"]
 
 
 @pytest.mark.django_db(transaction=True)
 def test_two_workers_share_the_looks(folder, monkeypatch):
-    monkeypatch.setattr(looking, "PAUSES", ())
+    monkeypatch.setattr(polling, "PAUSES", ())
     (folder / "error.pb").write_bytes(error_pb("boom"))
     tasks = [Task(str(folder)).end() for _ in range(20)]
 
     def work(_):
         try:
-            return look_due()
+            return poll_due()
         finally:
             connection.close()
 
@@ -131,16 +131,16 @@ def test_nothing_is_read_by_default_and_allowing_the_location_later_reads_it(fol
     settings.ERROR_LOCATIONS = []
     (folder / "error.pb").write_bytes(error_pb("boom"))
     task = Task(str(folder)).end()
-    look_due()
+    poll_due()
     assert task.messages == []
     assert problem(task.job) == (
         f"Error documents in {folder} could not be read. It is not below a location in FIRSTFAULT_ERROR_LOCATIONS."
     )
     wait(10**6)
-    assert look_due() == 0
+    assert poll_due() == 0
 
     settings.ERROR_LOCATIONS = [str(folder.parent)]
-    look_due()
+    poll_due()
     assert (task.messages, problem(task.job)) == (["boom"], "")
 
 
@@ -151,7 +151,7 @@ def test_links_and_pipes_are_not_followed(folder, tmp_path):
     os.mkfifo(folder / "error-pipe.pb")
     (folder / "error.pb").write_bytes(error_pb("inside"))
     plain, linked = Task(str(folder)).end(), Task(str(folder / "out")).end()
-    look_due()
+    poll_due()
     assert (plain.messages, linked.messages) == (["inside"], [])
     assert "symbolic link" in problem(linked.job)
 
@@ -159,13 +159,13 @@ def test_links_and_pipes_are_not_followed(folder, tmp_path):
 def test_a_folder_that_is_not_mounted_is_tried_for_longer(folder, tmp_path):
     shutil.rmtree(tmp_path / "flyte")
     task = Task(str(folder)).end()
-    for _ in range(len(looking.PAUSES) + 2):
-        look_due()
+    for _ in range(len(polling.PAUSES) + 2):
+        poll_due()
         wait(10**6)
     assert "Is it mounted?" in problem(task.job)
     folder.mkdir(parents=True)
     (folder / "error.pb").write_bytes(error_pb("boom"))
-    look_due()
+    poll_due()
     assert (task.messages, problem(task.job)) == (["boom"], "")
 
 
@@ -175,7 +175,7 @@ def test_corrupt_and_oversized_documents_are_shown_as_such_beside_the_others(fol
     (folder / "error-c.pb").touch()
     os.truncate(folder / "error-c.pb", MAX_DOCUMENT_BYTES + 1)
     task = Task(str(folder)).end()
-    look_due()
+    poll_due()
     problems = {document.name: document.problem for document in task.documents}
     assert problems["error-a.pb"] == ""
     assert "cut off" in problems["error-b.pb"]
@@ -189,14 +189,14 @@ def test_a_look_that_runs_out_of_time_is_continued(folder, monkeypatch):
     clock, read = [0], fetching.Folder.read
 
     def slow_read(*arguments):
-        clock[0] += fetching.LOOK_SECONDS + 1
+        clock[0] += fetching.FETCH_SECONDS + 1
         return read(*arguments)
 
     monkeypatch.setattr(fetching, "monotonic", lambda: clock[0])
     monkeypatch.setattr(fetching.Folder, "read", slow_read)
-    monkeypatch.setattr(looking, "BUSY_SECONDS", 600)
+    monkeypatch.setattr(polling, "BUSY_SECONDS", 600)
     task = Task(str(folder)).end()
-    assert look_due() == 3
+    assert poll_due() == 3
     assert task.messages == ["boom 0", "boom 1", "boom 2"]
 
 
@@ -208,6 +208,6 @@ def test_what_fits_within_a_limit_is_kept_and_the_limit_is_named(folder, monkeyp
     for index in range(3):
         (folder / f"error-{index}.pb").write_bytes(error_pb(f"boom {index}"))
     task = Task(str(folder)).end()
-    look_due()
+    poll_due()
     assert len(task.documents) == 2
     assert words in problem(task.job)
