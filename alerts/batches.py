@@ -1,4 +1,4 @@
-"""Chooses a route's next message: one subject's news, or a digest of many."""
+"""Chooses a route's next message: a notification on one subject, or a digest of several."""
 
 import logging
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from history.models import storable
 logger = logging.getLogger(__name__)
 
 MOST_SUBJECTS = 500
-GATHER = timedelta(minutes=1)  # after a digest, for its stragglers
+GATHER = timedelta(minutes=1)  # after a digest, job alerts wait this long so that late ones share the next digest
 
 
 class Batch(NamedTuple):
@@ -33,7 +33,7 @@ class Batch(NamedTuple):
 
 @transaction.atomic
 def take(route: Route, now: datetime) -> Batch | None:
-    """Counts the attempt, and notes what is about to be said. The alerts stay pending until there is an answer."""
+    """Composes the route's next message and counts the attempt. Its alerts stay pending until the send is answered."""
     destination, ready = webhooks.destination_of(route), list(_ready(route, now))
     first = next(
         (notification for notification in ready if any(alert.due_at <= now for alert in notification.alerts)), None
@@ -41,7 +41,7 @@ def take(route: Route, now: datetime) -> Batch | None:
     if first is None:
         return None
     alike = [notification for notification in ready if type(notification) is type(first)]
-    chosen = first.company(alike) if destination.TAKES_DIGESTS else [first]
+    chosen = first.digest_group(alike) if destination.TAKES_DIGESTS else [first]
     try:
         with transaction.atomic():
             message = first.digest(chosen) if len(chosen) > 1 else first.message()
@@ -56,10 +56,10 @@ def take(route: Route, now: datetime) -> Batch | None:
 
 
 def envelope(notification: Notification, message: Message) -> Envelope:
-    """The time at which the route was made keeps its ids apart from those of another installation."""
+    """Gives a message its ids. They include the route's creation time, so two installations never share an id."""
     alert = notification.alert
     route = alert.route.id, alert.route.created_at.timestamp()
-    # A receiver drops an id that it has seen, so a retry that names another culprit must have another.
+    # Receivers ignore an id that they have seen, so a retry that names a different culprit needs a new id.
     id = _hash(route, alert.id or alert.raised_at, alert.culprit)
     return Envelope(f"msg_{id}", f"firstfault-{_hash(route, alert.subject)}", message, notification)
 
@@ -81,7 +81,7 @@ def _record(notification: Notification, message: Message) -> None:
 
 
 def _ready(route: Route, now: datetime) -> Iterator[Notification]:
-    """The longest waiting first. Those that are nearly due come too, as they may join a digest."""
+    """The notifications that can be sent, the longest waiting first. Nearly due ones are included for digests."""
     pending = route.alerts.filter(status=Alert.Status.PENDING)
     if route.gather_until > now:
         pending.filter(due_at__lte=now, job__isnull=False).update(
@@ -91,7 +91,7 @@ def _ready(route: Route, now: datetime) -> Iterator[Notification]:
     subjects: dict[str, list[Alert]] = {
         subject: [] for subject in soon.values_list("subject", flat=True)[:MOST_SUBJECTS]
     }
-    # A locked alert is being revised with its verdict, and is for the next round.
+    # A locked alert is being updated along with its verdict. It is left for the next round.
     rows = pending.filter(subject__in=subjects).select_for_update(skip_locked=True).prefetch_related("job__saved")
     for alert in rows.order_by("id"):
         subjects[alert.subject].append(alert)
@@ -108,7 +108,7 @@ def _ready(route: Route, now: datetime) -> Iterator[Notification]:
 
 
 def _give_up(alerts: list[Alert], now: datetime) -> None:
-    """Or a bug that one job sets off would hold up the whole route."""
+    """Marks alerts failed after an exception, so that a bug which one job triggers does not block the whole route."""
     logger.exception("Cannot compose the alert on %s", alerts[0].subject)
     Alert.objects.filter(id__in=[alert.id for alert in alerts]).update(
         status=Alert.Status.FAILED, closed_at=now, note="A bug kept it from being composed: see firstfault's log."

@@ -8,7 +8,7 @@ from django.urls import reverse
 
 FIX_LEFT_OUT = "The fix does not fit in this message. Copy it from the job’s page."
 
-# Controls, halves of characters, and the marks that reverse what the reader sees.
+# Control characters, lone surrogates, and the marks that change the direction of text.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
@@ -22,7 +22,7 @@ class Message(NamedTuple):
     headline: str  # may begin with an emoji
     gist: str  # what a phone's notification shows after the headline
     body: list[Block]
-    owners: tuple[str, ...] = ()  # whom it concerns, for a destination that can mention them
+    owners: tuple[str, ...] = ()  # the jobs' owners, for a destination that can mention people
 
     @property
     def title(self) -> str:
@@ -35,26 +35,27 @@ def prose(text: str) -> Block:
 
 
 def aside(text: str) -> Block:
+    """Secondary text, which a destination may show smaller."""
     return Block("aside", text)
 
 
 def code(text: str) -> Block:
-    """An error, which may be cut short."""
+    """Monospaced text, such as an error. It may be cut short."""
     return Block("code", text)
 
 
 def fix(text: str) -> Block:
-    """Something to paste. It is shown whole or not at all: YAML that was cut short still applies, without its rest."""
+    """A command or YAML to paste. It is shown whole or left out, as truncated YAML may apply and do the wrong thing."""
     return Block("fix", text)
 
 
 def link(url: str, label: str) -> Block:
-    """With no URL, the label alone."""
+    """A link, or plain text if the URL is empty."""
     return Block("link", label, url) if url else prose(label)
 
 
 def page_url(page: str, *args: object, **query: str) -> str:
-    """Of one of the dashboard's pages. It is empty if FIRSTFAULT_URL is not set."""
+    """The full URL of a dashboard page, or "" if FIRSTFAULT_URL is not set."""
     return settings.PUBLIC_ORIGIN + reverse(page, args=args, query=query or None) if settings.PUBLIC_URL else ""
 
 
@@ -67,7 +68,7 @@ def printable(text: str) -> str:
 
 
 def cut(text: str, limit: int) -> str:
-    """The limit holds in UTF-16 units, the strictest way to count characters."""
+    """Shortens text to `limit` UTF-16 units, the strictest way in which a destination counts characters."""
     units = text[: limit + 1].encode("utf-16-le")
     if len(units) <= 2 * limit:
         return text

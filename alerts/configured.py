@@ -1,4 +1,4 @@
-"""Reads FIRSTFAULT_ROUTES. A mistake is refused with its line, and never repeats a URL or a secret."""
+"""Parses FIRSTFAULT_ROUTES and FIRSTFAULT_SLACK_IDS. An error gives the line, and never quotes a URL or a secret."""
 
 import difflib
 import os
@@ -24,7 +24,7 @@ LONGEST_NAME = 100
 
 _KEYS = ("name", "type", "url", "secret", *FilterForm.base_fields)
 _NOTHING = ("", "null", "~")  # as in a file with all its entries commented out, or a template's unset value
-_JOINER = "\N{ZERO WIDTH JOINER}"  # within an emoji
+_JOINER = "\N{ZERO WIDTH JOINER}"  # not printable by Python's rule, but part of many emoji
 _VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _BEFORE_PASSWORD = re.compile(r"\w+://[^/:]*:")
 
@@ -42,29 +42,29 @@ class _Mistake(Exception):
 
 
 def entries() -> dict[str, Entry]:
-    """By name."""
+    """The routes in FIRSTFAULT_ROUTES, by name."""
     return _entries(settings.ROUTES, settings.SLACK_WEBHOOK_URL)
 
 
 def slack_ids() -> dict[str, str]:
-    """Of each owner."""
+    """The Slack id of each job owner in FIRSTFAULT_SLACK_IDS."""
     return _slack_ids(settings.SLACK_IDS)
 
 
 def is_url(name: str) -> bool:
-    """A route's name is shown on pages, so it may not be its webhook."""
+    """Whether a route's name looks like a webhook URL. Names are shown on pages, so that would leak a secret."""
     return "://" in name or "hooks.slack" in name
 
 
 @contextmanager
 def _reading(setting: str, content: str) -> Iterator[yaml.Node | None]:
-    """Every scalar stays text, so that a label's `no` and a key of digits mean what they say."""
+    """Parses YAML and turns mistakes into ImproperlyConfigured. Scalars stay strings, so `no` is not False."""
     if len(content) > LONGEST:
         raise ImproperlyConfigured(f"{setting} may have at most {LONGEST // 1024} KiB.")
     try:
         root = yaml.compose(content, yaml.BaseLoader)
         yield None if root and root.value in _NOTHING else root
-    except (yaml.YAMLError, RecursionError) as error:  # their own words quote the line
+    except (yaml.YAMLError, RecursionError) as error:  # their messages quote the line, which may hold a secret
         where = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         hint = "Put quotes around a value that has ${…}, or begins with * or #. Line keys up with plain spaces."
         raise ImproperlyConfigured(f"{setting}{where}: it is not valid YAML. {hint}") from None
@@ -101,7 +101,7 @@ def _entries(content: str, slack_webhook: str) -> dict[str, Entry]:
 
 def _entry(node: yaml.Node) -> Entry:
     values = _keys_of_route(node)
-    if "routing_key" in values and "secret" not in values:  # PagerDuty's own word
+    if "routing_key" in values and "secret" not in values:  # PagerDuty's name for its secret
         values["secret"] = values.pop("routing_key")
     for key in (key for key in values if key not in _KEYS):
         close = "".join(f"Did you mean {each}? " for each in difflib.get_close_matches(key[:40], _KEYS, n=1))
@@ -120,7 +120,7 @@ def _entry(node: yaml.Node) -> Entry:
 
 
 def _keys_of_route(node: yaml.Node) -> dict[str, yaml.Node]:
-    """With those that `<<: *other` takes from another route."""
+    """A route's keys, including those that `<<: *other` merges in from another route."""
     values = _mapping(node, "a route must be a mapping with a name, a type and a url.")
     if (other := values.pop("<<", None)) is None:
         return values
@@ -140,6 +140,8 @@ def _address(node: yaml.Node, values: dict[str, yaml.Node], destination: Destina
 
 
 def _expanded(node: yaml.Node, key: str) -> str:
+    """Replaces each ${NAME} with that environment variable. One that is a URL's password is percent-encoded."""
+
     def value_of(variable: re.Match[str]) -> str:
         if not (value := os.environ.get(variable[1], "").strip()):
             raise _Mistake(node, f"{key} needs the variable {variable[1]}, which is not set.")
@@ -147,7 +149,7 @@ def _expanded(node: yaml.Node, key: str) -> str:
         return quote(value, safe="") if is_password else value
 
     text = _text(node, key)
-    if "${" in _VARIABLE.sub("", text):  # which would pass for a part of the address
+    if "${" in _VARIABLE.sub("", text):  # it would be taken as a literal part of the address
         raise _Mistake(node, f"{key} may name a variable only as ${{NAME}}, with no default.")
     return _VARIABLE.sub(value_of, text)
 

@@ -18,11 +18,11 @@ from django.utils import timezone
 from alerts import batches, routes, webhooks
 from alerts.destinations.base import Address, Destination, Outcome, Result
 from alerts.models import Alert, Kind, Route
-from alerts.subjects.trials import Trial
+from alerts.subjects.route_tests import RouteTestNotification
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(seconds=30)  # outlasts a send; when it ends, a dead worker's message is sent again
+LEASE = timedelta(seconds=30)  # longer than a send; once it expires, a dead worker's message is sent again
 PACE = timedelta(seconds=1)
 FIRST_BACKOFF, LONGEST_BACKOFF = timedelta(seconds=2), timedelta(minutes=5)
 THREADS = 8  # requests in flight in one call of `send_due`
@@ -61,14 +61,17 @@ def send_due() -> int:
 
 
 def send_test(route: Route) -> Outcome:
-    """Goes at once, also on a paused route. It revives a disabled one if it arrives."""
+    """Sends a test message now, even on a paused route. If it arrives, a disabled route is enabled again."""
     try:
         destination, address = webhooks.destination_of(route), webhooks.address_of(route)
     except webhooks.Unusable as error:
         return Outcome(Result.DEAD, str(error))
-    trial = Trial(Alert(route=route, kind=Kind.TEST), [], timezone.now())
-    message = trial.message()
-    outcome, now = destination.send(address, destination.render(batches.envelope(trial, message))), timezone.now()
+    notification = RouteTestNotification(Alert(route=route, kind=Kind.TEST), [], timezone.now())
+    message = notification.message()
+    outcome, now = (
+        destination.send(address, destination.render(batches.envelope(notification, message))),
+        timezone.now(),
+    )
     with transaction.atomic():
         unchanged = Route.objects.filter(
             id=route.id, encrypted_webhook=route.encrypted_webhook, encrypted_secret=route.encrypted_secret
@@ -87,7 +90,7 @@ def _due_routes() -> list[Route]:
     """The routes that have an alert to send and may send now, with the failing ones last."""
     active = [route for route in routes.current() if not route.paused_at]
     for route in filter(_has_new_webhook, active):
-        routes.start_afresh(route)
+        routes.reset_health(route)
         route.refresh_from_db(fields=["ready_at", *routes.HEALTHY])
     now = timezone.now()
     if not (ready := [route for route in active if route.ready_at <= now]):
@@ -102,7 +105,7 @@ def _thread_limit(route: Route) -> int:
 
 
 def _has_new_webhook(route: Route) -> bool:
-    """Nothing else tells of a change to the settings. The form for a stored webhook sees to that itself."""
+    """Whether a failing route's address has changed in the settings. `RouteForm` handles the stored addresses."""
     if not ((route.from_environment or route.configured) and route.failing_webhook):
         return False
     try:
@@ -146,6 +149,7 @@ def _finish(attempt: _Attempt, outcome: Outcome) -> None:
 
 
 def _pause(route: Route, outcome: Outcome) -> timedelta:
+    """How long the route must wait before its next send."""
     if outcome.result != Result.RETRY:
         return PACE
     if outcome.retry_after is not None:
@@ -155,6 +159,7 @@ def _pause(route: Route, outcome: Outcome) -> timedelta:
 
 
 def _health(route: Route, address: Address, outcome: Outcome) -> Mapping[str, object]:
+    """The new values of the route's health columns."""
     if outcome.result == Result.SENT:
         return routes.HEALTHY
     webhook = webhooks.fingerprint(address)

@@ -20,7 +20,7 @@ SEVERITIES = ("info", "warning", "critical")
 _LABEL = re.compile(r"([\w./-]+)=([^\s=,]*)", re.A)
 
 
-def takes_kind(route: Route, kind: Kind) -> bool:
+def matches_kind(route: Route, kind: Kind) -> bool:
     if kind == Kind.WEEKLY_SUMMARY:
         return route.weekly_summary
     if kind in CHOOSABLE and route.kinds and kind not in route.kinds:
@@ -28,15 +28,15 @@ def takes_kind(route: Route, kind: Kind) -> bool:
     return kind in FOLLOW_UPS or _reaches(kind.severity, route.min_severity, SEVERITIES)
 
 
-def takes_place(route: Route, cluster: str, job: Job | None) -> bool:
-    """A lost cluster is lost for all of its namespaces and labels."""
+def matches_scope(route: Route, cluster: str, job: Job | None) -> bool:
+    """Applies the cluster, namespace and label filters. An alert with no job is filtered by its cluster alone."""
     return _matches(cluster, route.clusters) and (
         job is None or (_matches(job.namespace, route.namespaces) and _has_labels(route, job.labels))
     )
 
 
-def refusing(route: Route, cause: Cause | None) -> str:
-    """The filter that keeps an alert with this cause from the route, or "" if none does."""
+def rejecting_filter(route: Route, cause: Cause | None) -> str:
+    """The name of the filter that rejects an alert with this cause, or "" if it passes them all."""
     if cause is None:
         return ""
     passed = {
@@ -97,13 +97,13 @@ def _at_least(label: str, order: tuple[str, ...], help_text: str) -> forms.Choic
 
 def _words(text: str) -> list[str]:
     words = list(dict.fromkeys(text.replace(",", " ").split()))
-    if text and not words:  # it would pass for an empty filter, which lets all through
+    if text and not words:  # it would act as an empty filter, which matches everything
         raise forms.ValidationError("This names nothing. Name something, or leave the field empty.")
     return words
 
 
 class FilterForm(forms.Form):
-    """Its cleaned data are columns of a route."""
+    """Validates a route's filters. The keys of `cleaned_data` are columns of `Route`."""
 
     clusters = _text("Any of these. * matches anything.", "All")
     namespaces = _text("Any of these, such as research, team-*.", "All")
@@ -158,7 +158,7 @@ class FilterForm(forms.Form):
         values = self.cleaned_data
         if (kinds := values.get("kinds")) == [] and not values.get("weekly_summary"):
             self.add_error("kinds", "Choose at least one kind of alert.")
-        elif kinds is not None:  # all is stored as no filter, so that a kind added later gets through too
+        elif kinds is not None:  # "all kinds" is stored as no filter, so that kinds added later match too
             values["kinds"] = [] if set(kinds) == set(CHOOSABLE) else kinds or [Kind.WEEKLY_SUMMARY.value]
         blame, category = values.get("blame"), values.get("category")
         if blame and category and not any(CATEGORIES[each].blame in blame for each in category):

@@ -1,4 +1,4 @@
-"""Where alerts go, and the outbox, which is also the delivery log."""
+"""The tables: routes, alerts (both the outbox and the delivery log), mutes, and cluster outages."""
 
 from django.db import models
 from django.utils import timezone
@@ -8,7 +8,7 @@ from history.models import Job
 
 
 class Kind(models.TextChoices):
-    """Of the alerts that one message tells, the first in this order gives the headline."""
+    """What happened. When one message covers several alerts, the first kind in this order gives the headline."""
 
     FAILED = "failed", "Job failed"
     LOOP = "loop", "Endless loop"
@@ -56,7 +56,7 @@ CHOOSABLE = [
 
 
 class Route(models.Model):
-    """A destination's address, and which alerts it gets. An empty filter lets all through."""
+    """A destination's address, and the filters that choose its alerts. An empty filter matches everything."""
 
     name = models.TextField()
     type = models.TextField(default="slack", db_default="slack")  # one of alerts.destinations
@@ -79,13 +79,14 @@ class Route(models.Model):
     paused_at = models.DateTimeField(null=True)
     paused_by = models.TextField(default="", db_default="")
 
-    ready_at = models.DateTimeField(default=timezone.now)  # the sender's lease, the pace and the back-off in one
-    gather_until = models.DateTimeField(default=timezone.now)  # after a digest
-    failures = models.IntegerField(default=0)  # in a row
+    # The earliest next send. It serves as the sender's lease, the rate limit and the back-off.
+    ready_at = models.DateTimeField(default=timezone.now)
+    gather_until = models.DateTimeField(default=timezone.now)  # job alerts wait until then, after a digest
+    failures = models.IntegerField(default=0)  # failed tries in a row
     refusals = models.IntegerField(default=0, db_default=0)  # messages in a row that were refused for good
     problem = models.TextField(default="")  # why the last try failed
     failing_webhook = models.TextField(default="", db_default="")  # a fingerprint of the webhook that it failed on
-    dead_webhook = models.TextField(default="")  # a fingerprint, so that another webhook revives the route
+    dead_webhook = models.TextField(default="")  # the fingerprint of a dead webhook; a new one revives the route
 
     class Meta:
         ordering = ["-from_environment", "name", "id"]
@@ -99,18 +100,18 @@ class Route(models.Model):
         ]
 
     @property
-    def is_for_some_jobs(self) -> bool:
-        """Such a route is a team's, and is told of a node no more than that team may see on its page."""
+    def has_job_filter(self) -> bool:
+        """Such a route belongs to one team, so its node alerts must not reveal other teams' jobs."""
         return bool(self.namespaces or self.labels)
 
 
 class Alert(models.Model):
-    """One thing to tell one route. It holds no message: that is composed from the newest verdict when it is sent."""
+    """One event to report on one route. The message is composed only when it is sent, from the newest verdict."""
 
     class Status(models.TextChoices):
         PENDING = "pending"
         SENT = "sent"
-        MERGED = "merged"  # told in another alert's message
+        MERGED = "merged"  # covered by another alert's message
         DROPPED = "dropped"
         FAILED = "failed"
 
@@ -129,17 +130,18 @@ class Alert(models.Model):
     closed_at = models.DateTimeField(null=True)
     headline = models.TextField(default="")
     note = models.TextField(default="")  # why it waits, or was not sent
-    culprit = models.TextField(default="")  # as told, to know when a correction is owed
-    streak = models.IntegerField(default=0)  # how many messages on its subject went just before
-    resolves = models.BooleanField(default=False, db_default=False)  # its message ended what earlier ones began
-    left_out = models.BooleanField(default=False, db_default=False)  # by a filter, which a new verdict may pass
+    culprit = models.TextField(default="")  # as the message named it; a change calls for a correction
+    streak = models.IntegerField(default=0)  # how many messages on this subject came shortly before
+    resolves = models.BooleanField(default=False, db_default=False)  # its message was an all-clear
+    # A filter rejected it; a new verdict may still pass.
+    left_out = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         indexes = [models.Index(fields=["route", "due_at"], name="pending_alert", condition=models.Q(status="pending"))]
 
 
 class Mute(models.Model):
-    """Covers every attempt of the job's run."""
+    """Silences the alerts of a job, and of every other attempt of its run."""
 
     subject = models.TextField(unique=True)
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")

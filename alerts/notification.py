@@ -1,7 +1,7 @@
 """The base class for what an alert says. Each subject, such as a job or a node, has a subclass in `alerts.subjects`.
 
-An alert's row says only that something may be worth telling. When it falls due, its subject's class looks up how
-things stand now, says whether that is still worth telling, and puts it into words.
+An alert's row records only that something happened. When it is due, the subject's class looks up the current state,
+decides whether the alert still applies, and composes the message.
 """
 
 from abc import ABC, abstractmethod
@@ -16,7 +16,7 @@ from diagnosis.verdict import Confidence
 
 
 class Cause(NamedTuple):
-    """What a route's filters ask of an alert. None is for what the subject does not have."""
+    """The values that a route's filters test. A field is None if the subject has no such value."""
 
     blame: Blame
     category: Category | None = None
@@ -25,26 +25,26 @@ class Cause(NamedTuple):
 
 
 class PastAlert(NamedTuple):
-    """Something that called for an alert, for a route's preview."""
+    """A past event that would have raised an alert, for a route's preview."""
 
     at: datetime
     kind: Kind
     subject: str
-    about: str
-    path: str  # of its page
+    about: str  # the subject's name, for display
+    path: str  # of the subject's dashboard page
     cause: Cause | None
-    replaces: frozenset[str] = frozenset()  # the subjects whose alerts of the same category it stands for, from then on
+    replaces: frozenset[str] = frozenset()  # subjects whose later alerts of the same category this one replaces
 
 
 class Notification(ABC):
     """What one message says of one subject."""
 
-    KINDS: ClassVar[tuple[Kind, ...]]  # the kinds of alert that this class tells
+    KINDS: ClassVar[tuple[Kind, ...]]  # the kinds of alert that this class handles
 
     def __init__(self, alert: Alert, history: list[Alert], now: datetime) -> None:
-        """`history` has what the route was told of this subject, the newest first."""
+        """`history` has the alerts on this subject that the route has already received, the newest first."""
         self.alert, self.history, self.now = alert, history, now
-        self.alerts = [alert]  # triage adds those that the same message tells
+        self.alerts = [alert]  # triage adds the other alerts that this message covers
 
     @property
     def kind(self) -> Kind:
@@ -53,12 +53,12 @@ class Notification(ABC):
     @abstractmethod
     def message(self) -> Message: ...
 
-    def why_moot(self) -> str:
-        """Why it is no longer worth telling, for the delivery log. Empty if it still is."""
+    def why_obsolete(self) -> str:
+        """Why the alert no longer applies, for the delivery log. Returns "" if it should still be sent."""
         return ""
 
     def cause(self) -> Cause | None:
-        """None passes every filter on blame, category, confidence and GPUs."""
+        """What routes filter by. None passes every filter on blame, category, confidence and GPUs."""
         return None
 
     def data(self) -> dict[str, Any]:
@@ -66,37 +66,39 @@ class Notification(ABC):
         return {}
 
     def is_over(self) -> bool:
-        """Whether a page that this alert opened can be resolved, though no alert has said so."""
-        return bool(self.why_moot())
+        """Whether the page that this alert opened can be resolved, although no all-clear alert was raised."""
+        return bool(self.why_obsolete())
 
     def resolves(self) -> bool:
-        """Whether this message ends what earlier ones began."""
+        """Whether this message is an all-clear for the earlier ones."""
         return self.kind.is_all_clear
 
-    def has_nothing_to_take_back(self) -> bool:
+    def has_no_warning_to_clear(self) -> bool:
+        """Whether an all-clear is needless, because the route got no warning or has had its all-clear already."""
         last = next((alert for alert in self.history if alert.status == Alert.Status.SENT), None)
         return last is None or last.resolves or last.kind == self.kind
 
     def awaits_evidence(self) -> bool:
+        """Whether to postpone the message because its cause may still change."""
         return False
 
     def is_repeat(self) -> bool:
-        """A repeat in a streak of messages is held back."""
+        """Whether the route has already received this kind of alert. Triage spaces repeats out."""
         return any(alert.kind == self.kind for alert in self.history)
 
     def record(self, alert: Alert) -> None:  # noqa: B027
-        """Notes on one of `alerts` what is about to be said."""
+        """Stores on one of `self.alerts` what the message says, just before it is sent."""
 
-    def company(self, alike: list[Self]) -> list[Self]:
-        """Which of those that are ready, this one among them, share its message."""
+    def digest_group(self, alike: list[Self]) -> list[Self]:
+        """Chooses the notifications for this message, this one included, from the ready ones of the same class."""
         return [self]
 
     @classmethod
     def digest(cls, several: list[Self]) -> Message:
-        """Needed only where `company` gives more than one."""
+        """One message for several notifications. Needed only if `digest_group` can return more than one."""
         raise NotImplementedError
 
     @classmethod
     def past(cls, route: Route, since: datetime) -> Iterable[PastAlert]:
-        """Within the route's clusters, namespaces and labels. The preview applies its other filters."""
+        """Past events in the route's clusters, namespaces and labels. The preview applies the other filters."""
         return ()

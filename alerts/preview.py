@@ -1,4 +1,4 @@
-"""What a route would have been told last week, by the verdicts as they stand now."""
+"""The alerts that a route would have received in the last week, judged by the current verdicts."""
 
 from collections import Counter
 from datetime import datetime, timedelta
@@ -30,8 +30,8 @@ class Row(NamedTuple):
 class Preview(NamedTuple):
     since: datetime
     rows: list[Row]  # the latest, one for each subject and kind
-    total: int  # such rows
-    left_out: int  # those in its clusters and namespaces that its other filters keep from it
+    total: int  # the number of rows before the list was cut
+    left_out: int  # in the route's clusters and namespaces, but rejected by its other filters
     kinds: list[tuple[str, int]]
     summary: Message | None
 
@@ -54,11 +54,11 @@ def of(route: Route) -> Preview:
 
 
 def _passes(route: Route, alert: PastAlert) -> bool:
-    return filters.takes_kind(route, alert.kind) and not filters.refusing(route, alert.cause)
+    return filters.matches_kind(route, alert.kind) and not filters.rejecting_filter(route, alert.cause)
 
 
 def _without_replaced(route: Route, past: list[PastAlert]) -> list[PastAlert]:
-    """An outbreak's alert stands for its jobs' own."""
+    """Removes the jobs' alerts that an outbreak's alert would have replaced."""
     since = {
         (subject, alert.cause and alert.cause.category): alert.at
         for alert in sorted(past, key=lambda alert: alert.at, reverse=True)

@@ -18,14 +18,14 @@ HEALTHY = {"failures": 0, "refusals": 0, "problem": "", "failing_webhook": "", "
 
 
 class Health(NamedTuple):
-    """Whether a route's messages arrive. Being paused is another matter."""
+    """Whether a route's messages arrive. Pausing does not affect it."""
 
     state: Literal["on", "retrying", "failing", "disabled"]
     problem: str = ""
 
 
 def current() -> list[Route]:
-    """A route from the settings has a row like any other, for its pace, its health and its log."""
+    """All routes. It creates missing rows for those in the settings, to hold their rate limit, health and log."""
     routes = stored()
     missing: list[dict[str, Any]] = [
         {"configured": True, "name": entry.name, "type": entry.type}
@@ -40,7 +40,7 @@ def current() -> list[Route]:
 
 
 def stored(rows: QuerySet[Route] | None = None) -> list[Route]:
-    """Writes nothing. The row of a route that has left the settings is kept for its log, and is not given."""
+    """Like `current`, but read-only. A route that was removed from the settings is skipped; its row keeps its log."""
     entries, routes = configured.entries(), []
     for route in Route.objects.all() if rows is None else rows:
         if route.configured:
@@ -54,7 +54,7 @@ def stored(rows: QuerySet[Route] | None = None) -> list[Route]:
 
 
 def mistakes() -> Iterator[str]:
-    """In the settings that make routes."""
+    """The mistakes in the settings that define routes."""
     readers: list[Callable[[], object]] = [configured.entries, configured.slack_ids]
     if settings.SLACK_WEBHOOK_URL:
         readers.append(webhooks.from_environment)
@@ -66,9 +66,9 @@ def mistakes() -> Iterator[str]:
 
 
 def wants(route: Route, kind: Kind, cluster: str, job: Job | None) -> bool:
-    """Whether to raise the alert. The filters on its cause wait until it is sent, when the verdict has settled."""
-    takes_kind = filters.takes_kind(route, kind) or (kind.is_all_clear and opens_pages(route))
-    return not route.paused_at and takes_kind and filters.takes_place(route, cluster, job)
+    """Whether to queue an alert for the route. Filters on the cause apply at send time, once the verdict settles."""
+    matches_kind = filters.matches_kind(route, kind) or (kind.is_all_clear and opens_pages(route))
+    return not route.paused_at and matches_kind and filters.matches_scope(route, cluster, job)
 
 
 def opens_pages(route: Route) -> bool:
@@ -97,17 +97,17 @@ def health(route: Route) -> Health:
     return Health("failing" if route.failures >= LASTING_FAILURES else "retrying", route.problem)
 
 
-def start_afresh(route: Route) -> None:
-    """For a new webhook, which owes nothing to the old one's failures or its Retry-After.
+def reset_health(route: Route) -> None:
+    """Clears the failures and the back-off when a route gets a new webhook.
 
-    This also takes the lease from a sender that is still waiting on the old one, so its answer is not recorded here.
+    This also takes the lease from a sender that still waits for the old one, so its answer cannot change the health.
     """
     Route.objects.filter(id=route.id).update(ready_at=timezone.now(), **HEALTHY)
 
 
 @transaction.atomic
 def pause(route: Route, by: str) -> None:
-    """As with a muted job, what happens meanwhile is not told later."""
+    """Pauses a route and drops its waiting alerts. Events during the pause are not sent later."""
     Route.objects.filter(id=route.id, paused_at=None).update(paused_at=timezone.now(), paused_by=by)
     _drop_waiting(route)
 
@@ -120,5 +120,5 @@ def resume(route: Route) -> None:
 
 def _drop_waiting(route: Route) -> None:
     waiting = route.alerts.filter(status=Alert.Status.PENDING)
-    waiting.filter(kind__in=FOLLOW_UPS, attempts=0).delete()  # not in the log yet, and most come to nothing
+    waiting.filter(kind__in=FOLLOW_UPS, attempts=0).delete()  # these are not in the delivery log yet
     waiting.update(status=Alert.Status.DROPPED, closed_at=timezone.now(), note="The route was paused.")

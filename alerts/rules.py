@@ -1,4 +1,4 @@
-"""What in a verdict is worth an alert. It reads no database, as it runs on every change of every job."""
+"""Decides which changes of a verdict raise an alert. It reads no database, as it runs on every change of a job."""
 
 import logging
 from collections.abc import Iterator
@@ -14,10 +14,11 @@ from diagnosis.verdict import FINISHED, Finding, FirstFailure, Incident, Verdict
 
 logger = logging.getLogger(__name__)
 
-SETTLE = timedelta(seconds=10)  # for logs, and for the cause that is reported after its victims
+SETTLE = timedelta(seconds=10)  # time for logs to arrive, and for a cause that is reported after its victims
+# How long a job must run without trouble to count as recovered.
 STEADY, STEADY_AT_MOST = timedelta(minutes=5), timedelta(hours=1)
-NO_STEPS = timedelta(minutes=5)  # in a job that still logs, which may be in its first evaluation
-ON_THE_WORD_OF = ", on the word of "  # in a culprit that a person named
+NO_STEPS = timedelta(minutes=5)  # the wait for a job that logs but makes no steps, as it may be evaluating
+CORRECTED_BY = ", on the word of "  # marks a culprit that a person's correction named
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 _FINDINGS = {
@@ -33,20 +34,22 @@ _FINDINGS = {
     for code in ("stuck_pending", "stalled", "replica_dead_job_running", "never_started")
     for severity in ("warning", "critical")
 }
-OF_FINDINGS = tuple(dict.fromkeys(_FINDINGS.values()))
+FINDING_KINDS = tuple(dict.fromkeys(_FINDINGS.values()))
 # A job has not recovered while one of these holds.
-UNWELL = (Kind.STUCK, Kind.LOSS_DIVERGED, Kind.SLOWED_DOWN, Kind.ON_FAULTY_NODE)
-_DATED_BY_EVIDENCE = (*UNWELL, Kind.NOT_RESUMED)
+UNHEALTHY = (Kind.STUCK, Kind.LOSS_DIVERGED, Kind.SLOWED_DOWN, Kind.ON_FAULTY_NODE)
+_DATED_BY_EVIDENCE = (*UNHEALTHY, Kind.NOT_RESUMED)
 
 
 class Reason(NamedTuple):
+    """A reason to raise an alert."""
+
     kind: Kind
-    at: datetime  # when it came about, to tell news from history
-    wait: timedelta = SETTLE
+    at: datetime  # when it happened; old events raise no alert
+    wait: timedelta = SETTLE  # until the alert is due
 
 
 def reasons(verdict: Verdict, previous: Verdict | None, now: datetime) -> list[Reason]:
-    """What holds of `verdict`, and did not of `previous`."""
+    """The reasons that apply to `verdict` and did not apply to `previous`."""
     found: list[Reason] = []
     for rule in (_failed, _new_incident, _new_findings, _correction, _recovery):
         try:
@@ -57,7 +60,7 @@ def reasons(verdict: Verdict, previous: Verdict | None, now: datetime) -> list[R
 
 
 def since(found: list[Reason], verdict: Verdict, previous: Verdict, start: datetime) -> list[Reason]:
-    """Those that concern something that happened after `start`."""
+    """The reasons whose events happened at `start` or later."""
     return [reason for reason in found if _happened_at(reason, verdict, previous) >= start]
 
 
@@ -66,23 +69,24 @@ def findings(verdict: Verdict) -> list[tuple[Kind, Finding]]:
     return [(kind, finding) for finding in live if (kind := _FINDINGS.get((finding.code, finding.severity)))]
 
 
-def is_well(verdict: Verdict) -> bool:
+def is_healthy(verdict: Verdict) -> bool:
     if verdict.state != "running":
         return verdict.state == "succeeded"
     failing = bool(verdict.incidents) and verdict.incidents[-1].recovered_at is None
-    return not failing and all(kind not in UNWELL for kind, _ in findings(verdict))
+    return not failing and all(kind not in UNHEALTHY for kind, _ in findings(verdict))
 
 
 def is_doubtful(failure: FirstFailure) -> bool:
-    """A lost node looks like a hang until Kubernetes marks it, half a minute after the job has failed."""
+    """Whether the cause may yet change. A lost node looks like a hang for half a minute, until Kubernetes marks it."""
     return failure.by_elimination or failure.confidence == "low" or (not failure.pod and failure.blame == "open")
 
 
 def culprit(incident: Incident | None) -> str:
+    """Who is blamed for an incident, as text. It is stored with an alert and compared, so keep its format."""
     if incident is None:
         return "no failure"
     failure = incident.first_failure
-    whose = ON_THE_WORD_OF + failure.correction.by if failure.correction else ""
+    whose = CORRECTED_BY + failure.correction.by if failure.correction else ""
     meaning = CATEGORIES[failure.category]
     blame = "" if failure.blame == meaning.blame else f", {BLAMES[failure.blame]}"
     return f"{failure.pod or 'no pod'} ({meaning.title}{blame}){whose}"
@@ -105,7 +109,7 @@ def _failed(verdict: Verdict, previous: Verdict | None, now: datetime) -> Iterat
 
 
 def _new_incident(verdict: Verdict, previous: Verdict | None, now: datetime) -> Iterator[Reason]:
-    """One that only has a new id, or was split off before the latest, is no news."""
+    """An incident is not new if only its id changed, or if it was split off from before the latest one."""
     before = previous.incidents if previous else []
     grew = verdict.incident_count > (previous.incident_count if previous else 0)
     if verdict.state not in FINISHED and grew and all(verdict.incidents[-1].id != each.id for each in before):
@@ -135,18 +139,18 @@ def _corrected(verdict: Verdict, previous: Verdict) -> list[Incident]:
 
 
 def _happened_at(reason: Reason, verdict: Verdict, previous: Verdict) -> datetime:
-    """A follow-up is dated by when it was found. This is the time of what it is about."""
+    """When the underlying event happened. A follow-up's own `at` is only when we noticed it."""
     if reason.kind == Kind.CORRECTION:
         return max(incident.began_at or _NEVER for incident in _corrected(verdict, previous))
-    was_stuck = any(kind in UNWELL for kind, _ in findings(previous))  # nothing dates the end of that
+    was_stuck = any(kind in UNHEALTHY for kind, _ in findings(previous))  # the end of a finding has no timestamp
     if reason.kind == Kind.RECOVERED and not was_stuck:
         return verdict.ended_at or next((each.recovered_at for each in reversed(verdict.incidents)), None) or _NEVER
     return reason.at
 
 
 def _recovery(verdict: Verdict, previous: Verdict | None, now: datetime) -> Iterator[Reason]:
-    if is_well(verdict) and not (previous and is_well(previous) and _progress(previous) == _progress(verdict)):
-        yield Reason(Kind.RECOVERED, now, _time_to_prove_itself(verdict))
+    if is_healthy(verdict) and not (previous and is_healthy(previous) and _progress(previous) == _progress(verdict)):
+        yield Reason(Kind.RECOVERED, now, _recovery_wait(verdict))
 
 
 def _began(verdict: Verdict, now: datetime) -> datetime:
@@ -154,7 +158,7 @@ def _began(verdict: Verdict, now: datetime) -> datetime:
 
 
 def _stuck_at(finding: Finding, verdict: Verdict, previous: Verdict | None, now: datetime) -> datetime:
-    """It may lie ahead: a bad image is a finding at once, but is told as an incident until it has lasted."""
+    """When a finding has lasted long enough for its alert. This may be in the future, as for a bad image."""
     patience = {"stuck_pending": settings.PENDING_AFTER, "stalled": settings.STALLED_AFTER}.get(finding.code, 0)
     if (finding.code, finding.severity) == ("stalled", "warning"):
         patience = min(patience, NO_STEPS.seconds)
@@ -168,8 +172,8 @@ def _progress(verdict: Verdict) -> tuple[str, int]:
     return verdict.state, verdict.incident_count
 
 
-def _time_to_prove_itself(verdict: Verdict) -> timedelta:
-    """A job that crashes every ten minutes has not recovered after five."""
+def _recovery_wait(verdict: Verdict) -> timedelta:
+    """How long a job must stay healthy. One that crashes every ten minutes has not recovered after five."""
     if verdict.state == "succeeded":
         return SETTLE
     times = [incident.began_at for incident in verdict.incidents[-2:] if incident.began_at]

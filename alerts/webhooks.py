@@ -1,4 +1,4 @@
-"""Keeps the routes' addresses. A webhook's URL is a secret, so no error from here repeats it."""
+"""Encrypts and looks up the routes' addresses. A webhook's URL is a secret, so no error here quotes it."""
 
 from base64 import urlsafe_b64encode
 
@@ -12,7 +12,7 @@ from alerts.models import Route
 
 
 class Unusable(Exception):
-    pass
+    """The route's destination or address cannot be used. The message says why, for an administrator."""
 
 
 def encrypt(secret: str) -> str:
@@ -49,6 +49,7 @@ def from_environment() -> Address:
 
 
 def fingerprint(address: Address) -> str:
+    """A keyed hash that shows whether an address has changed, without revealing it."""
     return salted_hmac("alerts.fingerprint", "".join(address), algorithm="sha256").hexdigest()[:16]
 
 

@@ -7,12 +7,13 @@ class DashboardConfig(AppConfig):
     name = "dashboard"
 
     def ready(self) -> None:
-        from alerts import documents
+        from alerts import hooks
         from dashboard import live
         from dashboard.pages import links
 
-        links.parse(settings.LINKS)  # so that a mistake stops the server as it starts, and not a job's page at night
+        # So that a mistake stops the server at startup, instead of breaking job pages later.
+        links.parse(settings.LINKS)
         live.connect()
-        # By name, as the API is slow to import and most commands do not need it.
-        documents.job = lambda job: import_string("dashboard.api.jobs.detail")(job)
-        documents.notes = lambda job, errors: import_string("dashboard.corrections.notes.on_job")(job, errors)
+        # Imported lazily, as the API is slow to import and most commands do not need it.
+        hooks.job_json = lambda job: import_string("dashboard.api.jobs.detail")(job)
+        hooks.notes = lambda job, errors: import_string("dashboard.corrections.notes.on_job")(job, errors)

@@ -60,8 +60,10 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
     state = any_of(get_args(State))
     category = any_of(CATEGORIES, "The category of the latest incident.")
     blame = any_of(get_args(Blame), "Whose fault the latest incident was.")
-    since = MomentFilter(method="alive_since", help_text="Jobs not ended before this time, or an age such as 24h.")
-    until = MomentFilter(field_name="created_at", lookup_expr="lte", help_text="Jobs created by this time or age.")
+    since = MomentFilter(
+        method="alive_since", help_text="Jobs still alive at this time or later. An age such as 24h works too."
+    )
+    until = MomentFilter(field_name="created_at", lookup_expr="lte", help_text="Jobs created up to this time or age.")
 
     class Meta:
         model = Job
@@ -74,7 +76,7 @@ class JobFilter(filters.FilterSet):  # type: ignore[misc]
         text = text.lower()
         pods = Fact.objects.filter(type=Fact.Type.POD, job__isnull=False).values("job")
         found = jobs.filter(every_word | Q(id__in=pods.filter(name=text)) | Q(id__in=pods.filter(node=text)))
-        # To count a rare word's jobs would read every job, and to find the first page of them would do so again.
+        # The search scans every job, and would run twice: for the count and for the page. Reuse a small result.
         ids = list(found.order_by().values_list("id", flat=True)[:_FEW])
         return jobs.filter(id__in=ids) if len(ids) < _FEW else found
 

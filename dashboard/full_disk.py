@@ -1,4 +1,4 @@
-"""Says why a request that had to write could not."""
+"""Answers with a 503 and an explanation when a request fails because the disk is full."""
 
 import logging
 

@@ -1,7 +1,7 @@
-"""/metrics, for Prometheus. All is read from the database at each scrape, so every web process gives the same answer.
+"""/metrics, for Prometheus. Each scrape reads the database, so every web process gives the same answer.
 
-No label holds a job, a pod or a namespace, so the number of series does not grow with use. Only goodput can be asked
-for in groups.
+No label holds a job, a pod or a namespace, so the number of series does not grow with use. The exception is goodput,
+which a scrape can ask to have grouped.
 """
 
 from collections import defaultdict
@@ -35,11 +35,11 @@ def metrics(request: Request) -> HttpResponse:
 
 
 class _Scrape:
-    def __init__(self, asker: scope.Principal, goodput_by: str) -> None:
-        self._asker, self._goodput_by = asker, goodput_by
+    def __init__(self, caller: scope.Principal, goodput_by: str) -> None:
+        self._caller, self._goodput_by = caller, goodput_by
 
     def collect(self) -> Iterator[Metric]:
-        jobs = scope.visible_jobs(self._asker)
+        jobs = scope.visible_jobs(self._caller)
         yield from _history(jobs)
         yield from _backoff(jobs)
         yield from _evidence(jobs)
@@ -48,7 +48,7 @@ class _Scrape:
         yield _gauge(
             "alerts_pending", "Alerts on jobs that are due, and that their destination has not yet taken.", pending
         )
-        watches = scope.visible_clusters(self._asker)
+        watches = scope.visible_clusters(self._caller)
         yield from _watches(watches)
         yield from _gpu_metrics(watches)
 
@@ -95,7 +95,7 @@ def _watches(watches: list[ClusterHealth]) -> Iterator[Metric]:
     malformed = ((w.cluster, sum(stream.malformed for stream in w.streams)) for w in watches)
     yield _gauge("watch_malformed_objects", "Objects that could not be read, and were skipped.", malformed)
 
-    # Beat's only trace is that somebody comes for a shard that is on offer or has lost its holder.
+    # This reveals a stopped Celery beat: no worker then takes a shard that is offered or whose lease has expired.
     shards = Shard.objects.filter(retired=False)
     left = Q(offered=True) | (Q(problem="") & ~Q(expires_at__gt=timezone.now()))
     known, waiting = (set(rows.values_list("cluster", flat=True)) for rows in (shards, shards.filter(left)))

@@ -12,12 +12,12 @@ ANY = "*"
 
 
 class Token(models.Model):
-    """An API token. A person's token never reaches further than its owner does."""
+    """An API token. A person's token never sees more than its owner does."""
 
     name = models.TextField()
     owner = models.ForeignKey(User, models.CASCADE, null=True, related_name="tokens")
     digest = models.TextField(unique=True)
-    hint = models.TextField()  # its first characters, to tell which is which
+    hint = models.TextField()  # the secret's first characters, to identify it in lists
     posts_documents = models.BooleanField(default=False)
     marks_repaired = models.BooleanField(default=False, db_default=False)  # may mark nodes repaired
     corrects = models.BooleanField(default=False, db_default=False)  # may correct verdicts and write notes on errors
@@ -69,7 +69,7 @@ class Grant(models.Model):
 
 
 class Identity(models.Model):
-    """Ties an account to the provider's subject, which unlike a name or an address is never given to another."""
+    """Links an account to the provider's subject id, which unlike a name or an email address is never reassigned."""
 
     user = models.OneToOneField(User, models.CASCADE, related_name="identity")
     issuer = models.TextField()
@@ -82,10 +82,10 @@ class Identity(models.Model):
 
 
 class Account(models.Model):
-    """What Django's own table has no column for. A person has no row until one of these is set."""
+    """Extra columns for Django's `User`. A person has no row until one of them is set."""
 
     user = models.OneToOneField(User, models.CASCADE, related_name="account")
-    is_local_admin = models.BooleanField(default=False)  # whom the printed link signs in
+    is_local_admin = models.BooleanField(default=False)  # the account that the printed link signs in
     sign_outs = models.IntegerField(default=0)  # how often all their sessions were ended
 
     class Meta:
@@ -95,7 +95,7 @@ class Account(models.Model):
 
 
 class ErrorNote(models.Model):
-    """What one person or token says of an error. dashboard.corrections.notes decides where it shows."""
+    """One person's or token's note on an error. `dashboard.corrections.notes` decides where it shows."""
 
     fingerprint = models.TextField(db_index=True)
     wording = models.TextField(db_index=True)  # a fingerprint without the category, which a new rule may change

@@ -15,20 +15,20 @@ from django.views.decorators.http import require_safe
 logger = logging.getLogger(__name__)
 
 REDIS_TIMEOUT = 2
-CHECKS = ("database", "migrations", "redis")  # also when embedded, so that one probe suits both ways to run
+CHECKS = ("database", "migrations", "redis")  # the same when embedded, so that one probe suits both modes
 
 
 @login_not_required
 @require_safe
 def healthz(request: HttpRequest) -> HttpResponse:
-    """Asks nothing of the database: restarting this process would not mend it."""
+    """Does not check the database, because restarting this process would not fix it."""
     return JsonResponse({"status": "ok"})
 
 
 @login_not_required
 @require_safe
 def readyz(request: HttpRequest) -> HttpResponse:
-    """A lost cluster leaves us ready, since the stored history still opens."""
+    """Does not check the clusters, because the stored history can be served without them."""
     excluded = set(request.GET.getlist("exclude"))
     if not excluded.issubset(CHECKS):
         message = f"exclude must be one of {', '.join(CHECKS)}."
@@ -49,7 +49,7 @@ def _database() -> dict[str, str]:
 
 
 def is_read_only() -> bool:
-    """As a standby is, or a Postgres with default_transaction_read_only."""
+    """Whether Postgres refuses writes, as on a standby or with default_transaction_read_only."""
     if connection.vendor == "sqlite":
         return False
     with connection.cursor() as cursor:

@@ -21,7 +21,7 @@ spec:
         - - {name: submit, template: submit}
         - - {name: watch, template: watch}
 
-    # Apart from `watch`, so that the job's UID is known even if the job fails.
+    # A separate step from `watch`, so that the job's UID is known even if the job fails.
     - name: submit
       resource:
         action: create

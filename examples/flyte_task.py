@@ -30,6 +30,6 @@ def train(manifest: str) -> str:
     answer = json.loads(waited.stdout)
     if answer["decision"] == "succeeded":
         return answer["job"]["url"]
-    # Flyte tries again after a recoverable error, and after no other that the task raises.
+    # Of the errors that a task raises, Flyte retries only the recoverable ones.
     error = FlyteRecoverableException if answer["decision"] == "retry" else RuntimeError
     raise error(f"{answer['decision']}: {answer['reason']}")

@@ -16,10 +16,10 @@ class InputWarning(UserWarning):
 def explain(*paths: str | PathLike[str]) -> list[Verdict]:
     """A verdict for each job in these files, folders and archives, as `firstfault explain` gives them.
 
-    Raises `Unreadable`, which names the file and the cause, if one of the paths cannot be used. It reads the
-    site file as the command does, and a mistake in that raises `ValueError`.
+    Raises `Unreadable`, which names the file and the cause, if one of the paths cannot be used. It reads the site
+    file as the command does, and raises `ValueError` if that is invalid.
     """
-    # Imported here, since every command imports this package and most need none.
+    # Imported here because they are slow to load, and every command imports this package.
     from firstfault import site_setting
     from ingest.files.explaining import jobs_of, verdict_on
     from ingest.files.reading import read_each

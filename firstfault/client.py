@@ -24,7 +24,7 @@ class ServerError(Exception):
 
 
 class Unavailable(ServerError):
-    """The server may well answer in a moment."""
+    """A temporary failure: the request is worth retrying."""
 
     def __init__(self, message: str, retry_after: float = 0) -> None:
         super().__init__(message)
@@ -36,7 +36,7 @@ class NotFound(ServerError):
 
 
 class _NoRedirects(HTTPRedirectHandler):
-    """urllib would send the token on to wherever a redirect leads."""
+    """Refuses redirects, because urllib would send the token to wherever they lead."""
 
     def redirect_request(self, *arguments: Any) -> None:
         return None
@@ -59,7 +59,7 @@ class Server:
         return self._body(path, {}).decode(errors="replace")
 
     def each(self, path: str, **query: Any) -> Iterator[dict[str, Any]]:
-        """The rows of a list, page after page. Of `next` only the cursor is used, as it may name another host."""
+        """Yields the rows of every page. Only the cursor is taken from `next`, as that URL may name another host."""
         while True:
             page = self._object(path, query)
             if not isinstance(page.get("results"), list):
@@ -128,7 +128,7 @@ class Server:
         return NotFound(message) if status == 404 else ServerError(message)
 
     def _not_our_api(self, what: str) -> ServerError:
-        """A proxy answers for a server that is restarting. Before any real answer, the address is likely wrong."""
+        """After a real answer, this is probably a proxy covering a restart. Before one, the URL is probably wrong."""
         if self._has_answered:
             return Unavailable(f"{self.url} answered with {what}.")
         return ServerError(f"{self.url} answered with {what}. Check FIRSTFAULT_URL.")
@@ -138,7 +138,7 @@ class Server:
 
 
 def named_server() -> Server | None:
-    """None without a token: FIRSTFAULT_URL alone is a server's own setting."""
+    """The server at FIRSTFAULT_URL, or None without FIRSTFAULT_TOKEN: a server sets the URL for itself too."""
     try:
         token = environment.text("FIRSTFAULT_TOKEN")
         url = token and environment.url("FIRSTFAULT_URL")

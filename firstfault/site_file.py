@@ -1,4 +1,4 @@
-"""Reads the site file. A mistake is refused with its line, and with what was expected there."""
+"""Reads the site file. An error gives the line, and what was expected there."""
 
 import difflib
 import re
@@ -20,10 +20,10 @@ from diagnosis.site import Site
 from ingest.files import text
 
 MOST_BYTES = 256 * 1024
-_MOST_VALUES = 50_000  # with aliases, a small file can stand for any number
+_MOST_VALUES = 50_000  # YAML aliases let a small file expand without limit
 _MOST_DEPTH = 8
 
-Step = str | int  # of a path into the file: a key, or a place in a list
+Step = str | int  # one step of a path into the file: a key or a list index
 
 
 class BadSite(ValueError):
@@ -46,7 +46,7 @@ def read(path: str) -> Site:
     return parse(content, f"The site file {path}")
 
 
-@lru_cache(maxsize=4)  # the same site keeps what was built from it
+@lru_cache(maxsize=4)  # returning the same object keeps the caches that were built from it
 def parse(content: str, name: str) -> Site:
     try:
         root = yaml.compose(content, yaml.BaseLoader)
@@ -72,7 +72,7 @@ def _site(root: yaml.Node) -> Site:
 
 
 def _value(node: yaml.Node, counter: Iterator[int], depth: int = 0) -> Any:
-    """Every scalar stays text, so that `retry: no` and `status: True` mean what they say."""
+    """Converts YAML nodes to plain data. Scalars stay strings, so `retry: no` does not become False."""
     if next(counter) > _MOST_VALUES or depth > _MOST_DEPTH:
         raise _Mistake(node.start_mark.line, "it is nested too deeply, or its aliases stand for too much")
     if isinstance(node, yaml.SequenceNode):
@@ -84,7 +84,7 @@ def _value(node: yaml.Node, counter: Iterator[int], depth: int = 0) -> Any:
         if not isinstance(key, yaml.ScalarNode) or key.value in values:
             raise _Mistake(key.start_mark.line, "each key must be a word, and come only once")
         values[key.value] = _value(item, counter, depth + 1)
-    if values.get("retry") == "false":  # Helm reads a bare `no` so
+    if values.get("retry") == "false":  # Helm turns an unquoted `no` into false
         values["retry"] = "no"
     return {key: value for key, value in values.items() if value is not None}
 
@@ -99,7 +99,7 @@ def _conflicts(site: Site) -> Iterator[tuple[list[Step], str]]:
     ours = [signature.id for signature in SIGNATURES]
     for index, id in enumerate(site.disabled):
         if id not in ours:
-            problem = f"no signature has the id {id[:80]!r}. {_perhaps(id, ours)}`firstfault rules` lists them"
+            problem = f"no signature has the id {id[:80]!r}. {_suggestion(id, ours)}`firstfault rules` lists them"
             yield ["disabled", index], problem
 
 
@@ -122,19 +122,19 @@ def _conflicts_of_kinds(site: Site) -> Iterator[tuple[list[Step], str]]:
         names.add(name)
 
 
-def _perhaps(word: str, choices: Sequence[str]) -> str:
+def _suggestion(word: str, choices: Sequence[str]) -> str:
     return "".join(f"Did you mean {each}? " for each in difflib.get_close_matches(word[:80], choices, n=1))
 
 
 def _explained(message: str, root: yaml.Node) -> _Mistake:
-    """msgspec gives a path and a terse reason."""
+    """Turns msgspec's path and terse reason into a line number and a sentence."""
     problem, _, where = message.partition(" - at `$")
     path: list[Step] = [int(index) if index else key for key, index in re.findall(r"\.(\w+)|\[(\d+)\]", where)]
     shape, expected = _shape_at(path)
     subject = next((step for step in reversed(path) if isinstance(step, str)), "the file")
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         keys = [field.encode_name for field in shape.fields] if isinstance(shape, inspect.StructType) else []
-        problem = f"{unknown[1][:80]!r} is no key here. {_perhaps(unknown[1], keys)}The keys are {', '.join(keys)}"
+        problem = f"{unknown[1][:80]!r} is no key here. {_suggestion(unknown[1], keys)}The keys are {', '.join(keys)}"
         path.append(unknown[1])
     elif missing := re.fullmatch(r"Object missing required field `(\w+)`", problem):
         problem = f"this entry of {subject} needs the key {missing[1]}"
@@ -154,7 +154,7 @@ def _shape_at(path: list[Step]) -> tuple[inspect.Type, str]:
 
 
 def _unwrapped(shape: inspect.Type) -> tuple[inspect.Type, str]:
-    """The type itself, and what it expects, in words."""
+    """The type without its union or metadata, and a description of the values that it accepts."""
     match shape:
         case inspect.UnionType():
             return _unwrapped(shape.types[0])

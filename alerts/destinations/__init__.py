@@ -1,4 +1,4 @@
-"""Where alerts go. A new destination is one file here, which is loaded by itself, with a subclass of `Destination`."""
+"""Where alerts go. To add a destination, put a file with a `Destination` subclass here; it is found automatically."""
 
 from functools import cache
 from importlib import import_module

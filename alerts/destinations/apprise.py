@@ -11,15 +11,15 @@ from alerts import blocks
 from alerts.blocks import Block
 from alerts.destinations.base import Address, Destination, Envelope, Mistake, Outcome, Result
 
-TIMEOUT = 20  # seconds, for all that a service takes
+TIMEOUT = 20  # seconds, for the whole send
 LONGEST_BODY, LONGEST_BLOCK = 16_000, 1000
 LONGEST_FOR_TEAMS = 4000  # Apprise says 1,000. Teams takes 28 KB, and a character takes at most 6 bytes
 
-# Each service has its own markup for a mention or a link, and not all of it has an escape.
+# Services have their own markup for mentions and links, and not all of it can be escaped.
 _LOOK_ALIKES = str.maketrans({"@": "＠", "<": "‹"})
 _STATUS = re.compile(r"\berror=([1-5]\d\d)\b")
 
-logging.getLogger("apprise").propagate = False  # its lines may quote a URL, or what the other end said
+logging.getLogger("apprise").propagate = False  # its log lines may quote a secret URL or the service's answer
 logging.getLogger("apprise").addHandler(logging.NullHandler())
 
 
@@ -31,7 +31,7 @@ class Payload(NamedTuple):
 
 class Apprise(Destination):
     TYPE, TITLE = "apprise", "Apprise"
-    # Its URLs can read this machine's files, start programs on it, and speak mail, syslog or MQTT to any host.
+    # An Apprise URL can read local files, start programs, and send mail, syslog or MQTT to any host.
     IN_DASHBOARD = False
 
     def mistakes(self, address: Address) -> Iterator[Mistake]:
@@ -44,7 +44,7 @@ class Apprise(Destination):
         message, notification = envelope.message, envelope.notification
         tones = {"critical": "failure", "warning": "warning", "info": "info"}
         tone = "success" if notification.resolves() else tones[notification.kind.severity]
-        return Payload(blocks.cut(" ".join(_harmless(message.headline).split()), 150), message.body, tone)
+        return Payload(blocks.cut(" ".join(_without_markup(message.headline).split()), 150), message.body, tone)
 
     def send(self, address: Address, payload: Payload) -> Outcome:
         import apprise
@@ -60,8 +60,8 @@ class Apprise(Destination):
             return Outcome(Result.SENT)
         # Apprise gives a service's status only in its log.
         if status := next((found[1] for line in result.logs() if (found := _STATUS.search(line.message))), ""):
-            said = f"{service.service_name} answered {status}."
-            return Outcome(Result.REFUSED if status in ("413", "422") else Result.RETRY, said)
+            problem = f"{service.service_name} answered {status}."
+            return Outcome(Result.REFUSED if status in ("413", "422") else Result.RETRY, problem)
         hint = "Try its URL with: apprise -vv -b test URL"
         return Outcome(Result.RETRY, f"Apprise could not deliver to {service.service_name}. {hint}")
 
@@ -74,7 +74,7 @@ def _service(address: Address) -> Any:
 
 
 def _fitted(body: list[Block], fits: Callable[[str], bool]) -> str:
-    """Leaves out blocks from the end until the rest fits. The link to the page goes last of all."""
+    """Drops blocks from the end until the rest fits. The final link is the last to be dropped."""
     texts = [_text(block) for block in body]
     link = [texts.pop()] if body and body[-1].url else []
     while texts and not fits("\n\n".join(texts + link)):
@@ -83,16 +83,16 @@ def _fitted(body: list[Block], fits: Callable[[str], bool]) -> str:
 
 
 def _text(block: Block) -> str:
-    text = _harmless(block.text)
+    text = _without_markup(block.text)
     if block.kind == "fix":
         return text if text == block.text.strip() else blocks.FIX_LEFT_OUT
     return blocks.cut(text, LONGEST_BLOCK) + (f": {block.url}" if block.url else "")
 
 
-def _harmless(text: str) -> str:
+def _without_markup(text: str) -> str:
     return blocks.printable(text).translate(_LOOK_ALIKES).replace("](", "] (")
 
 
 def _length(text: str) -> int:
-    """At most: for a service that takes Markdown, Apprise puts a backslash before punctuation."""
+    """An upper bound on the length as sent: for Markdown services, Apprise puts a backslash before punctuation."""
     return len(text.encode("utf-16-le")) // 2 + sum(character in punctuation for character in text)

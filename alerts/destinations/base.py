@@ -1,4 +1,4 @@
-"""What a destination is given, and what it answers."""
+"""The interface that every destination implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -8,33 +8,35 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from alerts.blocks import Message
 from alerts.notification import Notification
 
-Mistake = tuple[Literal["url", "secret"], str]  # the part of an address, and what it must be. It repeats neither
+Mistake = tuple[Literal["url", "secret"], str]  # which part is wrong, and why. It never quotes the address
 
 
 class Address(NamedTuple):
-    """Both parts are secrets."""
+    """Where a route sends. Treat the URL as a secret too."""
 
     url: str
     secret: str = ""
 
 
 class Envelope(NamedTuple):
-    id: str  # the same on every try, unless it now names another culprit
-    key: str  # the same for all that one route is told of one subject
+    """A message, with the ids that receivers use to drop duplicates and to group messages."""
+
+    id: str  # the same on every try, unless the culprit has changed
+    key: str  # the same for all messages on one subject to one route
     message: Message
-    notification: Notification  # of a digest, the first
+    notification: Notification  # for a digest, its first notification
 
 
 class Result(Enum):
     SENT = auto()
     RETRY = auto()
-    REFUSED = auto()  # this message, for good
-    DEAD = auto()  # every message, until a person acts
+    REFUSED = auto()  # this message will never be accepted
+    DEAD = auto()  # no message will be accepted until a person fixes the route
 
 
 class Outcome(NamedTuple):
     result: Result
-    problem: str = ""  # never holds the URL, nor free text from the other end, which might repeat it
+    problem: str = ""  # never holds the URL, or free text from the service that might repeat it
     retry_after: int | None = None
 
 
@@ -46,11 +48,11 @@ class Destination(ABC):
     DEFAULT_URL: ClassVar[str] = ""
     IN_DASHBOARD: ClassVar[bool] = True  # if not, only FIRSTFAULT_ROUTES can make such a route
     TAKES_DIGESTS: ClassVar[bool] = True
-    OPENS_PAGES: ClassVar[bool] = False  # what it is told stays open until it is resolved
-    IS_FOR_PEOPLE: ClassVar[bool] = True  # a program wants each job's alert, where a person wants one for all
+    OPENS_PAGES: ClassVar[bool] = False  # a message opens a page, which stays open until it is resolved
 
     @abstractmethod
-    def mistakes(self, address: Address) -> Iterator[Mistake]: ...
+    def mistakes(self, address: Address) -> Iterator[Mistake]:
+        """What is wrong with an address, if anything."""
 
     @abstractmethod
     def render(self, envelope: Envelope) -> Any:
@@ -58,4 +60,4 @@ class Destination(ABC):
 
     @abstractmethod
     def send(self, address: Address, payload: Any) -> Outcome:
-        """Is called outside any transaction. It must return within `delivery.LEASE`, and never raise."""
+        """Runs on a pool thread, so it must not use the database. It must return within `delivery.LEASE`, not raise."""

@@ -17,7 +17,7 @@ _URL = re.compile(r"https?://([a-z0-9-]+(\.[a-z0-9-]+)*|\[[0-9a-f:]+\])(:\d{1,5}
 
 class Answer(NamedTuple):
     status: int
-    body: str  # its beginning
+    body: str  # the first 500 bytes
     retry_after: int | None
 
     @property
@@ -26,12 +26,12 @@ class Answer(NamedTuple):
 
     @property
     def is_web_page(self) -> bool:
-        """Such as a proxy's sign-in page, which comes with a 200."""
+        """Whether the body is HTML, such as a proxy's sign-in page that comes with a 200."""
         return self.body.startswith("<")
 
 
 class _AnyStatus(urllib.request.HTTPErrorProcessor):
-    """Hands over every answer as it is, so that no redirect is followed."""
+    """Returns every response unprocessed, so that no redirect is followed."""
 
     def http_response(self, request: Any, response: Any) -> Any:
         return response
@@ -46,7 +46,7 @@ def is_url(url: str) -> bool:
 def post(
     url: str, body: bytes, judge: Callable[[Answer], Outcome], name: str, headers: dict[str, str] | None = None
 ) -> Outcome:
-    """`name` is what the log calls the other end."""
+    """Posts `body`, and lets `judge` turn the answer into an outcome. `name` names the service in error messages."""
     headers = {"Content-Type": "application/json", "User-Agent": "firstfault"} | (headers or {})
     try:
         request = urllib.request.Request(url, body, headers)
@@ -55,8 +55,8 @@ def post(
     except (OSError, HTTPException, ValueError, OverflowError) as error:
         return Outcome(Result.RETRY, f"Cannot reach {name}: {_why(getattr(error, '__context__', None) or error)}.")
     if 300 <= answer.status < 400:
-        said = f"{name[0].upper()}{name[1:]} answered {answer.status}."
-        return Outcome(Result.DEAD, f"{said} Redirects are not followed: check the webhook.")
+        problem = f"{name[0].upper()}{name[1:]} answered {answer.status}."
+        return Outcome(Result.DEAD, f"{problem} Redirects are not followed: check the webhook.")
     return judge(answer)
 
 

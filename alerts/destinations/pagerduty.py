@@ -1,4 +1,4 @@
-"""PagerDuty's Events API v2. All that a route is told of one subject triggers and resolves under one key."""
+"""PagerDuty's Events API v2. All of a route's messages on one subject share a dedup key, and so one page."""
 
 import json
 import re
@@ -37,9 +37,9 @@ class PagerDuty(Destination):
         if notification.resolves():
             return {"event_action": "resolve", "dedup_key": envelope.key}
         summary = " ".join(blocks.printable(": ".join(filter(None, (message.title, message.gist)))).split())
-        # A correction is as grave as what it corrects.
-        told = (each.kind for each in (notification.alert, *notification.history) if each.kind in Kind.values)
-        kind = Kind(next((each for each in told if each not in FOLLOW_UPS), notification.kind))
+        # A correction takes the severity of the alert that it corrects.
+        kinds = (each.kind for each in (notification.alert, *notification.history) if each.kind in Kind.values)
+        kind = Kind(next((each for each in kinds if each not in FOLLOW_UPS), notification.kind))
         cause, job, body = notification.cause(), notification.alert.job, message.body[:MOST_BLOCKS]
         payload = {
             "summary": summary.encode()[:LONGEST_SUMMARY].decode(errors="ignore"),
@@ -65,7 +65,7 @@ class PagerDuty(Destination):
 
 
 def _with_key(address: Address) -> Address:
-    """PagerDuty also shows a key inside an "integration URL", which is then all that a route needs."""
+    """Splits PagerDuty's "integration URL", which contains the key, so that a route may give that URL alone."""
     if match := _INTEGRATION_URL.fullmatch(address.url):
         return Address(f"{match[1]}/v2/enqueue", address.secret or match[2])
     return address
@@ -81,15 +81,15 @@ def _text(block: blocks.Block) -> str:
 
 
 def _outcome(answer: http.Answer) -> Outcome:
-    said = f"PagerDuty answered {answer.status}."
+    problem = f"PagerDuty answered {answer.status}."
     if answer.status < 300:
         if answer.is_web_page:
             return Outcome(Result.RETRY, "A web page answered, and not PagerDuty. Check the URL, and any proxy.")
         return Outcome(Result.SENT)
     if answer.is_temporary:
-        return Outcome(Result.RETRY, said, answer.retry_after)
+        return Outcome(Result.RETRY, problem, answer.retry_after)
     if re.search("routing[ _]key", answer.body, re.I):
-        return Outcome(Result.DEAD, f"{said} It does not know this integration key. Replace the key.")
+        return Outcome(Result.DEAD, f"{problem} It does not know this integration key. Replace the key.")
     if answer.status in (400, 413):
-        return Outcome(Result.REFUSED, said)
-    return Outcome(Result.DEAD, f"{said} Check the URL and the integration key, and send a test.")
+        return Outcome(Result.REFUSED, problem)
+    return Outcome(Result.DEAD, f"{problem} Check the URL and the integration key, and send a test.")

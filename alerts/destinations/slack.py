@@ -1,4 +1,4 @@
-"""Slack's incoming webhooks. Whatever text goes in stays text, and stays within Slack's limits."""
+"""Slack's incoming webhooks. All text is escaped, and cut to Slack's limits."""
 
 import json
 import re
@@ -41,13 +41,13 @@ class Slack(Destination):
 
 
 def escaped(text: str, limit: int) -> str:
-    """The limit holds after escaping."""
+    """Escapes text for Slack, and cuts it to `limit` characters after escaping."""
     whole = blocks.printable(text).translate(_ESCAPES) or "–"  # Slack refuses empty text
     return re.sub("&[a-z]*…$", "…", blocks.cut(whole, limit))
 
 
 def _mentions(owners: tuple[str, ...]) -> str:
-    """An owner's name comes from the cluster, so it only chooses among the ids that the settings give."""
+    """Mentions the owners. Their names come from the cluster, so they are only used to look up configured ids."""
     ids = dict.fromkeys(filter(None, map(configured.slack_ids().get, owners)))
     return " ".join(f"<!subteam^{id}>" if id.startswith("S") else f"<@{id}>" for id in list(ids)[:MOST_MENTIONS])
 
@@ -67,7 +67,7 @@ def _block(block: blocks.Block) -> Json:
 
 
 def _code(text: str, limit: int) -> Json:
-    """A backtick has no escape, so it becomes a look-alike."""
+    """A code block. Slack cannot escape a backtick, so it is replaced by a look-alike."""
     return _markup(f"```{escaped(text.replace('`', 'ˋ'), limit)}```")
 
 
@@ -81,13 +81,13 @@ def _markup(text: str) -> Json:
 
 def _outcome(answer: http.Answer) -> Outcome:
     status, body = answer.status, answer.body
-    said = f"Slack answered {status} {body}." if re.fullmatch("[a-z_]{1,50}", body) else f"Slack answered {status}."
+    problem = f"Slack answered {status} {body}." if re.fullmatch("[a-z_]{1,50}", body) else f"Slack answered {status}."
     if status < 300:
         if answer.is_web_page:
             return Outcome(Result.RETRY, "A web page answered, and not Slack. Check the webhook, and any proxy.")
         return Outcome(Result.SENT)
     if answer.is_temporary or body == "rollup_error":
-        return Outcome(Result.RETRY, said, answer.retry_after)
+        return Outcome(Result.RETRY, problem, answer.retry_after)
     if status in (400, 413, 422) and body not in _DEAD:
-        return Outcome(Result.REFUSED, said)
-    return Outcome(Result.DEAD, f"{said} Replace the webhook, or mend it in Slack and send a test.")
+        return Outcome(Result.REFUSED, problem)
+    return Outcome(Result.DEAD, f"{problem} Replace the webhook, or mend it in Slack and send a test.")

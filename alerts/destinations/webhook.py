@@ -25,7 +25,7 @@ class Payload(NamedTuple):
 class Webhook(Destination):
     TYPE, TITLE, SECRET = "webhook", "JSON webhook", "Signing secret"
     HELP = {"url": "It gets a POST for each alert.", "secret": f"Give the receiver the same. {_MAKE_ONE}"}
-    TAKES_DIGESTS = IS_FOR_PEOPLE = False
+    TAKES_DIGESTS = False  # a program wants one request for each job
 
     def mistakes(self, address: Address) -> Iterator[Mistake]:
         if not http.is_url(address.url):
@@ -57,17 +57,17 @@ class Webhook(Destination):
 
 
 def _keys(address: Address) -> list[bytes]:
-    """Two secrets sign together while a receiver changes from one to the other. A malformed one gives no bytes."""
+    """The signing keys. There are two while a secret is being rotated. A malformed one becomes b""."""
     return [b64decode(match[1]) if (match := _SECRET.fullmatch(word)) else b"" for word in address.secret.split()]
 
 
 def _outcome(answer: http.Answer) -> Outcome:
-    said = f"The webhook answered {answer.status}."
+    problem = f"The webhook answered {answer.status}."
     if answer.status < 300:
         return Outcome(Result.SENT)
     if answer.status == 410:
-        return Outcome(Result.DEAD, f"{said} Replace it, or mend it and send a test.")
+        return Outcome(Result.DEAD, f"{problem} Replace it, or mend it and send a test.")
     if answer.status in (413, 422):
-        return Outcome(Result.REFUSED, said)
-    # Also a 400, 401 or 404, which a receiver gives while it is deployed or has the wrong secret.
-    return Outcome(Result.RETRY, said, answer.retry_after)
+        return Outcome(Result.REFUSED, problem)
+    # Retry even a 400, 401 or 404: a receiver gives those while it is being deployed, or has the wrong secret.
+    return Outcome(Result.RETRY, problem, answer.retry_after)

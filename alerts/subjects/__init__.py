@@ -1,6 +1,6 @@
-"""What alerts are about. Each file here raises alerts with `outbox.add`, and words them in a `Notification` class.
+"""What alerts are about. Each subject raises alerts with `outbox.add`, and words them in a `Notification` subclass.
 
-A new subject is one such file, which is loaded by itself, and its kinds in `alerts.models.Kind`.
+To add a subject, put such a file here, where it is found automatically, and add its kinds to `alerts.models.Kind`.
 """
 
 from functools import cache

@@ -1,4 +1,4 @@
-"""Alerts on firstfault itself: while it has lost a cluster, silence means nothing."""
+"""Alerts when firstfault loses a cluster or gets it back. In between, jobs can fail with no alert."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -19,7 +19,7 @@ BACK_AFTER = timedelta(minutes=1)
 
 
 def report(problems: Mapping[str, str]) -> None:
-    """Takes every watched cluster, each with its problem or with "" if it has none."""
+    """Records outages and raises their alerts. `problems` maps every watched cluster to its problem, or to ""."""
     lost = {cluster: storable(problem) for cluster, problem in problems.items() if problem}
     if lost == dict(Outage.objects.values_list("cluster", "problem")):
         return
@@ -46,10 +46,10 @@ class ClusterNotification(Notification):
         super().__init__(alert, history, now)
         self.outage = Outage.objects.filter(cluster=alert.cluster).first()
 
-    def why_moot(self) -> str:
+    def why_obsolete(self) -> str:
         if self.kind == Kind.CLUSTER_LOST:
             return "" if self.outage else "The cluster came back first."
-        return "There is nothing to take back." if self.outage or self.has_nothing_to_take_back() else ""
+        return "There is nothing to take back." if self.outage or self.has_no_warning_to_clear() else ""
 
     def message(self) -> Message:
         cluster = self.alert.cluster

@@ -1,4 +1,4 @@
-"""One alert each time that a node becomes faulty. It names no job and quotes no agent, as any team may get it."""
+"""One alert each time a node becomes faulty. Any team may get it, so it names no job and quotes no agent."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -21,8 +21,8 @@ from diagnosis.words import gpu_name
 from history.fleet.models import Fault, Node, NodeUsage, Repair
 from history.models import Job
 
-SOON = LAPSE  # a fault this soon after a repair is told as a relapse
-AT_ONCE = 3  # faulty nodes that make a digest
+RELAPSE_WITHIN = LAPSE  # a fault this soon after a repair is reported as "faulty again"
+DIGEST_FROM = 3  # this many faulty nodes at once are sent as one digest
 LISTED = 10  # nodes in a digest
 
 _SINCE_THEN = {"deleted": "The node has since been deleted.", "repaired": "It has since been repaired."}
@@ -32,29 +32,29 @@ class FaultyNode(NamedTuple):
     node: Node
     since: float
     fault: Fault
-    repair: Repair | None  # the one that it soon followed
+    repair: Repair | None  # a repair shortly before the fault
 
     def was_repaired_since(self, at: datetime) -> bool:
         return self.repair is not None and self.repair.end >= at.timestamp()
 
 
 def announce(node: Node, spell: FaultyPeriod, is_live: bool, **_: Any) -> None:
-    """To the routes with no filter on jobs, and to those that match a job that was on the node."""
+    """Alerts the routes that have no job filter, and those that match a job that was on the node."""
     now, began = timezone.now(), moment(spell.since)
     watched_since = max(node.noticed_at, now - outbox.STALE) if is_live else now
-    is_news = spell.faults[0].fault.dated and began >= min(watched_since, now - outbox.RECENT)
-    if settings.DEMO or not is_news:
+    is_new = spell.faults[0].fault.dated and began >= min(watched_since, now - outbox.RECENT)
+    if settings.DEMO or not is_new:
         return
     node_usage = NodeUsage.objects.filter(node=node.name, end__gte=spell.since - FAULT_TO_FAILURE).values("job")
     jobs = list(Job.objects.filter(id__in=node_usage, cluster=node.cluster, imported=False).only("namespace", "labels"))
     for route in routes.current():
-        if began >= route.created_at - outbox.STAMP_ERROR and _wants(route, node, jobs):
+        if began >= route.created_at - outbox.TIMESTAMP_TOLERANCE and _wants(route, node, jobs):
             subject, due_at = subject_of_node(node.cluster, node.name), now + rules.SETTLE
             outbox.add(Alert(route=route, kind=Kind.FAULTY_NODE, subject=subject, cluster=node.cluster, due_at=due_at))
 
 
 def _wants(route: Route, node: Node, jobs: list[Job]) -> bool:
-    if route.is_for_some_jobs:
+    if route.has_job_filter:
         return any(routes.wants(route, Kind.FAULTY_NODE, node.cluster, job) for job in jobs)
     return routes.wants(route, Kind.FAULTY_NODE, node.cluster, None)
 
@@ -64,7 +64,7 @@ def subject_of_node(cluster: str, name: str) -> str:
 
 
 def _latest_spell(alert: Alert) -> FaultyNode | None:
-    """The latest time that the node was faulty, even if that is over."""
+    """The node's most recent period of being faulty, even if that has ended."""
     node = Node.objects.filter(cluster=alert.cluster, name=alert.subject.rpartition("/")[2]).first()
     if node is None or node.faulty_since is None:
         return None
@@ -73,7 +73,7 @@ def _latest_spell(alert: Alert) -> FaultyNode | None:
     if fault is None:
         return None
     since = node.faulty_since
-    repairs = Repair.objects.filter(**own, end__gte=since - SOON)
+    repairs = Repair.objects.filter(**own, end__gte=since - RELAPSE_WITHIN)
     repair = repairs.filter(covers__lt=since).order_by("end").last()
     was_replaced = repair and repairs.filter(kind="replaced", end__range=(repair.end, since)).exists()
     return FaultyNode(node, since, fault, None if was_replaced else repair)
@@ -86,8 +86,8 @@ class FaultyNodeNotification(Notification):
         super().__init__(alert, history, now)
         self.found = _latest_spell(alert)
 
-    def why_moot(self) -> str:
-        """A node that has been deleted or repaired meanwhile is still told of, as it did break."""
+    def why_obsolete(self) -> str:
+        """A node that was deleted or repaired meanwhile is still reported, because it did break."""
         if self.found is None:
             return "Later evidence withdrew the fault."
         whys = {"cleared": "The fault was cleared first.", "marked": "The node was marked repaired first."}
@@ -97,15 +97,15 @@ class FaultyNodeNotification(Notification):
         return self.found is None or self.found.node.faulty_until <= self.now.timestamp()
 
     def is_repeat(self) -> bool:
-        """A fault after a repair is news of its own."""
+        """A fault after a repair does not count as a repeat."""
         last = next((alert for alert in self.history if alert.kind == self.kind), None)
         return last is not None and not (self.found and self.found.was_repaired_since(last.raised_at))
 
     def cause(self) -> Cause:
         return Cause("cluster", self.found.fault.fault.category if self.found else None)
 
-    def company(self, alike: list[Self]) -> list[Self]:
-        return alike if len(alike) >= AT_ONCE else [self]
+    def digest_group(self, alike: list[Self]) -> list[Self]:
+        return alike if len(alike) >= DIGEST_FROM else [self]
 
     def message(self) -> Message:
         assert self.found
@@ -118,13 +118,13 @@ class FaultyNodeNotification(Notification):
     @classmethod
     def past(cls, route: Route, since: datetime) -> Iterator[PastAlert]:
         faults = Fault.objects.filter(sure=True, start__gte=since.timestamp())
-        jobs = filters.jobs_of(route, since) if route.is_for_some_jobs else None
+        jobs = filters.jobs_of(route, since) if route.has_job_filter else None
         for row in faults.order_by("start"):
             node_usage = NodeUsage.objects.filter(
                 node=row.node, start__lte=row.start, end__gte=row.start - FAULT_TO_FAILURE
             )
             is_own = jobs is None or node_usage.filter(job__in=jobs.filter(cluster=row.cluster)).exists()
-            if is_own and row.fault.dated and filters.takes_place(route, row.cluster, None):
+            if is_own and row.fault.dated and filters.matches_scope(route, row.cluster, None):
                 path = reverse("fleet-node", args=[row.node], query={"cluster": row.cluster})
                 subject, cause = subject_of_node(row.cluster, row.node), Cause("cluster", row.fault.category)
                 yield PastAlert(moment(row.start), Kind.FAULTY_NODE, subject, row.node, path, cause)
@@ -140,7 +140,7 @@ def _one(found: FaultyNode, route: Route, now: datetime) -> Message:
     node, repair, gist = found.node, found.repair, _fault(found)
     lines = [gist, f"That was {duration(max(0, now.timestamp() - found.since))} ago."]
     if repair:
-        marked = "it was marked repaired" if route.is_for_some_jobs else f"{repair.by} marked it repaired"
+        marked = "it was marked repaired" if route.has_job_filter else f"{repair.by} marked it repaired"
         how = marked if repair.kind == "marked" else f"{repair.by} repaired it"
         lines.append(f"It failed {duration(max(0, found.since - repair.end))} after {how}.")
     if over := _SINCE_THEN.get(found.fault.ending):

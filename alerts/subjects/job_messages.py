@@ -1,4 +1,4 @@
-"""Puts a job's news into words, to be read on a phone: the answer first, in one column."""
+"""Composes the messages on jobs. They are read on phones, so the answer comes first, in one column."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from alerts import blocks, documents, rules
+from alerts import blocks, hooks, rules
 from alerts.blocks import Block, Message
 from alerts.models import Kind
 from diagnosis import words
@@ -58,25 +58,29 @@ def single(notification: JobNotification) -> Message:
     else:
         findings = _findings(notification, verdict)
         gist = failure.message if failure else findings[0].message if findings else "No failure is seen in it now."
-        body += _trouble(notification, verdict, findings, now) or [blocks.prose(gist)]
+        body += _problem_blocks(notification, verdict, findings, now) or [blocks.prose(gist)]
     if url := _job_url(notification):
         body.append(blocks.link(url, "See the evidence" if failure else "Open the job"))
     return Message(_headline(notification), gist, body, _owners([notification]))
 
 
-def _why_changed(told: str, failure: FirstFailure | None) -> str:
+def _why_changed(earlier_culprit: str, failure: FirstFailure | None) -> str:
     if failure and failure.correction:
         return f"{failure.correction.by} has corrected that."
-    return "That correction no longer stands." if rules.ON_THE_WORD_OF in told else "Later evidence has changed that."
+    return (
+        "That correction no longer stands."
+        if rules.CORRECTED_BY in earlier_culprit
+        else "Later evidence has changed that."
+    )
 
 
 def _notes(notification: JobNotification) -> list[str]:
-    """What people have said of the incident, and of its error."""
+    """People's correction of the incident, and their notes on its error."""
     if notification.incident is None or notification.kind == Kind.RECOVERED:
         return []
     failure = notification.incident.first_failure
     whose = [f"Corrected by {failure.correction.by}."] if failure.correction else []
-    notes = [f"Note: {note}" for note in documents.notes(notification.job, [failure])]
+    notes = [f"Note: {note}" for note in hooks.notes(notification.job, [failure])]
     return whose + words.correction_lines(notification.incident) + notes
 
 
@@ -123,20 +127,22 @@ def _identity(job: Job, verdict: Verdict) -> str:
 
 
 def _findings(notification: JobNotification, verdict: Verdict) -> list[Finding]:
-    """Those that raised these alerts, or else the weightiest."""
+    """The findings that raised these alerts, or else the job's first finding that is more than `info`."""
     kinds = [alert.kind for alert in notification.alerts]
     own = [finding for kind in dict.fromkeys(kinds) for found, finding in rules.findings(verdict) if found == kind]
     return own[:3] or [finding for finding in verdict.findings if finding.severity != "info"][:1]
 
 
-def _trouble(notification: JobNotification, verdict: Verdict, findings: list[Finding], now: datetime) -> list[Block]:
+def _problem_blocks(
+    notification: JobNotification, verdict: Verdict, findings: list[Finding], now: datetime
+) -> list[Block]:
     body = []
     if notification.incident:
         failure = notification.incident.first_failure
         body += [blocks.prose(_who(failure)), blocks.code(failure.message), *_processes(notification.incident)]
         cost = f"\n{line}" if (line := cost_line(notification.incident.cost)) else ""
         advice = f"\nFix: {to_do}" if (to_do := words.what_to_do(failure)) else ""
-        body.append(blocks.prose(" ".join(_standing(notification, verdict, now)) + cost + advice))
+        body.append(blocks.prose(" ".join(_status_sentences(notification, verdict, now)) + cost + advice))
         body += [blocks.link(failure.runbook, "Open the runbook")] if failure.runbook else []
         body += map(blocks.prose, _notes(notification))
     for finding in findings:
@@ -144,19 +150,19 @@ def _trouble(notification: JobNotification, verdict: Verdict, findings: list[Fin
     return body
 
 
-def _finding(finding: Finding, told: FirstFailure | None) -> list[Block]:
-    """Without what has just been said."""
-    if told and finding.code == "repeated_failure":
+def _finding(finding: Finding, failure: FirstFailure | None) -> list[Block]:
+    """A finding's blocks, without what the message has already said about the failure."""
+    if failure and finding.code == "repeated_failure":
         return [blocks.prose("The same failure has happened before, so another retry is unlikely to help.")]
-    advice = "" if told and finding.advice == told.advice else finding.advice
+    advice = "" if failure and finding.advice == failure.advice else finding.advice
     return [
-        blocks.prose(f"{beside(finding, told)} {advice}"),
+        blocks.prose(f"{beside(finding, failure)} {advice}"),
         *([blocks.fix(finding.fix)] if finding.fix else []),
     ]
 
 
 def _processes(incident: Incident) -> list[Block]:
-    """The line of code and the figures, how the ranks ended, and the rival."""
+    """The line of code, the error's figures, how the ranks ended, and any rival cause."""
     failure, groups = incident.first_failure, words.rank_groups_to_show(incident)
     code = [words.line_of_code(failure.location)] if failure.location else []
     ranks = [words.group_line(group) for group in groups[:MOST_GROUPS]]
@@ -172,7 +178,7 @@ def _process(failure: FirstFailure) -> str:
 
 
 def _who(failure: FirstFailure) -> str:
-    """Never claims more than the verdict does."""
+    """Says who failed first, with no more certainty than the verdict has."""
     if not (process := _process(failure)):
         who = f"{nobody(failure)}."
     else:
@@ -182,7 +188,7 @@ def _who(failure: FirstFailure) -> str:
     return f"{who}\n{CATEGORIES[failure.category].title}: {BLAMES[failure.blame]}."
 
 
-def _standing(notification: JobNotification, verdict: Verdict, now: datetime) -> Iterator[str]:
+def _status_sentences(notification: JobNotification, verdict: Verdict, now: datetime) -> Iterator[str]:
     incident, retries = notification.incident, verdict.retries
     assert incident
     if followers := len({each.replica for each in incident.victims}):
@@ -196,7 +202,8 @@ def _standing(notification: JobNotification, verdict: Verdict, now: datetime) ->
         yield "It has no retries left." if spent else "Its controller will not retry it."
     else:
         yield f"The job is {verdict.state}."
-        if all(alert.kind != Kind.BACKOFF for alert in notification.alerts):  # whose finding says the same
+        # A backoff alert's finding already says this.
+        if all(alert.kind != Kind.BACKOFF for alert in notification.alerts):
             yield _retries_left(verdict)
     if later := notification.retried_as:
         yield f"A later attempt, {later.name}, is {later.state}."
@@ -241,7 +248,7 @@ def _job_url(notification: JobNotification) -> str:
 
 
 def _owners(several: Sequence[JobNotification]) -> tuple[str, ...]:
-    """Good news calls nobody."""
+    """The owners to mention. An all-clear mentions nobody."""
     return tuple(
         dict.fromkeys(
             notification.job.owner for notification in several if notification.job.owner and not notification.resolves()

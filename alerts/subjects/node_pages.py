@@ -1,4 +1,4 @@
-"""A broken GPU pages a platform team once: the page on its node stands for those on the jobs that it hit."""
+"""Pages a platform team once for a broken GPU: the node's page replaces the pages of the jobs that it hit."""
 
 from datetime import timedelta
 
@@ -8,19 +8,19 @@ from alerts.subjects.faulty_nodes import FaultyNodeNotification, subject_of_node
 from diagnosis.verdict import Incident
 from history.models import Fact
 
-TOLD_AS_NODE = "The page on its faulty node stands for it."
+REPLACED_BY_NODE = "The page on its faulty node stands for it."
 # A person may have resolved an older page and left the node in service, so a later failure pages again.
 TOGETHER = timedelta(minutes=15)
 
-_OF_FAILURES = (Kind.FAILED, Kind.INCIDENT, Kind.BACKOFF, Kind.LOOP)
+_FAILURE_KINDS = (Kind.FAILED, Kind.INCIDENT, Kind.BACKOFF, Kind.LOOP)
 
 
-def standing_for(alert: Alert, incident: Incident | None) -> Alert | None:
-    """The alert on a node, sent or waiting, that makes this alert on a job needless."""
-    # A team must hear of its own job, whatever becomes of the node.
-    if not routes.opens_pages(alert.route) or alert.route.is_for_some_jobs:
+def replacing_alert(alert: Alert, incident: Incident | None) -> Alert | None:
+    """The sent or pending alert on a node that replaces this alert on a job, if there is one."""
+    # A team's route always gets the alerts of its own jobs.
+    if not routes.opens_pages(alert.route) or alert.route.has_job_filter:
         return None
-    failure = incident.first_failure if incident and alert.kind in _OF_FAILURES else None
+    failure = incident.first_failure if incident and alert.kind in _FAILURE_KINDS else None
     if failure and failure.node:
         nodes = [failure.node]
     elif alert.kind == Kind.ON_FAULTY_NODE:
@@ -30,8 +30,8 @@ def standing_for(alert: Alert, incident: Incident | None) -> Alert | None:
         return None
     subjects = {subject_of_node(alert.cluster, node) for node in nodes}
     recent = alert.route.alerts.filter(kind=Kind.FAULTY_NODE, raised_at__gte=alert.raised_at - TOGETHER)
-    standing = recent.filter(status__in=(Alert.Status.PENDING, *outbox.HEARD)).order_by("id")
-    of_nodes = (each for each in standing if each.subject in subjects)
+    live = recent.filter(status__in=(Alert.Status.PENDING, *outbox.DELIVERED)).order_by("id")
+    of_nodes = (each for each in live if each.subject in subjects)
     return next((each for each in of_nodes if not failure or _category(each) == failure.category), None)
 
 

@@ -1,6 +1,6 @@
-"""One alert for an outbreak, in place of its jobs' own, and one when it is over.
+"""One alert for an outbreak, in place of its jobs' alerts, and one when it is over.
 
-A route sees an outbreak as a reader does who may see only the jobs that the route matches.
+A route's view of an outbreak is built only from the jobs that the route matches.
 """
 
 import logging
@@ -32,14 +32,15 @@ from history.outbreaks.models import Failure, Outbreak
 
 logger = logging.getLogger(__name__)
 
-REPLACED = (Kind.FAILED, Kind.INCIDENT, Kind.BACKOFF, Kind.LOOP, Kind.STUCK)  # the alerts of jobs that it stands for
-TOLD_AS_OUTBREAK = "It is part of an outbreak, whose alert stands for it."
-TOLD_LATE = timedelta(hours=1)  # a job that leaves its outbreak within this time gets its own alert after all
-MOST_BROUGHT_BACK = 1000  # in one review
+REPLACED = (Kind.FAILED, Kind.INCIDENT, Kind.BACKOFF, Kind.LOOP, Kind.STUCK)  # the kinds that an outbreak replaces
+# Stored as an alert's note and searched for later, so keep the wording.
+REPLACED_BY_OUTBREAK = "It is part of an outbreak, whose alert stands for it."
+REQUEUE_WITHIN = timedelta(hours=1)  # a job that leaves its outbreak within this time gets its own alert after all
+MOST_REQUEUED = 1000  # in one review
 MOST_NAMED, MOST_IN_BODY = 5, 200  # jobs in a message, and in a webhook's body
 
 _PREFIX = "outbreak/"
-_STANDING = (Alert.Status.PENDING, *outbox.HEARD)
+_PENDING_OR_DELIVERED = (Alert.Status.PENDING, *outbox.DELIVERED)
 
 
 def announce(outbreak: Outbreak, **_: Any) -> None:
@@ -50,8 +51,8 @@ def announce(outbreak: Outbreak, **_: Any) -> None:
             for route in routes.current():
                 _announce(outbreak, route)
     except (OperationalError, InterfaceError):
-        raise  # it will pass, and the outbreak and its alerts are then saved together
-    except Exception:  # its jobs' own alerts still go
+        raise  # temporary: the outbreak and its alerts are saved together on the next try
+    except Exception:  # the jobs' own alerts are still sent
         logger.exception("Cannot write the alerts of the outbreak %s", outbreak.id)
 
 
@@ -60,22 +61,26 @@ def _announce(outbreak: Outbreak, route: Route) -> None:
         return
     jobs = _jobs(route, outbreak)
     seen = reading.seen(outbreak, jobs)
-    if seen is None or seen.description.ended_at or seen.description.last_at < route.created_at - outbox.STAMP_ERROR:
+    if (
+        seen is None
+        or seen.description.ended_at
+        or seen.description.last_at < route.created_at - outbox.TIMESTAMP_TOLERANCE
+    ):
         return
-    if not filters.refusing(route, _cause(route, seen, jobs)):
+    if not filters.rejecting_filter(route, _cause(route, seen, jobs)):
         about = {"subject": _PREFIX + outbreak.id, "cluster": outbreak.cluster}
         outbox.add(Alert(route=route, kind=Kind.OUTBREAK, due_at=timezone.now() + rules.SETTLE, **about))
 
 
 def why_replaced(alert: Alert, incident: Incident | None) -> str:
-    """Empty unless the route hears of a job's incident as part of an outbreak. Then the alert notes which it was."""
+    """Why an outbreak's alert replaces this job's alert, or "". If it does, the incident is noted on the alert."""
     if alert.kind not in REPLACED or not (incident and alert.job_id):
         return ""
     outbreak = reading.of_incident(alert.job_id, incident.id)
     if outbreak is None or not _is_open(alert.route, outbreak):
         return ""
     alert.incident_id, alert.incident_number = incident.id, incident.number
-    return TOLD_AS_OUTBREAK
+    return REPLACED_BY_OUTBREAK
 
 
 def may_soon_replace(alert: Alert, incident: Incident | None) -> bool:
@@ -85,55 +90,62 @@ def may_soon_replace(alert: Alert, incident: Incident | None) -> bool:
 
 
 def review() -> int:
+    """Ends the outbreaks that have gone quiet, and requeues the job alerts that are no longer replaced."""
     active = {route.id: route for route in routes.current() if not route.paused_at}
-    _end_the_quiet(active)
-    _bring_back(Alert.objects.filter(route__in=active))
+    _end_quiet_outbreaks(active)
+    _requeue_replaced(Alert.objects.filter(route__in=active))
     return 0
 
 
-def _end_the_quiet(active: dict[int, Route]) -> None:
+def _end_quiet_outbreaks(active: dict[int, Route]) -> None:
     raised = Alert.objects.filter(route__in=active, kind__in=OutbreakNotification.KINDS).exclude(
         status=Alert.Status.DROPPED
     )
     for last in {(alert.route_id, alert.subject): alert for alert in raised.order_by("id")}.values():
         last.route = active[last.route_id]
-        was_told = last.kind == Kind.OUTBREAK and last.status in outbox.HEARD
-        if was_told and not OutbreakNotification(last, [], timezone.now()).goes_on:
+        was_delivered = last.kind == Kind.OUTBREAK and last.status in outbox.DELIVERED
+        if was_delivered and not OutbreakNotification(last, [], timezone.now()).is_ongoing:
             outbox.add(Alert(route=last.route, kind=Kind.OUTBREAK_OVER, subject=last.subject, cluster=last.cluster))
 
 
-def _bring_back(alerts: QuerySet[Alert]) -> None:
-    """The jobs' alerts that an outbreak's replaced, if they have left it or the route never heard of it."""
+def _requeue_replaced(alerts: QuerySet[Alert]) -> None:
+    """Requeues replaced job alerts if the job has left the outbreak, or the outbreak's alert was never delivered."""
     now = timezone.now()
-    replaced = alerts.filter(status=Alert.Status.DROPPED, note=TOLD_AS_OUTBREAK, closed_at__gte=now - TOLD_LATE)
-    told = Alert.objects.filter(
+    replaced = alerts.filter(
+        status=Alert.Status.DROPPED, note=REPLACED_BY_OUTBREAK, closed_at__gte=now - REQUEUE_WITHIN
+    )
+    announced = Alert.objects.filter(
         route=OuterRef(OuterRef("route")),
         subject=Concat(Value(_PREFIX), OuterRef("outbreak"), output_field=TextField()),
         kind=Kind.OUTBREAK,
-        status__in=_STANDING,
+        status__in=_PENDING_OR_DELIVERED,
     )
-    is_told = Exists(Failure.objects.filter(Exists(told), job=OuterRef("job"), incident_id=OuterRef("incident_id")))
-    if ids := list(replaced.exclude(is_told).values_list("id", flat=True)[:MOST_BROUGHT_BACK]):
+    is_covered = Exists(
+        Failure.objects.filter(Exists(announced), job=OuterRef("job"), incident_id=OuterRef("incident_id"))
+    )
+    if ids := list(replaced.exclude(is_covered).values_list("id", flat=True)[:MOST_REQUEUED]):
         again = {"status": Alert.Status.PENDING, "closed_at": None, "note": "", "due_at": now + rules.SETTLE}
         replaced.filter(id__in=ids).update(**again)
 
 
 def _is_open(route: Route, outbreak: Outbreak) -> bool:
-    alerts = Alert.objects.filter(route=route, subject=_PREFIX + outbreak.id, status__in=_STANDING)
+    alerts = Alert.objects.filter(route=route, subject=_PREFIX + outbreak.id, status__in=_PENDING_OR_DELIVERED)
     return alerts.order_by("id").values_list("kind", flat=True).last() == Kind.OUTBREAK
 
 
 def _jobs(route: Route, outbreak: Outbreak) -> QuerySet[Job]:
-    """Those of the outbreak that the route matches."""
+    """The outbreak's jobs that the route matches."""
     jobs = Job.objects.diagnosed().filter(id__in=outbreak.failures.values("job"))
     if not (route.namespaces or route.labels):
         return jobs
-    matched = (job.id for job in jobs.only("namespace", "labels") if filters.takes_place(route, outbreak.cluster, job))
+    matched = (
+        job.id for job in jobs.only("namespace", "labels") if filters.matches_scope(route, outbreak.cluster, job)
+    )
     return Job.objects.filter(id__in=list(matched))
 
 
 def _cause(route: Route, seen: reading.Seen, jobs: QuerySet[Job]) -> Cause:
-    """An error that teams share may be the cluster's fault or still theirs, so the routes for either hear of it."""
+    """If the blame is open, the fault may be the cluster's or the jobs', so routes for either are alerted."""
     about, gpus = seen.description, jobs.aggregate(gpus=Sum("gpus"))["gpus"] or 0
     if about.blame != "open":
         return Cause(about.blame, about.category, None, gpus)
@@ -150,19 +162,19 @@ class OutbreakNotification(Notification):
         outbreak = Outbreak.objects.filter(id=self.id).first()
         self.jobs = _jobs(alert.route, outbreak) if outbreak else Job.objects.none()
         self.seen = reading.seen(outbreak, self.jobs) if outbreak else None
-        self.goes_on = self.seen is not None and self.seen.description.ended_at is None
+        self.is_ongoing = self.seen is not None and self.seen.description.ended_at is None
 
-    def why_moot(self) -> str:
+    def why_obsolete(self) -> str:
         if self.kind == Kind.OUTBREAK:
             return "" if self.seen else "Later evidence withdrew the outbreak, or merged it with another."
-        return "There is nothing to take back." if self.goes_on or self.has_nothing_to_take_back() else ""
+        return "There is nothing to take back." if self.is_ongoing or self.has_no_warning_to_clear() else ""
 
     def is_over(self) -> bool:
-        """Its own last alert resolves the page."""
+        """The `outbreak_over` alert resolves the page."""
         return False
 
     def is_repeat(self) -> bool:
-        """One that flares up again stands for more jobs, which must not wait."""
+        """An outbreak that returns replaces more jobs' alerts, so it must not be held back as a repeat."""
         return False
 
     def cause(self) -> Cause | None:
@@ -171,8 +183,10 @@ class OutbreakNotification(Notification):
     def message(self) -> Message:
         if self.seen is None:
             text = "Later evidence withdrew it, or merged it with another. Its jobs are told of afresh where needed."
-            said = next((each.headline for each in self.history if each.kind == Kind.OUTBREAK), "")
-            return Message("✅ An outbreak is withdrawn", said, [blocks.aside(said), blocks.prose(text)])
+            earlier_headline = next((each.headline for each in self.history if each.kind == Kind.OUTBREAK), "")
+            return Message(
+                "✅ An outbreak is withdrawn", earlier_headline, [blocks.aside(earlier_headline), blocks.prose(text)]
+            )
         about, link = self.seen.description, blocks.page_link("See the outbreak", "outbreak", self.id)
         jobs = list(self.jobs.order_by("namespace", "name").values_list("namespace", "name", "owner", "state"))
         lasted = duration((about.last_at - about.began_at).total_seconds())
@@ -180,15 +194,15 @@ class OutbreakNotification(Notification):
         if self.kind == Kind.OUTBREAK_OVER:
             states = Counter(state for *_, state in jobs).most_common()
             gist = f"No job has failed this way for {duration(OUTBREAK_QUIET)}. It lasted {lasted}."
-            standing = "Its jobs now: " + ", ".join(f"{number:,} {state}" for state, number in states) + "."
+            job_states = "Its jobs now: " + ", ".join(f"{number:,} {state}" for state, number in states) + "."
             return Message(
-                f"✅ Outbreak over: {about.summary}", gist, [place, blocks.prose(f"{gist} {standing}"), *link]
+                f"✅ Outbreak over: {about.summary}", gist, [place, blocks.prose(f"{gist} {job_states}"), *link]
             )
         teams = count(len({namespace for namespace, *_ in jobs}), "namespace")
         gist = f"In {teams}, within {lasted}. {about.advice}"
         names = listed([f"{namespace}/{name}" for namespace, name, *_ in jobs], MOST_NAMED)
-        struck = f"It has struck {names}. Its jobs get no alerts of their own, and one more follows when it is over."
-        body = [place, blocks.code(about.message), blocks.prose(gist), blocks.prose(struck), *link]
+        affected = f"It has struck {names}. Its jobs get no alerts of their own, and one more follows when it is over."
+        body = [place, blocks.code(about.message), blocks.prose(gist), blocks.prose(affected), *link]
         owners = tuple(dict.fromkeys(owner for _, _, owner, _ in jobs if owner))
         return Message(f"🚨 Outbreak: {about.summary}", gist, body, owners)
 
@@ -203,8 +217,8 @@ class OutbreakNotification(Notification):
     def past(cls, route: Route, since: datetime) -> Iterator[PastAlert]:
         for outbreak in Outbreak.objects.filter(imported=False, end__gte=since.timestamp()):
             jobs = _jobs(route, outbreak)
-            if filters.takes_place(route, outbreak.cluster, None) and (seen := reading.seen(outbreak, jobs)):
+            if filters.matches_scope(route, outbreak.cluster, None) and (seen := reading.seen(outbreak, jobs)):
                 about, path = seen.description, reverse("outbreak", args=[outbreak.id])
                 subject, cause = _PREFIX + outbreak.id, _cause(route, seen, jobs)
-                struck = frozenset(map(subject_of, jobs.only("run_id")))
-                yield PastAlert(about.began_at, Kind.OUTBREAK, subject, about.summary, path, cause, struck)
+                affected = frozenset(map(subject_of, jobs.only("run_id")))
+                yield PastAlert(about.began_at, Kind.OUTBREAK, subject, about.summary, path, cause, affected)

@@ -29,22 +29,22 @@ def review() -> int:
 
 
 def _announce(suspect: Suspect) -> None:
-    """To the routes of the jobs that it struck. Imports, and strikes from before a route, are no news."""
+    """Alerts the routes of the jobs that failed on the node. Imported jobs are ignored, and so are newer routes."""
     since = (timezone.now() - USUAL).timestamp()
     strikes = Strike.objects.filter(node=suspect.node, job__cluster=suspect.cluster, job__imported=False, at__gte=since)
     latest = strikes.aggregate(at=Max("at"))["at"]
-    if latest is None or settings.DEMO or _may_be_an_upgrades_doing(suspect, moment(latest)):
+    if latest is None or settings.DEMO or _may_be_from_an_upgrade(suspect, moment(latest)):
         return
     jobs = list(Job.objects.filter(id__in=strikes.values("job")).only("namespace", "labels"))
     for route in routes.current():
-        is_news = latest >= (route.created_at - outbox.STAMP_ERROR).timestamp()
-        if is_news and any(routes.wants(route, Kind.SUSPECT_NODE, suspect.cluster, job) for job in jobs):
+        is_new = latest >= (route.created_at - outbox.TIMESTAMP_TOLERANCE).timestamp()
+        if is_new and any(routes.wants(route, Kind.SUSPECT_NODE, suspect.cluster, job) for job in jobs):
             subject = f"node/{suspect.cluster}/{suspect.node}"
             outbox.add(Alert(route=route, kind=Kind.SUSPECT_NODE, subject=subject, cluster=suspect.cluster))
 
 
-def _may_be_an_upgrades_doing(suspect: Suspect, latest_strike: datetime) -> bool:
-    """Redone verdicts add and withdraw old strikes, on this node and on those that it is compared with."""
+def _may_be_from_an_upgrade(suspect: Suspect, latest_strike: datetime) -> bool:
+    """Verdicts redone after an upgrade add and remove old strikes, which can make a node suspect with no new event."""
     is_fresh = latest_strike >= timezone.now() - staleness.LATE_EVIDENCE
     return not is_fresh and Job.objects.filter(cluster=suspect.cluster, redone_at__gt=latest_strike).exists()
 
@@ -57,7 +57,7 @@ class SuspectNodeNotification(Notification):
         self.node = alert.subject.rpartition("/")[2]
         self.suspect = Suspect.objects.filter(cluster=alert.cluster, node=self.node).first()
 
-    def why_moot(self) -> str:
+    def why_obsolete(self) -> str:
         return "" if self.suspect else "The node was cleared first."
 
     def cause(self) -> Cause:
@@ -70,7 +70,7 @@ class SuspectNodeNotification(Notification):
             f"In 30 days, {self.suspect.strikes} jobs failed first on it through no fault of their own. "
             f"For the hours that it ran, {self.suspect.expected:.1f} would be usual."
         )
-        if self.alert.route.is_for_some_jobs:  # the figures count other teams' jobs
+        if self.alert.route.has_job_filter:  # the figures count other teams' jobs
             gist = "In 30 days, far more jobs than usual failed first on it through no fault of their own."
         is_watched = Job.objects.filter(cluster=cluster, imported=False).exists()
         cordon = commands.cordon(self.node, cluster if is_watched else "")
@@ -80,7 +80,7 @@ class SuspectNodeNotification(Notification):
 
     @classmethod
     def past(cls, route: Route, since: datetime) -> Iterator[PastAlert]:
-        """Those that are still suspect, as no other is kept."""
+        """Only nodes that are still suspect, as former suspects are not stored."""
         strikes = Strike.objects.filter(job__in=filters.jobs_of(route, since - USUAL))
         for each in Suspect.objects.filter(since__gte=since):
             if strikes.filter(node=each.node, job__cluster=each.cluster).exists():
@@ -90,5 +90,5 @@ class SuspectNodeNotification(Notification):
 
     def data(self) -> dict[str, Any]:
         assert self.suspect
-        strikes = None if self.alert.route.is_for_some_jobs else self.suspect.strikes
+        strikes = None if self.alert.route.has_job_filter else self.suspect.strikes
         return {"node": {"name": self.node, "strikes": strikes}}

@@ -22,7 +22,7 @@ from history.fleet.models import Fault, Loss, NodeUsage, Strike, Suspect, TimeUs
 from history.fleet.window import Window
 
 WEEK = timedelta(days=7)
-SENT_AFTER = timedelta(hours=8)  # Monday's midnight, in UTC
+SENT_AFTER = timedelta(hours=8)  # after the start of Monday, in UTC
 LISTED = 5  # causes, and nodes
 
 
@@ -38,7 +38,7 @@ class BadNode(Struct, kw_only=True):
     name: str
     fault: str | None = None
     suspect: bool = False
-    incidents: int = 0  # that count against it
+    incidents: int = 0  # the incidents that count against the node
 
 
 class Summary(Struct, kw_only=True):
@@ -54,10 +54,10 @@ class Summary(Struct, kw_only=True):
 
 
 def announce() -> int:
-    """Safe in several processes at once."""
+    """Queues last week's summary on Mondays. Safe in several processes at once."""
     now = timezone.now()
     today = (now - SENT_AFTER).astimezone(UTC).date()
-    if settings.DEMO or today.weekday() != 0:  # so it is at most a day late, like any alert
+    if settings.DEMO or today.weekday() != 0:  # only on Mondays, so it is at most a day late, like any alert
         return 0
     subject, due_at = f"week/{today - WEEK}", datetime.combine(today, time(), UTC) + SENT_AFTER
     for route in routes.current():
@@ -85,7 +85,7 @@ def summarise(route: Route, since: datetime, until: datetime) -> Summary:
 
 
 def _causes(window: Window) -> list[TopCause]:
-    losses = window.stretches(Loss).exclude(kind="failed_attempt")  # which may not have been lost
+    losses = window.stretches(Loss).exclude(kind="failed_attempt")  # that time may not have been lost
     lost = dict(losses.values_list("cause").annotate(hours=Sum(F("gpus") * window.hours())))
     rows = window.incidents().values_list("category").annotate(Count("id"), Count("job", distinct=True))
     causes = [
@@ -96,7 +96,7 @@ def _causes(window: Window) -> list[TopCause]:
 
 
 def _nodes(route: Route, window: Window) -> list[BadNode]:
-    """As with alerts on nodes, a route for some jobs hears only of the nodes that they were on."""
+    """The bad nodes. A route with a job filter gets only the nodes that its jobs ran on."""
     found: dict[tuple[str, str], BadNode] = {}
 
     def node(cluster: str, name: str) -> BadNode:
@@ -110,11 +110,11 @@ def _nodes(route: Route, window: Window) -> list[BadNode]:
     for cluster, name, strikes in window.moments(Strike).values_list("job__cluster", "node").annotate(Count("id")):
         node(cluster, name).incidents = strikes
     bad = {key: each for key, each in found.items() if each.fault or each.suspect or each.incidents > 1}
-    if route.is_for_some_jobs:
+    if route.has_job_filter:
         node_usage = window.stretches(NodeUsage).filter(node__in={name for _, name in bad})
         own = set(node_usage.values_list("job__cluster", "node"))
     else:
-        own = {key for key in bad if filters.takes_place(route, key[0], None)}
+        own = {key for key in bad if filters.matches_scope(route, key[0], None)}
     nodes = [each for key, each in bad.items() if key in own]
     return sorted(nodes, key=lambda each: (not each.fault, not each.suspect, -each.incidents, each.name))
 

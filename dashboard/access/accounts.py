@@ -15,9 +15,9 @@ from dashboard.models import Account, Token
 
 
 def check_name(name: str, user: User) -> None:
-    """Refuses a name that differs from someone else's only in case: both would own the same jobs.
+    """Refuses a name that differs from someone else's only in case, as both would own the same jobs.
 
-    Release 0.1 allowed such pairs, so the database cannot hold this rule, and a name that does not change passes.
+    Release 0.1 allowed such pairs, so this cannot be a database constraint, and an unchanged name always passes.
     """
     if user.pk and name == user.username:
         return
@@ -27,7 +27,7 @@ def check_name(name: str, user: User) -> None:
 
 
 def free_name(wanted: str, *, reserved: str = "") -> str:
-    """The name itself, or else with a number after it."""
+    """The wanted name if it is free, or else that name with a number after it."""
     taken = {name.casefold() for name in (reserved, *User.objects.values_list("username", flat=True))}
     names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
     return next(name for name in names if name.casefold() not in taken)

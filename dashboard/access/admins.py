@@ -1,4 +1,4 @@
-"""Keeps a view for administrators."""
+"""A decorator that restricts a view to administrators."""
 
 from collections.abc import Callable
 from functools import wraps

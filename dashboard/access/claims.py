@@ -10,8 +10,8 @@ from history.models import storable
 
 class Groups(NamedTuple):
     names: list[str]
-    problem: str = ""  # why there are none, for an administrator
-    withheld: bool = False  # the provider says that there are some, and does not list them
+    problem: str = ""  # why `names` is empty, for an administrator
+    withheld: bool = False  # the provider says that the person has groups, but does not list them
 
 
 def groups(claims: Mapping[str, Any]) -> Groups:
@@ -34,7 +34,7 @@ def groups(claims: Mapping[str, Any]) -> Groups:
 
 
 def _find(claims: Any, path: str) -> Any:
-    """A dot leads into a nested claim. It may also be part of a name, as in `https://example.com/groups`."""
+    """Looks up a claim. A dot may lead into a nested claim, or be part of a name like `https://example.com/groups`."""
     if not isinstance(claims, Mapping):
         return None
     if path in claims:
@@ -44,5 +44,6 @@ def _find(claims: Any, path: str) -> Any:
 
 
 def _is_overage(claims: Mapping[str, Any], name: str) -> bool:
+    """Whether the provider left the groups out because there are too many, which Entra ID calls an overage."""
     is_held_elsewhere = _find(claims.get("_claim_names"), name) is not None
     return is_held_elsewhere or (name == "groups" and bool(claims.get("hasgroups")))

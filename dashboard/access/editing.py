@@ -1,4 +1,4 @@
-"""What the forms that edit a person, a group or an alert route share, so that saving does what the page showed."""
+"""Helpers for the forms that edit a person, a group or an alert route: locking, stale forms and secret fields."""
 
 from base64 import urlsafe_b64encode
 from functools import wraps
@@ -22,7 +22,7 @@ Row = TypeVar("Row", bound=Model)
 
 
 def atomic_post(view: View) -> View:
-    """Only a POST gets a transaction: on SQLite one waits for every writer."""
+    """Runs a POST in a transaction. A GET gets none, since on SQLite a transaction waits for every writer."""
 
     @wraps(view)
     def wrapped(request: HttpRequest, **kwargs: Any) -> HttpResponse:
@@ -32,7 +32,7 @@ def atomic_post(view: View) -> View:
 
 
 def locked(request: HttpRequest, rows: QuerySet[Row]) -> QuerySet[Row]:
-    """For use under `atomic_post`, so that nothing changes between the check for a stale form and the save."""
+    """Locks the rows on a POST, so nothing changes between `is_stale` and the save. Use it under `atomic_post`."""
     return rows.select_for_update(no_key=True) if request.method == "POST" else rows
 
 
@@ -59,10 +59,10 @@ def start_again(request: HttpRequest) -> HttpResponse:
 
 
 def keep_secret(form: forms.BaseForm, name: str, kept: str = "kept") -> None:
-    """Carries a password or a webhook through a form that is refused for another field.
+    """Keeps an entered password or webhook when the form comes back with an error in another field.
 
-    A secret is never written back into its field, and an empty field means "keep the stored one". So the next Save
-    would drop what was entered, and say that it saved. The page holds it encrypted instead, in the field `kept`.
+    A secret is never written back into its field, and an empty field means "keep the stored value", so the next Save
+    would silently drop what was entered. The page holds it encrypted instead, in the hidden field named by `kept`.
     """
     if not form.is_bound or name not in form.fields:
         return

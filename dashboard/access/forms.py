@@ -24,7 +24,7 @@ class GrantsField(forms.CharField):
     def clean(self, value: Any) -> list[Place]:
         text = super().clean(value)
         places = grants.parse(text)
-        if text and not places:  # it would pass for an empty field, which on a token means no limit
+        if text and not places:  # it would act as an empty field, which gives a token no limit
             raise forms.ValidationError("This names no namespace. Name one, or leave the field empty.")
         return places
 
@@ -43,7 +43,7 @@ class TokenForm(forms.Form):
     nonce = forms.CharField(required=False, initial=secrets.token_hex, widget=forms.HiddenInput)
 
     def clean(self) -> dict[str, Any]:
-        """`submission` is the same only if the same form is sent again, as by a reload."""
+        """Adds `submission`, a digest that repeats only if the same form is sent again, as on a reload."""
         values = dict(self.cleaned_data)
         digest = sha256(repr(sorted(values.items())).encode()).hexdigest()
         values["submission"] = digest if values.pop("nonce", "") else None
@@ -74,14 +74,14 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
         widgets = {"groups": forms.CheckboxSelectMultiple}
 
     def __init__(self, data: Any, person: User | None, editor: User) -> None:
-        super().__init__(data, instance=person, initial={"places": grants.written(person)} if person else {})
+        super().__init__(data, instance=person, initial={"places": grants.as_text(person)} if person else {})
         if not Group.objects.exists():
             del self.fields["groups"]
         if person is None:
             self.fields["new_password"].label = "Password"
             self.fields["new_password"].help_text = "At least 12 characters."
             self.fields["new_password"].required = True
-        elif hasattr(person, "identity"):  # a password would outlast their account at the provider
+        elif hasattr(person, "identity"):  # a password would still work after the provider removed them
             del self.fields["new_password"]
             self._follow_provider(person.identity)
         if person == editor:  # so that there is always an administrator left
@@ -128,7 +128,7 @@ class GroupForm(forms.ModelForm):  # type: ignore[type-arg]
         help_texts = {"name": "People whom single sign-on puts in a group of this name are members too."}
 
     def __init__(self, data: Any, group: Group | None) -> None:
-        super().__init__(data, instance=group, initial={"places": grants.written(group)} if group else {})
+        super().__init__(data, instance=group, initial={"places": grants.as_text(group)} if group else {})
         editing.add_version(self)
 
     @transaction.atomic

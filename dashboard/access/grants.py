@@ -15,7 +15,7 @@ _CLUSTER = re.compile(r"\*|[^*\s\0]{1,253}")
 
 
 def parse(text: str) -> list[Place]:
-    """Reads grants apart by spaces or commas. A cluster's name may hold a slash, as those of EKS do."""
+    """Parses grants separated by spaces or commas. A cluster's name may contain a slash, as EKS names do."""
     places = []
     for word in text.replace(",", " ").split():
         cluster, slash, namespace = word.rpartition("/")
@@ -37,5 +37,5 @@ def replace(holder: User | Group, places: Iterable[Place]) -> None:
     add(holder, places)
 
 
-def written(holder: User | Group | Token) -> str:
+def as_text(holder: User | Group | Token) -> str:
     return " ".join(str(grant) for grant in holder.grants.all())

@@ -1,4 +1,4 @@
-"""Refuses a request for a host name that is not ours, and makes every full URL that we give begin with our own."""
+"""Refuses requests for unknown host names, and makes every absolute URL begin with FIRSTFAULT_URL's origin."""
 
 import logging
 
@@ -15,7 +15,7 @@ REMEDY = "Set FIRSTFAULT_URL to the address that people use, and add any other n
 
 
 def middleware(get_response: Handler) -> Handler:
-    # The kubelet and Prometheus ask a pod by its address. These routes make no use of the host.
+    # The kubelet and Prometheus reach a pod by its IP address. These routes do not use the host name.
     asked_by_address = {reverse(name) for name in ("healthz", "readyz", "metrics")}
 
     def check_host(request: HttpRequest) -> HttpResponse:
@@ -27,7 +27,7 @@ def middleware(get_response: Handler) -> Handler:
             logger.warning("Refused a request for the host %.100r. %s", request.META.get("HTTP_HOST"), REMEDY)
             return HttpResponseBadRequest(f"This server does not go by that name. {REMEDY}\n", "text/plain")
         if settings.PUBLIC_ORIGIN:
-            # What build_absolute_uri() begins with. A proxy may have changed the host, the port or the scheme.
+            # Build_absolute_uri() uses this. A proxy may have changed the request's host, port or scheme.
             request._current_scheme_host = settings.PUBLIC_ORIGIN  # type: ignore[attr-defined]
         return get_response(request)
 

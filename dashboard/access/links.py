@@ -12,19 +12,19 @@ from django.utils.crypto import salted_hmac
 from dashboard.access import accounts
 from dashboard.models import Account
 
-LOCAL_ADMIN = "admin"  # the name that it is made with
+LOCAL_ADMIN = "admin"  # the account's initial name
 LASTS = timedelta(minutes=15)
 _SALT = "firstfault.sign-in-link.stamped"
 
 
 def sign_in_path() -> str:
-    """For the local administrator. It includes the URL prefix."""
+    """A sign-in path for the local administrator, including the URL prefix."""
     return path_for(local_admin())
 
 
 @transaction.atomic
 def local_admin() -> User:
-    """Made on first use, with no password. It stays the same account if it is renamed."""
+    """The account that the printed link signs in. It is created on first use with no password, and may be renamed."""
     if user := User.objects.filter(account__is_local_admin=True).first():
         return user
     name = LOCAL_ADMIN if User.objects.filter(username=LOCAL_ADMIN).exists() else accounts.free_name(LOCAL_ADMIN)
@@ -48,11 +48,11 @@ def user_of(key: str) -> User | None:
 
 
 def describe(user: User) -> str:
-    """Whom a link signs in, for whoever is about to pass it on."""
+    """Names the person whom a link signs in, as a warning to whoever passes it on."""
     return f"{user.username}, an administrator" if user.is_superuser else user.username
 
 
 def _stamp(user: User) -> str:
-    """Changes whenever the person's sessions end, so that their links end too."""
+    """A value that changes with the password or a forced sign-out, which invalidates the person's links."""
     sign_outs = Account.objects.filter(user=user).values_list("sign_outs", flat=True).first() or 0
     return salted_hmac(_SALT, f"{sign_outs} {user.password}", algorithm="sha256").hexdigest()[:8]

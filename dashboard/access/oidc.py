@@ -16,7 +16,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_GET
 
-from dashboard.access import accounts, claims, destinations, links
+from dashboard.access import accounts, claims, links, next_page
 from dashboard.access.signing_in import BACKEND
 from dashboard.models import Identity
 from history.models import storable
@@ -30,7 +30,7 @@ TIMEOUT = 10
 @require_GET
 def begin(request: HttpRequest) -> HttpResponse:
     provider = _provider()
-    request.session["next"] = destinations.of(request)
+    request.session["next"] = next_page.requested(request)
     callback = request.build_absolute_uri(reverse("sign-in-oidc-callback"))
     try:
         response: HttpResponse = provider.authorize_redirect(request, callback)
@@ -45,13 +45,13 @@ def callback(request: HttpRequest) -> HttpResponse:
     provider = _provider()
     try:
         person = _claims(provider, request)
-    except Exception as error:  # Authlib, its JOSE library and requests each raise their own, and plain ones too
+    except Exception as error:  # Authlib, its JOSE library and requests share no exception class
         return _failed(request, error)
     groups = claims.groups(person)
     user = _account(person, groups)
     if not user.is_active:
         return _back_to_sign_in(request, "Your account is disabled. Ask an administrator of this dashboard.")
-    destination = request.session.pop("next", "")
+    next_path = request.session.pop("next", "")
     login(request, user, BACKEND)
     if groups.problem:  # many providers leave the claim out for someone who is in no group
         level = logging.WARNING if groups.withheld else logging.INFO
@@ -62,7 +62,7 @@ def callback(request: HttpRequest) -> HttpResponse:
             "Single sign-on did not send your groups, so you lack the access that they give. "
             "Ask an administrator of this dashboard: your entry on the People page says what to change.",
         )
-    return destinations.arrive(request, destination)
+    return next_page.redirect_to(request, next_path)
 
 
 def _provider() -> Any:
@@ -105,7 +105,7 @@ def _claims(provider: Any, request: HttpRequest) -> dict[str, Any]:
 
 @transaction.atomic
 def _account(person: Mapping[str, Any], groups: claims.Groups) -> User:
-    """Never matched by name or address: whoever could choose theirs at the provider would take over that account."""
+    """Finds or creates the account by the provider's subject. Matching by name or email would allow takeovers."""
     key = {"issuer": settings.OIDC_ISSUER, "subject": storable(str(person["sub"]))}
     identity = Identity.objects.filter(**key).first()
     if identity is None:
@@ -135,4 +135,4 @@ def _failed(request: HttpRequest, error: Exception) -> HttpResponse:
 
 def _back_to_sign_in(request: HttpRequest, why: str) -> HttpResponse:
     messages.error(request, why)
-    return redirect(destinations.sign_in_path(request.session.get("next") or destinations.of(request)))
+    return redirect(next_page.sign_in_path(request.session.get("next") or next_page.requested(request)))

@@ -1,6 +1,6 @@
 """The one place that decides who sees what.
 
-Every answer is read from the database afresh, so that a principal held by an open WebSocket loses what is withdrawn.
+Nothing is cached, so a withdrawn grant takes effect at once, even on an open WebSocket.
 """
 
 from collections.abc import Set
@@ -18,6 +18,8 @@ Principal = User | AnonymousUser | Token
 
 
 class Place(NamedTuple):
+    """What a grant covers. Either part may be `*`."""
+
     cluster: str
     namespace: str
 
@@ -29,19 +31,19 @@ def visible_jobs(principal: Principal) -> JobQuerySet:
     return jobs_within(places(principal))
 
 
-def jobs_within(reach: Set[Place]) -> JobQuerySet:
+def jobs_within(allowed_places: Set[Place]) -> JobQuerySet:
     jobs = Job.objects.diagnosed()
-    if EVERYWHERE in reach:
+    if EVERYWHERE in allowed_places:
         return jobs
-    allowed = Q(cluster__in=[place.cluster for place in reach if place.namespace == ANY])
-    for cluster in {place.cluster for place in reach}:
-        namespaces = Q(namespace__in=[place.namespace for place in reach if place.cluster == cluster])
+    allowed = Q(cluster__in=[place.cluster for place in allowed_places if place.namespace == ANY])
+    for cluster in {place.cluster for place in allowed_places}:
+        namespaces = Q(namespace__in=[place.namespace for place in allowed_places if place.cluster == cluster])
         allowed |= namespaces if cluster == ANY else namespaces & Q(cluster=cluster)
     return jobs.filter(allowed)
 
 
 def job_or_404(principal: Principal, uid: str) -> Job:
-    """A job that may not be seen is answered like one that does not exist. A watched job goes before its import."""
+    """A job that the principal may not see is a 404, like a missing one. A watched job wins over its imported copy."""
     job = None if "\0" in uid else visible_jobs(principal).filter(uid=uid).order_by("imported", "-id").first()
     if job is None:
         raise Http404("No job that you may see has this UID.")
@@ -52,11 +54,11 @@ def visible_clusters(principal: Principal) -> list[health.ClusterHealth]:
     return clusters_within(places(principal))
 
 
-def clusters_within(reach: Set[Place]) -> list[health.ClusterHealth]:
-    """The watches that serve these places, without the names of other people's namespaces."""
+def clusters_within(allowed_places: Set[Place]) -> list[health.ClusterHealth]:
+    """The health of the watches that cover these places, with other people's namespaces removed."""
     found = []
     for watch in health.clusters():
-        granted = {place.namespace for place in reach if place.cluster in (ANY, watch.cluster)}
+        granted = {place.namespace for place in allowed_places if place.cluster in (ANY, watch.cluster)}
         shared = [namespace for namespace in watch.namespaces if namespace in granted]
         if ANY in granted:
             found.append(watch)
@@ -74,13 +76,14 @@ def is_admin(principal: Principal) -> bool:
 
 
 def reads_as_admin(principal: Principal) -> bool:
-    """Also a token that reads everything, if it is an administrator's or was made on the server for no one."""
+    """True for an administrator, and for an unlimited token that is an administrator's or has no owner."""
     if not isinstance(principal, Token):
         return is_admin(principal)
     return EVERYWHERE in places(principal) and (principal.owner is None or is_admin(principal.owner))
 
 
 def places(principal: Principal) -> set[Place]:
+    """The places that a principal may see. A person's token is limited to what its owner may see."""
     if not isinstance(principal, Token):
         return _of_user(principal.pk) if isinstance(principal, User) else set()
     token = Token.objects.filter(id=principal.id).first()
@@ -106,6 +109,7 @@ def _of_grants(grants: QuerySet[Grant]) -> set[Place]:
 
 
 def _common(ours: set[Place], theirs: set[Place]) -> set[Place]:
+    """The intersection of two sets of places, where `*` matches anything."""
     return {
         Place(*(a if b == ANY else b for a, b in zip(one, other, strict=True)))
         for one in ours

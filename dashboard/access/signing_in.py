@@ -14,7 +14,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse_lazy
 from django.views.decorators.http import require_GET
 
-from dashboard.access import destinations, links
+from dashboard.access import links, next_page
 
 BACKEND = "django.contrib.auth.backends.ModelBackend"
 
@@ -28,11 +28,11 @@ class SignIn(LoginView):
 
     def get(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         response = super().get(request, *args, **kwargs)
-        destinations.remember(request, response)
+        next_page.remember(request, response)
         return response
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
-        return destinations.forget(self.request, super().form_valid(form))
+        return next_page.forget(self.request, super().form_valid(form))
 
 
 class ChangePassword(SuccessMessageMixin, PasswordChangeView):  # type: ignore[type-arg]
@@ -45,7 +45,7 @@ class ChangePassword(SuccessMessageMixin, PasswordChangeView):  # type: ignore[t
 @login_not_required
 @require_GET
 def by_link(request: HttpRequest, key: str) -> HttpResponse:
-    destination = destinations.of(request)
+    next_path = next_page.requested(request)
     if user := links.user_of(key):
         login(request, user, BACKEND)
     elif not request.user.is_authenticated:
@@ -53,13 +53,13 @@ def by_link(request: HttpRequest, key: str) -> HttpResponse:
         messages.error(
             request, f"That sign-in link has expired. {'Start the demo again.' if settings.DEMO else remedy}"
         )
-        return redirect(destinations.sign_in_path(destination))
-    return destinations.arrive(request, destination)
+        return redirect(next_page.sign_in_path(next_path))
+    return next_page.redirect_to(request, next_path)
 
 
 def locked_out(request: HttpRequest, *_: object) -> HttpResponse:
     wait = int(settings.AXES_COOLOFF_TIME.total_seconds())
-    context = {"minutes": wait // 60, "back": destinations.sign_in_path(destinations.of(request))}
+    context = {"minutes": wait // 60, "back": next_page.sign_in_path(next_page.requested(request))}
     response = render(request, "access/locked_out.html", context, status=429)
     response["Retry-After"] = str(wait)
     return response

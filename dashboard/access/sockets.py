@@ -1,4 +1,4 @@
-"""What stands before every WebSocket: our own origin, and a session. Consumers check it again for each message."""
+"""Checks every WebSocket's origin and session. Consumers check the session again for each message."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any

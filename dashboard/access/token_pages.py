@@ -20,7 +20,7 @@ def index(request: HttpRequest) -> HttpResponse:
     assert isinstance(request.user, User)
     form, secret = TokenForm(request.POST if request.method == "POST" else None), ""
     if form.is_valid():
-        try:  # the secret is shown in this answer and not after a redirect, which would have to store it
+        try:  # no redirect on success, as the secret would have to be stored to survive it
             secret = tokens.create(owner=request.user, **form.cleaned_data)
         except IntegrityError:
             name = form.cleaned_data["name"]

@@ -31,9 +31,9 @@ def create(
     corrects: bool = False,
     submission: str | None = None,
 ) -> str:
-    """Returns the secret. With no places it reads everything, or all that its owner may.
+    """Creates a token and returns its secret. With no places, it may read everything that its owner may.
 
-    Raises IntegrityError if `submission` has made a token already.
+    A token with no owner and no places reads everything. Raises IntegrityError if `submission` was used before.
     """
     secret = PREFIX + secrets.token_hex(24)
     token = Token.objects.create(
@@ -52,7 +52,7 @@ def create(
 
 
 def find(secret: str) -> Token | None:
-    """The token, if it is in force."""
+    """The token with this secret, unless it is revoked or expired or its owner is disabled."""
     token = Token.objects.filter(Q(owner=None) | Q(owner__is_active=True), digest=_digest(secret)).first()
     if token is None or token.status != "active":
         return None

@@ -1,0 +1,1 @@
+"""The pages that manage alerts: routes, the delivery log and mutes."""

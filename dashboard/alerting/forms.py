@@ -1,3 +1,5 @@
+"""The form that adds or edits an alert route."""
+
 from typing import Any
 
 from django import forms
@@ -12,7 +14,7 @@ _FIELD_OF = {"url": "webhook", "secret": "secret"}
 
 
 def _secret(label: str = "") -> forms.CharField:
-    """A password field, because those are never filled in again when the form is refused."""
+    """A password field, because Django never writes its value back into the page."""
     return forms.CharField(max_length=1000, label=label, widget=forms.PasswordInput({"autocomplete": "new-password"}))
 
 
@@ -57,7 +59,7 @@ class RouteForm(FilterForm):
         url, secret = (self.cleaned_data.get(name, "") for name in _FIELD_OF.values())
         if not (url or secret) or self.has_error("webhook") or self.has_error("secret"):
             return
-        if self.destination.SECRET and not secret:  # or a stored key could be sent to any address
+        if self.destination.SECRET and not secret:  # otherwise a stored key could be redirected to any address
             self.add_error("secret", "Enter this again, to go with the new URL.")
             return
         stored = _address_of(self.route) if self.route.id else Address(self.destination.DEFAULT_URL)
@@ -68,14 +70,14 @@ class RouteForm(FilterForm):
             if other.id != self.route.id and _address_of(other) == self.address:
                 self.add_error("webhook", f"The route “{other.name}” has this webhook. Widen that one, or use another.")
 
-    def forgive_empty_fields(self) -> None:
-        """A preview needs no name or address."""
+    def ignore_empty_fields(self) -> None:
+        """Removes the errors for an empty name or address, which a preview does not need."""
         for name in ("name", *_FIELD_OF.values()):
             if self.has_error(name, "required") and not self.data.get("kept_secret" if name == "secret" else "kept"):
                 del self.errors[name]
 
     def filters(self) -> dict[str, Any] | None:
-        """None if one of them has a mistake."""
+        """The values of the filter fields, or None if one of them is invalid."""
         if FilterForm.base_fields.keys() & self.errors.keys():
             return None
         return {name: value for name, value in self.cleaned_data.items() if name in FilterForm.base_fields}
@@ -89,9 +91,9 @@ class RouteForm(FilterForm):
             Route.objects.create(type=self.route.type, **values)
             return
         Route.objects.filter(id=self.route.id).update(**values)  # a sender may be writing the other columns
-        # Entering the same webhook again revives a disabled route, but does not cut short a wait that it asked for.
+        # Entering the same webhook again revives a disabled route, but does not end a back-off.
         if address and (routes.why_disabled(self.route) or _address_of(self.route) != address):
-            routes.start_afresh(self.route)
+            routes.reset_health(self.route)
 
 
 def _address_of(route: Route) -> Address | None:

@@ -1,4 +1,4 @@
-"""Whoever may see a job may mute it."""
+"""Muting and unmuting a job's alerts. Anyone who may see the job may do so."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse

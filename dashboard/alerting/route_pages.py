@@ -66,7 +66,7 @@ def edit(request: HttpRequest, id: int | None = None) -> HttpResponse:
         messages.success(request, f"The route “{route.name}” is deleted.")
         return redirect("alerts")
     if "preview" in request.POST:
-        form.forgive_empty_fields()
+        form.ignore_empty_fields()
     elif form.is_valid():
         form.save()
         has_new_webhook = id is not None and form.address

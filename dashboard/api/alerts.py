@@ -1,4 +1,4 @@
-"""What was told of a job, and whether it is muted. Routes are for administrators, so none is named."""
+"""A job's alerts, and whether it is muted. Only administrators may see alert routes, so none is named here."""
 
 from datetime import datetime
 from typing import Any
@@ -14,7 +14,7 @@ MOST = 200
 
 
 class Alert(Struct, kw_only=True):
-    """One alert to one route. `status` is pending, sent, merged (told in another's message), dropped or failed."""
+    """One alert to one route. `status` is pending, sent, merged (into another alert's message), dropped or failed."""
 
     id: int
     kind: str
@@ -32,7 +32,7 @@ class Mute(Struct):
 
 
 class Alerts(Struct):
-    """`alerts` has the latest 200, the newest first."""
+    """A job's mute, if any, and its latest 200 alerts, the newest first."""
 
     mute: Mute | None
     alerts: list[Alert]
@@ -47,7 +47,7 @@ class JobAlerts(Endpoint):
     returns = Alerts
 
     def get(self, request: Request, uid: str) -> Response:
-        """Get a job's alerts, and its mute."""
+        """Get a job's alerts, and whether it is muted."""
         job = self.job()
         mute = models.Mute.objects.filter(subject=models.subject_of(job)).first()
         alerts = [Alert(**fields(row)) for row in outbox.log().filter(job=job).order_by("-id")[:MOST]]

@@ -1,4 +1,4 @@
-"""Who is asking: a bearer token, or a signed-in browser."""
+"""Authentication by bearer token or browser session, with permissions and the rate limit."""
 
 from typing import TYPE_CHECKING
 
@@ -37,9 +37,9 @@ class ReadsOrMayPost(permissions.BasePermission):
     message = "Only a token with the right to post error documents may write."
 
     def has_permission(self, request: Request, view: "APIView") -> bool:
-        asker = principal(request)
+        caller = principal(request)
         reads = request.method in permissions.SAFE_METHODS or request.method not in view.allowed_methods
-        return (reads or asker.posts_documents) if isinstance(asker, Token) else (reads and asker.is_authenticated)
+        return (reads or caller.posts_documents) if isinstance(caller, Token) else (reads and caller.is_authenticated)
 
 
 class RatePerPrincipal(throttling.SimpleRateThrottle):
@@ -47,5 +47,5 @@ class RatePerPrincipal(throttling.SimpleRateThrottle):
         return f"{settings.API_RATE}/minute"
 
     def get_cache_key(self, request: Request, view: "APIView") -> str:
-        asker = principal(request)
-        return f"rate:{'token' if isinstance(asker, Token) else 'user'}:{asker.pk}"
+        caller = principal(request)
+        return f"rate:{'token' if isinstance(caller, Token) else 'user'}:{caller.pk}"

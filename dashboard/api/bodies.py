@@ -1,4 +1,4 @@
-"""Refuses a body past the limit as it arrives. Django would first spool it to disk, whoever sent it."""
+"""Refuses an oversized request body as it arrives. Django would spool it to disk before authenticating anyone."""
 
 import msgspec
 

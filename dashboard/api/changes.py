@@ -21,7 +21,7 @@ class GoodRun(Struct):
 
 
 class Changes(Struct, kw_only=True):
-    """`how_chosen` says in a sentence how the last good run was chosen, or why there is none."""
+    """A job compared with its last good run. `how_chosen` says how that run was chosen, or why there is none."""
 
     last_good_run: GoodRun | None
     chosen_by: Basis | None

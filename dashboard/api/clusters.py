@@ -15,7 +15,7 @@ from ingest.prometheus import status
 
 
 class Stream(Struct):
-    """One list and watch. A `namespace` of null is all of them."""
+    """The watch of one Kubernetes resource. `namespace` is null if it covers all namespaces."""
 
     resource: str
     namespace: str | None
@@ -26,7 +26,7 @@ class Stream(Struct):
 
 
 class LostGap(Struct):
-    """A stretch that the watch missed and could not catch up on. A `namespace` of null is all of them."""
+    """A period that the watch missed and could not catch up on. `namespace` is null if all were affected."""
 
     namespace: str | None
     start: datetime
@@ -34,7 +34,10 @@ class LostGap(Struct):
 
 
 class Cluster(Struct, kw_only=True):
-    """Unless it is `current`, its jobs may have moved on, and `problem` says why. Empty `namespaces` means all."""
+    """A watched cluster. If `current` is false, its jobs may be out of date, and `problem` says why.
+
+    An empty `namespaces` means that all namespaces are watched.
+    """
 
     name: str
     current: bool

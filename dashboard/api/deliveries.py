@@ -1,4 +1,4 @@
-"""Alert routes and the delivery log, for administrators. No webhook is ever given."""
+"""Alert routes and the delivery log, for administrators. Webhook URLs are never returned."""
 
 from typing import Any
 
@@ -15,9 +15,9 @@ from dashboard.api.endpoint import Endpoint
 
 
 class Route(Struct, kw_only=True):
-    """An empty filter matches all. `problem` says why it is disabled, or why its last try failed.
+    """An alert route. An empty filter matches everything. `problem` says why it is disabled or its last try failed.
 
-    `type` names the destination, such as slack. A route is `read_only` if FIRSTFAULT_ROUTES defines it.
+    `type` is slack, webhook, pagerduty or apprise. A route is `read_only` if FIRSTFAULT_ROUTES defines it.
     """
 
     id: int
@@ -64,14 +64,14 @@ def _delivery(row: models.Alert) -> Delivery:
     return Delivery(**alerts.fields(row), route=row.route_id, cluster=row.cluster, job_uid=uid, headline=row.headline)
 
 
-class _ForAdministrators(Endpoint):
+class _AdminEndpoint(Endpoint):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         if not scope.reads_as_admin(principal(request)):
             raise Http404("This is for administrators, and for their tokens that read everything.")
 
 
-class RouteList(_ForAdministrators):
+class RouteList(_AdminEndpoint):
     returns, many = Route, True
 
     def get(self, request: Request) -> Response:
@@ -79,7 +79,7 @@ class RouteList(_ForAdministrators):
         return self.listed(map(_route, routes.current()))
 
 
-class DeliveryList(_ForAdministrators):
+class DeliveryList(_AdminEndpoint):
     returns, many, key, filters = Delivery, True, {"-id": paging.Id}, parameters.Deliveries
 
     def get(self, request: Request) -> Response:

@@ -1,4 +1,4 @@
-"""What every route shares. A route declares its parameters and its answer once, for both the checks and the schema."""
+"""The base class of API routes. A route declares its parameters and response once, for validation and the schema."""
 
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
@@ -24,10 +24,10 @@ class Endpoint(APIView):
     http_method_names = ["get", "head", "post"]
 
     returns: ClassVar[type[Struct] | str]  # a struct, or a media type
-    many: ClassVar[bool] = False  # a list of them, under `results`
-    has_body: ClassVar[bool] = True  # its POST takes one
-    accepts: ClassVar[type[Struct] | None] = None  # that body, if it is JSON
-    key: ClassVar[paging.Key] = {}  # if it is paged, by what
+    many: ClassVar[bool] = False  # the response is a list of `returns`, under `results`
+    has_body: ClassVar[bool] = True  # whether its POST takes a body
+    accepts: ClassVar[type[Struct] | None] = None  # the type of that body, if it is JSON
+    key: ClassVar[paging.Key] = {}  # the columns that it is paged by, if it is paged
     filters: ClassVar[Any] = None  # a FilterSet
 
     @classmethod
@@ -47,8 +47,8 @@ class Endpoint(APIView):
         return scope.job_or_404(principal(self.request), self.kwargs["uid"])
 
     def filtered(self, rows: QuerySet[Any]) -> QuerySet[Any]:
-        asker = principal(self.request)
-        person = (asker.owner or AnonymousUser()) if isinstance(asker, Token) else asker  # for `mine`
+        caller = principal(self.request)
+        person = (caller.owner or AnonymousUser()) if isinstance(caller, Token) else caller  # for `mine`
         found: QuerySet[Any] = self.filters(self.request.query_params, rows, request=SimpleNamespace(user=person)).qs
         return found
 

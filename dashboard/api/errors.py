@@ -38,6 +38,8 @@ class Error(Struct):
 
 
 class Refusal(Exception):
+    """Ends a request with this status and a message for the user."""
+
     def __init__(self, status: int, message: str, parameter: str | None = None) -> None:
         self.status = status
         self.body = Error(Problem(CODES[status], message, parameter))

@@ -22,9 +22,9 @@ MOST_DOCUMENTS = 10_000  # of one job
 
 
 class Log(Struct, kw_only=True):
-    """The masked tail of one container run's log. Where there is none, `missing` says why.
+    """The masked tail of one container run's log. If no log was captured, `missing` says why.
 
-    `ranks` are those that it names, and that its text can be filtered to.
+    `ranks` lists the ranks that appear in it, which its text can be filtered by.
     """
 
     id: int
@@ -102,7 +102,7 @@ class JobLog(Endpoint):
         return parameters.LogText.base_fields
 
     def get(self, request: Request, uid: str, id: int) -> HttpResponse:
-        """Get a log's text. The `line` of a piece of evidence counts its lines from 1."""
+        """Get a log's text. A piece of evidence refers to it by `line`, counted from 1."""
         log = self.job().logs.filter(id=id).first()
         if log is None or log.missing:
             raise Http404(log.missing if log else "This job has no log with that id.")

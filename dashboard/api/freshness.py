@@ -1,4 +1,4 @@
-"""How far a job's verdict can be taken for the present. `firstfault wait` polls this."""
+"""How up to date a job's verdict is. `firstfault wait` polls this."""
 
 from datetime import datetime
 from typing import cast
@@ -20,12 +20,12 @@ from ingest.health import ClusterHealth
 
 
 class Freshness(Struct, kw_only=True):
-    """`now`, `watched_until` and `evidence_at` are by the server's clock.
+    """How up to date a job's verdict is. `now`, `watched_until` and `evidence_at` use the server's clock.
 
-    `watched_until` is how far the watch has got, and `problem` says why it is behind.
+    `watched_until` is the time up to which the watch is current, and `problem` says why it is behind.
     `evidence_at` is when the latest object, log or error document of a finished job was stored.
-    `diagnosed` is whether the verdict rests on all that is stored.
-    `deleted_at` is when the job's object was deleted, and `replaced` whether a newer one has its name.
+    `diagnosed` is true if the verdict takes all stored evidence into account.
+    `deleted_at` is when the job's object was deleted, and `replaced` is true if a newer job has its name.
     """
 
     state: State
@@ -43,7 +43,7 @@ class JobFreshness(Endpoint):
 
     def get(self, request: Request, uid: str) -> Response:
         """Get how up to date a job's verdict is. A verdict that is fetched afterwards is at least as new."""
-        # The watch is read first, so that all that it had stored by then is in the job.
+        # Read the watch before the job, so that the job includes everything stored up to `watched_until`.
         now, watches = timezone.now(), scope.visible_clusters(principal(request))
         job = self.job()
         watches = _watches_of(job, watches)
@@ -63,14 +63,14 @@ class JobFreshness(Endpoint):
 
 
 def _watches_of(job: Job, watches: list[ClusterHealth]) -> list[ClusterHealth]:
-    """Its own watch. For a job that has none, those that could bring a newer job of its name."""
+    """The job's own watch. If it has none, the watches that could find a newer job with its name."""
     covering = [watch for watch in watches if not watch.namespaces or job.namespace in watch.namespaces]
     own = [watch for watch in covering if watch.cluster == job.cluster and not job.imported]
     return own or [watch for watch in covering if watch.heard_at]
 
 
 def _is_diagnosed(job: Job) -> bool:
-    """An outbreak is evidence too. Grouping may add that at any moment, so the versions are read after it."""
+    """Joining an outbreak also changes a verdict, and can happen at any moment, so the versions are read again last."""
     if job.diagnosed_version < job.facts_version or outbreaks.ungrouped(job.id).exists():
         return False
     return Job.objects.filter(id=job.id, diagnosed_version__gte=F("facts_version")).exists()
@@ -94,6 +94,6 @@ def _deleted_at(job: Job) -> datetime | None:
 
 
 def _is_replaced(job: Job) -> bool:
-    """The newer job counts before its first verdict, when no list shows it yet."""
+    """Whether a newer job has this name, even one that has no verdict yet and so is in no list."""
     namesakes = Job.objects.filter(cluster=job.cluster, namespace=job.namespace, name=job.name, kind=job.kind)
     return namesakes.filter(imported=False, id__gt=job.id, created_at__gte=job.created_at).exists()

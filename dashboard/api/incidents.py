@@ -31,9 +31,9 @@ class JobRef(Struct):
 
 
 class IncidentRow(Struct, kw_only=True):
-    """An incident's first failure. `id` is as in its job's `incidents`, and `actor` is who removed the pod.
+    """An incident's first failure. `id` matches the job's `incidents`, and `actor` is who removed the pod.
 
-    `rank`, `local_rank`, `gpu`, `location`, `details` and `correction` are as in its `first_failure`.
+    `rank`, `local_rank`, `gpu`, `location`, `details` and `correction` mean the same as in a job's `first_failure`.
     """
 
     id: str

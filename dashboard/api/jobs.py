@@ -38,11 +38,11 @@ from ingest.files import exporting
 
 
 class Job(Verdict, kw_only=True):
-    """A job as `explain --json` prints it, and what only a server knows.
+    """A job as `explain --json` prints it, plus the fields that only a server knows.
 
-    `suspect_nodes` are the nodes that are suspect now, of those on which one of its incidents began.
+    `suspect_nodes` lists the currently suspect nodes on which one of its incidents began.
     `documents_problem` says why some of its error documents may be missing.
-    `error_notes` are the notes on its incidents' errors.
+    `error_notes` has people's notes on the errors of its incidents.
     """
 
     suspect_nodes: list[str]
@@ -117,7 +117,7 @@ def row(request: Request, job: models.Job) -> JobRow:
 
 
 def detail(job: models.Job, request: Request | None = None) -> Job:
-    """With no request it is for an alert's webhook, which grants do not limit."""
+    """The job as the API returns it. An alert's webhook calls this with no request."""
     nodes = [each.node for each in suspects.of_job(job)]
     more: dict[str, Any] = {"suspect_nodes": nodes, "documents_problem": polling.problem(job) or None}
     verdict = job.saved.verdict

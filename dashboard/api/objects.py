@@ -43,7 +43,7 @@ class ContainerRun(Struct):
 
 
 class Pod(Struct, kw_only=True):
-    """`conditions` holds every change that was seen, the oldest first."""
+    """A pod of the job. `conditions` holds every change that was seen, the oldest first."""
 
     name: str
     uid: str
@@ -67,7 +67,7 @@ class NodeState(Struct):
 
 
 class Node(Struct):
-    """`states` and `conditions` hold every change that was seen, the oldest first."""
+    """A node that the job ran on. `states` and `conditions` hold every change that was seen, the oldest first."""
 
     name: str
     deleted_at: datetime | None
@@ -76,7 +76,7 @@ class Node(Struct):
 
 
 class Event(Struct, kw_only=True):
-    """`kind` and `name` are those of the object that it is about."""
+    """A Kubernetes event. `kind` and `name` identify the object that it is about."""
 
     kind: str
     name: str
@@ -134,7 +134,7 @@ def _event(event: facts.EventFact) -> Event:
     )
 
 
-def _shaped(rows: list[Fact]) -> Iterator[Struct]:
+def _as_structs(rows: list[Fact]) -> Iterator[Struct]:
     for row in rows:
         match fact := row.fact:
             case facts.PodFact():
@@ -145,7 +145,7 @@ def _shaped(rows: list[Fact]) -> Iterator[Struct]:
                 yield _event(fact)
 
 
-def _with_its_nodes(job: Job, *types: str) -> QuerySet[Fact]:
+def _job_and_node_facts(job: Job, *types: str) -> QuerySet[Fact]:
     of_nodes = list(reading.node_rows(job).filter(type__in=types).values_list("id", flat=True))
     return Fact.objects.filter(Q(job=job, type__in=types) | Q(id__in=of_nodes))
 
@@ -155,7 +155,7 @@ class JobPods(Endpoint):
 
     def get(self, request: Request, uid: str) -> Response:
         """List every pod that a job has had, with each container's runs and exits."""
-        return self.paged(self.job().facts.filter(type=Fact.Type.POD), _shaped)
+        return self.paged(self.job().facts.filter(type=Fact.Type.POD), _as_structs)
 
 
 class JobNodes(Endpoint):
@@ -163,7 +163,7 @@ class JobNodes(Endpoint):
 
     def get(self, request: Request, uid: str) -> Response:
         """List the nodes that a job ran on."""
-        return self.paged(_with_its_nodes(self.job(), Fact.Type.NODE), _shaped)
+        return self.paged(_job_and_node_facts(self.job(), Fact.Type.NODE), _as_structs)
 
 
 class JobEvents(Endpoint):
@@ -171,4 +171,4 @@ class JobEvents(Endpoint):
 
     def get(self, request: Request, uid: str) -> Response:
         """List the events of a job, its pods and their nodes, in the order that they were stored."""
-        return self.paged(_with_its_nodes(self.job(), Fact.Type.EVENT, Fact.Type.NODE_EVENT), _shaped)
+        return self.paged(_job_and_node_facts(self.job(), Fact.Type.EVENT, Fact.Type.NODE_EVENT), _as_structs)

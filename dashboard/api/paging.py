@@ -1,6 +1,6 @@
-"""Cursor paging on a key that is unique and never changes, so that writes neither repeat nor hide a row.
+"""Cursor paging on a unique key that never changes, so that concurrent writes neither repeat nor hide a row.
 
-Django REST framework's own cursor breaks ties by offset, and Kubernetes' whole seconds tie all the time.
+Django REST framework's cursor breaks ties by offset, and Kubernetes' whole-second timestamps tie all the time.
 """
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode

@@ -16,15 +16,19 @@ PAGE_SIZE, LARGEST_PAGE = 50, 200
 
 class Paging(forms.Form):
     limit = forms.IntegerField(
-        required=False, min_value=1, max_value=LARGEST_PAGE, help_text=f"Results a page; {PAGE_SIZE} by default."
+        required=False, min_value=1, max_value=LARGEST_PAGE, help_text=f"Results per page; {PAGE_SIZE} by default."
     )
-    cursor = forms.CharField(required=False, max_length=1000, help_text="As in `next` of the page before.")
+    cursor = forms.CharField(
+        required=False, max_length=1000, help_text="The cursor from the previous page's `next` URL."
+    )
 
 
 class Jobs(JobFilter):
-    run_id = filters.CharFilter(help_text="The attempts of one run.")
+    run_id = filters.CharFilter(help_text="Only the attempts of this run.")
     updated_since = MomentFilter(
-        field_name="updated_at", lookup_expr="gte", help_text="Jobs that changed at this time or age, or later."
+        field_name="updated_at",
+        lookup_expr="gte",
+        help_text="Jobs that changed since this time, or within an age such as 24h.",
     )
 
 
@@ -40,7 +44,7 @@ class Incidents(filters.FilterSet):  # type: ignore[misc]
     blame = any_of(get_args(Blame))
     actor = filters.CharFilter(help_text="Who removed the pod.")
     node = filters.CharFilter()
-    fingerprint = filters.CharFilter(help_text="The incidents with one and the same error.")
+    fingerprint = filters.CharFilter(help_text="Only the incidents whose error has this fingerprint.")
     corrected = filters.BooleanFilter(method="_corrected", help_text="Whether a person has corrected it.")
     since = MomentFilter(field_name="at", lookup_expr="gte", help_text="A time, or an age such as 24h.")
     until = MomentFilter(field_name="at", lookup_expr="lte", help_text="A time, or an age such as 24h.")
@@ -60,7 +64,7 @@ class LogText(forms.Form):
         required=False,
         min_value=0,
         max_value=999_999_999,
-        help_text="Only the lines of this rank, each after its number in the whole log and a colon.",
+        help_text="Only this rank's lines. Each is prefixed with its line number in the whole log and a colon.",
     )
 
 
@@ -74,7 +78,7 @@ class NewDocument(forms.Form):
         r"^[A-Za-z0-9][A-Za-z0-9._-]*$",
         required=False,
         max_length=200,
-        help_text="The file's name, such as error.pb or error.json. Without it, the content tells the format.",
+        help_text="The file's name, such as error.pb or error.json. Without it, the format is detected.",
     )
     pod = forms.RegexField(
         r"^[a-z0-9][a-z0-9.-]*$", required=False, max_length=253, help_text="The name of the pod that wrote it."
@@ -82,7 +86,7 @@ class NewDocument(forms.Form):
 
 
 def read(query: QueryDict, fields: dict[str, forms.Field]) -> dict[str, Any]:
-    """Django's forms pass over unknown names, repeats, empty values and a misspelt `true`. We refuse them."""
+    """Validates a query. Unlike Django's forms, it refuses unknown names, repeats, empty values and bad booleans."""
     values = {}
     for name, given in query.lists():
         if (field := fields.get(name)) is None:

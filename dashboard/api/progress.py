@@ -13,7 +13,7 @@ from history.progress import series_of
 
 
 class StepSample(Struct, kw_only=True):
-    """`loss` is null where none was logged, and also where `loss_not_finite` says that it was NaN or infinite."""
+    """One logged step. `loss` is null if none was logged, or if it was NaN or infinite (see `loss_not_finite`)."""
 
     at: datetime | None
     step: int
@@ -30,9 +30,9 @@ class SavedCheckpoint(Struct, kw_only=True):
 
 
 class TrainingStart(Struct, kw_only=True):
-    """One start of training. `resumed_from` is 0 from scratch, and null where the log does not show it.
+    """One start of training. `resumed_from` is 0 for a start from scratch, and null if the log does not show it.
 
-    If `approximate`, the log counts within epochs, and its steps are not the trainer's own.
+    If `approximate` is true, the log counts steps within each epoch, so these are not the trainer's own step numbers.
     """
 
     pod: str

@@ -1,4 +1,4 @@
-"""The schema as the server serves it, and the answer to a route that is not in it."""
+"""Serves the OpenAPI schema, and answers requests for unknown routes."""
 
 from functools import cache
 from typing import Any, NoReturn

@@ -17,7 +17,7 @@ from history.models import JobQuerySet
 
 
 class RunDetail(Struct, kw_only=True):
-    """`attempts` has the oldest first, and `state` is that of the last. `goodput` sums those that have one."""
+    """A run and its attempts, the oldest first. `state` is the last attempt's, and `goodput` is summed over all."""
 
     id: str
     system: str

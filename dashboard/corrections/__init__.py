@@ -1,1 +1,1 @@
-"""What people tell firstfault: corrections of verdicts, and notes on errors."""
+"""Pages and API routes for people's corrections of verdicts, and their notes on errors."""

@@ -25,7 +25,7 @@ Body = TypeVar("Body")
 
 
 class NewCorrection(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    """`incident` is an incident's `id`. `pod` is a pod's name, or null if no single pod is at fault."""
+    """A correction. `incident` is an incident's `id`. `pod` is a pod's name, or null if no single pod is at fault."""
 
     incident: str
     pod: str | None
@@ -41,9 +41,9 @@ class ReadsOrMayCorrect(BasePermission):
     message = "This token may only read. Make one that may correct verdicts and write notes, as with --correct."
 
     def has_permission(self, request: Request, view: APIView) -> bool:
-        asker = principal(request)
+        caller = principal(request)
         reads = request.method in SAFE_METHODS or request.method not in view.allowed_methods
-        return (reads or asker.corrects) if isinstance(asker, Token) else asker.is_authenticated
+        return (reads or caller.corrects) if isinstance(caller, Token) else caller.is_authenticated
 
 
 class Writable(Endpoint):
@@ -64,7 +64,7 @@ class JobCorrections(Writable):
     returns, many, accepts = Correction, True, NewCorrection
 
     def get(self, request: Request, uid: str) -> Response:
-        """List a job's corrections, also those whose incident is no longer listed."""
+        """List a job's corrections, including those whose incident is no longer listed."""
         return self.listed(self.job().saved.verdict.corrections)
 
     def post(self, request: Request, uid: str) -> Response:

@@ -1,4 +1,4 @@
-"""Checks a correction, whether it comes from the page or the API. Whoever may see a job may correct it."""
+"""Validates and saves a correction from the page or the API. Anyone who may see a job may correct it."""
 
 from dashboard.access.scope import Principal
 from dashboard.api.errors import Refusal, bad_parameter

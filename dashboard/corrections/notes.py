@@ -1,4 +1,4 @@
-"""Notes on an error. One shows on a job only while its writer may see that job, so grants are read each time."""
+"""Notes on errors. A note shows on a job only while its writer may see that job, so grants are checked each time."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -21,12 +21,12 @@ from diagnosis.masking import mask
 from diagnosis.shortening import one_line
 from history.models import Incident, Job
 
-MOST_SHOWN = 5  # on one error, the latest
+MOST_SHOWN = 5  # the latest notes on one error
 _BATCH = 400
 
 
 class Note(Struct, kw_only=True):
-    """What someone wrote on the error with this `fingerprint`."""
+    """A note that someone wrote on the error with this `fingerprint`."""
 
     id: int
     fingerprint: str
@@ -48,7 +48,7 @@ class Error(Protocol):
 
 
 class Notes:
-    """Those on some errors. With none, it costs one query."""
+    """Loads the notes on several errors at once. If there are none, it costs only one query."""
 
     def __init__(self, errors: Iterable[Error]) -> None:
         keys = sorted({key for error in errors for key in _keys(error)})
@@ -59,15 +59,15 @@ class Notes:
             for row in rows.select_related("user", "token"):
                 self._rows[row.fingerprint].add(row)
                 self._rows[row.wording].add(row)
-        self._reach_of = cache(scope.places)
+        self._places_of = cache(scope.places)
 
     def exist_on(self, error: Error) -> bool:
         return any(key in self._rows for key in _keys(error))
 
     def on(self, error: Error, places: Iterable[Place]) -> list[Note]:
-        """`places` are where the error came, of those that the reader may see."""
+        """The notes to show for an error. `places` are where it occurred, limited to what the reader may see."""
         rows, places = {row for key in _keys(error) for row in self._rows.get(key, ())}, list(places)
-        shown = (row for row in rows if any(_covers(self._reach_of(_writer(row)), place) for place in places))
+        shown = (row for row in rows if any(_covers(self._places_of(_writer(row)), place) for place in places))
         latest = sorted(shown, key=lambda row: (row.written_at, row.id), reverse=True)[:MOST_SHOWN]
         return [_note(row, error.fingerprint) for row in latest]
 
@@ -88,7 +88,7 @@ def across(jobs: QuerySet[Job], errors: Sequence[Error]) -> list[list[Note]]:
 
 
 def example(principal: Principal, fingerprint: str) -> Incident:
-    """An error that the principal has not seen is answered like one that does not exist."""
+    """The latest visible incident with this error. If the principal may see none, it is a 404."""
     seen = Incident.objects.filter(job__in=scope.visible_jobs(principal))
     found = seen.filter(fingerprint=fingerprint).order_by("-at").first() if fingerprint.isalnum() else None
     if found is None:
@@ -115,7 +115,7 @@ def write(principal: Principal, error: Error, text: str) -> Note:
 
 
 def removable(principal: Principal) -> QuerySet[ErrorNote]:
-    """An administrator may remove any note, and a person also those of their tokens."""
+    """The notes that a principal may remove: their own and their tokens', or any for an administrator."""
     if isinstance(principal, Token):
         return ErrorNote.objects.filter(token=principal)
     theirs = Q() if scope.is_admin(principal) else Q(user=principal.pk) | Q(token__owner=principal.pk)
@@ -123,7 +123,7 @@ def removable(principal: Principal) -> QuerySet[ErrorNote]:
 
 
 def mask_again() -> int:
-    """For what an older firstfault wrote. Notes are few, so all are read and their rows need no version."""
+    """Applies today's masking rules to what older versions wrote. Notes are few, so all of them are read."""
     for id, text in ErrorNote.objects.values_list("id", "text"):
         if (masked := mask(text)) != text:
             ErrorNote.objects.filter(id=id, text=text).update(text=masked)
@@ -153,8 +153,8 @@ def _places(jobs: QuerySet[Job], error: Error) -> list[Place]:
     return [Place(*row) for row in hit.values_list("job__cluster", "job__namespace").distinct()]
 
 
-def _covers(reach: set[Place], place: Place) -> bool:
-    return any(each.cluster in (ANY, place.cluster) and each.namespace in (ANY, place.namespace) for each in reach)
+def _covers(granted: set[Place], place: Place) -> bool:
+    return any(each.cluster in (ANY, place.cluster) and each.namespace in (ANY, place.namespace) for each in granted)
 
 
 def _note(row: ErrorNote, fingerprint: str) -> Note:

@@ -1,4 +1,4 @@
-"""The forms. Each has a page of its own that is never redrawn, so no live update can wipe what was typed."""
+"""The correction and note forms. Each has its own page with no live updates, which could wipe what was typed."""
 
 from collections import defaultdict
 
@@ -29,7 +29,7 @@ class NoteField(forms.CharField):
         super().__init__(label=label, help_text=help_text, required=required, max_length=LONGEST_NOTE, widget=widget)
 
     def to_python(self, value: object) -> str:
-        """A browser counts a line break as one character, and sends two."""
+        """Normalises line breaks: a browser counts one as a single character for `maxlength`, but sends two."""
         return (super().to_python(value) or "").replace("\r\n", "\n")
 
 
@@ -67,7 +67,7 @@ def correct(request: HttpRequest, uid: str) -> HttpResponse:
     if (incident := current.incident(asked)) is None:
         messages.error(request, "This job has no incident to correct.")
         return redirect("job", uid=job.uid)
-    form = CorrectionForm(request.POST if request.method == "POST" else None, initial=_as_it_stands(incident))
+    form = CorrectionForm(request.POST if request.method == "POST" else None, initial=_initial_values(incident))
     form.offer(pods_for(incident, current.timeline))
     if form.is_valid():
         pod, category, note = (form.cleaned_data[name] for name in ("pod", "category", "note"))
@@ -83,7 +83,7 @@ def correct(request: HttpRequest, uid: str) -> HttpResponse:
     return render(request, "corrections/correct.html", context, status=400 if form.errors else 200)
 
 
-def _as_it_stands(incident: Incident) -> dict[str, str]:
+def _initial_values(incident: Incident) -> dict[str, str]:
     failure = incident.first_failure
     return {
         "pod": failure.pod or "",
@@ -95,7 +95,9 @@ def _as_it_stands(incident: Incident) -> dict[str, str]:
 @require_POST
 def undo(request: HttpRequest, uid: str, key: str) -> HttpResponse:
     job = scope.job_or_404(request.user, uid)
-    corrected = {word.id: each.id for each in saved(job).verdict.incidents if (word := each.first_failure.correction)}
+    corrected = {
+        correction.id: each.id for each in saved(job).verdict.incidents if (correction := each.first_failure.correction)
+    }
     query = {"incident": corrected[key]} if key in corrected else {}
     if corrections.undo(job, key):
         messages.success(request, "The correction is undone.")
@@ -141,7 +143,7 @@ def remove_note(request: HttpRequest, fingerprint: str, id: int) -> HttpResponse
 
 
 def _back(request: HttpRequest, fingerprint: str) -> str:
-    """To the job from which the person came, or else to the error's page."""
+    """The path to return to: the job that the person came from, or else the error's page."""
     if uid := request.GET.get("job"):
         job = scope.job_or_404(request.user, uid)
         incident = job.incidents.filter(fingerprint=fingerprint).order_by("at").last()

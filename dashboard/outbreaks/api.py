@@ -21,11 +21,11 @@ from history.outbreaks import reading
 
 
 class OutbreakRow(Description, kw_only=True):
-    """Several jobs that failed close together, of one cause. All of it comes from the jobs that you may see.
+    """Several jobs that failed close together from one cause. Every field is computed from the jobs that you may see.
 
-    `name` is that of the host, node, pool, zone, volume or image. `category` is the commonest, and `message` is of its
-    earliest failure. `last_at` is the latest failure. `ended_at` is null until 20 minutes have passed without another,
-    and then equals it.
+    `name` is the name of the host, node, pool, zone, volume or image. `category` is the most common category, and
+    `message` comes from its earliest failure. `last_at` is the time of the latest failure. `ended_at` is null until 20
+    minutes pass with no new failure, and then equals `last_at`.
     """
 
     id: str
@@ -35,11 +35,11 @@ class OutbreakRow(Description, kw_only=True):
 
 
 class Parameters(filters.FilterSet):  # type: ignore[misc]
-    """They choose outbreaks by their failures, and change no figure."""
+    """Selects outbreaks by their failures. An outbreak's figures still count all of its visible jobs."""
 
     cluster = filters.CharFilter(field_name="job__cluster")
-    namespace = filters.CharFilter(field_name="job__namespace", help_text="Those that struck a job there.")
-    job = filters.CharFilter(field_name="job__uid", help_text="Those that struck the job with this UID.")
+    namespace = filters.CharFilter(field_name="job__namespace", help_text="Outbreaks that hit a job in this namespace.")
+    job = filters.CharFilter(field_name="job__uid", help_text="Outbreaks that hit the job with this UID.")
     since = MomentFilter(method="by_time", field_name="at__gte", help_text="A time, or an age such as 24h.")
     until = MomentFilter(method="by_time", field_name="at__lte", help_text="A time, or an age such as 24h.")
 
@@ -50,8 +50,8 @@ class Parameters(filters.FilterSet):  # type: ignore[misc]
 def _row(request: Request, seen: reading.Seen) -> OutbreakRow:
     outbreak = seen.outbreak
     url = request.build_absolute_uri(reverse("outbreak", args=[outbreak.id]))
-    said = asdict(seen.description)
-    return OutbreakRow(id=outbreak.id, url=url, cluster=outbreak.cluster, imported=outbreak.imported, **said)
+    fields = asdict(seen.description)
+    return OutbreakRow(id=outbreak.id, url=url, cluster=outbreak.cluster, imported=outbreak.imported, **fields)
 
 
 class OutbreakList(Endpoint):
@@ -73,7 +73,7 @@ class OneOutbreak(Endpoint):
     returns = OutbreakRow
 
     def get(self, request: Request, outbreak_id: str) -> Response:
-        """Get an outbreak. If it has been merged into another, that is given."""
+        """Get an outbreak. If it has been merged into another, that one is returned."""
         return Response(_row(request, outbreak_or_404(outbreak_id, self.jobs())))
 
 

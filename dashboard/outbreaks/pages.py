@@ -18,7 +18,7 @@ OUTBREAKS_A_PAGE, JOBS_A_PAGE = 25, 50
 MOST_NAMED = 8
 
 
-class Struck(NamedTuple):
+class AffectedJob(NamedTuple):
     job: Job
     first: Failure
     incidents: int
@@ -47,14 +47,14 @@ def outbreak(request: HttpRequest, outbreak_id: str) -> HttpResponse:
     for failure in sorted(seen.failures, key=lambda each: (each.at, each.id)):
         by_job[failure.job].append(failure)
     page = Paginator(list(by_job), JOBS_A_PAGE).get_page(request.GET.get("page"))
-    struck = visible.filter(id__in=seen.outbreak.failures.values("job"))
-    shown = {job.uid: job for job in struck.filter(uid__in=list(page)).defer("search", "digest_data")}
-    sizes = list(struck.values_list("namespace", "gpus"))
+    affected = visible.filter(id__in=seen.outbreak.failures.values("job"))
+    shown = {job.uid: job for job in affected.filter(uid__in=list(page)).defer("search", "digest_data")}
+    sizes = list(affected.values_list("namespace", "gpus"))
     context = {
         "outbreak": seen.outbreak,
         "about": seen.description,
         "page": page,
-        "rows": [Struck(shown[uid], by_job[uid][0], len(by_job[uid])) for uid in page if uid in shown],
+        "rows": [AffectedJob(shown[uid], by_job[uid][0], len(by_job[uid])) for uid in page if uid in shown],
         "gpus": sum(gpus for _, gpus in sizes),
         "namespaces": Counter(namespace for namespace, _ in sizes).most_common(),
         "most_named": MOST_NAMED,

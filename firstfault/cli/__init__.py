@@ -10,15 +10,15 @@ COMMANDS = {
     "serve": "watch a cluster and serve the dashboard",
     "demo": "replay recorded failures in the dashboard, with no cluster",
     "explain": "say which pod failed first and why, from files, a live job or a server",
-    "wait": "wait for a job to end, and say by the exit code whether to retry it",
-    "jobs": "list the jobs that a server knows",
+    "wait": "wait for a job to end; the exit code says whether to retry it",
+    "jobs": "list the jobs on a server",
     "rules": "list the rules and log signatures that verdicts are made of",
     "import": "add recordings to the stored history",
     "export": "write a stored job as a recording",
     "token": "create, list and revoke API tokens",
     "user": "create accounts and grant access",
-    "doctor": "check the installation, and say what to mend",
-    "compact": "rewrite the SQLite file without its free pages",
+    "doctor": "check the installation, and say what to fix",
+    "compact": "shrink the SQLite file by rewriting it without its free pages",
     "manage": "run one of Django's own commands",
 }
 KUBECTL_COMMANDS = ("explain", "wait", "jobs")
@@ -29,7 +29,7 @@ class CommandError(Exception):
 
 
 def set_up_django(*, check: bool = True) -> None:
-    """Not done on import: `explain` needs no Django and no data folder, and must start quickly."""
+    """Called by the commands that need it. `explain` needs no Django or data folder, and must start quickly."""
     import django
     from django.core.exceptions import ImproperlyConfigured
 
@@ -45,7 +45,7 @@ def set_up_django(*, check: bool = True) -> None:
 
 
 def set_up_site() -> None:
-    """For a command that needs no Django, whose settings do this for the others."""
+    """Loads the site file for a command that runs without Django. For the others, the settings load it."""
     from firstfault import site_setting
 
     try:
@@ -69,7 +69,7 @@ def main(argv: Sequence[str] | None = None, *, as_kubectl: bool = False) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except Exception as error:
-        from history.disk import DiskFull  # not above, since it loads Django
+        from history.disk import DiskFull  # imported late because it loads Django
 
         if not isinstance(error, DiskFull):
             raise

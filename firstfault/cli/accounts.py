@@ -29,7 +29,7 @@ def read_grants(words: list[str]) -> list["Place"]:
         places = grants.parse(" ".join(words))
     except ValidationError as error:
         raise CommandError(error.message) from None
-    if words and not places:  # as from an unset shell variable; no grant at all would mean everything
+    if words and not places:  # probably an unset shell variable; no grants would mean everything
         raise CommandError(f"A grant cannot be empty. Write {GRANT_HELP}.")
     return places
 

@@ -1,4 +1,4 @@
-"""The flags that choose what to watch. Settings, and the Celery processes that we start, read them as environment."""
+"""The flags that choose what to watch. They become environment variables, for the settings and Celery processes."""
 
 import argparse
 import os
@@ -9,14 +9,18 @@ from firstfault.cli import CommandError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--kubeconfig", metavar="FILE", help="default: KUBECONFIG, ~/.kube/config, or this pod's account"
+        "--kubeconfig",
+        metavar="FILE",
+        help="the kubeconfig file (default: KUBECONFIG, ~/.kube/config, or this pod's service account)",
     )
-    parser.add_argument("--context", help="default: the current one")
-    parser.add_argument("-n", "--namespace", action="append", default=[], help="may be repeated; default: all")
+    parser.add_argument("--context", help="the kube context to watch (default: the current one)")
+    parser.add_argument(
+        "-n", "--namespace", action="append", default=[], help="a namespace to watch; may be repeated (default: all)"
+    )
 
 
 def choose(arguments: argparse.Namespace) -> bool:
-    """Returns whether the flags or FIRSTFAULT_CLUSTERS say what to watch."""
+    """Applies the flags. Returns whether they or FIRSTFAULT_CLUSTERS say what to watch."""
     listed = os.environ.get("FIRSTFAULT_CLUSTERS") or os.environ.get("FIRSTFAULT_CLUSTERS_FILE")
     if listed and (arguments.context or arguments.namespace):
         raise CommandError("FIRSTFAULT_CLUSTERS is set: give contexts and namespaces there, not as flags.")

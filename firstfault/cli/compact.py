@@ -14,12 +14,12 @@ from pathlib import Path
 from firstfault.cli import CommandError, set_up_django, terminal
 from firstfault.cli.database import lock_home
 
-MARGIN = 1.02  # for the pages that say where the others are
+MARGIN = 1.02  # for the pointer-map pages that auto_vacuum adds
 IN_USE = "The database is in use. Stop the server, and run this again."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It takes none."""
+    """This command has no arguments."""
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -47,10 +47,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def compact(file: Path) -> None:
     copy = file.with_name(f"{file.name}.compacted")
-    copy.unlink(missing_ok=True)  # of a run that was killed
+    copy.unlink(missing_ok=True)  # left by a run that was killed
     try:
         with closing(sqlite3.connect(file, timeout=1, isolation_level=None)) as database:
-            database.execute("PRAGMA locking_mode = EXCLUSIVE")  # kept until it closes
+            database.execute("PRAGMA locking_mode = EXCLUSIVE")  # held until the connection closes
             database.execute("PRAGMA journal_mode = DELETE")  # so that no WAL is left to be applied to the copy
             _check_room(database, file.parent)
             _create_like(file, copy)
@@ -76,7 +76,7 @@ def _check_room(database: sqlite3.Connection, folder: Path) -> None:
 
 
 def _create_like(model: Path, new: Path) -> None:
-    """Root may be compacting another user's file."""
+    """Creates an empty file with the mode and owner of `model`, as root may be compacting another user's file."""
     status = model.stat()
     new.touch(mode=status.st_mode & 0o777)
     if os.geteuid() == 0:

@@ -37,5 +37,5 @@ def open_database() -> None:
 
 
 def lock_home(folder: Path, mode: int) -> None:
-    """Until this process ends. All share it but `firstfault compact`, which replaces the file that they would write."""
+    """Locks the data folder until this process ends. `compact` replaces the database, so it locks exclusively."""
     fcntl.flock(os.open(folder, os.O_RDONLY), mode)

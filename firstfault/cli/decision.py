@@ -1,4 +1,4 @@
-"""What a script should do about a job that has ended, and how long its verdict may still change. Both are pure."""
+"""Pure functions for `wait`: what a script should do about an ended job, and how long its verdict may still change."""
 
 import re
 from enum import IntEnum
@@ -45,7 +45,7 @@ def decide(verdict: Verdict) -> Decision:
 
 
 def settling_seconds(verdict: Verdict) -> float:
-    """How long after the job's last evidence something may yet arrive that changes the decision."""
+    """How long to wait after the job's last evidence for something that could change the decision."""
     action, failure = decide(verdict).action, verdict.latest_failure
     if verdict.state != "failed" or action == Action.RETRY or (failure and failure.correction):
         return EVIDENCE_DUE
@@ -57,13 +57,13 @@ def settling_seconds(verdict: Verdict) -> float:
 
 
 def _had_recovered(verdict: Verdict) -> bool:
-    """Monday's drain is not why the job died on Thursday."""
+    """Whether the job ran on long after its last incident, which then does not explain why it failed."""
     recovered = verdict.incidents[-1].recovered_at if verdict.incidents else None
     return bool(recovered and verdict.ended_at and (verdict.ended_at - recovered).total_seconds() > LONGEST_STOP)
 
 
 def _may_be_a_broken_device(failure: FirstFailure) -> bool:
-    """A collective times out minutes after the fault, by when the node has reported it."""
+    """Whether a node report may still follow. A collective times out so late that any report has already come."""
     return failure.category not in ("gpu_oom", "collective_timeout") and bool(_DEVICE_ERROR.search(failure.message))
 
 

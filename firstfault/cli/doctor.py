@@ -1,4 +1,4 @@
-"""`firstfault doctor`."""
+"""`firstfault doctor`: runs the checks in `firstfault.doctor`, and prints their results."""
 
 import argparse
 from collections import Counter
@@ -19,12 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     clusters.choose(arguments)
     try:
-        set_up_django(check=False)  # those mistakes are listed with the rest
+        set_up_django(check=False)  # mistakes in the settings are reported as results instead
     except CommandError as error:
         show(paint("Settings", "bold"))
         _print(fault(str(error), "Nothing else can be checked until this is mended."))
         return 1
-    from firstfault.doctor.examining import sections
+    from firstfault.doctor.sections import sections
 
     counts: Counter[Level] = Counter()
     for title, results in sections():

@@ -1,4 +1,4 @@
-"""`firstfault explain`: the verdict, with no database. It needs no server, and asks one if one is named."""
+"""`firstfault explain`: prints verdicts with no database, from files, a live job or a server."""
 
 import argparse
 import os
@@ -18,36 +18,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths",
         nargs="+",
         metavar="PATH",
-        help="a recording, logs, a log tool's export, or what `kubectl get` or `describe` printed; "
+        help="a recording, logs, a log tool's export, or the output of `kubectl get` or `describe`; "
         "- for standard input; or a live job, as in pytorchjob/NAME",
     )
     parser.add_argument("--json", action="store_true", help="print the verdicts as the REST API does")
     live = parser.add_argument_group("for a live job")
-    live.add_argument("-n", "--namespace", metavar="NS", help="default: that of the context")
-    live.add_argument("--kubeconfig", default="", metavar="FILE", help="default: KUBECONFIG, or ~/.kube/config")
-    live.add_argument("--context", default="", metavar="NAME", help="default: the current one")
+    live.add_argument("-n", "--namespace", metavar="NS", help="the job's namespace (default: the context's)")
     live.add_argument(
-        "--cluster", default="", metavar="NAME", help="where the server at FIRSTFAULT_URL watches several"
+        "--kubeconfig", default="", metavar="FILE", help="the kubeconfig file (default: KUBECONFIG, or ~/.kube/config)"
     )
-    live.add_argument("--no-server", action="store_true", help="ask only the cluster, even if a server is named")
+    live.add_argument("--context", default="", metavar="NAME", help="the kube context (default: the current one)")
+    live.add_argument(
+        "--cluster",
+        default="",
+        metavar="NAME",
+        help="the job's cluster, if the server at FIRSTFAULT_URL watches several",
+    )
+    live.add_argument("--no-server", action="store_true", help="ask only the cluster, even if FIRSTFAULT_URL is set")
 
 
 def run(arguments: argparse.Namespace) -> int:
     set_up_site()
     live = _live_job(arguments)
     if live and not arguments.no_server:
-        from firstfault.cli import explain_stored  # files need no HTTP client, which is slow to import
+        from firstfault.cli import explain_remote  # imported late because the HTTP client is slow to load
 
-        if server := explain_stored.named_server():
-            found = explain_stored.find(server, *live, arguments, look=lambda: _look(*live, arguments))
+        if server := explain_remote.named_server():
+            found = explain_remote.find(server, *live, arguments, read_live=lambda: _read_live(*live, arguments))
             if isinstance(found, Recording):
                 _show([found], arguments, is_live=True)
             else:
-                explain_stored.show(server, found, as_json=arguments.json)
+                explain_remote.show(server, found, as_json=arguments.json)
             return 0
     if arguments.cluster:
         raise CommandError("--cluster is for a KIND/NAME on a server. Set FIRSTFAULT_URL and FIRSTFAULT_TOKEN.")
-    recordings = [_look(*live, arguments)] if live else _read(arguments.paths)
+    recordings = [_read_live(*live, arguments)] if live else _read(arguments.paths)
     _show(recordings, arguments, is_live=bool(live))
     return 0
 
@@ -88,7 +93,7 @@ def _read(paths: list[str]) -> list[Recording]:
 
 
 def _live_job(arguments: argparse.Namespace) -> tuple[Resource, str] | None:
-    """A file or folder of that name comes first, unless a flag speaks of a cluster."""
+    """The KIND/NAME that the arguments give, or None for files. An existing path wins, unless a cluster flag is set."""
     flagged = arguments.namespace or arguments.kubeconfig or arguments.context
     word = "/".join(arguments.paths) if flagged else arguments.paths[0]  # kubectl also takes `pytorchjob NAME`
     kind, _, name = word.partition("/")
@@ -106,7 +111,7 @@ def _on_disk(folder: str, path: str) -> bool:
     return os.path.lexists(path) or (os.path.lexists(folder) and "." in path)
 
 
-def _look(resource: Resource, name: str, arguments: argparse.Namespace) -> Recording:
+def _read_live(resource: Resource, name: str, arguments: argparse.Namespace) -> Recording:
     # The Kubernetes client takes longer to import than a recording takes to explain.
     from ingest.cluster.client import connect
     from ingest.cluster.errors import ClusterError

@@ -13,11 +13,14 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("job", metavar="JOB", help="a UID, NAMESPACE/NAME or NAME; of several, the newest")
+    parser.add_argument("job", metavar="JOB", help="a UID, NAMESPACE/NAME or NAME; if several match, the newest")
     parser.add_argument(
-        "target", nargs="?", metavar="TARGET", help="a new folder, a .tar.gz, or - for a pipe (default: NAME.tar.gz)"
+        "target",
+        nargs="?",
+        metavar="TARGET",
+        help="a new folder, a .tar.gz, or - for standard output (default: NAME.tar.gz)",
     )
-    parser.add_argument("--cluster", metavar="NAME", help="where several clusters have such a job")
+    parser.add_argument("--cluster", metavar="NAME", help="the job's cluster, if several have a job of that name")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -9,7 +9,9 @@ from ingest.files.reading import read_each
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="whatever `explain` reads; - is standard input")
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="any file or folder that `explain` reads; - for standard input"
+    )
     parser.add_argument(
         "--cluster", default="imported", metavar="NAME", help="the cluster to list the jobs under (default: imported)"
     )

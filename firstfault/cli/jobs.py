@@ -11,27 +11,30 @@ import msgspec
 from diagnosis.categories import Blame, Category
 from diagnosis.verdict import Retries
 from firstfault import client
-from firstfault.cli import naming, set_up_site, stored, terminal
+from firstfault.cli import naming, remote, set_up_site, terminal
 
 LARGEST_PAGE = 200
 _HEADINGS = ("CLUSTER", "NAMESPACE", "NAME", "STATE", "AGE", "GPUS", "BACKOFF", "BLAME", "CAUSE", "MESSAGE")
 _STATES = {"failed": "red", "succeeded": "green", "running": "blue", "restarting": "yellow", "deleted": "dim"}
 _ONE_VALUE = {
-    "cluster": "the server's name for it",
-    "name": "the whole name",
-    "owner": "as the job's labels give it",
-    "kind": "such as pytorchjob",
-    "since": "not ended before this time, or an age such as 24h",
-    "until": "created by this time or age",
-    "updated_since": "changed at this time or age, or later",
-    "run_id": "the attempts of one run",
+    "cluster": "only jobs in this cluster, as the server names it",
+    "name": "only jobs with exactly this name",
+    "owner": "only jobs with this owner in their labels",
+    "kind": "only jobs of this kind, such as pytorchjob",
+    "since": "only jobs still alive at this time or later; an age such as 24h works too",
+    "until": "only jobs created up to this time or age",
+    "updated_since": "only jobs that changed since this time or age",
+    "run_id": "only the attempts of this run",
 }
 _ANY_OF = {
-    "state": "such as failed",
-    "category": "of the latest incident, such as gpu_oom",
-    "blame": "job, cluster, outside or open",
+    "state": "only jobs in this state, such as failed",
+    "category": "only jobs whose latest incident has this category, such as gpu_oom",
+    "blame": "only jobs whose latest incident has this blame: job, cluster, outside or open",
 }
-_SWITCHES = {"mine": "those of the token's owner", "attention": "those in trouble now, or that failed within a day"}
+_SWITCHES = {
+    "mine": "only the jobs of the token's owner",
+    "attention": "only jobs that are in trouble now, or failed within a day",
+}
 
 
 class Failure(msgspec.Struct):
@@ -55,29 +58,33 @@ class Row(msgspec.Struct):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "It asks the server at FIRSTFAULT_URL with FIRSTFAULT_TOKEN. The newest job comes first."
     parser.add_argument(
-        "q", nargs="*", metavar="WORD", help="part of a name, owner or error, or a pod's or node's name"
+        "q",
+        nargs="*",
+        metavar="WORD",
+        help="search for part of a name, owner or error, or a pod's or node's whole name",
     )
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
-        "-n", "--namespace", type=_filled, metavar="NS", help="default: all; under kubectl, the context's"
+        "-n",
+        "--namespace",
+        type=naming.not_empty,
+        metavar="NS",
+        help="only jobs in this namespace (default: all, or the context's when run by kubectl)",
     )
-    where.add_argument("-A", "--all-namespaces", action="store_true")
+    where.add_argument("-A", "--all-namespaces", action="store_true", help="list the jobs of every namespace")
     for name, text in _ONE_VALUE.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", type=_filled, help=text)
+        parser.add_argument(f"--{name.replace('_', '-')}", type=naming.not_empty, help=text)
     for name, text in _ANY_OF.items():
-        parser.add_argument(f"--{name}", type=_filled, action="append", default=[], help=f"{text}; may be repeated")
+        parser.add_argument(
+            f"--{name}", type=naming.not_empty, action="append", default=[], help=f"{text}; may be repeated"
+        )
     for name, text in _SWITCHES.items():
         parser.add_argument(f"--{name}", action="store_const", const="true", help=text)
-    parser.add_argument("--limit", type=_count, default=50, metavar="N", help="default: 50")
+    parser.add_argument(
+        "--limit", type=_count, default=50, metavar="N", help="list at most this many jobs (default: 50)"
+    )
     parser.add_argument("--json", action="store_true", help="print the rows as the REST API gives them")
     naming.add_context_arguments(parser)
-
-
-def _filled(text: str) -> str:
-    """An empty variable in a script must not match every job."""
-    if not text.strip():
-        raise argparse.ArgumentTypeError("it is empty")
-    return text
 
 
 def _count(text: str) -> int:
@@ -88,7 +95,7 @@ def _count(text: str) -> int:
 
 def run(arguments: argparse.Namespace) -> int:
     set_up_site()
-    with stored.as_command_errors():
+    with remote.as_command_errors():
         server = client.required_server()
         filters = _filters(arguments)
         listed = server.each("jobs/", **filters, limit=min(arguments.limit + 1, LARGEST_PAGE))
@@ -97,7 +104,7 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.json:
             terminal.show_json({"jobs": jobs, "more": has_more})
             return 0
-        rows = stored.convert(jobs, list[Row])
+        rows = remote.convert(jobs, list[Row])
     if rows:
         terminal.show("\n".join(_table(rows, with_namespace=not filters["namespace"])))
     else:
@@ -124,7 +131,7 @@ def _table(rows: list[Row], *, with_namespace: bool) -> list[str]:
     now = datetime.now(UTC)
     table = [dict(zip(_HEADINGS, cells, strict=True)) for cells in (_HEADINGS, *(_cells(row, now) for row in rows))]
     widths = {column: max(len(cells[column]) for cells in table) + 2 for column in columns}
-    # Only a terminal has an edge. A pipe gets the whole message.
+    # Cut the message to a terminal's width. A pipe gets all of it.
     room = max(shutil.get_terminal_size().columns - sum(widths.values()), 20) if sys.stdout.isatty() else sys.maxsize
     lines = []
     for cells in table:

@@ -12,7 +12,7 @@ def main() -> int:
 
 
 def _command_first(words: list[str]) -> list[str]:
-    """kubectl's users also write `-n research jobs`."""
+    """Moves leading flags after the command, since kubectl's users also write `-n research jobs`."""
     start = 0
     while start < len(words) and words[start].partition("=")[0] in _FLAGS:
         start += 1 if "=" in words[start] else 2

@@ -42,7 +42,7 @@ def kind_choices() -> str:
 
 
 def kind(word: str) -> str:
-    """A kind of the server's site file is not known here, and must be spelt as in its manifest."""
+    """The API's name for a kind. One that only the server's site file defines must be spelt as in its manifest."""
     if found := resource(word.lower()):
         return found.name or found.kind
     if spelt := re.fullmatch(r"([A-Z][A-Za-z0-9]*)(\.[a-z0-9.-]+)?", word):
@@ -51,10 +51,19 @@ def kind(word: str) -> str:
     raise CommandError(terminal.clean(f"There is no kind {word!r}. {remedy}"))
 
 
+def not_empty(text: str) -> str:
+    """An argparse type. An unset variable in a script must not silently turn a filter off."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty")
+    return text
+
+
 def add_context_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("to find the namespace of a kube context")
-    group.add_argument("--kubeconfig", default="", metavar="FILE", help="default: KUBECONFIG, or ~/.kube/config")
-    group.add_argument("--context", default="", metavar="NAME", help="default: the current one")
+    group.add_argument(
+        "--kubeconfig", default="", metavar="FILE", help="the kubeconfig file (default: KUBECONFIG, or ~/.kube/config)"
+    )
+    group.add_argument("--context", default="", metavar="NAME", help="the kube context (default: the current one)")
 
 
 def namespace(arguments: argparse.Namespace) -> str:

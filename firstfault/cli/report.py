@@ -1,4 +1,4 @@
-"""A verdict, for a person at a terminal."""
+"""Formats a verdict for the terminal."""
 
 import shutil
 import textwrap
@@ -29,7 +29,7 @@ _SEVERITIES = {"info": "blue", "warning": "yellow", "critical": "red"}
 
 def render(verdict: Verdict, texts: Texts) -> str:
     sections = [_heading(verdict)]
-    for incident in _told_in_full(verdict.incidents):
+    for incident in _shown_in_full(verdict.incidents):
         failure = incident.first_failure
         sections += [_answer(incident, verdict.incident_count), _reasoning(failure.evidence)]
         sections += [_excerpt(failure, texts), _ranks(incident), _others(incident)]
@@ -39,8 +39,8 @@ def render(verdict: Verdict, texts: Texts) -> str:
     return "\n\n".join(filter(None, ("\n".join(section) for section in sections)))
 
 
-def _told_in_full(incidents: list[Incident]) -> list[Incident]:
-    """The latest first, if it is another story: Monday's drain is not why the job died on Thursday."""
+def _shown_in_full(incidents: list[Incident]) -> list[Incident]:
+    """The first incident, preceded by the latest if that has a different cause."""
     if not incidents:
         return []
     first, last = incidents[0].first_failure, incidents[-1].first_failure
@@ -106,8 +106,8 @@ def _reasoning(steps: list[Step]) -> Iterator[str]:
         yield from _wrapped(step.text, "", f"  {number}. ")
 
 
-def _telling_step(failure: FirstFailure, texts: Texts) -> Step | None:
-    """The error's own line; or else the end of the pod's log, or what its peers logged if it was only silent."""
+def _step_to_quote(failure: FirstFailure, texts: Texts) -> Step | None:
+    """The step whose log to quote: the error's line, else the end of the pod's log, else a peer's line."""
     steps = [s for s in failure.evidence if texts.get((s.pod_uid or "", s.container or "", s.restart or 0), "").strip()]
     lines = [step for step in steps if step.line and not step.document]
     best = [step for step in lines if step.pod == failure.pod or failure.message in step.text]
@@ -118,7 +118,7 @@ def _telling_step(failure: FirstFailure, texts: Texts) -> Step | None:
 
 
 def _excerpt(failure: FirstFailure, texts: Texts) -> Iterator[str]:
-    step = _telling_step(failure, texts)
+    step = _step_to_quote(failure, texts)
     if step is None:
         return
     lines = texts[step.pod_uid or "", step.container or "", step.restart or 0].removesuffix("\n").split("\n")
@@ -129,13 +129,13 @@ def _excerpt(failure: FirstFailure, texts: Texts) -> Iterator[str]:
     for place in shown:
         number = numbers[place]
         gutter = f"{'>' if number == step.line else ' '} {number:>{len(str(numbers[shown[-1]]))}} │ "
-        # Masked again: taking off colour codes and JSON quoting can bring a name and its secret together.
+        # Mask again: removing colour codes and JSON quoting can reveal a secret that the first pass missed.
         text = _cut(clean(mask(_without_prefixes(lines[place]))), _width() - len(gutter))
         yield paint(gutter, "dim") + paint(text, "red" if number == step.line else "")
 
 
 def _without_prefixes(raw: str) -> str:
-    """Stamps and loggers' names would fill the width. The rank stays, since ranks interleave."""
+    """Removes timestamps and logger names to save width. The rank stays, since ranks' lines interleave."""
     lines = [line for line in read_line(0, strip_colour(raw)) if line.text.strip()]
     if not lines:
         return ""
@@ -152,7 +152,7 @@ def _ranks(incident: Incident) -> Iterator[str]:
 
 
 def _others(incident: Incident) -> Iterator[str]:
-    """Pods that went the same way share a line."""
+    """Lists the other pods, with one line for those that ended in the same way."""
     alike: dict[tuple[str, str], list[Affected]] = defaultdict(list)
     for other in (*incident.victims, *incident.torn_down):
         alike[other.role, "" if other.role == "torn_down" else CATEGORIES[other.category].title].append(other)

@@ -20,24 +20,31 @@ page."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--search", default="", metavar="TEXT", help="list only those that hold this text")
+    parser.add_argument(
+        "--search", default="", metavar="TEXT", help="list only the rules and signatures that contain this text"
+    )
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print them as JSON")
     formats.add_argument("--markdown", action="store_true", help="print the rules as docs/reference/rules.md has them")
-    trying = parser.add_subparsers(dest="action", metavar="[try]").add_parser(
+    try_parser = parser.add_subparsers(dest="action", metavar="[try]").add_parser(
         "try", help="show which verdicts a site file would change", description="Nothing is saved."
     )
-    trying.add_argument("file", metavar="FILE", help="the site file to try, in place of the one that is set")
-    trying.add_argument("paths", nargs="*", metavar="PATH", help="as for `explain`; with none, the stored history")
+    try_parser.add_argument("file", metavar="FILE", help="the site file to try, in place of the one that is set")
+    try_parser.add_argument(
+        "paths", nargs="*", metavar="PATH", help="files to try it on, as for `explain` (default: the stored history)"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     set_up_site()
     if arguments.action == "try":
-        from firstfault.cli import trying  # slow to import
+        from firstfault.cli import rules_try  # slow to import
 
-        return trying.run(arguments.file, arguments.paths)
-    rules, signatures = _holding(arguments.search, catalog.rules()), _holding(arguments.search, catalog.signatures())
+        return rules_try.run(arguments.file, arguments.paths)
+    rules, signatures = (
+        _containing(arguments.search, catalog.rules()),
+        _containing(arguments.search, catalog.signatures()),
+    )
     if arguments.json:
         listed = {"rules": [each._asdict() for each in rules], "signatures": [each._asdict() for each in signatures]}
         terminal.show(json.dumps(listed, indent=2))
@@ -48,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _holding(text: str, listed: Sequence[_Listed]) -> list[_Listed]:
+def _containing(text: str, listed: Sequence[_Listed]) -> list[_Listed]:
     return [each for each in listed if text.lower() in " ".join(each).lower()]
 
 

@@ -1,4 +1,4 @@
-"""`firstfault serve`."""
+"""`firstfault serve`: watches the clusters and serves the dashboard."""
 
 import argparse
 
@@ -8,9 +8,11 @@ from firstfault.cli.database import open_database
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     clusters.add_arguments(parser)
-    parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
-    parser.add_argument("--port", type=port, default=8000, help="default: %(default)s")
-    parser.add_argument("--web-only", action="store_true", help="do not watch: workers run elsewhere")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=port, default=8000, help="the port to listen on (default: %(default)s)")
+    parser.add_argument(
+        "--web-only", action="store_true", help="serve the dashboard without watching, as when workers run elsewhere"
+    )
     parser.add_argument("--or-demo", action="store_true", help="run the demo if there is no kubeconfig")
 
 

@@ -1,4 +1,4 @@
-"""Writing to a terminal. Text from a cluster or a file must not be able to command it."""
+"""Writing to a terminal. Control sequences in text from a cluster or a file are removed first."""
 
 import os
 import re
@@ -15,12 +15,12 @@ _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "
 
 
 def clean(text: str) -> str:
-    """As one line."""
+    """The text as one line, with no control characters."""
     return _UNSAFE.sub("\ufffd", _COLOUR_CODE.sub("", text).expandtabs(4).replace("\n", " ").replace("\r", " "))
 
 
 def escaped(json: str) -> str:
-    """JSON that means the same. An encoder escapes only the first 32 control characters."""
+    """Escapes the unsafe characters in JSON. An encoder escapes only the first 32 control characters."""
     return _UNSAFE.sub(lambda found: found[0] if found[0] == "\n" else f"\\u{ord(found[0]):04x}", json)
 
 
@@ -43,8 +43,8 @@ def show_json(document: object) -> None:
 
 
 @contextmanager
-def even_if_unread() -> Iterator[None]:
-    """Goes on if the reader of standard output has left, as `head` does."""
+def ignoring_broken_pipe() -> Iterator[None]:
+    """Carries on if the reader of standard output has closed it, as `head` does."""
     try:
         yield
         sys.stdout.flush()

@@ -10,16 +10,16 @@ from firstfault.cli.database import open_database
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True, metavar="ACTION")
     create = actions.add_parser("create", help="print a new token; with no flags it reads everything")
-    create.add_argument("name", help="what will use it")
+    create.add_argument("name", help="a name for the token, such as what will use it")
     create.add_argument("--grant", action="append", default=[], help=f"limit it to {GRANT_HELP}; may be repeated")
-    create.add_argument("--user", help="make it this person's, so that it sees no more than they do")
+    create.add_argument("--user", help="the person who owns it; it then sees no more than they do")
     create.add_argument("--days", type=int, help="let it expire after this many days")
     create.add_argument("--post-documents", action="store_true", help="let it post error documents")
     create.add_argument("--mark-repaired", action="store_true", help="let it mark nodes repaired")
     create.add_argument("--correct", action="store_true", help="let it correct verdicts and write notes on errors")
     create.set_defaults(action=_create)
     actions.add_parser("list", help="list the tokens").set_defaults(action=_list)
-    revoke = actions.add_parser("revoke", help="stop a token for good")
+    revoke = actions.add_parser("revoke", help="revoke a token; this cannot be undone")
     revoke.add_argument("token", help="its name, or its first characters as `list` shows them")
     revoke.set_defaults(action=_revoke)
 
@@ -71,7 +71,7 @@ def _list(arguments: argparse.Namespace) -> None:
                 token.rights,
                 f"{token.expires_at:%Y-%m-%d}" if token.expires_at else "never",
                 f"{token.used_at:%Y-%m-%d}" if token.used_at else "never",
-                grants.written(token),
+                grants.as_text(token),
             ]
             for token in Token.objects.select_related("owner").prefetch_related("grants").order_by("id")
         ],

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "create": (_create, "make an account; its password is asked for, or read from standard input"),
         "password": (_password, "set a password, which is asked for or read from standard input"),
         "grant": (_grant, "let a person see namespaces"),
-        "withdraw": (_withdraw, "take a person's own grants away"),
+        "withdraw": (_withdraw, "remove grants from a person; those of their groups stay"),
         "disable": (_disable, "stop a person from signing in, end their sessions and revoke their tokens"),
         "enable": (_enable, "let a disabled person sign in again; their old tokens stay revoked"),
         "link": (_link, "print a link that signs in without a password, for 15 minutes"),
@@ -29,14 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         command = actions.add_parser(name, help=summary, description=summary)
         command.set_defaults(action=action)
         if name == "link":
-            command.add_argument("name", nargs="?", help="whom to sign in; the local administrator by default")
+            command.add_argument("name", nargs="?", help="the person to sign in (default: the local administrator)")
         elif name != "list":
-            command.add_argument("name")
+            command.add_argument("name", help="the person's user name")
         if name in ("grant", "withdraw"):
             command.add_argument("grant", nargs="+", help=GRANT_HELP)
         if name == "create":
-            command.add_argument("--admin", action="store_true", help="see every job, and manage people")
-            command.add_argument("--grant", action="append", default=[], help=f"{GRANT_HELP}; may be repeated")
+            command.add_argument("--admin", action="store_true", help="let them see every job and manage people")
+            command.add_argument(
+                "--grant", action="append", default=[], help=f"let them see {GRANT_HELP}; may be repeated"
+            )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -64,7 +66,7 @@ def _create(arguments: argparse.Namespace) -> None:
         user.save()
         grants.add(user, places)
         accounts.end_lockout(user)
-    print(f"Created {user.username}, who sees {_reach(user)}.")
+    print(f"Created {user.username}, who sees {_visible_places(user)}.")
 
 
 def _password(arguments: argparse.Namespace) -> None:
@@ -74,7 +76,7 @@ def _password(arguments: argparse.Namespace) -> None:
     if hasattr(user, "identity"):
         raise CommandError(f"{user.username} uses single sign-on, and a password would outlast their account there.")
     _ask_for_password(user)
-    user.save(update_fields=["password"])  # the rest may have changed while it was typed
+    user.save(update_fields=["password"])  # other columns may have changed during the prompt
     accounts.end_lockout(user)
     print(f"Set the password of {user.username}, and ended their sessions.")
 
@@ -84,7 +86,7 @@ def _grant(arguments: argparse.Namespace) -> None:
 
     user = find_user(arguments.name)
     grants.add(user, read_grants(arguments.grant))
-    print(f"{user.username} now sees {_reach(user)}.")
+    print(f"{user.username} now sees {_visible_places(user)}.")
 
 
 def _withdraw(arguments: argparse.Namespace) -> None:
@@ -94,7 +96,7 @@ def _withdraw(arguments: argparse.Namespace) -> None:
     if absent := [place for place in places if place not in held]:
         raise CommandError(f"{user.username} has no grant {'/'.join(absent[0])} of their own. Nothing was changed.")
     user.grants.filter(id__in=[held[place] for place in places]).delete()
-    print(f"{user.username} now sees {_reach(user)}.")
+    print(f"{user.username} now sees {_visible_places(user)}.")
 
 
 def _disable(arguments: argparse.Namespace) -> None:
@@ -104,7 +106,7 @@ def _disable(arguments: argparse.Namespace) -> None:
 
 def _enable(arguments: argparse.Namespace) -> None:
     user = _set_active(arguments.name, active=True)
-    print(f"Enabled {user.username}, who sees {_reach(user)}.")
+    print(f"Enabled {user.username}, who sees {_visible_places(user)}.")
 
 
 def _set_active(name: str, *, active: bool) -> "User":
@@ -146,13 +148,17 @@ def _list(arguments: argparse.Namespace) -> None:
     from django.contrib.auth.models import User
 
     rows = [
-        [user.username, "administrator" if user.is_superuser else "", _reach(user) if user.is_active else "disabled"]
+        [
+            user.username,
+            "administrator" if user.is_superuser else "",
+            _visible_places(user) if user.is_active else "disabled",
+        ]
         for user in User.objects.order_by("username")
     ]
     print_table(["NAME", "ROLE", "SEES"], rows)
 
 
-def _reach(user: "User") -> str:
+def _visible_places(user: "User") -> str:
     from dashboard.access import scope
 
     return " ".join("/".join(place) for place in sorted(scope.places(user))) or "nothing"

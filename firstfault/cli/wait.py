@@ -10,9 +10,9 @@ from typing import Any
 from diagnosis import words
 from diagnosis.times import duration
 from firstfault import client
-from firstfault.cli import CommandError, naming, set_up_site, stored, terminal
+from firstfault.cli import CommandError, naming, remote, set_up_site, terminal
 from firstfault.cli.decision import Action, Decision
-from firstfault.cli.following import Follower, Waiting
+from firstfault.cli.polling import Poller, Waiting
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 5.0
 SHORTEST_REQUEST = 2.0
@@ -30,17 +30,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "It asks the server at FIRSTFAULT_URL with FIRSTFAULT_TOKEN. It exits with 0 if the job succeeded, "
         "10 to retry, 11 if a retry will not help, 12 if a person must look, and 13 at the timeout."
     )
-    parser.add_argument("job", nargs="+", metavar="KIND/NAME", help="as in pytorchjob/pretrain")
-    parser.add_argument("-n", "--namespace", metavar="NS", help="default: that of the context")
-    parser.add_argument("--timeout", type=_seconds, default=math.inf, metavar="SECONDS", help="default: none")
+    parser.add_argument("job", nargs="+", metavar="KIND/NAME", help="the job, such as pytorchjob/pretrain")
+    parser.add_argument("-n", "--namespace", metavar="NS", help="the job's namespace (default: the context's)")
+    parser.add_argument(
+        "--timeout", type=_seconds, default=math.inf, metavar="SECONDS", help="give up after this long (default: never)"
+    )
     parser.add_argument("--json", action="store_true", help="print the decision and the job as JSON")
-    parser.add_argument("--uid", type=_word, default=None, help="wait for the job with this UID, even if it is deleted")
-    parser.add_argument("--cluster", default="", metavar="NAME", help="where the server watches several")
+    parser.add_argument(
+        "--uid", type=naming.not_empty, default=None, help="wait for the job with this UID, even if it is deleted"
+    )
+    parser.add_argument(
+        "--cluster", default="", metavar="NAME", help="the job's cluster, if the server watches several"
+    )
     parser.add_argument(
         "--settle",
         type=_seconds,
         metavar="SECONDS",
-        help="how long late evidence gets; default: 15 to 300, by the cause",
+        help="how long to wait for late evidence (default: 15 to 300, depending on the cause)",
     )
     naming.add_context_arguments(parser)
 
@@ -52,26 +58,19 @@ def _seconds(text: str) -> float:
     raise argparse.ArgumentTypeError("give a number of seconds, such as 3600")
 
 
-def _word(text: str) -> str:
-    """An empty variable in a script must not turn the check off."""
-    if not text.strip():
-        raise argparse.ArgumentTypeError("it is empty")
-    return text.strip()
-
-
 def run(arguments: argparse.Namespace) -> int:
     set_up_site()
-    with stored.as_command_errors():
+    with remote.as_command_errors():
         server = client.required_server()
         name = _name(arguments)
-        follower = Follower(server, name, arguments.uid or "", arguments.settle)
-        decision = _wait(server, follower, name, arguments.timeout)
-    # The exit code is the answer, and must not turn into 0 because nobody reads the rest.
-    with terminal.even_if_unread():
+        poller = Poller(server, name, (arguments.uid or "").strip(), arguments.settle)
+        decision = _wait(server, poller, name, arguments.timeout)
+    # The exit code is the answer, so a closed pipe must not turn it into 0.
+    with terminal.ignoring_broken_pipe():
         if arguments.json:
-            terminal.show_json(_document(decision, follower.job))
+            terminal.show_json(_document(decision, poller.job))
         else:
-            terminal.show("\n".join(_lines(decision, name, follower.job)))
+            terminal.show("\n".join(_lines(decision, name, poller.job)))
     return decision.action
 
 
@@ -82,14 +81,14 @@ def _name(arguments: argparse.Namespace) -> naming.JobName:
     return naming.JobName(naming.kind(kind), naming.namespace(arguments), name, arguments.cluster)
 
 
-def _wait(server: client.Server, follower: Follower, name: naming.JobName, timeout: float) -> Decision:
-    began, said = time.monotonic(), ""
+def _wait(server: client.Server, poller: Poller, name: naming.JobName, timeout: float) -> Decision:
+    began, last_reason = time.monotonic(), ""
     while True:
         elapsed = time.monotonic() - began
         pause = min(SHORTEST_PAUSE + elapsed / 60, LONGEST_PAUSE)
         server.request_seconds = max(min(timeout - elapsed, client.REQUEST_SECONDS), SHORTEST_REQUEST)
         try:
-            found = follower.look()
+            found = poller.poll()
         except client.Unavailable as error:
             found, pause = Waiting(str(error)), max(pause, error.retry_after)
         if isinstance(found, Decision):
@@ -97,25 +96,25 @@ def _wait(server: client.Server, follower: Follower, name: naming.JobName, timeo
         left = timeout - (time.monotonic() - began)
         if left <= 0:
             return Decision(
-                Action.TIMEOUT, f"No answer in {duration(timeout)}. {found.why} {_trouble(follower)}".strip()
+                Action.TIMEOUT, f"No answer in {duration(timeout)}. {found.why} {_critical_findings(poller)}".strip()
             )
-        if found.why != said:
-            said = found.why
+        if found.why != last_reason:
+            last_reason = found.why
             with suppress(BrokenPipeError):
-                print(terminal.clean(f"Waiting for {name}: {said}"), file=sys.stderr)
+                print(terminal.clean(f"Waiting for {name}: {last_reason}"), file=sys.stderr)
         time.sleep(min(pause, left))
 
 
-def _trouble(follower: Follower) -> str:
-    """What keeps the job from ending, if the server knows."""
+def _critical_findings(poller: Poller) -> str:
+    """The job's critical findings, which may explain why it has not ended."""
     with suppress(client.ServerError):
-        findings = follower.fetch().findings if follower.row else []
+        findings = poller.fetch().findings if poller.row else []
         return " ".join(finding.message for finding in findings if finding.severity == "critical")
     return ""
 
 
 def _document(decision: Decision, job: dict[str, Any] | None) -> dict[str, Any]:
-    failure = stored.verdict_of(job).latest_failure if job and decision.action == Action.RETRY else None
+    failure = remote.verdict_of(job).latest_failure if job and decision.action == Action.RETRY else None
     return {
         "decision": decision.action.name.lower(),
         "exit_code": decision.action.value,
@@ -128,7 +127,7 @@ def _document(decision: Decision, job: dict[str, Any] | None) -> dict[str, Any]:
 
 def _lines(decision: Decision, name: naming.JobName, job: dict[str, Any] | None) -> list[str]:
     headline, colour = _HEADLINES[decision.action]
-    failure = stored.verdict_of(job).latest_failure if job and decision.action in (Action.RETRY, Action.STOP) else None
+    failure = remote.verdict_of(job).latest_failure if job and decision.action in (Action.RETRY, Action.STOP) else None
     more = [decision.reason, failure and words.what_to_do(failure), job and job.get("url")]
     first = f"{terminal.paint(headline, f'bold {colour}')}: {terminal.clean(str(name))}"
     return [first, *(f"  {terminal.clean(str(line))}" for line in more if line)]

@@ -1,4 +1,4 @@
-"""Whether a cluster lets us read all that the watch will. An access review is a POST, so each read is simply tried."""
+"""Checks that we may read all that the watch needs. Each read is tried, since an access review would be a POST."""
 
 import json
 import re
@@ -21,8 +21,9 @@ from ingest.cluster.errors import ClusterError, Refused
 from ingest.watch import plan
 
 REQUESTS_AT_ONCE = 8
-PATIENCE = 15
-NOBODY = "firstfault-doctor"  # as a pod it is not found, and as a namespace only a ClusterRole covers it
+TIMEOUT_SECONDS = 15
+# A made-up name. For a pod, a 404 shows that the read is allowed. For a namespace, only a ClusterRole covers it.
+DUMMY_NAME = "firstfault-doctor"
 LOGS = Resource("", "Pod", "pods/log", is_job=False)
 
 
@@ -62,7 +63,7 @@ def _permissions(client: Client, cluster: Cluster) -> Iterator[Result]:
 
 
 def _site_kinds(client: Client, served: dict[Resource, Endpoint], namespaces: Sequence[str]) -> Iterator[Result]:
-    """A slip in a kind's names would only ever show as no jobs."""
+    """Checks the site file's kinds against the cluster. A misspelt name would otherwise just show no jobs."""
     for resource in (each for each in kinds.current().resources if each not in RESOURCES):
         name = full_name(resource)
         if resource not in served:
@@ -84,11 +85,11 @@ def _try(client: Client, endpoint: Endpoint, scope: plan.Scope) -> Iterator[Deni
         (scope.resource, "watch", path, selector | {"watch": "true", "resourceVersion": 0, "timeoutSeconds": 1}),
     ]
     if scope.resource == PODS:
-        pod = pod_path(scope.namespace or NOBODY, NOBODY)
+        pod = pod_path(scope.namespace or DUMMY_NAME, DUMMY_NAME)
         requests = [(PODS, "get", pod, {}), *requests, (LOGS, "get", f"{pod}/log", {})]
     for resource, verb, target, query in requests:
         try:
-            with client.open(target, patience=PATIENCE, **query):
+            with client.open(target, patience=TIMEOUT_SECONDS, **query):
                 pass
         except Refused as error:
             if error.status == 403:
@@ -121,12 +122,12 @@ def _missing(namespace: str, denials: list[Denial]) -> Result:
 
 
 def _namespaces(client: Client, namespaces: list[str]) -> Iterator[Result]:
-    """Listing a misspelt namespace succeeds, and finds nothing."""
+    """Checks that the namespaces exist, since listing a misspelt one succeeds and finds nothing."""
     for namespace in namespaces:
         try:
-            client.get(f"/api/v1/namespaces/{namespace}", patience=PATIENCE)
+            client.get(f"/api/v1/namespaces/{namespace}", patience=TIMEOUT_SECONDS)
         except Refused as error:
-            if error.status == 404:  # we need no right to ask this, so a 403 is no news
+            if error.status == 404:  # a 403 is fine, as the watch does not need this permission
                 yield warning(f"There is no namespace {namespace}.", "Check its spelling.")
 
 

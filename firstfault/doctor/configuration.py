@@ -1,4 +1,4 @@
-"""Settings that let firstfault start and are wrong all the same."""
+"""Checks the settings, including those that are wrong but do not stop firstfault from starting."""
 
 import difflib
 import inspect
@@ -39,7 +39,7 @@ def _secret_key() -> Iterator[Result]:
 
 
 def _alerts() -> Iterator[Result]:
-    with suppress(ImproperlyConfigured):  # which is among the mistakes
+    with suppress(ImproperlyConfigured):  # already reported by `checks.mistakes`
         for route in configured.entries().values():
             if route.type == "webhook" and not route.address.secret:
                 yield warning(f"The webhooks of the route {route.name} are not signed.", "Give it a secret.")

@@ -82,7 +82,7 @@ def _contents() -> Iterator[Result]:
 
 
 def _watches() -> Iterator[Result]:
-    """An embedded server is often stopped while it is examined."""
+    """A stale watch is only a warning when embedded, as that server is often stopped while `doctor` runs."""
     trouble = warning if settings.EMBEDDED else fault
     for watch in health.clusters():
         subject = f"The watch of {watch.cluster}"

@@ -16,7 +16,7 @@ MOST_ENTRIES = 200
 
 def check(entries: Iterable[str]) -> Iterator[Result]:
     for _, url in map(locations.split, entries):
-        if location := locations.parse(url):  # any other is reported under Settings
+        if location := locations.parse(url):  # an invalid one is reported under Settings
             yield _check(mask(url), location)
 
 

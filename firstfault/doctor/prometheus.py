@@ -24,7 +24,8 @@ def check(endpoint: Endpoint) -> Iterator[Result]:
             "No GPU is tied to a pod, so a job's GPUs cannot be told from the others of their node.",
             "Unless all of them are idle, set DCGM_EXPORTER_KUBERNETES=true for dcgm-exporter.",
         )
-    if missing := [metric for metric in found.missing if metric != exporter.XID]:  # which may come with the first Xid
+    # That metric may appear only with the first Xid.
+    if missing := [metric for metric in found.missing if metric != exporter.XID]:
         yield warning(
             f"It lacks {', '.join(missing)}, so those errors go unseen.",
             "If the GPUs have them, add them to dcgm-exporter's list of counters.",

@@ -1,4 +1,4 @@
-"""What a check says."""
+"""The result of a check."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -13,7 +13,7 @@ class Level(StrEnum):
 class Result(NamedTuple):
     level: Level
     text: str
-    remedy: tuple[str, ...] = ()  # lines
+    remedy: tuple[str, ...] = ()  # lines that say how to fix it
 
 
 def ok(text: str) -> Result:

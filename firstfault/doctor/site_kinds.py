@@ -1,4 +1,4 @@
-"""Whether a site's kind is described as its objects are. A wrong label or field would only show as wrong verdicts."""
+"""Checks a site file's kind against real objects. A wrong label or field would otherwise only give wrong verdicts."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from ingest.cluster.client import Client
 from ingest.cluster.discovery import PODS, Endpoint
 from ingest.cluster.errors import Refused
 
-PATIENCE = 15
+TIMEOUT_SECONDS = 15
 MOST_OBJECTS, MOST_PODS, MOST_NAMESPACES = 50, 500, 3
 
 
@@ -52,9 +52,9 @@ def check(client: Client, endpoint: Endpoint, namespaces: Sequence[str]) -> Iter
 
 def _some(client: Client, path: str, limit: int) -> list[_Object]:
     try:
-        found: _List = client.decode(client.get(path, patience=PATIENCE, limit=limit), _List)
+        found: _List = client.decode(client.get(path, patience=TIMEOUT_SECONDS, limit=limit), _List)
     except Refused as error:
-        if error.status != 403:  # which is reported with the other rights
+        if error.status != 403:  # a 403 is reported with the other permissions
             raise
         return []
     return found.items or []

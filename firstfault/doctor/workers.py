@@ -1,4 +1,4 @@
-"""Redis, and the Celery workers and beat that meet there."""
+"""Checks Redis, the Celery workers and beat."""
 
 import time
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ def check() -> Iterator[Result]:
 
 
 def _celery(client: redis.Redis, app: Celery) -> Iterator[Result]:
-    """Beat answers no requests, but its messages show in the queue or in the workers' counts."""
+    """Beat cannot be pinged, so it is detected by a growing queue or by the workers' task counts."""
     waiting: Any = client.llen(queues.DEFAULT)
     taken: dict[str, int] = {}
     sent, deadline = False, time.monotonic() + WAIT_SECONDS

@@ -39,7 +39,7 @@ def test_it_is_told_once_and_once_more_when_it_is_over(clock, slack, route):
     later(clock, 60 * MINUTE)
     assert headlines(slack)[1:] == ["Outbreak over: hub.example failed 5 jobs"]
     assert "Its jobs now: 5 failed." in slack.messages[1].text
-    assert Alert.objects.filter(kind="failed", note=outbreaks.TOLD_AS_OUTBREAK).count() == 5
+    assert Alert.objects.filter(kind="failed", note=outbreaks.REPLACED_BY_OUTBREAK).count() == 5
 
 
 def test_a_page_opens_and_resolves_under_one_key(clock, configure, pagerduty, webhook):

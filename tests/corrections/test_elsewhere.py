@@ -4,7 +4,7 @@ import pytest
 
 from diagnosis.categories import CATEGORIES
 from diagnosis.tolerances import EVIDENCE_DUE
-from firstfault.cli import stored
+from firstfault.cli import remote
 from firstfault.cli.decision import Action, decide, settling_seconds
 from history import corrections
 from history.outbreaks.models import Failure
@@ -19,7 +19,7 @@ from tests.outbreaks import scenes as outbreaks
 def test_wait_goes_by_it_at_once_and_names_who_made_it(ana, category, action):
     scene = failed(BUG)
     scene.correct(ana, scene.pods[1], category)
-    verdict = stored.verdict_of(ana.get(f"/api/v1/jobs/{scene.uid}/").json())
+    verdict = remote.verdict_of(ana.get(f"/api/v1/jobs/{scene.uid}/").json())
     assert (decide(verdict).action, settling_seconds(verdict)) == (action, EVIDENCE_DUE)
     assert decide(verdict).reason.startswith(f"{CATEGORIES[category].title} in {scene.pods[1].name}. Corrected by ana.")
 

@@ -91,7 +91,7 @@ def test_a_worker_with_the_old_file_waits_while_one_with_the_new_file_lives(scen
 
 @pytest.fixture
 def trial(tmp_path, capsys, use_site, monkeypatch):
-    monkeypatch.setattr("firstfault.cli.trying.open_database", lambda: None)
+    monkeypatch.setattr("firstfault.cli.rules_try.open_database", lambda: None)
     (tmp_path / "site.yaml").write_text(SITE.replace("]", ", {id: typo, phrase: quarantinned, category: network}]"))
 
     def run(*paths):

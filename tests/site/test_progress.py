@@ -146,7 +146,7 @@ def test_a_series_that_holds_more_than_the_stored_log_is_kept(scene, restart):  
 
 @pytest.mark.parametrize("on_files", [False, True])
 def test_trying_it_shows_what_it_reads(scene, on_files, tmp_path, capsys, monkeypatch):  # noqa: F811
-    monkeypatch.setattr("firstfault.cli.trying.open_database", lambda: None)
+    monkeypatch.setattr("firstfault.cli.rules_try.open_database", lambda: None)
     finished(scene, "odd", TICK)
     (tmp_path / "site.yaml").write_text(SITE)
     (tmp_path / "worker-0.log").write_text(StoredLog.objects.get().text)

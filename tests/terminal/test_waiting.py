@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
-from firstfault.cli import following, wait
+from firstfault.cli import polling, wait
 from tests.terminal.test_decision import END, ended
 
 EVICTED = ended(retry="now", category="drain", blame="cluster", message="Evicted")
@@ -34,7 +34,7 @@ def play(stub, command, monkeypatch):
     clock = SimpleNamespace(now=0.0)
     fake = SimpleNamespace(monotonic=lambda: clock.now, sleep=lambda pause: setattr(clock, "now", clock.now + pause))
     monkeypatch.setattr(wait, "time", fake)
-    monkeypatch.setattr(following, "time", fake)
+    monkeypatch.setattr(polling, "time", fake)
 
     def run(world, *flags, timeout=400):
         def answer(path):

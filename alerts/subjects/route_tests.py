@@ -6,7 +6,7 @@ from alerts.models import Kind
 from alerts.notification import Notification
 
 
-class Trial(Notification):
+class RouteTestNotification(Notification):
     KINDS = (Kind.TEST,)
 
     def message(self) -> Message:

@@ -1,4 +1,4 @@
-"""What `firstfault explain KIND/NAME` takes from a server, which still has a job whose pods are gone."""
+"""`firstfault explain KIND/NAME` with a server, which still has the job after its pods are gone."""
 
 import argparse
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from diagnosis.changes.comparing import Comparison
 from diagnosis.kinds import Resource
 from diagnosis.verdict import Verdict
 from firstfault import client
-from firstfault.cli import CommandError, naming, report, stored, terminal
+from firstfault.cli import CommandError, naming, remote, report, terminal
 from firstfault.cli.naming import JobName
 from firstfault.client import NotFound, Server, ServerError
 from ingest.files.recording import Recording
@@ -20,7 +20,7 @@ MOST_LOGS = 8
 
 @contextmanager
 def _or_warn() -> Iterator[None]:
-    """The cluster may still give an answer."""
+    """Turns a server error into a warning, since the cluster may still have the answer."""
     try:
         yield
     except NotFound:
@@ -30,16 +30,17 @@ def _or_warn() -> Iterator[None]:
 
 
 def named_server() -> Server | None:
-    with stored.as_command_errors():
+    with remote.as_command_errors():
         return client.named_server()
 
 
 def find(
-    server: Server, resource: Resource, name: str, arguments: argparse.Namespace, look: Callable[[], Recording]
+    server: Server, resource: Resource, name: str, arguments: argparse.Namespace, read_live: Callable[[], Recording]
 ) -> dict[str, Any] | Recording:
-    """The job as the server's API gives it, or else what `look` finds in the cluster.
+    """The job from the server's API, or else the recording that `read_live` takes from the cluster.
 
-    The server has more evidence. But a flag that names a kube context says whose job of that name is meant.
+    The server is asked first, as it has more evidence. With --context or --kubeconfig the cluster is asked first,
+    because those flags say which cluster's job is meant.
     """
     wanted = JobName(resource.name or resource.kind, naming.namespace(arguments), name, arguments.cluster)
     cluster_first = (arguments.kubeconfig or arguments.context) and not arguments.cluster
@@ -48,7 +49,7 @@ def find(
     if arguments.cluster:
         raise CommandError(terminal.clean(f"The server gave no {wanted}."))
     try:
-        recording = look()
+        recording = read_live()
     except CommandError as error:
         if cluster_first and (job := _by_name(server, wanted)):
             terminal.warn([f"{error} This is the server's job of that name, in cluster {job.get('cluster')}"])
@@ -59,25 +60,25 @@ def find(
 
 def _by_name(server: Server, name: JobName) -> dict[str, Any] | None:
     with _or_warn():
-        rows = stored.newest_in_each_cluster(server, name)
+        rows = remote.newest_in_each_cluster(server, name)
         if len(rows) > 1:
             clusters = ", ".join(sorted(row["cluster"] for row in rows))
             raise CommandError(terminal.clean(f"Several clusters have {name}: {clusters}. Give --cluster."))
         if rows:
-            return stored.by_uid(server, rows[0]["uid"])
+            return remote.by_uid(server, rows[0]["uid"])
         terminal.warn([f"{server.url} has no {name} that the token may see"])
     return None
 
 
 def _by_uid(server: Server, uid: str) -> dict[str, Any] | None:
     with _or_warn():
-        return stored.by_uid(server, uid)
+        return remote.by_uid(server, uid)
     return None
 
 
 def show(server: Server, job: dict[str, Any], *, as_json: bool) -> None:
-    with stored.as_command_errors():
-        verdict = stored.verdict_of(job)
+    with remote.as_command_errors():
+        verdict = remote.verdict_of(job)
     notes = list(_notes(server, job))
     if as_json:
         terminal.show_json({"jobs": [job], "notes": notes})
@@ -92,10 +93,10 @@ def _changes(server: Server, verdict: Verdict) -> Iterator[str]:
     if not verdict.incidents:
         return
     with _or_warn():
-        found = server.get(stored.path(verdict.uid, "changes/"))
+        found = server.get(remote.path(verdict.uid, "changes/"))
         if not (good := found.get("last_good_run")):
             return
-        comparisons = stored.convert(found["comparisons"], list[Comparison])
+        comparisons = remote.convert(found["comparisons"], list[Comparison])
         yield terminal.paint("What changed", "bold") + "  " + terminal.paint(f"since {good['name']}", "dim")
         yield terminal.paint(f"  {found['how_chosen']}", "dim")
         for each in comparisons:
@@ -110,12 +111,12 @@ def _changes(server: Server, verdict: Verdict) -> Iterator[str]:
 
 
 def _notes(server: Server, job: dict[str, Any]) -> Iterator[str]:
-    """Why the cluster may now hold something else under this name."""
+    """Notes on why the cluster's current state may differ from the server's job."""
     if job.get("imported"):
         yield "This job was imported from files."
         return
     with _or_warn():
-        freshness = server.get(stored.path(job["uid"], "freshness/"))
+        freshness = server.get(remote.path(job["uid"], "freshness/"))
         if freshness.get("replaced"):
             yield "A newer job has this name."
         elif freshness.get("deleted_at"):
@@ -134,7 +135,7 @@ def _texts(server: Server, verdict: Verdict) -> report.Texts:
     texts = {}
     with _or_warn():
         for pod_uid, container, restart in list(keys)[:MOST_LOGS]:
-            for log in server.each(stored.path(verdict.uid, "logs/"), pod_uid=pod_uid, container=container, limit=200):
+            for log in server.each(remote.path(verdict.uid, "logs/"), pod_uid=pod_uid, container=container, limit=200):
                 if (log["container"], log["restart"]) == (container, restart) and not log["missing"]:
-                    texts[pod_uid, container, restart] = server.text(stored.path(verdict.uid, f"logs/{log['id']}/"))
+                    texts[pod_uid, container, restart] = server.text(remote.path(verdict.uid, f"logs/{log['id']}/"))
     return texts

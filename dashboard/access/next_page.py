@@ -1,6 +1,6 @@
-"""The page that someone was on their way to when they were asked to sign in.
+"""The page to return to after signing in.
 
-It travels as `next`. A sign-in link comes from elsewhere and has no `next`, so a cookie holds it as well.
+It is passed as the `next` parameter. A sign-in link has no such parameter, so a cookie holds it as well.
 """
 
 from datetime import timedelta
@@ -16,19 +16,19 @@ REMEMBERED = timedelta(hours=1)
 LONGEST_REMEMBERED = 3000  # browsers drop a cookie of more than 4 KB
 
 
-def of(request: HttpRequest) -> str:
-    """A path of ours, or "" if there is none."""
+def requested(request: HttpRequest) -> str:
+    """The local path that the request asks to return to, or "" if there is none."""
     asked = request.POST.get("next") or request.GET.get("next") or unquote(request.COOKIES.get(_cookie(), ""))
     return asked if asked.startswith("/") and url_has_allowed_host_and_scheme(asked, None) else ""
 
 
-def sign_in_path(destination: str) -> str:
-    return reverse("sign-in", query={"next": destination} if destination else None)
+def sign_in_path(path: str) -> str:
+    return reverse("sign-in", query={"next": path} if path else None)
 
 
 def remember(request: HttpRequest, response: HttpResponse) -> None:
     is_from_a_script = request.headers.get("Sec-Fetch-Mode", "navigate") != "navigate"
-    value = quote(of(request), safe="")
+    value = quote(requested(request), safe="")
     if "next" in request.GET and not is_from_a_script and len(value) <= LONGEST_REMEMBERED:
         response.set_cookie(
             _cookie(), value, max_age=REMEMBERED, path=settings.SESSION_COOKIE_PATH,
@@ -42,8 +42,8 @@ def forget(request: HttpRequest, response: HttpResponse) -> HttpResponse:
     return response
 
 
-def arrive(request: HttpRequest, destination: str) -> HttpResponse:
-    return forget(request, redirect(destination or "jobs"))
+def redirect_to(request: HttpRequest, path: str) -> HttpResponse:
+    return forget(request, redirect(path or "jobs"))
 
 
 def _cookie() -> str:

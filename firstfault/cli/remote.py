@@ -1,4 +1,4 @@
-"""The jobs that a server holds, for the commands that ask one."""
+"""Fetches jobs from a server, for `explain`, `wait` and `jobs`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ from firstfault.client import Server, ServerError
 
 T = TypeVar("T")
 
-MOST_NAMESAKES = 50
+MOST_WITH_ONE_NAME = 50
 
 
 @contextmanager
@@ -36,8 +36,8 @@ def by_uid(server: Server, uid: str) -> dict[str, Any]:
 
 
 def newest_in_each_cluster(server: Server, name: JobName) -> list[dict[str, Any]]:
-    """The newest first. An import counts only if no watched job has the name."""
-    rows = list(islice(server.each("jobs/", **name.filters, limit=MOST_NAMESAKES), MOST_NAMESAKES))
+    """Each cluster's newest job with this name, newest first. Imports count only if no watched job has the name."""
+    rows = list(islice(server.each("jobs/", **name.filters, limit=MOST_WITH_ONE_NAME), MOST_WITH_ONE_NAME))
     newest: dict[str, dict[str, Any]] = {}
     for row in [row for row in rows if not row["imported"]] or rows[:1]:
         newest.setdefault(row["cluster"], row)
@@ -49,7 +49,7 @@ def verdict_of(job: dict[str, Any]) -> Verdict:
 
 
 def convert(answer: Any, shape: type[T]) -> T:
-    """A newer server may give fields and values that we do not know."""
+    """Decodes an answer, and tolerates the unknown fields and values of a newer server."""
     try:
         return decode(msgspec.json.encode(answer).decode(), shape)
     except msgspec.ValidationError as error:

@@ -17,8 +17,8 @@ from ingest.files.reading import read_each
 _OF_PROGRESS = ("step", "total_steps", "loss", "checkpoint_step", "steps_redone")
 
 
-class Trial(NamedTuple):
-    before: Verdict | None  # None for a job of a kind that only one of the sites knows
+class VerdictPair(NamedTuple):
+    before: Verdict | None  # None if only one of the two site files knows the job's kind
     after: Verdict | None
 
 
@@ -29,9 +29,9 @@ def run(file: str, paths: list[str]) -> int:
         raise CommandError(terminal.clean(str(error))) from None
     total, trials = _on_files(new, paths) if paths else _on_history(new)
     changed, used = 0, set()
-    for trial in trials:
-        used |= {step.rule for failure in _failures(trial.after) for step in failure.evidence}
-        if lines := list(_differences(trial)):
+    for pair in trials:
+        used |= {step.rule for failure in _failures(pair.after) for step in failure.evidence}
+        if lines := list(_differences(pair)):
             changed += 1
             terminal.show("\n".join(map(terminal.clean, lines)) + "\n")
     terminal.show(f"{changed:,} of {count(total, 'verdict')} would change. Nothing was saved.")
@@ -41,14 +41,14 @@ def run(file: str, paths: list[str]) -> int:
     return 0
 
 
-def _on_files(new: Site, paths: list[str]) -> tuple[int, Iterator[Trial]]:
+def _on_files(new: Site, paths: list[str]) -> tuple[int, Iterator[VerdictPair]]:
     if "-" in paths:
         raise CommandError("The input is read twice, so it cannot be standard input. Save it to a file.")
     before = _explained(paths)
     with site.using(new):
         after = _explained(paths)
     keys = dict.fromkeys([*before, *after])
-    return len(keys), (Trial(before.get(key), after.get(key)) for key in keys)
+    return len(keys), (VerdictPair(before.get(key), after.get(key)) for key in keys)
 
 
 def _explained(paths: list[str]) -> dict[tuple[int, str], Verdict]:
@@ -59,28 +59,28 @@ def _explained(paths: list[str]) -> dict[tuple[int, str], Verdict]:
     return {(number, job.root.uid): verdict_on(job, each) for number, each in recordings for job in each.jobs()}
 
 
-def _on_history(new: Site) -> tuple[int, Iterator[Trial]]:
+def _on_history(new: Site) -> tuple[int, Iterator[VerdictPair]]:
     open_database()
     from history import trials
     from history.models import Job
 
-    return Job.objects.diagnosed().count(), (Trial(*pair) for pair in trials.under(new))
+    return Job.objects.diagnosed().count(), (VerdictPair(*pair) for pair in trials.under(new))
 
 
 def _failures(verdict: Verdict | None) -> list[FirstFailure]:
     return [incident.first_failure for incident in verdict.incidents] if verdict else []
 
 
-def _differences(trial: Trial) -> Iterator[str]:
-    before, after = _lines(trial.before), _lines(trial.after)
-    if (job := trial.after or trial.before) and before != after:
+def _differences(pair: VerdictPair) -> Iterator[str]:
+    before, after = _lines(pair.before), _lines(pair.after)
+    if (job := pair.after or pair.before) and before != after:
         yield f"{job.kind} {'/'.join(filter(None, (job.namespace, job.name)))}"
         yield from (f"  - {line}" for line in before if line not in after)
         yield from (f"  + {line}" for line in after if line not in before)
 
 
 def _lines(verdict: Verdict | None) -> list[str]:
-    """What a person would notice, a line each."""
+    """The parts of a verdict that a person would notice, as lines to compare."""
     if verdict is None:
         return []
     lines = [f"{verdict.state}, {count(verdict.incident_count, 'incident')}"]
