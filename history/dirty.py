@@ -1,22 +1,22 @@
 """The mark "diagnose this job", which commits together with the facts that call for it."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import timedelta
-from itertools import accumulate
 
-from django.db import transaction
-from django.db.models import Case, Count, F, Q, When
+from django.db import DatabaseError, transaction
+from django.db.models import Case, F, Q, When
 from django.db.models.functions import Least
 from django.utils import timezone
 
-from history.models import Fact, Job
+from history.models import Job
 from history.signals import jobs_marked
 
 LONGEST_REST = timedelta(seconds=5)  # between two verdicts of a job that keeps changing
 # While the watch is behind, a job's next changes are in its backlog already, and would outdate a verdict at once.
 ROUTINE_WAIT = LONGEST_REST
 URGENT_WAIT = timedelta(seconds=0.5)
-MOST_FACTS = 1000  # of jobs that are diagnosed together, and so are in memory together
+VIEW_LASTS = timedelta(seconds=60)
 
 
 def mark(job_ids: Collection[int], *, urgent: Collection[int] = (), is_behind: bool = False) -> None:
@@ -31,6 +31,7 @@ def mark(job_ids: Collection[int], *, urgent: Collection[int] = (), is_behind: b
         waiting = Q(facts_version__gt=F("diagnosed_version"), due_at__lt=now + LONGEST_REST)
         Job.objects.filter(id__in=locked.values("id")).update(
             facts_version=F("facts_version") + 1,
+            marked_at=now,
             due_at=Case(When(waiting | Q(due_at__lte=due), then="due_at"), default=due),
         )
         if urgent:
@@ -49,32 +50,12 @@ def end_waiting() -> None:
         _wake_workers()
 
 
-def claim(most: int, pause: timedelta = timedelta(0)) -> list[Job]:
-    """Takes the next jobs that are due: only urgent ones if there are any, and a large one alone.
-
-    A job that is not urgent must have had its last verdict for a `pause`.
-    Other workers then pass them over. That soon lapses, and a job that is diagnosed twice comes to no harm.
-    """
-    due = Job.objects.filter(due_at__lte=timezone.now())
-    if pause:
-        due = due.filter(Q(urgent=True) | Q(version=0) | ~Q(updated_at__range=(timezone.now() - pause, timezone.now())))
-    first = list(due.order_by("-urgent", "due_at").values_list("id", "urgent")[:most])
-    ids = _within_memory([id for id, urgent in first if urgent == first[0][1]])
-    if not ids:
-        return []
-    with transaction.atomic(savepoint=False):
-        locked = due.filter(id__in=ids).order_by("id").select_for_update(no_key=True)
-        jobs = sorted(locked, key=lambda job: ids.index(job.id))
-        Job.objects.filter(id__in=[job.id for job in jobs]).update(due_at=timezone.now() + LONGEST_REST)
-    return jobs or claim(most, pause)  # another worker was first
-
-
-def _within_memory(job_ids: list[int]) -> list[int]:
-    if len(job_ids) < 2:
-        return job_ids
-    sizes = dict(Fact.objects.filter(job__in=job_ids).values_list("job").annotate(size=Count("*")))
-    totals = accumulate(sizes.get(id, 0) for id in job_ids)
-    return [id for id, total in zip(job_ids, totals, strict=True) if total <= MOST_FACTS] or job_ids[:1]
+def note_viewer(job: Job) -> None:
+    """Someone has the job's page open. Call it every few seconds: it writes only now and then."""
+    now = timezone.now()
+    if job.viewed_until is None or job.viewed_until < now + VIEW_LASTS / 2:
+        with suppress(DatabaseError):  # a full disk must not close the page
+            Job.objects.filter(id=job.id).update(viewed_until=now + VIEW_LASTS)
 
 
 def _wake_workers() -> None:

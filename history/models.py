@@ -66,8 +66,10 @@ class Job(models.Model):
 
     facts_version = models.BigIntegerField(default=1)
     diagnosed_version = models.BigIntegerField(default=0)
+    marked_at = models.DateTimeField(null=True)  # when its facts last changed
     due_at = models.DateTimeField(null=True, db_index=True)  # when to diagnose it again
     urgent = models.BooleanField(default=False)  # a failure is among the facts that wait
+    viewed_until = models.DateTimeField(null=True)  # someone has its page open, so its verdicts come first
     foldable = models.BooleanField(default=False)  # a loop has outgrown its room
     version = models.BigIntegerField(default=0)  # grows whenever what is shown changes
     updated_at = models.DateTimeField(db_index=True)
@@ -107,6 +109,7 @@ class Job(models.Model):
             models.Index(fields=["id"], condition=models.Q(foldable=True), name="job_foldable"),
             models.Index(fields=["-made_by", "-attention", "-active_at"], name="job_by_maker"),
             models.Index(fields=["id"], condition=JOB_OVERWRITTEN, name="job_overwritten"),
+            models.Index(fields=["id", "version"], name="job_versions"),  # for history.fleet.rollups.changes
             # The list's counts and menus are read from this alone.
             models.Index(
                 fields=["namespace", "owner", "kind", "cluster", "state", "attention", "version"], name="job_facets"

@@ -22,7 +22,7 @@ from diagnosis.owners import owner_of
 from diagnosis.patience import Patience
 from diagnosis.times import moment
 from diagnosis.verdict import Diagnosis, Timeline, Verdict
-from history import bulk, digest, dirty, reading, remasking, staleness
+from history import bulk, claiming, digest, dirty, reading, remasking, staleness
 from history.models import Incident, Job, SavedVerdict, encode, storable
 from history.search import search_text
 from history.signals import verdict_saved
@@ -30,8 +30,7 @@ from history.signals import verdict_saved
 logger = logging.getLogger(__name__)
 
 BATCH = 12  # jobs that are read together and saved in one transaction, for which the watch may have to wait
-PAUSE = timedelta(seconds=0.5)
-POLL_SECONDS = 0.1
+GATHER_SECONDS = 0.1
 RECENT = timedelta(days=1)
 AFTER_A_BUG = timedelta(minutes=5)
 REST_FOR_500_PODS = timedelta(seconds=0.125)
@@ -49,18 +48,22 @@ class _Outcome(NamedTuple):
 
 
 def run_once() -> int:
-    """For the background. A job that keeps changing gets at most two verdicts a second, unless a pod has failed."""
-    if taken := refresh_due(pause=PAUSE):
-        return taken
-    if is_any_pausing := Job.objects.filter(due_at__lte=timezone.now()).exists():
-        time.sleep(POLL_SECONDS)  # no signal comes when a pause ends
-    return int(is_any_pausing)
+    """Diagnoses one batch, in the background. Returns 0 when no job is due."""
+    began = time.monotonic()
+    if jobs := claiming.claim(BATCH, debounce=True):
+        _try_to_refresh(jobs)
+    elif not Job.objects.filter(due_at__lte=timezone.now()).exists():
+        return 0
+    # Each batch has a fixed cost, so the next is left to gather. Nor does a signal come when a job falls quiet.
+    if len(jobs) < BATCH:
+        time.sleep(max(began + GATHER_SECONDS - time.monotonic(), 0))
+    return 1
 
 
-def refresh_due(limit: int = 50, pause: timedelta = timedelta(0)) -> int:
+def refresh_due(limit: int = 50) -> int:
     """Returns how many jobs it took. Safe in several processes at once."""
     taken = 0
-    while taken < limit and (jobs := dirty.claim(min(limit - taken, BATCH), pause)):
+    while taken < limit and (jobs := claiming.claim(min(limit - taken, BATCH))):
         _try_to_refresh(jobs)
         taken += len(jobs)
     return taken

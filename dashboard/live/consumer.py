@@ -20,6 +20,7 @@ from django.http import HttpRequest
 from dashboard.access import scope
 from dashboard.context import watch_problems
 from dashboard.live import access, topics, versions
+from history import dirty
 from history.models import JobQuerySet
 
 logger = logging.getLogger(__name__)
@@ -121,5 +122,7 @@ def _problems(reach: frozenset[scope.Place], second: int) -> list[str]:
 def _version(jobs: JobQuerySet, job_id: int | None) -> str | None:
     if job_id is None:
         return versions.of_list(jobs)
-    job = jobs.filter(id=job_id).only("version").first()
-    return versions.of_job(job) if job else None
+    if (job := jobs.filter(id=job_id).only("version", "viewed_until").first()) is None:
+        return None
+    dirty.note_viewer(job)
+    return versions.of_job(job)

@@ -44,6 +44,9 @@ class FetchQueue:
         self._busy = 0
         self._closed = False
 
+    def __len__(self) -> int:
+        return len(self._requests)
+
     def add(self, request: FetchRequest, delay: float = 0) -> None:
         with self._changed:
             rival = self._requests.get(request.run.key)

@@ -21,7 +21,7 @@ from ingest.cluster.tails import DEEP_LINES, LINES, last_time
 
 logger = logging.getLogger(__name__)
 
-SHARED_AT_ONCE = 32  # logs in one task
+FEWEST_SHARED, MOST_SHARED = 4, 32  # logs in one task. For fewer, it would cost more than it saves
 RETRY_AFTER = (1, 5, 20, 60)
 FORBIDDEN_SECONDS = 30
 FORBIDDEN = "firstfault may not read logs in this namespace: grant it get on pods and pods/log."
@@ -86,9 +86,9 @@ class Fetchers:
 
     def _more_to_share(self, request: FetchRequest) -> list[FetchRequest]:
         """A few logs are fetched here and now, since their pods may be about to go."""
-        if not (request.may_be_shared and self._sharing.is_open):
+        if not (request.may_be_shared and self._sharing.is_open and len(self._queue) >= FEWEST_SHARED * self._count):
             return []
-        return self._queue.take_more(request, self._count, SHARED_AT_ONCE - 1)
+        return self._queue.take_more(request, self._count, MOST_SHARED - 1)
 
     def _share(self, requests: list[FetchRequest]) -> None:
         for request, outcome in zip(

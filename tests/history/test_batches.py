@@ -10,7 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from diagnosis.facts import LogFact
-from history import bulk, dirty, evidence, reading, verdicts
+from history import bulk, claiming, dirty, evidence, reading, verdicts
 from history.models import Fact, Gap, Job, Log
 from history.signals import verdict_saved
 from ingest.watch import leases, plan, writing
@@ -89,15 +89,15 @@ def test_a_batch_holds_a_bounded_number_of_facts_but_at_least_one_job(scene, mon
     scene.job(9, name="large").start()
     scene.store()
     start(scene, "a", "b", "c")
-    monkeypatch.setattr(dirty, "MOST_FACTS", 4)
-    assert [len(dirty.claim(10)) for _ in range(4)] == [1, 2, 1, 0]
+    monkeypatch.setattr(claiming, "MOST_FACTS", 4)
+    assert [len(claiming.claim(10)) for _ in range(4)] == [1, 2, 1, 0]
 
 
 def test_a_failure_does_not_wait_for_a_batch_of_routine_changes(scene):
     *_, pod = start(scene, "a", "b", "c")
     pod.end(1)
     scene.store()
-    assert [job.name for job in dirty.claim(10)] == ["c"]
+    assert [job.name for job in claiming.claim(10)] == ["c"]
 
 
 def wait_of(job):
@@ -159,14 +159,63 @@ def test_a_job_that_keeps_changing_rests_longer_while_many_of_its_logs_are_to_co
     assert not verdicts._rest(facts)
 
 
-def test_a_routine_change_waits_for_a_pause_after_a_verdict_and_a_failure_does_not(scene, monkeypatch):
-    monkeypatch.setattr(verdicts, "PAUSE", timedelta(hours=1))
-    pod, _ = start(scene, "fails", "runs")
-    assert verdicts.run_once() == 2
+@pytest.fixture
+def long_debounce(monkeypatch):
+    for name in ("USUALLY", "WHEN_BUSY"):
+        monkeypatch.setattr(claiming, name, claiming.Debounce(quiet=timedelta(hours=1), longest=timedelta(hours=2)))
+
+
+def diagnose_and_mark_all():
+    verdicts.refresh_due()
     dirty.mark(list(Job.objects.values_list("id", flat=True)))
+
+
+def claimed(most=10):
+    return [job.name for job in claiming.claim(most, debounce=True)]
+
+
+def test_a_job_that_keeps_changing_waits_but_a_new_job_and_a_first_failure_do_not(scene, long_debounce):
+    pod, _ = start(scene, "fails", "runs")
+    verdicts.run_once()
+    diagnose_and_mark_all()
     pod.end(1)
     scene.store()
     assert [verdicts.run_once(), verdicts.run_once()] == [1, 1]
     assert dict(Job.objects.values_list("name", "version")) == {"fails": 2, "runs": 1}
-    Job.objects.update(updated_at=timezone.now() - 2 * verdicts.PAUSE)
+    Job.objects.update(marked_at=timezone.now() - timedelta(hours=1))
     assert [verdicts.run_once(), verdicts.run_once()] == [1, 0]
+
+
+def test_a_job_that_is_never_quiet_still_gets_verdicts(scene, long_debounce):
+    start(scene, "a")
+    diagnose_and_mark_all()
+    assert claimed() == []
+    Job.objects.update(updated_at=timezone.now() - timedelta(hours=2))
+    assert claimed() == ["a"]
+
+
+def test_a_job_whose_page_is_open_does_not_wait_until_the_page_has_long_been_closed(scene, long_debounce):
+    start(scene, "open", "closed", "unseen")
+    diagnose_and_mark_all()
+    for job in Job.objects.exclude(name="unseen"):
+        dirty.note_viewer(job)
+    Job.objects.filter(name="closed").update(viewed_until=timezone.now())
+    assert claimed() == ["open"]
+
+
+def test_open_pages_get_only_half_of_a_batch_while_a_failure_waits(scene):
+    *_, pod = start(scene, "a", "b", "c", "d", "fails")
+    diagnose_and_mark_all()
+    for job in Job.objects.exclude(name="fails"):
+        dirty.note_viewer(job)
+    pod.end(1)
+    scene.store()
+    assert claimed(4)[2:] == ["fails"]
+
+
+def test_an_open_page_writes_only_now_and_then(scene, django_assert_num_queries):
+    start(scene, "a")
+    dirty.note_viewer(Job.objects.get())
+    job = Job.objects.get()
+    with django_assert_num_queries(0):
+        dirty.note_viewer(job)

@@ -1,0 +1,84 @@
+"""Chooses which dirty jobs a worker diagnoses next."""
+
+from datetime import datetime, timedelta
+from itertools import accumulate
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Case, Count, When
+from django.utils import timezone
+
+from history.dirty import LONGEST_REST
+from history.models import Fact, Job
+
+MOST_FACTS = 1000  # of jobs that are diagnosed together, and so are in memory together
+MOST_CONSIDERED = 100
+BUSY = 5  # so many jobs are dirty at once
+
+
+class Debounce(NamedTuple):
+    """While a job's pods start or fail one after another, each verdict would be out of date at once.
+
+    So a job is left until its facts have been `quiet` for a time, or until its verdict is as old as `longest`.
+    """
+
+    quiet: timedelta
+    longest: timedelta
+
+
+USUALLY = Debounce(quiet=timedelta(seconds=0.2), longest=timedelta(seconds=2))
+WHEN_BUSY = Debounce(quiet=timedelta(seconds=1.5), longest=timedelta(seconds=5))
+
+
+class _DueJob(NamedTuple):
+    id: int
+    is_viewed: bool
+    urgent: bool
+    version: int
+    category: str
+    marked_at: datetime | None
+    updated_at: datetime
+
+    def may_wait(self, debounce: Debounce, now: datetime) -> bool:
+        is_first_failure = self.urgent and not self.category
+        if self.is_viewed or is_first_failure or self.version == 0 or self.marked_at is None:
+            return False
+        return abs(now - self.marked_at) < debounce.quiet and abs(now - self.updated_at) < debounce.longest
+
+
+def claim(most: int, *, debounce: bool = False) -> list[Job]:
+    """Takes the next batch of jobs that are due. A large job is a batch by itself.
+
+    Other workers then pass these jobs over for a few seconds. A job that is diagnosed twice comes to no harm.
+    """
+    now = timezone.now()
+    due = Job.objects.filter(due_at__lte=now)
+    ranked = due.annotate(is_viewed=Case(When(viewed_until__gt=now, then=True), default=False))
+    rows = ranked.order_by("-is_viewed", "-urgent", "due_at").values_list(*_DueJob._fields)[:MOST_CONSIDERED]
+    waiting = [_DueJob(*row) for row in rows]
+    if debounce:
+        limits = WHEN_BUSY if len(waiting) >= BUSY else USUALLY
+        waiting = [job for job in waiting if not job.may_wait(limits, now)]
+    if not (ids := _within_memory(_batch(waiting, most))):
+        return []
+    with transaction.atomic(savepoint=False):
+        locked = due.filter(id__in=ids).order_by("id").select_for_update(no_key=True)
+        jobs = sorted(locked, key=lambda job: ids.index(job.id))
+        Job.objects.filter(id__in=[job.id for job in jobs]).update(due_at=timezone.now() + LONGEST_REST)
+    return jobs or claim(most, debounce=debounce)  # another worker was first
+
+
+def _batch(waiting: list[_DueJob], most: int) -> list[int]:
+    """Up to half of it goes to jobs whose page is open. The rest goes to urgent jobs, if there are any."""
+    viewed = [job for job in waiting if job.is_viewed][: most // 2]
+    others = [job for job in waiting if job not in viewed]
+    others.sort(key=lambda job: job.is_viewed)  # so that many open pages cannot hold up every other job
+    return [job.id for job in viewed + ([job for job in others if job.urgent] or others)][:most]
+
+
+def _within_memory(job_ids: list[int]) -> list[int]:
+    if len(job_ids) < 2:
+        return job_ids
+    sizes = dict(Fact.objects.filter(job__in=job_ids).values_list("job").annotate(size=Count("*")))
+    totals = accumulate(sizes.get(id, 0) for id in job_ids)
+    return [id for id, total in zip(job_ids, totals, strict=True) if total <= MOST_FACTS] or job_ids[:1]
