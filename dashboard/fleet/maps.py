@@ -24,6 +24,7 @@ STATES: dict[State, str] = {
     "well": "No fault",
 }
 MOST_GROUPS, MOST_CELLS, LISTED = 60, 6000, 8
+_DIGITS = re.compile(r"\d+")
 
 
 class Cell(NamedTuple):
@@ -130,4 +131,4 @@ def _fit(groups: list[Group]) -> None:
 
 def _natural(name: str) -> str:
     """Puts gpu-9 before gpu-10, as racks are numbered."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+    return _DIGITS.sub(lambda digits: digits[0].zfill(12), name)

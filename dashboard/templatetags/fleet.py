@@ -1,7 +1,9 @@
 from collections.abc import Iterable
+from html import escape
 
 from django import template
 from django.urls import reverse
+from django.utils.safestring import SafeString
 
 from dashboard.fleet import avoiding, charts, maps
 from dashboard.fleet.losses import CAUSES
@@ -77,3 +79,15 @@ def node_link_parts(context: template.Context, cluster: str) -> tuple[str, str]:
     """What goes before and after a node's name in its page's URL. Reversing thousands of them is slow."""
     path, _, query = fleet_url(context, "fleet-node", "-", cluster=cluster).partition("?")
     return path.removesuffix("-/"), f"/?{query}"
+
+
+@register.simple_tag
+def map_cells(cells: list[maps.Cell], link: tuple[str, str]) -> SafeString:
+    """A template's loop takes several times as long over thousands of nodes. Only the first is a tab stop."""
+    before, after = map(escape, link)
+    links = (
+        f'<a class="cell {cell.state}" href="{before}{escape(cell.name)}{after}" title="{escape(cell.title)}"'
+        + (' tabindex="-1"></a>' if place else "></a>")
+        for place, cell in enumerate(cells)
+    )
+    return SafeString("".join(links))

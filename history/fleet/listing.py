@@ -5,9 +5,9 @@ from math import inf
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
-from msgspec.structs import replace
 
 from diagnosis.times import moment
+from history import bulk
 from history.fleet.models import Node, Suspect
 from history.fleet.ranking import RankedNode, rank
 from history.fleet.window import Window
@@ -35,21 +35,21 @@ def clusters_of(window: Window, among: Iterable[str]) -> set[str]:
 
 
 def with_state(ranked: Iterable[RankedNode]) -> list[RankedNode]:
+    """Fills in the fields that say how each node is now."""
     ranked, now = list(ranked), timezone.now().timestamp()
     rows = Node.objects.filter(cluster__in={each.cluster for each in ranked})
     if len(ranked) == 1:
         rows = rows.filter(name=ranked[0].name)
-    columns = ("cluster", "name", "hostname", "gone", "faulty_since", "faulty_until", "fault")
-    known = {(row.cluster, row.name): row for row in rows.values_list(*columns, named=True)}
-    found = []
+    known = {(cluster, name): rest for cluster, name, *rest in bulk.values(rows, "cluster", "name", "hostname", "gone")}
+    faulty = rows.filter(faulty_until__gt=now).values_list("cluster", "name", "faulty_since", "fault")
+    faults = {(cluster, name): rest for cluster, name, *rest in faulty}
     for node in ranked:
-        row = known.get((node.cluster, node.name))
-        is_there = row is None or row.gone is None
-        node = replace(node, hostname=(row and row.hostname) or None, avoid=bool(node.flagged_since) and is_there)
-        if row and row.faulty_until > now:
-            node = replace(node, faulty=True, faulty_since=moment(row.faulty_since), fault=row.fault, avoid=True)
-        found.append(node)
-    return found
+        hostname, gone = known.get((node.cluster, node.name), ("", None))
+        node.hostname, node.avoid = hostname or None, bool(node.flagged_since) and gone is None
+        if (node.cluster, node.name) in faults:
+            since, node.fault = faults[node.cluster, node.name]
+            node.faulty, node.faulty_since, node.avoid = True, moment(since), True
+    return ranked
 
 
 def to_avoid(cluster: str) -> dict[str, str]:

@@ -67,8 +67,8 @@ def rank(window: Window, also: Iterable[Key] = ()) -> list[RankedNode]:
     flagged = {(each.cluster, each.node): each.since for each in Suspect.objects.all()}
     for key, node in judged.items():
         node.flagged_since = flagged.get(key)
-        onsets = recency.onsets(faults.get(key, []), struck[key].firsts.values() if key in struck else ())
-        if onsets:
+        if key in faults or key in struck:
+            onsets = recency.onsets(faults.get(key, []), struck[key].firsts.values() if key in struck else ())
             node.recent_faults = float(f"{recency.recent_faults(onsets, window.until.timestamp()):.4g}")
             node.last_fault_at = moment(onsets[-1])
     return sorted(judged.values(), key=urgency)
@@ -136,7 +136,10 @@ def _hours_before_renewal(window: Window) -> Iterator[tuple[str, str, float]]:
         return
     since = window.since.timestamp()
     node_usage = window.few(NodeUsage).filter(node__in=_renewals(window).values("node"), end__gte=since)
-    for cluster, node, start, end in node_usage.values_list("job__cluster", "node", "start", "end"):
+    renewed_later = _renewals(window).filter(node=OuterRef("node"), end__gt=OuterRef("start"))
+    for cluster, node, start, end in node_usage.filter(Exists(renewed_later)).values_list(
+        "job__cluster", "node", "start", "end"
+    ):
         if (before := min(end, renewed.get((cluster, node), since)) - max(start, since)) > 0:
             yield cluster, node, before / 3600
 

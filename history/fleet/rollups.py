@@ -14,6 +14,7 @@ from django.db.models import F, Q, QuerySet
 from msgspec import msgpack
 
 from diagnosis import versions
+from history import bulk
 from history.fleet import measures
 from history.fleet.measures import Measure
 from history.fleet.models import Batch, BatchJob, BatchLoss, NodeNumber, Rollup
@@ -94,18 +95,23 @@ def totals(window: Window, measure: Measure) -> dict[Any, dict[str, Any]]:
 
 def node_hours(window: Window) -> dict[str, dict[str, float]]:
     """By cluster and node, of those on which a job was in the period."""
-    by_number: dict[int, float] = defaultdict(float)
-    for numbers, each_ones in _stored(window, measures.NODE_HOURS):
-        for number, hours in zip(numbers, each_ones, strict=True):
-            by_number[number] += hours
     found: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    if by_number:
-        named = NodeNumber.objects.filter(id__in=id_list(by_number))
-        for number, cluster, node in named.values_list("id", "cluster", "name"):
-            found[cluster][node] = by_number[number]
+    if stored := list(_stored(window, measures.NODE_HOURS)):
+        by_number = _summed_by_number(stored)
+        for number, cluster, node in bulk.values(NodeNumber.objects.all(), "id", "cluster", "name"):
+            if number in by_number:
+                found[cluster][node] = by_number[number]
     for cluster, _, node, hours in measures.node_hours(split(window).rest):
         found[cluster][node] += hours
     return found
+
+
+def _summed_by_number(stored: list[tuple[list[int], list[float]]]) -> dict[int, float]:
+    sums: dict[int, float] = defaultdict(float)
+    for numbers, each_ones in stored:
+        for number, hours in zip(numbers, each_ones, strict=True):
+            sums[number] += hours
+    return sums
 
 
 def _stored(window: Window, measure: str) -> Iterator[Any]:

@@ -7,6 +7,7 @@ from django.utils import timezone
 from playwright.sync_api import expect
 
 from dashboard.fleet import maps
+from dashboard.templatetags.fleet import map_cells
 from history.fleet.models import Fault, Node
 from history.fleet.window import USUAL, Window
 from history.models import Job
@@ -87,3 +88,12 @@ def test_the_map_fits_a_phone_and_is_walked_by_keyboard(live_server, transaction
     assert (focused.bounding_box()["x"], focused.bounding_box()["y"] > before["y"]) == (before["x"], True)
     page.keyboard.press("Tab")
     expect(page.locator(".named :focus")).to_contain_text("Faulty")
+
+
+def test_text_from_the_cluster_stays_text_in_a_cell():
+    cell = maps.Cell('n"<', "faulty", '"><script>', had_fault=True, is_gone=False)
+    drawn = map_cells([cell], ("/fleet/nodes/", '/?cluster="&'))
+    assert drawn == (
+        '<a class="cell faulty" href="/fleet/nodes/n&quot;&lt;/?cluster=&quot;&amp;" '
+        'title="n&quot;&lt;: &quot;&gt;&lt;script&gt;"></a>'
+    )
