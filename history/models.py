@@ -109,7 +109,8 @@ class Job(models.Model):
             models.Index(fields=["id"], condition=models.Q(foldable=True), name="job_foldable"),
             models.Index(fields=["-made_by", "-attention", "-active_at"], name="job_by_maker"),
             models.Index(fields=["id"], condition=JOB_OVERWRITTEN, name="job_overwritten"),
-            models.Index(fields=["id", "version"], name="job_versions"),  # for history.fleet.rollups.changes
+            # history.fleet.rollups finds the jobs that have changed from this alone.
+            models.Index(fields=["id", "version", "cluster", "namespace"], name="job_versions"),
             # The list's counts and menus are read from this alone.
             models.Index(
                 fields=["namespace", "owner", "kind", "cluster", "state", "attention", "version"], name="job_facets"

@@ -42,7 +42,7 @@ def with_state(ranked: Iterable[RankedNode]) -> list[RankedNode]:
         rows = rows.filter(name=ranked[0].name)
     known = {(cluster, name): rest for cluster, name, *rest in bulk.values(rows, "cluster", "name", "hostname", "gone")}
     faulty = rows.filter(faulty_until__gt=now).values_list("cluster", "name", "faulty_since", "fault")
-    faults = {(cluster, name): rest for cluster, name, *rest in faulty}
+    faults = {(cluster, name): (since, fault) for cluster, name, since, fault in faulty}
     for node in ranked:
         hostname, gone = known.get((node.cluster, node.name), ("", None))
         node.hostname, node.avoid = hostname or None, bool(node.flagged_since) and gone is None

@@ -9,5 +9,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(model_name="job", name="marked_at", field=models.DateTimeField(null=True)),
         migrations.AddField(model_name="job", name="viewed_until", field=models.DateTimeField(null=True)),
-        migrations.AddIndex(model_name="job", index=models.Index(fields=["id", "version"], name="job_versions")),
+        migrations.AddIndex(
+            model_name="job", index=models.Index(fields=["id", "version", "cluster", "namespace"], name="job_versions")
+        ),
     ]
