@@ -56,14 +56,14 @@ paths:
             - failed
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -387,7 +387,7 @@ paths:
           minLength: 1
       - in: query
         name: fingerprint
-        description: The incidents with one and the same error.
+        description: Only the incidents whose error has this fingerprint.
         schema:
           type: string
           minLength: 1
@@ -410,14 +410,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -485,14 +485,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -670,14 +670,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -745,14 +745,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -820,14 +820,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -903,14 +903,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -978,14 +978,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -1053,14 +1053,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -1128,14 +1128,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -1203,14 +1203,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -1278,14 +1278,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -1353,14 +1353,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -1478,7 +1478,7 @@ paths:
           minLength: 1
       - in: query
         name: fingerprint
-        description: The incidents with one and the same error.
+        description: Only the incidents whose error has this fingerprint.
         schema:
           type: string
           minLength: 1
@@ -1501,14 +1501,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -1665,38 +1665,39 @@ paths:
             - open
       - in: query
         name: since
-        description: Jobs not ended before this time, or an age such as 24h.
+        description: Jobs still alive at this time or later. An age such as 24h works
+          too.
         schema:
           type: string
           minLength: 1
       - in: query
         name: until
-        description: Jobs created by this time or age.
+        description: Jobs created up to this time or age.
         schema:
           type: string
           minLength: 1
       - in: query
         name: run_id
-        description: The attempts of one run.
+        description: Only the attempts of this run.
         schema:
           type: string
           minLength: 1
       - in: query
         name: updated_since
-        description: Jobs that changed at this time or age, or later.
+        description: Jobs that changed since this time, or within an age such as 24h.
         schema:
           type: string
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -1769,7 +1770,7 @@ paths:
   /api/v1/jobs/{uid}/alerts/:
     get:
       operationId: get_jobs_by_uid_alerts
-      summary: Get a job's alerts, and its mute
+      summary: Get a job's alerts, and whether it is muted
       tags:
       - jobs
       parameters:
@@ -1834,7 +1835,8 @@ paths:
   /api/v1/jobs/{uid}/corrections/:
     get:
       operationId: get_jobs_by_uid_corrections
-      summary: List a job's corrections, also those whose incident is no longer listed
+      summary: List a job's corrections, including those whose incident is no longer
+        listed
       tags:
       - jobs
       parameters:
@@ -1974,14 +1976,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -2034,7 +2036,7 @@ paths:
       - in: query
         name: name
         description: The file's name, such as error.pb or error.json. Without it,
-          the content tells the format.
+          the format is detected.
         schema:
           type: string
           minLength: 1
@@ -2104,14 +2106,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -2334,14 +2336,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -2382,7 +2384,7 @@ paths:
     get:
       operationId: get_jobs_by_uid_logs_by_id
       summary: Get a log's text
-      description: The `line` of a piece of evidence counts its lines from 1.
+      description: A piece of evidence refers to it by `line`, counted from 1.
       tags:
       - jobs
       parameters:
@@ -2400,8 +2402,8 @@ paths:
           minimum: 0
       - in: query
         name: rank
-        description: Only the lines of this rank, each after its number in the whole
-          log and a colon.
+        description: Only this rank's lines. Each is prefixed with its line number
+          in the whole log and a colon.
         schema:
           type: integer
           minimum: 0
@@ -2440,14 +2442,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -2499,14 +2501,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -2742,14 +2744,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -2910,13 +2912,13 @@ paths:
           minLength: 1
       - in: query
         name: namespace
-        description: Those that struck a job there.
+        description: Outbreaks that hit a job in this namespace.
         schema:
           type: string
           minLength: 1
       - in: query
         name: job
-        description: Those that struck the job with this UID.
+        description: Outbreaks that hit the job with this UID.
         schema:
           type: string
           minLength: 1
@@ -2934,14 +2936,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -2982,7 +2984,7 @@ paths:
     get:
       operationId: get_outbreaks_by_outbreak_id
       summary: Get an outbreak
-      description: If it has been merged into another, that is given.
+      description: If it has been merged into another, that one is returned.
       tags:
       - outbreaks
       parameters:
@@ -3098,7 +3100,7 @@ paths:
           minLength: 1
       - in: query
         name: fingerprint
-        description: The incidents with one and the same error.
+        description: Only the incidents whose error has this fingerprint.
         schema:
           type: string
           minLength: 1
@@ -3121,14 +3123,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -3184,14 +3186,14 @@ paths:
           minLength: 1
       - in: query
         name: limit
-        description: Results a page; 50 by default.
+        description: Results per page; 50 by default.
         schema:
           type: integer
           minimum: 1
           maximum: 200
       - in: query
         name: cursor
-        description: As in `next` of the page before.
+        description: The cursor from the previous page's `next` URL.
         schema:
           type: string
           minLength: 1
@@ -3360,8 +3362,8 @@ components:
       - line
     Alert:
       title: Alert
-      description: One alert to one route. `status` is pending, sent, merged (told
-        in another's message), dropped or failed.
+      description: One alert to one route. `status` is pending, sent, merged (into
+        another alert's message), dropped or failed.
       type: object
       properties:
         id:
@@ -3397,7 +3399,7 @@ components:
       - note
     Alerts:
       title: Alerts
-      description: '`alerts` has the latest 200, the newest first.'
+      description: A job's mute, if any, and its latest 200 alerts, the newest first.
       type: object
       properties:
         mute:
@@ -3447,8 +3449,8 @@ components:
       - difference
     Changes:
       title: Changes
-      description: '`how_chosen` says in a sentence how the last good run was chosen,
-        or why there is none.'
+      description: A job compared with its last good run. `how_chosen` says how that
+        run was chosen, or why there is none.
       type: object
       properties:
         last_good_run:
@@ -3475,8 +3477,10 @@ components:
       - comparisons
     Cluster:
       title: Cluster
-      description: Unless it is `current`, its jobs may have moved on, and `problem`
-        says why. Empty `namespaces` means all.
+      description: |-
+        A watched cluster. If `current` is false, its jobs may be out of date, and `problem` says why.
+
+        An empty `namespaces` means that all namespaces are watched.
       type: object
       properties:
         name:
@@ -3736,8 +3740,8 @@ components:
           anyOf:
           - type: integer
           - type: 'null'
-          description: From the step that training went on from, up to the last one
-            logged before the incident.
+          description: The steps from the point that training resumed from to the
+            last one logged before the incident.
         exact:
           type: boolean
           description: False if the end of the log was not read. `steps_lost` is then
@@ -3752,8 +3756,8 @@ components:
             - checkpoint
             - resume
           - type: 'null'
-          description: '`resume` once training has begun again. Until then `checkpoint`:
-            the last one in the log.'
+          description: '`resume` once training has restarted. Until then `checkpoint`:
+            counted from the last one logged.'
         seconds_to_catch_up:
           anyOf:
           - type: number
@@ -3764,8 +3768,8 @@ components:
           anyOf:
           - type: number
           - type: 'null'
-          description: Of the lost steps, any stall before the incident, and the recovery
-            so far.
+          description: The GPU hours of the lost steps, any stall before the incident,
+            and the recovery so far.
       required:
       - steps_lost
       - exact
@@ -3894,7 +3898,8 @@ components:
       - error
     Event:
       title: Event
-      description: '`kind` and `name` are those of the object that it is about.'
+      description: A Kubernetes event. `kind` and `name` identify the object that
+        it is about.
       type: object
       properties:
         kind:
@@ -4229,8 +4234,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Rival'
           - type: 'null'
-          description: Another failure that may have been the first, where there is
-            a serious one.
+          description: Another failure that may well have been the first, if there
+            is one.
         runbook:
           anyOf:
           - type: string
@@ -4244,8 +4249,8 @@ components:
           - $ref: '#/components/schemas/Correction'
           - type: 'null'
           description: Null unless a person has corrected the incident. The pod and
-            category are then their word, `confidence` is `high`, and the incident's
-            `diagnosed` has our own answer.
+            category are then theirs, `confidence` is `high`, and the incident's `diagnosed`
+            has firstfault's own answer.
       required:
       - pod
       - pod_uid
@@ -4278,12 +4283,12 @@ components:
     Freshness:
       title: Freshness
       description: |-
-        `now`, `watched_until` and `evidence_at` are by the server's clock.
+        How up to date a job's verdict is. `now`, `watched_until` and `evidence_at` use the server's clock.
 
-        `watched_until` is how far the watch has got, and `problem` says why it is behind.
+        `watched_until` is the time up to which the watch is current, and `problem` says why it is behind.
         `evidence_at` is when the latest object, log or error document of a finished job was stored.
-        `diagnosed` is whether the verdict rests on all that is stored.
-        `deleted_at` is when the job's object was deleted, and `replaced` whether a newer one has its name.
+        `diagnosed` is true if the verdict takes all stored evidence into account.
+        `deleted_at` is when the job's object was deleted, and `replaced` is true if a newer job has its name.
       type: object
       properties:
         state:
@@ -4361,15 +4366,16 @@ components:
           anyOf:
           - type: number
           - type: 'null'
-          description: Of the known time, that which went into steps that were kept.
-            Null if under half is known.
+          description: The share of the known time spent on steps that were kept.
+            Null if under half the time is known.
         shares:
           anyOf:
           - $ref: '#/components/schemas/Split'
           - type: 'null'
         coverage:
           type: number
-          description: The share of the held time that is known.
+          description: The share of the time that the job held its GPUs or pods whose
+            use is known.
         unit:
           enum:
           - gpu
@@ -4403,8 +4409,8 @@ components:
           anyOf:
           - type: integer
           - type: 'null'
-          description: As the process counts the GPUs that it can see, which may not
-            be as the node does.
+          description: The index among the GPUs that the process can see. The node's
+            index for it may differ.
         uuid:
           anyOf:
           - type: string
@@ -4543,9 +4549,9 @@ components:
     IncidentRow:
       title: IncidentRow
       description: |-
-        An incident's first failure. `id` is as in its job's `incidents`, and `actor` is who removed the pod.
+        An incident's first failure. `id` matches the job's `incidents`, and `actor` is who removed the pod.
 
-        `rank`, `local_rank`, `gpu`, `location`, `details` and `correction` are as in its `first_failure`.
+        `rank`, `local_rank`, `gpu`, `location`, `details` and `correction` mean the same as in a job's `first_failure`.
       type: object
       properties:
         id:
@@ -4670,11 +4676,11 @@ components:
     Job:
       title: Job
       description: |-
-        A job as `explain --json` prints it, and what only a server knows.
+        A job as `explain --json` prints it, plus the fields that only a server knows.
 
-        `suspect_nodes` are the nodes that are suspect now, of those on which one of its incidents began.
+        `suspect_nodes` lists the currently suspect nodes on which one of its incidents began.
         `documents_problem` says why some of its error documents may be missing.
-        `error_notes` are the notes on its incidents' errors.
+        `error_notes` has people's notes on the errors of its incidents.
       type: object
       properties:
         kind:
@@ -4997,9 +5003,9 @@ components:
     Log:
       title: Log
       description: |-
-        The masked tail of one container run's log. Where there is none, `missing` says why.
+        The masked tail of one container run's log. If no log was captured, `missing` says why.
 
-        `ranks` are those that it names, and that its text can be filtered to.
+        `ranks` lists the ranks that appear in it, which its text can be filtered by.
       type: object
       properties:
         id:
@@ -5077,8 +5083,8 @@ components:
       - uid
     LostGap:
       title: LostGap
-      description: A stretch that the watch missed and could not catch up on. A `namespace`
-        of null is all of them.
+      description: A period that the watch missed and could not catch up on. `namespace`
+        is null if all were affected.
       type: object
       properties:
         namespace:
@@ -5244,8 +5250,8 @@ components:
       - at
     NewCorrection:
       title: NewCorrection
-      description: '`incident` is an incident''s `id`. `pod` is a pod''s name, or
-        null if no single pod is at fault.'
+      description: A correction. `incident` is an incident's `id`. `pod` is a pod's
+        name, or null if no single pod is at fault.
       type: object
       properties:
         incident:
@@ -5274,8 +5280,8 @@ components:
       additionalProperties: false
     Node:
       title: Node
-      description: '`states` and `conditions` hold every change that was seen, the
-        oldest first.'
+      description: A node that the job ran on. `states` and `conditions` hold every
+        change that was seen, the oldest first.
       type: object
       properties:
         name:
@@ -5609,7 +5615,7 @@ components:
       - cordoned
     Note:
       title: Note
-      description: What someone wrote on the error with this `fingerprint`.
+      description: A note that someone wrote on the error with this `fingerprint`.
       type: object
       properties:
         id:
@@ -5684,11 +5690,11 @@ components:
     OutbreakRow:
       title: OutbreakRow
       description: |-
-        Several jobs that failed close together, of one cause. All of it comes from the jobs that you may see.
+        Several jobs that failed close together from one cause. Every field is computed from the jobs that you may see.
 
-        `name` is that of the host, node, pool, zone, volume or image. `category` is the commonest, and `message` is of its
-        earliest failure. `last_at` is the latest failure. `ended_at` is null until 20 minutes have passed without another,
-        and then equals it.
+        `name` is the name of the host, node, pool, zone, volume or image. `category` is the most common category, and
+        `message` comes from its earliest failure. `last_at` is the time of the latest failure. `ended_at` is null until 20
+        minutes pass with no new failure, and then equals `last_at`.
       type: object
       properties:
         cause:
@@ -5817,7 +5823,8 @@ components:
       - gpus
     Pod:
       title: Pod
-      description: '`conditions` holds every change that was seen, the oldest first.'
+      description: A pod of the job. `conditions` holds every change that was seen,
+        the oldest first.
       type: object
       properties:
         name:
@@ -6029,8 +6036,8 @@ components:
           type: string
         pod:
           type: string
-          description: With `container`, `restart` and `line`, the log in which the
-            lowest of them ended.
+          description: With `container`, `restart` and `line`, this locates the end
+            of the lowest rank's log.
         pod_uid:
           type: string
         container:
@@ -6041,7 +6048,7 @@ components:
           anyOf:
           - type: integer
           - type: 'null'
-          description: From 1. Null if that rank logged nothing.
+          description: The line number, counted from 1. Null if that rank logged nothing.
       required:
       - ranks
       - count
@@ -6360,7 +6367,8 @@ components:
           - type: 'null'
         settled_by:
           type: string
-          description: What would tell which of the two was first, as a sentence.
+          description: A sentence that says what evidence would show which of the
+            two was first.
       required:
       - pod
       - pod_uid
@@ -6372,9 +6380,9 @@ components:
     Route:
       title: Route
       description: |-
-        An empty filter matches all. `problem` says why it is disabled, or why its last try failed.
+        An alert route. An empty filter matches everything. `problem` says why it is disabled or its last try failed.
 
-        `type` names the destination, such as slack. A route is `read_only` if FIRSTFAULT_ROUTES defines it.
+        `type` is slack, webhook, pagerduty or apprise. A route is `read_only` if FIRSTFAULT_ROUTES defines it.
       type: object
       properties:
         id:
@@ -6477,8 +6485,8 @@ components:
       - ids
     RunDetail:
       title: RunDetail
-      description: '`attempts` has the oldest first, and `state` is that of the last.
-        `goodput` sums those that have one.'
+      description: A run and its attempts, the oldest first. `state` is the last attempt's,
+        and `goodput` is summed over all.
       type: object
       properties:
         id:
@@ -6627,18 +6635,18 @@ components:
       properties:
         productive:
           type: number
-          description: Steps that were kept, with their routine pauses.
+          description: Time on steps that were kept, with their routine pauses.
         startup:
           type: number
-          description: Before the first step, and the wind-down after the last.
+          description: Time before the first step, and the wind-down after the last.
         redone:
           type: number
-          description: Steps that were thrown away.
+          description: Time on steps that were thrown away.
         stalled:
           type: number
         recovery:
           type: number
-          description: From a fault until the next step.
+          description: Time from a fault until the next step.
       required:
       - productive
       - startup
@@ -6711,8 +6719,8 @@ components:
       - rule
     StepSample:
       title: StepSample
-      description: '`loss` is null where none was logged, and also where `loss_not_finite`
-        says that it was NaN or infinite.'
+      description: One logged step. `loss` is null if none was logged, or if it was
+        NaN or infinite (see `loss_not_finite`).
       type: object
       properties:
         at:
@@ -6740,7 +6748,8 @@ components:
       - seconds_per_step
     Stream:
       title: Stream
-      description: One list and watch. A `namespace` of null is all of them.
+      description: The watch of one Kubernetes resource. `namespace` is null if it
+        covers all namespaces.
       type: object
       properties:
         resource:
@@ -6866,9 +6875,9 @@ components:
     TrainingStart:
       title: TrainingStart
       description: |-
-        One start of training. `resumed_from` is 0 from scratch, and null where the log does not show it.
+        One start of training. `resumed_from` is 0 for a start from scratch, and null if the log does not show it.
 
-        If `approximate`, the log counts within epochs, and its steps are not the trainer's own.
+        If `approximate` is true, the log counts steps within each epoch, so these are not the trainer's own step numbers.
       type: object
       properties:
         pod:
