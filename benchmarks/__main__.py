@@ -48,7 +48,7 @@ def _show(title: str, figures: Iterable[Figure]) -> None:
 
 
 def _ticks() -> tuple[int, int]:
-    """Stolen from this virtual machine, and in all."""
+    """The CPU ticks that the host took from this virtual machine, and the total."""
     ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
     return ticks[-1], sum(ticks)
 

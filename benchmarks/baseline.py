@@ -16,7 +16,7 @@ from kubernetes import client, config, watch
 
 def main(kubeconfig: str, database_url: str, count: str) -> None:
     database = environ.Env.db_url_config(database_url)
-    if database_url.startswith("sqlite"):  # as firstfault has it
+    if database_url.startswith("sqlite"):  # the same settings as firstfault's
         database["OPTIONS"] = {"init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL"}
     settings.configure(DATABASES={"default": database}, DEFAULT_AUTO_FIELD="django.db.models.BigAutoField")
     django.setup()

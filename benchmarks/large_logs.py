@@ -40,13 +40,13 @@ _NCCL = (
 
 
 def lines(ranks: Sequence[object], *, steps: int, noise: int, has_cause: bool) -> Iterator[str]:
-    """With no stamps. `noise` lines of NCCL's lie between the last step, or the cause, and the timeouts."""
+    """Log lines without timestamps. `noise` NCCL lines come between the last step, or the cause, and the timeouts."""
     chance = random.Random(1)
 
     def debug(many: int) -> Iterator[str]:
         for n, words in zip(range(many), cycle(_NCCL)):
-            said = words.format(n=n % 64, address=0x7F << 40 | chance.getrandbits(32))
-            yield f"trainer:{71 + n % RANKS}:{140 + n % RANKS} [{n % RANKS}] NCCL INFO {said}"
+            message = words.format(n=n % 64, address=0x7F << 40 | chance.getrandbits(32))
+            yield f"trainer:{71 + n % RANKS}:{140 + n % RANKS} [{n % RANKS}] NCCL INFO {message}"
 
     yield "\N{ROCKET} Training begins"
     yield from debug(min(noise, 40))

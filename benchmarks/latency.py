@@ -13,7 +13,7 @@ def signed_in_headers(rig: Rig) -> dict[str, str]:
 
 
 def time_to_get(rig: Rig, path: str, shows: str, headers: dict[str, str], requests: int = 20) -> float:
-    """The p95 of those after the first. Each answer must hold `shows`."""
+    """The p95 time of the requests after the first. Each answer must contain `shows`."""
     times = []
     for _ in range(1 + requests):
         began = time.monotonic()

@@ -1,4 +1,4 @@
-"""A recording of a three-pod Job, as templates with blanks for all that tells one job or pod from another."""
+"""A recording of a three-pod Job, as templates with blanks for names, UIDs and addresses."""
 
 import gzip
 import json

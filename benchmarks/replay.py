@@ -150,9 +150,9 @@ class _Connection(socketserver.StreamRequestHandler):
         self.wfile.write(_CHUNKED)
         with self.server.counted("follow"):
             while found := self.server.current["Pod"].get(name):
-                if news := self.server.log_of(found[1])[sent:]:
-                    self.wfile.write(_chunk(news))
-                    sent += len(news)
+                if new_text := self.server.log_of(found[1])[sent:]:
+                    self.wfile.write(_chunk(new_text))
+                    sent += len(new_text)
                 if found[1].exited or select.select([self.request], [], [], 0.25)[0]:  # or the reader has hung up
                     break
         self.wfile.write(_chunk(b""))

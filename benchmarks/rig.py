@@ -65,7 +65,8 @@ class Rig:
         self._stack.callback(self._database.close)
         if wait:
             self.until(lambda: self.one("SELECT count(*) FROM ingest_stream WHERE state = 'watching'") >= len(KINDS))
-            self.until(lambda: not self.one("SELECT count(*) FROM fleet_nodechange"))  # those of the first list
+            # wait until the listed nodes have been read
+            self.until(lambda: not self.one("SELECT count(*) FROM fleet_nodechange"))
 
     def execute(self, statement: str) -> Any:
         return self._database.execute(statement)
@@ -77,7 +78,7 @@ class Rig:
         return self.rows(query)[0][0]
 
     def until(self, check: Callable[[], object]) -> float:
-        """Returns the time at which it held."""
+        """Waits for `check` to pass, and returns the time at which it did."""
         try:
             eventually(check, timeout=240)
         except AssertionError as error:
@@ -104,7 +105,8 @@ class Rig:
         uids = {job.uid for job in jobs}
         causes = {job.uid: (job.culprit, "user_error", "high") if job.culprit else (None,) * 3 for job in jobs}
         wanted = sorted((job.uid, job.state, job.replicas, *causes[job.uid]) for job in jobs)
-        if sum(bool(job.culprit) for job in jobs) >= 3:  # one error in several teams is an outbreak, and so in doubt
+        # one error in several teams is an outbreak, which lowers confidence
+        if sum(bool(job.culprit) for job in jobs) >= 3:
             found = [(*row[:-1], "high" if row[-1] == "medium" else row[-1]) for row in found]
         wrong = set(wanted) ^ {tuple(row) for row in found if row[0] in uids}
         assert not wrong, sorted(wrong, key=str)[:4]
@@ -135,27 +137,27 @@ class Rig:
 
     @property
     def pids(self) -> list[int]:
-        """Of firstfault's own processes."""
-        return [pid for process in self.product.processes for pid in _family(process.child.pid)]
+        """The ids of firstfault's own processes."""
+        return [pid for process in self.product.processes for pid in process_tree(process.child.pid)]
 
     def mebibytes(self, field: str = "VmRSS", pid: int = 0) -> float:
         status = Path(f"/proc/{pid or self.watcher}/status").read_text()
         return int(re.findall(rf"{field}:\s+(\d+)", status)[0]) / 1024
 
     def cpu_seconds(self) -> float:
-        return _cpu_seconds(self.watcher)
+        return process_cpu_seconds(self.watcher)
 
     def cpu_by_process(self) -> dict[str, float]:
         """Seconds so far. The benchmark's own process is also the stand-in for the API server."""
         used, watcher = defaultdict(float, benchmark=time.process_time()), self.watcher
         for pid in self.pids:
-            used["watcher" if pid == watcher else "our other processes"] += _cpu_seconds(pid)
+            used["watcher" if pid == watcher else "our other processes"] += process_cpu_seconds(pid)
         for name, server in self._servers.items():
-            used[name] = sum(map(_cpu_seconds, _family(server.process.child.pid)))
+            used[name] = sum(map(process_cpu_seconds, process_tree(server.process.child.pid)))
         return used
 
 
-def _family(pid: int) -> list[int]:
+def process_tree(pid: int) -> list[int]:
     children = defaultdict(list)
     for path in Path("/proc").glob("[0-9]*/stat"):
         with contextlib.suppress(OSError):
@@ -166,8 +168,8 @@ def _family(pid: int) -> list[int]:
     return family
 
 
-def _cpu_seconds(pid: int) -> float:
-    """With that of its children which have ended."""
+def process_cpu_seconds(pid: int) -> float:
+    """The CPU time of a process and of its children that have ended."""
     with contextlib.suppress(OSError):
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
         return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
@@ -181,7 +183,7 @@ def rig(mode: str, scale: float) -> Iterator[Rig]:
 
 
 def cpu_figures(before: dict[str, float], after: dict[str, float]) -> Iterator[Figure]:
-    """Between two readings of `Rig.cpu_by_process`."""
+    """The CPU used between two readings of `Rig.cpu_by_process`."""
     for name, seconds in after.items():
         yield Figure(f"  CPU of {name}", f"{seconds - before.get(name, 0):.1f} s")
 

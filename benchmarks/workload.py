@@ -53,7 +53,7 @@ def recorded(name: str, ago: float = 0) -> Recorded:
 def job(
     model: Recorded, number: int, replicas: int, *, start: float = 0, attempt: int = 0, place: float = 2 / 3
 ) -> Job:
-    """Replicas are reported in order. The one at `place` lives the recorded culprit's life, the rest its peers'."""
+    """Replicas are reported in order. The one at `place` replays the recorded culprit, and the rest its peers."""
     name, guilty = f"train{number}", int(replicas * place)
     shared = _blanks(job=name, job_uid=_uid(name), namespace=f"team-{number % 8}", culprit_ip=_ip(guilty))
 

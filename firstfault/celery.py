@@ -1,6 +1,6 @@
-"""Runs the chores of firstfault.work under `celery -A firstfault worker` and `celery -A firstfault beat`.
+"""Runs the periodic tasks of firstfault.work under `celery -A firstfault worker` and `celery -A firstfault beat`.
 
-A message only says "look now". What there is to do is in the database, so losing Redis loses nothing.
+A message only wakes a task. The work to do is in the database, so losing Redis loses nothing.
 """
 
 import logging
@@ -27,10 +27,10 @@ from firstfault.cli import CommandError, set_up_django
 
 logger = logging.getLogger(__name__)
 
-TASK_SECONDS = 30  # then a chore with a backlog goes to the back of the queue
+TASK_SECONDS = 30  # after this, a task with a backlog goes to the back of the queue
 ANSWER_SECONDS = 12  # for a batch of logs
 WAKE_PAUSE = 0.05
-MOST_CONNECTIONS = 500  # no real limit: a watch keeps several for minutes, and no chore may wait for those
+MOST_CONNECTIONS = 500  # in effect no limit: a watch holds several for minutes, and no task may wait for those
 
 os.environ.setdefault("CELERY_SKIP_CHECKS", "true")  # a worker serves no pages
 _stop = threading.Event()
@@ -39,20 +39,20 @@ try:
     if settings.EMBEDDED:
         raise CommandError("Celery needs DATABASE_URL and REDIS_URL. Without them, `firstfault serve` does its work.")
     from firstfault import work
-    from ingest.capture import sharing
+    from ingest.capture import delegating
 
     _tasks = {task.name: task for task in work.periodic_tasks(_stop)}
 except (CommandError, ImproperlyConfigured) as error:
     sys.exit(f"firstfault: {error}")
 
 _slots = {name: threading.Semaphore(task.at_once) for name, task in _tasks.items()}
-_asked: set[str] = set()
+_requested: set[str] = set()
 _channel = redis_url.for_channels(settings.REDIS_URL)
 _answers = redis.Redis.from_url(_channel["address"], socket_timeout=_channel["socket_timeout"], retry=None)
 
 
 def _route(task: str) -> tuple[str, str]:
-    """The name of the task that does it, and its queue."""
+    """The Celery task and the queue that run a periodic task."""
     if task.startswith("watch-"):
         return "firstfault.watch", queues.WATCH
     return ("firstfault.diagnose", queues.DIAGNOSE) if task == "diagnose" else ("firstfault.chore", queues.DEFAULT)
@@ -103,10 +103,10 @@ def diagnose(name: str) -> None:
 def read_logs(request: str, answer_key: str) -> None:
     answer = b""
     try:
-        answer = sharing.answer(request)
+        answer = delegating.answer(request)
     except Exception as error:
         logger.warning("Cannot read a batch of logs: %s", error)
-    with suppress(redis.RedisError):  # then the sender stops waiting
+    with suppress(redis.RedisError):  # the sender will time out
         together = _answers.pipeline()
         together.rpush(answer_key, answer)
         together.expire(answer_key, 2 * ANSWER_SECONDS)
@@ -126,17 +126,17 @@ def _have_logs_read(request: str) -> bytes:
 def run_task(name: str) -> None:
     if name not in _tasks:  # from a beat with other settings
         return
-    _asked.add(name)
+    _requested.add(name)
     deadline = time.monotonic() + TASK_SECONDS
-    # If the chore is busy here, whoever has it sees `_asked` afterwards and goes round again.
-    while name in _asked and not _stop.is_set() and _slots[name].acquire(blocking=False):
+    # If the task is already running here, that thread sees `_requested` when it finishes and runs it again.
+    while name in _requested and not _stop.is_set() and _slots[name].acquire(blocking=False):
         try:
-            _asked.discard(name)
+            _requested.discard(name)
             if work.attempt(_tasks[name]):
-                _asked.add(name)
+                _requested.add(name)
         finally:
             _slots[name].release()
-        if name in _asked and time.monotonic() > deadline and _send(name):
+        if name in _requested and time.monotonic() > deadline and _send(name):
             return
 
 
@@ -144,18 +144,18 @@ def _send(name: str) -> bool:
     celery_name, queue = _route(name)
     try:
         app.send_task(celery_name, (name,), queue=queue, expires=TASK_SECONDS, ignore_result=True)
-    except Exception as error:  # beat asks again
+    except Exception as error:  # beat will send it again
         logger.debug("Cannot send %s: %s", name, error)
         return False
     return True
 
 
 def _relay(task: work.PeriodicTask) -> None:
-    """On a thread of its own, so that a Redis that is down does not hold up whoever gave the signal."""
+    """Sends the task whenever its signal fires. It has its own thread, so a Redis outage does not block the signal."""
     wakeup = work.Wakeup(task)
     while wakeup.wait() and not _stop.is_set():
         wakeup.clear()
-        _asked.add(task.name)
+        _requested.add(task.name)
         time.sleep(WAKE_PAUSE if _is_busy(task.name) or _send(task.name) else 1)
 
 
@@ -177,7 +177,7 @@ def _keep_djangos_logging(**_: object) -> None:
 
 
 @signals.beat_init.connect
-def _show_life(**_: object) -> None:
+def _start_heartbeat(**_: object) -> None:
     signals.after_task_publish.connect(_touch)
 
 
@@ -189,12 +189,12 @@ def _touch(**_: object) -> None:
 
 @signals.worker_init.connect
 def _prepare(sender: Any, **_: object) -> None:
-    # Our workers have nothing to tell each other, and trying to only slows each return to Redis.
+    # Our workers do not talk to each other, and these features slow each reconnection to Redis.
     sender.options.update(without_gossip=True, without_mingle=True, without_heartbeat=True)
-    # Celery closes the connection after every task, and opening one costs Postgres more than most chores do.
+    # Celery closes the connection after every task, and opening one costs Postgres more than most tasks do.
     pooling.use(most=MOST_CONNECTIONS)
     connection_created.connect(_limit_transactions)
-    sharing.send = _have_logs_read
+    delegating.send = _have_logs_read
     try:
         app.control.purge()  # what beat piled up while there was no worker
     except Exception as error:
@@ -223,12 +223,12 @@ def _end(**_: object) -> None:
     _stop.set()
 
 
-class _End(bootsteps.StartStopStep):
-    """No signal tells of a worker that gives up by itself, and it would wait for its watch instead of exiting."""
+class _StopStep(bootsteps.StartStopStep):
+    """Stops the watch when a worker shuts itself down. Celery sends no signal then, and would wait for ever."""
 
     def close(self, parent: object) -> None:
         _stop.set()
 
 
 assert app.steps is not None
-app.steps["worker"].add(_End)
+app.steps["worker"].add(_StopStep)

@@ -1,4 +1,4 @@
-"""Tells alerts of the watch's health, as neither alerts nor ingest may import the other."""
+"""Passes the watch's health to alerts, since neither alerts nor ingest may import the other."""
 
 from alerts.subjects import clusters
 from ingest import health

@@ -61,7 +61,7 @@ def serve(host: str, port: int, *, watch: bool, extra: Callable[[threading.Event
 
 
 def _welcome(host: str, origin: str) -> str:
-    """A deployment's output goes to logs that many can read, so it gets no link that makes them an administrator."""
+    """The sign-in hint to print. A deployment's output goes to shared logs, so it gets no administrator link."""
     if host in ("0.0.0.0", "::") and not sys.stdout.isatty():
         return "`firstfault user link` prints a link that signs you in as the local administrator."
     user = links.local_admin()
@@ -79,7 +79,7 @@ def _listen(host: str, port: int) -> socket.socket:
             raise CommandError(f"Port {port} is taken: stop what is using it, or pass another --port.") from None
         why = str(error.strerror).partition(" (while")[0]
         raise CommandError(f"Cannot listen on {host}:{port} ({why}): pass another --host or --port.") from None
-    # asyncio leaves this out on a socket that it did not make, and each answer would then wait 40 ms for an ACK.
+    # asyncio sets this only on sockets that it creates. Without it, each answer waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -90,7 +90,7 @@ def _origin(host: str, port: int) -> str:
 
 
 class _Celery:
-    """A worker for the watch, one for all else, and beat: child processes that are started again if they die."""
+    """Runs beat, a worker for the watch and one for all else as child processes, and restarts any that dies."""
 
     COMMANDS = (f"worker -n watcher@%h -Q {queues.WATCH}", f"worker -X {queues.WATCH}", "beat")
 

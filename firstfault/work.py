@@ -1,4 +1,4 @@
-"""All background work. Embedded, each chore has a thread; otherwise beat sends it to the Celery workers."""
+"""All background work. Embedded, each periodic task has a thread; otherwise beat sends it to the Celery workers."""
 
 import ctypes
 import gc
@@ -29,12 +29,12 @@ from ingest.watch import plan, shards
 
 logger = logging.getLogger(__name__)
 
-SESSION_SECONDS = 600  # of one Celery task that watches
+SESSION_SECONDS = 600  # how long one Celery task watches before it offers the shard to another
 _M_ARENA_MAX = -8
 
 
 class PeriodicTask(NamedTuple):
-    """Finds its own work in the database, so a call that is lost or doubled does no harm."""
+    """A task that finds its own work in the database, so a lost or repeated call does no harm."""
 
     name: str
     do: Callable[[], int]  # returns 0 when nothing is left to do
@@ -47,7 +47,7 @@ def periodic_tasks(stop: threading.Event, *, watch: bool = True) -> list[Periodi
     session_seconds = math.inf if settings.EMBEDDED else SESSION_SECONDS
     return [
         *(
-            # The second call is the successor, or finds that the shard is held.
+            # Calls overlap so that one can take the shard over. The others find it held, and return.
             PeriodicTask(f"watch-{number}", partial(shards.watch, shard, stop, session_seconds), every=5, at_once=3)
             for number, shard in enumerate(plan.shard_configs() if watch else [])
         ),
@@ -73,9 +73,9 @@ def periodic_tasks(stop: threading.Event, *, watch: bool = True) -> list[Periodi
 
 
 def tune_memory() -> None:
-    """Once all is imported, and before the threads start."""
+    """Call it after all imports, and before the threads start."""
     gc.freeze()
-    gc.set_threshold(20_000)  # facts come by the ten thousand, and hold no cycles for it to find
+    gc.set_threshold(20_000)  # facts are made by the ten thousand, and hold no reference cycles
     with suppress(AttributeError):  # glibc gives each thread a heap, which stays as large as its largest batch
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
@@ -86,7 +86,7 @@ def _clear_sessions() -> int:
 
 
 def attempt(task: PeriodicTask) -> bool:
-    """Returns whether there may be more to do."""
+    """Runs a task once and logs any error. Returns whether there may be more to do."""
     try:
         return bool(task.do())
     except (DatabaseError, InterfaceError) as error:
@@ -98,7 +98,7 @@ def attempt(task: PeriodicTask) -> bool:
 
 
 class Wakeup(threading.Event):
-    """Set by the chore's signal."""
+    """An event that the task's `woken_by` signal sets."""
 
     def __init__(self, task: PeriodicTask) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Many rows as one value.
+"""Reads and writes many rows as one JSON value.
 
 The ORM spends far longer on each row than the database does. SQLite's driver also releases the GIL for each row that
 it fetches, and in a busy process must then wait to get it back.
@@ -13,7 +13,7 @@ from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
 
 BATCH = 500
-BATCH_BYTES = 4 << 20  # of the binary columns. A statement is copied several times on its way
+BATCH_BYTES = 4 << 20  # limits the binary columns, since a statement is copied several times
 _IN_JSON = {  # SQLite's own JSON rounds to 15 digits, and has no booleans
     "FloatField": "json(CASE WHEN {0} IS NOT NULL THEN printf('%%!.18e', {0}) END)",
     "BooleanField": "json(CASE WHEN {0} THEN 'true' ELSE 'false' END)",
@@ -21,7 +21,7 @@ _IN_JSON = {  # SQLite's own JSON rounds to 15 digits, and has no booleans
 
 
 def insert(rows: Iterable[models.Model], *, unique: Sequence[str] = (), update: Sequence[str] = ()) -> None:
-    """With `unique` columns, a stored row that matches has its `update` columns set instead, and rows get their ids.
+    """Inserts rows. With `unique`, a matching stored row gets the `update` columns instead, and rows get their ids.
 
     For models of text, bytes, numbers, booleans, JSON objects and times, with every value set: `auto_now` is ignored.
     """
@@ -37,10 +37,10 @@ def insert(rows: Iterable[models.Model], *, unique: Sequence[str] = (), update: 
             data = [{column: getattr(row, name) for column, name in columns.items()} for row in some]
             blobs: list[Any] = []
             if connection.vendor == "sqlite":
-                _spell_times(data)
+                _encode_times(data)
                 blobs = [_take_bytes(data, column) for column in binary]
             else:
-                _spell_bytes(data, binary)
+                _encode_bytes(data, binary)
             cursor.execute(statement, [*blobs, msgspec.json.encode(data).decode()])
             if unique:
                 for row, pk in zip(some, _ids(cursor, some, unique), strict=True):
@@ -48,7 +48,7 @@ def insert(rows: Iterable[models.Model], *, unique: Sequence[str] = (), update: 
 
 
 def lines(rows: models.QuerySet[Any], column: str) -> str:
-    """One column that holds no newline, as one text."""
+    """The values of one column, joined by newlines. The values must hold none themselves."""
     try:
         query, parameters = rows.values(column).query.sql_with_params()
     except EmptyResultSet:
@@ -66,20 +66,20 @@ def values(rows: models.QuerySet[Any], *columns: str) -> list[Any]:
         return list(selected)
     fields = [rows.model._meta.get_field(column).get_internal_type() for column in columns]
     names = [f"c{place}" for place in range(len(columns))]
-    spelled = ", ".join(_IN_JSON.get(type, "{0}").format(name) for type, name in zip(fields, names, strict=True))
+    encoded = ", ".join(_IN_JSON.get(type, "{0}").format(name) for type, name in zip(fields, names, strict=True))
     try:
         query, parameters = selected.query.sql_with_params()
     except EmptyResultSet:
         return []
     with connection.cursor() as cursor:
-        gathered = f"SELECT json_group_array(json_array({spelled})) FROM selected"
+        gathered = f"SELECT json_group_array(json_array({encoded})) FROM selected"
         cursor.execute(f"WITH selected ({', '.join(names)}) AS ({query}) {gathered}", parameters)
         found: list[Any] = msgspec.json.decode(cursor.fetchone()[0])
     return found
 
 
 def _ids(cursor: Any, rows: list[models.Model], unique: Sequence[str]) -> list[int]:
-    """Of the rows that the cursor has just inserted or updated."""
+    """The ids of the rows that the cursor has just inserted or updated."""
     if connection.vendor != "sqlite":
         return [pk for (pk,) in cursor.fetchall()]
     same = " AND ".join(f"{column} = json_extract(given.value, '$[{place}]')" for place, column in enumerate(unique))
@@ -123,7 +123,10 @@ def _slice(column: str) -> str:
 
 
 def _take_bytes(rows: list[dict[str, Any]], column: str) -> bytearray:
-    """SQLite's JSON cannot hold bytes. They go as one value of their own, and each row says where its part is."""
+    """Moves a column's bytes into one blob, leaving each row an offset and a length.
+
+    SQLite's JSON cannot hold bytes.
+    """
     joined = bytearray(1)  # substr() of an empty value is NULL
     for row in rows:
         if (part := row[column]) is not None:
@@ -132,13 +135,13 @@ def _take_bytes(rows: list[dict[str, Any]], column: str) -> bytearray:
     return joined
 
 
-def _spell_bytes(rows: list[dict[str, Any]], columns: list[str]) -> None:
-    """As Postgres reads them."""
+def _encode_bytes(rows: list[dict[str, Any]], columns: list[str]) -> None:
+    """Encodes bytes in Postgres' hex format."""
     for row in rows:
         row.update({column: "\\x" + row[column].hex() for column in columns if row[column] is not None})
 
 
-def _spell_times(rows: list[dict[str, Any]]) -> None:
+def _encode_times(rows: list[dict[str, Any]]) -> None:
     """SQLite compares times as text, so they must be written as Django writes them."""
     adapt = connection.ops.adapt_datetimefield_value
     for row in rows:

@@ -15,7 +15,7 @@ from diagnosis.tolerances import STAMP
 from history import bulk, reading
 from history.models import Fact, Job, Snapshot, decode_facts
 
-SEARCHED = 5000  # of a namespace's latest successes, since no index knows a job's task or prefix
+SEARCHED = 5000  # how many recent successes of a namespace are searched, since no index covers task or prefix
 CANDIDATES = 50
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -66,7 +66,7 @@ def _candidates(job: Job, identity: lineage.JobIdentity, visible: QuerySet[Job])
 
 @lru_cache(maxsize=256)
 def _setup(job_id: int, version: int, updated_at: datetime) -> Setup:
-    """Read once for each version. Logs and events, which are most of a job, are left out."""
+    """Cached for each version of the job. Logs and events, which are most of its data, are not loaded."""
     job = Job.objects.get(id=job_id)
     own = decode_facts(bulk.lines(job.facts.exclude(type=Fact.Type.EVENT).order_by("id"), "data"))
     nodes = decode_facts(bulk.lines(reading.node_rows(job).filter(type=Fact.Type.NODE), "data"))

@@ -11,9 +11,9 @@ from django.utils import timezone
 from history.dirty import LONGEST_REST
 from history.models import Fact, Job
 
-MOST_FACTS = 1000  # of jobs that are diagnosed together, and so are in memory together
+MOST_FACTS = 1000  # in one batch of jobs, since a batch is in memory at once
 MOST_CONSIDERED = 100
-BUSY = 5  # so many jobs are dirty at once
+BUSY = 5  # with this many dirty jobs, WHEN_BUSY applies
 
 
 class Debounce(NamedTuple):
@@ -49,7 +49,7 @@ class _DueJob(NamedTuple):
 def claim(most: int, *, debounce: bool = False) -> list[Job]:
     """Takes the next batch of jobs that are due. A large job is a batch by itself.
 
-    Other workers then pass these jobs over for a few seconds. A job that is diagnosed twice comes to no harm.
+    Other workers then skip these jobs for a few seconds. Diagnosing a job twice does no harm.
     """
     now = timezone.now()
     due = Job.objects.filter(due_at__lte=now)
@@ -69,7 +69,7 @@ def claim(most: int, *, debounce: bool = False) -> list[Job]:
 
 
 def _batch(waiting: list[_DueJob], most: int) -> list[int]:
-    """Up to half of it goes to jobs whose page is open. The rest goes to urgent jobs, if there are any."""
+    """Gives up to half of the batch to jobs whose page is open, and the rest to urgent jobs if there are any."""
     viewed = [job for job in waiting if job.is_viewed][: most // 2]
     others = [job for job in waiting if job not in viewed]
     others.sort(key=lambda job: job.is_viewed)  # so that many open pages cannot hold up every other job

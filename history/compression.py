@@ -9,7 +9,7 @@ def compress(text: str) -> bytes | None:
     if not text:
         return None
     frame = zstandard.ZstdCompressor(level=LEVEL, write_checksum=True).compress(text.encode())
-    return bytes(memoryview(frame))  # a copy, since the frame lies in a buffer as large as the text
+    return bytes(memoryview(frame))  # copy it, since the frame's buffer is as large as the text
 
 
 def decompress(frame: bytes | memoryview | None) -> str:

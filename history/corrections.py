@@ -12,7 +12,7 @@ from diagnosis.verdict import Incident
 from history import dirty, evidence, verdicts
 from history.models import Job
 
-MOST_CORRECTIONS = 200  # of one job, which lists fewer incidents than that
+MOST_CORRECTIONS = 200  # for one job; more than the incidents that a verdict lists
 MOST_UNDONE = 200  # remembered for one job
 
 
@@ -28,10 +28,10 @@ def correct(
     record = records.record(incident, pod, category, note, id=secrets.token_hex(6), by=by, at=now)
     incidents, folds = job.saved.verdict.incidents, job.folds
     with transaction.atomic():
-        standing = _locked(job)
-        # Not only the one in the verdict: someone else may just have sent another.
-        replaced = [each for each in standing if matching.incident_of(each.anchor, incidents, folds) == incident]
-        if len(standing) - len(replaced) >= MOST_CORRECTIONS:
+        active = _locked(job)
+        # Check all stored corrections, not only the verdict's: someone else may just have sent one.
+        replaced = [each for each in active if matching.incident_of(each.anchor, incidents, folds) == incident]
+        if len(active) - len(replaced) >= MOST_CORRECTIONS:
             raise TooMany(f"A job keeps at most {MOST_CORRECTIONS} corrections. Undo one first.")
         for each in replaced:
             _withdraw(job, each.id)
@@ -51,7 +51,7 @@ def undo(job: Job, id: str) -> bool:
 
 
 def _locked(job: Job) -> list[StoredCorrection]:
-    """The job's corrections. The mark's lock orders the writers of one job."""
+    """Returns the job's corrections. Marking it dirty locks its row against other writers."""
     dirty.mark([job.id], urgent=[job.id])
     return records.active(row.fact for row in job.attachments.filter(source__in=[records.SOURCE, records.UNDONE]))
 
@@ -64,5 +64,5 @@ def _withdraw(job: Job, id: str) -> None:
 
 
 def _diagnose(job: Job) -> None:
-    """At once, so that the next page shows it, and also where no worker runs."""
+    """Diagnoses at once, so that the next page shows the correction even where no worker runs."""
     verdicts.refresh(Job.objects.get(id=job.id))

@@ -14,7 +14,7 @@ MAX_INCIDENTS = 40
 
 
 class Attention(IntEnum):
-    """Lists put the highest first. A job's failure stops being news after a day."""
+    """A job's place in lists, highest first. A failure counts as recent for a day."""
 
     FINISHED = 0
     LIVE = 1

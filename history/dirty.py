@@ -1,4 +1,4 @@
-"""The mark "diagnose this job", which commits together with the facts that call for it."""
+"""Dirty flags. A job is marked for diagnosis in the same transaction that changes its facts."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,14 +13,14 @@ from history.models import Job
 from history.signals import jobs_marked
 
 LONGEST_REST = timedelta(seconds=5)  # between two verdicts of a job that keeps changing
-# While the watch is behind, a job's next changes are in its backlog already, and would outdate a verdict at once.
+# How long diagnosis waits while the watch is behind, since more changes to the job are probably queued.
 ROUTINE_WAIT = LONGEST_REST
 URGENT_WAIT = timedelta(seconds=0.5)
 VIEW_LASTS = timedelta(seconds=60)
 
 
 def mark(job_ids: Collection[int], *, urgent: Collection[int] = (), is_behind: bool = False) -> None:
-    """A job that is marked already keeps its place in the queue. Those that are `urgent` go before the rest."""
+    """Marks jobs dirty. A job that is already dirty keeps its place in the queue, and `urgent` ones go first."""
     if not job_ids:
         return
     with transaction.atomic(savepoint=False):
@@ -41,7 +41,7 @@ def mark(job_ids: Collection[int], *, urgent: Collection[int] = (), is_behind: b
 
 @transaction.atomic(savepoint=False)
 def end_waiting() -> None:
-    """The watch has caught up. Urgent jobs are left alone: they are due soon, or rest, or a worker has them."""
+    """Makes waiting jobs due now that the watch has caught up. Urgent jobs already have their own schedule."""
     now = timezone.now()
     waiting = Job.objects.filter(
         facts_version__gt=F("diagnosed_version"), urgent=False, due_at__range=(now, now + ROUTINE_WAIT)
@@ -51,7 +51,7 @@ def end_waiting() -> None:
 
 
 def note_viewer(job: Job) -> None:
-    """Someone has the job's page open. Call it every few seconds: it writes only now and then."""
+    """Records that the job's page is open. It is cheap to call often, since it seldom writes."""
     now = timezone.now()
     if job.viewed_until is None or job.viewed_until < now + VIEW_LASTS / 2:
         with suppress(DatabaseError):  # a full disk must not close the page

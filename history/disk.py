@@ -1,4 +1,4 @@
-"""A full disk. Every query, commit and connection raises it as DiskFull, whose text says what to do."""
+"""Detects a full disk. Queries, commits and connections then raise DiskFull, whose text says what to do."""
 
 import errno
 import os
@@ -19,7 +19,7 @@ REMEDY = (
 )
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 PROBE_BYTES = 1 << 20
-REMEMBERED = 5  # seconds. Background work tries again each second
+REMEMBERED = 5  # seconds for which a failed write counts as proof. Background work retries every second
 _POSTGRES_DISK_FULL = "53100"
 _SQLITE_CANNOT_WRITE = (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
 
@@ -44,14 +44,14 @@ def cause(database: BaseDatabaseWrapper | None) -> str:
 
 
 def is_full() -> bool:
-    """Unless this process was refused just now, it tries to write a little."""
+    """True if a write has just failed for lack of space, or if a small test write does."""
     if time.monotonic() < _refused_at + REMEMBERED:
         return True
     if connection.vendor == "sqlite":
         return not _has_room(_folder(connection))
     try:
         with connection.cursor() as cursor:
-            # The series spills into a temporary file, which takes no right, no lock and no WAL.
+            # The series spills into a temporary file, which needs no privilege, lock or WAL.
             cursor.execute("SET LOCAL work_mem = '64kB'; SELECT count(*) FROM generate_series(1, 50000)")
     except DatabaseError as error:
         return isinstance(error, DiskFull)
@@ -77,7 +77,7 @@ def _is_for_lack_of_room(error: BaseException, database: BaseDatabaseWrapper) ->
             return bool(state == _POSTGRES_DISK_FULL)
         return os.strerror(errno.ENOSPC) in str(error)  # a refused or broken connection has only its text
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # without the extended part
-    if code in _SQLITE_CANNOT_WRITE:  # as over a quota, or with no room for the -shm file
+    if code in _SQLITE_CANNOT_WRITE:  # seen over a quota, or with no room for the -shm file
         return not _has_room(_folder(database))
     # SQLite may roll back the whole transaction, and Django then fails to roll back to its savepoint.
     lost_savepoint = isinstance(error.__context__, DiskFull) and "no such savepoint" in str(error)

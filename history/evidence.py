@@ -8,9 +8,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from diagnosis.facts import DocumentFact
-from diagnosis.masking import mask
 from history import bulk, dirty, log_reading
-from history.models import INPUT_TIME, Attachment, Document, Log, encode, storable
+from history.models import INPUT_TIME, Attachment, Document, Log, encode
 
 
 class LogKey(NamedTuple):
@@ -22,7 +21,7 @@ class LogKey(NamedTuple):
 
 
 def log_of(key: LogKey, text: str, *, checked: float | None = None) -> Log:
-    """Masks, reads and compresses a log, which takes time: do it outside a transaction."""
+    """Builds an unsaved row from raw text. That is slow, so call it outside a transaction."""
     return row_of(key, log_reading.read(text), checked=checked)
 
 
@@ -31,20 +30,20 @@ def row_of(key: LogKey, log: log_reading.ReadLog, *, checked: float | None = Non
 
 
 def missing_log(key: LogKey, reason: str) -> Log:
-    return Log(**key._asdict(), missing=storable(mask(reason)))
+    return Log(**key._asdict(), missing=log_reading.sanitize(reason))
 
 
 @transaction.atomic
 def save_logs(logs: Sequence[Log]) -> None:
-    """A later tail replaces an earlier one, but a sample never replaces a final tail, nor a failure any tail."""
+    """A later tail replaces an earlier one. A sample never replaces a final tail, and a failed fetch no text at all."""
     failing = {log.job_id for log in logs if log.fact.summary.failed_attempts}
-    dirty.mark({log.job_id for log in logs}, urgent=failing)  # first: its lock orders the writers of one job
+    dirty.mark({log.job_id for log in logs}, urgent=failing)  # first, since it locks the jobs against other writers
     stored = Log.objects.filter(job__in={log.job_id for log in logs}, pod_uid__in={log.pod_uid for log in logs})
     best = {_identity(log): log for log in stored.without_text()}
     winners = {}
     for log in logs:
-        rival = best.get(_identity(log))
-        if rival is None or _replaces(log, rival):
+        current = best.get(_identity(log))
+        if current is None or _replaces(log, current):
             log.saved_at = log.stamped_at = timezone.now()
             best[_identity(log)] = winners[_identity(log)] = log
     bulk.insert(
@@ -91,7 +90,7 @@ def attach_many(source: str, values: Mapping[tuple[int, str], object | None]) ->
 
 
 def save_input_time(job_id: int, at: float) -> None:
-    """The latest time in the files that a job was imported from. Importing older files does not turn it back."""
+    """Stores the latest time in the files that a job was imported from. Importing older files does not lower it."""
     known = Attachment.objects.filter(job_id=job_id, source=INPUT_TIME).first()
     if known is None or known.fact.data < at:
         attach(job_id, INPUT_TIME, "", at)
@@ -101,12 +100,12 @@ def _identity(log: Log) -> tuple[int, str, str, int]:
     return log.job_id, log.pod_uid, log.container, log.restart
 
 
-def _replaces(log: Log, rival: Log) -> bool:
-    if _worth(log) != _worth(rival):
-        return _worth(log) > _worth(rival)
-    # A worker that wakes from a freeze may hold a tail of which its successor has saved the error too.
-    return bool(log.fact.summary.failed_attempts or not rival.fact.summary.failed_attempts)
+def _replaces(log: Log, current: Log) -> bool:
+    if _precedence(log) != _precedence(current):
+        return _precedence(log) > _precedence(current)
+    # A worker that was frozen may hold an old tail, which must not replace one that has the error.
+    return bool(log.fact.summary.failed_attempts or not current.fact.summary.failed_attempts)
 
 
-def _worth(log: Log) -> tuple[bool, bool, float]:
+def _precedence(log: Log) -> tuple[bool, bool, float]:
     return not log.missing, log.checked is None, log.checked or 0

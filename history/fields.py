@@ -13,21 +13,21 @@ else:  # Django's class takes no type arguments
 
 
 class LiteralField(_TextField):
-    """A value that a newer firstfault wrote reads as the Literal's stand-in, as it does in stored JSON.
+    """A value that only a newer release knows is read as the Literal's fallback, as it is in stored JSON.
 
-    The database makes the exchange, so that a query that groups by the column gives one row for the stand-in.
+    The substitution is done in SQL, so grouping by the column gives a single row for the fallback.
     """
 
-    def __init__(self, literal: Any, *, stand_in: str = "", **options: Any) -> None:
+    def __init__(self, literal: Any, *, fallback: str = "", **options: Any) -> None:
         super().__init__(**options)
         self._known = ", ".join(f"'{value}'" for value in ("", *_values(literal)))
-        self._stand_in = stand_in or FALLBACKS[literal]
+        self._fallback = fallback or FALLBACKS[literal]
 
     def select_format(self, compiler: Any, sql: str, params: Any) -> tuple[str, Any]:
-        return f"CASE WHEN {sql} NOT IN ({self._known}) THEN '{self._stand_in}' ELSE {sql} END", (*params, *params)
+        return f"CASE WHEN {sql} NOT IN ({self._known}) THEN '{self._fallback}' ELSE {sql} END", (*params, *params)
 
     def deconstruct(self) -> Any:
-        """To migrations it is plain text, so a new value needs none."""
+        """Migrations see a plain TextField, so a new value needs no migration."""
         name, _, arguments, options = super().deconstruct()
         return name, "django.db.models.TextField", arguments, options
 
@@ -36,5 +36,5 @@ class LiteralField(_TextField):
 
 
 def _values(literal: Any) -> list[str]:
-    """Also of a union of Literals."""
+    """The values of a Literal, or of a union of Literals."""
     return [literal] if isinstance(literal, str) else [value for part in get_args(literal) for value in _values(part)]

@@ -20,7 +20,7 @@ from history.compression import compress
 logger = logging.getLogger(__name__)
 
 MOST_PROCESSES = 4
-IDLE_SECONDS = 120  # then a child process exits
+IDLE_SECONDS = 120  # an idle child process exits after this
 LOGS_PER_CALL = 8
 
 
@@ -30,15 +30,20 @@ class ReadLog(NamedTuple):
 
 
 def read(text: str) -> ReadLog:
-    masked = mask(text).replace("\0", "\ufffd")  # Postgres rejects NUL
+    masked = sanitize(text)
     return ReadLog(summarize(masked), compress(masked))
+
+
+def sanitize(text: str) -> str:
+    """Masks secrets, and replaces NUL, which Postgres rejects."""
+    return mask(text).replace("\0", "\ufffd")
 
 
 def read_in_parallel(texts: Iterable[str]) -> Iterator[ReadLog]:
     """In the order of `texts`, of which only a few are in memory at a time."""
     import loky  # slow to import, and most commands never need it
 
-    processes = min(loky.cpu_count(), MOST_PROCESSES)  # which heeds a container's CPU limit
+    processes = min(loky.cpu_count(), MOST_PROCESSES)  # loky respects a container's CPU limit
     if processes < 2:
         yield from map(read, texts)
         return
@@ -60,7 +65,7 @@ def _submit(texts: list[str], processes: int) -> Future[list[ReadLog]] | None:
             processes, timeout=IDLE_SECONDS, initializer=_prepare_child, initargs=(site.current(),)
         )
         future: Future[list[ReadLog]] = pool.submit(_read_all, texts)
-    except (OSError, BrokenExecutor) as error:  # as where there is no /dev/shm
+    except (OSError, BrokenExecutor) as error:  # for example, there is no /dev/shm
         logger.debug("Cannot start a process to read logs: %s", error)
         return None
     return future
@@ -69,7 +74,7 @@ def _submit(texts: list[str], processes: int) -> Future[list[ReadLog]] | None:
 def _result(texts: list[str], future: Future[list[ReadLog]] | None) -> list[ReadLog]:
     try:
         return future.result() if future else _read_all(texts)
-    except BrokenExecutor:  # a child was killed, which must not cost a log
+    except BrokenExecutor:  # a child was killed, so read the logs here
         return _read_all(texts)
 
 

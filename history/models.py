@@ -18,9 +18,9 @@ from history.fields import LiteralField
 
 _FACT = msgspec.json.Decoder(facts.Fact)
 
-# A `made_by` column holds the version of the code that made the row, for history.redo. Release 0.1 may still be running
-# during an upgrade, and does not know that column. What it inserts gets the database's default of 0. What it overwrites
-# is known by a column that it does change, and that no longer equals our copy of it.
+# A `made_by` column holds the version of the code that wrote the row, for history.redo. Release 0.1 may still run
+# during an upgrade, and does not know that column. Rows that it inserts get the default of 0. Rows that it overwrites
+# are detected by comparing a column that it does change with our `stamped_` copy of that column.
 JOB_OVERWRITTEN = models.Q(stamped_version__lt=models.F("version"))
 LOG_OVERWRITTEN = models.Q(stamped_at__lt=models.F("saved_at")) | models.Q(stamped_at__gt=models.F("saved_at"))
 
@@ -53,14 +53,14 @@ class JobQuerySet(models.QuerySet["Job"]):
 
 
 class Job(models.Model):
-    """What lists, filters and search need. From `state` on, it is copied from the verdict."""
+    """The columns that lists, filters and search need. Those from `state` on are copied from the verdict."""
 
     cluster = models.TextField()
     uid = models.TextField()
     kind = models.TextField()
     namespace = models.TextField()
     name = models.TextField()
-    imported = models.BooleanField(default=False)  # from files: its clock stopped at its last evidence
+    imported = models.BooleanField(default=False)  # from files, so it is diagnosed as of its last evidence
     noticed_at = models.DateTimeField(auto_now_add=True)
     folds_data = models.TextField(default="[]")
 
@@ -68,17 +68,18 @@ class Job(models.Model):
     diagnosed_version = models.BigIntegerField(default=0)
     marked_at = models.DateTimeField(null=True)  # when its facts last changed
     due_at = models.DateTimeField(null=True, db_index=True)  # when to diagnose it again
-    urgent = models.BooleanField(default=False)  # a failure is among the facts that wait
+    urgent = models.BooleanField(default=False)  # the facts not yet diagnosed include a failure
     viewed_until = models.DateTimeField(null=True)  # someone has its page open, so its verdicts come first
-    foldable = models.BooleanField(default=False)  # a loop has outgrown its room
+    foldable = models.BooleanField(default=False)  # a crash loop is long enough to need compaction
     version = models.BigIntegerField(default=0)  # grows whenever what is shown changes
     updated_at = models.DateTimeField(db_index=True)
 
     made_by = models.IntegerField(default=versions.of_verdicts, db_default=0)
     stamped_version = models.BigIntegerField(null=True)  # `version`, when `made_by` was last known to be true
-    redo_after = models.DateTimeField(null=True)  # a worker is redoing it, or could not
+    redo_after = models.DateTimeField(null=True)  # set while a worker redoes it, or after a redo failed
     redone_at = models.DateTimeField(null=True)  # when an upgrade may last have changed its verdict
-    verdict_kept = models.BooleanField(default=False, db_default=False)  # an upgrade found its evidence expired
+    # an upgrade kept the old verdict, since the evidence had expired
+    verdict_kept = models.BooleanField(default=False, db_default=False)
 
     state = LiteralField(State, default="pending")
     attention = models.SmallIntegerField(default=0)  # a history.digest.Attention
@@ -99,7 +100,7 @@ class Job(models.Model):
     objects = JobQuerySet.as_manager()
 
     class Meta:
-        # No index begins with `cluster`: SQLite would take it for selective, and read the whole table through it.
+        # No index begins with `cluster`: SQLite would assume that it is selective, and scan the table through it.
         constraints = [models.UniqueConstraint(fields=["uid", "cluster"], name="job_identity")]
         indexes = [
             models.Index(fields=["-attention", "-active_at"], name="job_by_attention"),
@@ -109,9 +110,9 @@ class Job(models.Model):
             models.Index(fields=["id"], condition=models.Q(foldable=True), name="job_foldable"),
             models.Index(fields=["-made_by", "-attention", "-active_at"], name="job_by_maker"),
             models.Index(fields=["id"], condition=JOB_OVERWRITTEN, name="job_overwritten"),
-            # history.fleet.rollups finds the jobs that have changed from this alone.
+            # A covering index, with which history.fleet.rollups finds the jobs that have changed.
             models.Index(fields=["id", "version", "cluster", "namespace"], name="job_versions"),
-            # The list's counts and menus are read from this alone.
+            # A covering index for the job list's counts and menus.
             models.Index(
                 fields=["namespace", "owner", "kind", "cluster", "state", "attention", "version"], name="job_facets"
             ),
@@ -127,12 +128,12 @@ class Job(models.Model):
 
 
 class SavedVerdict(models.Model):
-    """Apart from Job, to keep that table's rows narrow."""
+    """Separate from Job, to keep that table's rows narrow."""
 
     job = models.OneToOneField(Job, models.CASCADE, primary_key=True, related_name="saved")
     verdict_data = models.TextField()
     timeline_data = models.TextField()
-    # Of a corrected job that has ended: its diagnosis with no correction, for an undo after its logs have expired.
+    # For a corrected job that has ended: its uncorrected diagnosis, so that undo works after its logs have expired.
     uncorrected_data = models.TextField(default="", db_default="")
 
     @property
@@ -160,14 +161,17 @@ class Incident(models.Model):
     fingerprint = models.TextField()
     unrecognised = models.BooleanField(default=False, db_default=False)
     corrected_by = models.TextField(default="", db_default="")
-    said_confidence = LiteralField(Confidence, default="", db_default="")  # ours, when it was corrected
+    said_confidence = LiteralField(Confidence, default="", db_default="")  # our confidence before the correction
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["job", "incident_id"], name="incident_identity")]
 
 
 class Fact(models.Model):
-    """All that is known of one Kubernetes object. With no job, it is a node's, or parked until its owner arrives."""
+    """All that is known of one Kubernetes object.
+
+    A fact with no job is about a node, or is an orphan that waits for its owner since `parked_at`.
+    """
 
     class Type(models.TextChoices):
         POD = "pod"
@@ -192,7 +196,7 @@ class Fact(models.Model):
     parked_at = models.DateTimeField(null=True)
     updated_at = models.DateTimeField()
     data = models.TextField()
-    made_by = models.IntegerField(default=versions.of_objects, db_default=0)  # that of its oldest part
+    made_by = models.IntegerField(default=versions.of_objects, db_default=0)  # the oldest version merged into it
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["uid", "cluster"], name="fact_identity")]
@@ -224,11 +228,11 @@ class Snapshot(models.Model):
 
 class LogQuerySet(models.QuerySet["Log"]):
     def without_text(self) -> "LogQuerySet":
-        """A log's `text` is then fetched if it is asked for."""
+        """Defers loading each log's `text` until it is used."""
         return self.defer("plain_text", "compressed_text")
 
     def update(self, **values: Any) -> int:
-        """Takes `text`, as the model does."""
+        """Also accepts `text`, as the model does."""
         if "text" in values:
             values |= {"plain_text": "", "compressed_text": compress(values.pop("text"))}
         return super().update(**values)
@@ -248,7 +252,7 @@ class Log(models.Model):
     plain_text = models.TextField(default="", db_column="text")  # only release 0.1 fills it
     summary_data = models.TextField(default="{}")
     missing = models.TextField(default="")
-    expired = models.BooleanField(default=False)  # retention took its text, and left its summary
+    expired = models.BooleanField(default=False)  # retention deleted its text, and kept its summary
     checked = models.FloatField(null=True)  # as in LogFact: None once the run has ended and the tail is final
     saved_at = models.DateTimeField(auto_now=True)
     made_by = models.IntegerField(default=versions.of_summaries, db_default=0)
@@ -265,9 +269,9 @@ class Log(models.Model):
 
     @property
     def text(self) -> str:
-        """Decompressed at each reading, so that a row never holds more than what is stored.
+        """Decompressed on each access, so that a row in memory stays small.
 
-        Release 0.1 leaves `compressed_text` alone when it overwrites or empties a log, so what it writes comes first.
+        Release 0.1 ignores `compressed_text` when it overwrites or empties a log, so its columns take precedence.
         """
         if self.plain_text or self.missing:
             return self.plain_text
@@ -286,7 +290,7 @@ class Log(models.Model):
         pod: str, pod_uid: str, container: str, restart: int, summary: str, missing: str, expired: bool,
         checked: float | None,
     ) -> facts.LogFact:  # fmt: skip
-        """From the FACT_COLUMNS, which spares making a model of each of a large job's rows."""
+        """Builds the fact from FACT_COLUMNS, which is faster for a large job than making a model of each row."""
         return facts.LogFact(
             pod=pod,
             pod_uid=pod_uid,
@@ -321,7 +325,7 @@ INPUT_TIME = "input-time"  # the source of the attachment that holds `JobFacts.s
 
 
 class Attachment(models.Model):
-    """What a source of evidence keeps about a job. It is read, exported and deleted with the job, whatever it holds."""
+    """Extra evidence about a job, such as GPU metrics. It is loaded, exported and deleted with the job."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="attachments")
     source = models.TextField()
@@ -337,16 +341,16 @@ class Attachment(models.Model):
 
 
 class AppliedSite(models.Model):
-    """The site file that the stored verdicts go by, in one row: see history.site_changes."""
+    """One row that describes the site file behind the stored verdicts: see history.site_changes."""
 
-    rules = models.JSONField(default=dict)  # of each, a checksum and a few words
+    rules = models.JSONField(default=dict)  # each rule's checksum, with a few of its words
     used_at = models.DateTimeField(default=timezone.now)  # when a worker last had this file
-    changed = models.JSONField(default=list)  # the words of the rules that differ from the file before
-    next_job = models.BigIntegerField(default=0)  # the jobs from this id down are still to be searched for them
+    changed = models.JSONField(default=list)  # the words of the rules that differ from the previous file
+    next_job = models.BigIntegerField(default=0)  # jobs from this id down have not yet been searched for those words
 
 
 class Gap(models.Model):
-    """A stretch in which we were not watching a namespace, or with "" the whole cluster."""
+    """A period in which a namespace was not watched. An empty namespace means the whole cluster."""
 
     cluster = models.TextField()
     namespace = models.TextField(default="")

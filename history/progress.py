@@ -17,17 +17,17 @@ from history.models import Attachment, Job, Log
 
 logger = logging.getLogger(__name__)
 
-TRIES = 3  # against another writer of the same series
+TRIES = 3  # in case another worker writes the same series
 
 
 class LogPiece(NamedTuple):
     key: LogKey
     text: str  # need not be masked, since only numbers are taken from it
-    started: float | None = None  # when its container did
+    started: float | None = None  # when its container started
 
 
 def series_of(job: Job) -> Series:
-    """To be shown. One query, and no facts. It may be a few samples newer than the job's verdict."""
+    """The series for display, in one query. It may be a few samples newer than the job's verdict."""
     series = _decoded(_stored([job.id]).get(job.id))
     for segment in series.segments:
         if segment.counts_other_units:
@@ -35,14 +35,14 @@ def series_of(job: Job) -> Series:
     return series
 
 
-def forget_what_logs_hold(job_ids: Iterable[int]) -> None:
-    """Drops each series that its job's stored logs can give again. The caller has those logs read again."""
+def drop_rebuildable_series(job_ids: Iterable[int]) -> None:
+    """Deletes each series that can be rebuilt from its job's stored logs. The caller has those logs read again."""
     held = [job_id for job_id, data in _stored(job_ids).items() if _logs_hold(job_id, _decoded(data))]
     Attachment.objects.filter(job__in=held, source=SOURCE, key=KEY).delete()
 
 
 def read_again(job: Job) -> Series:
-    """What a change of the site file would leave of the series. Nothing is saved."""
+    """The series as it would be after a change of the site file. Nothing is saved."""
     data = _stored([job.id]).get(job.id)
     logs = job.logs.filter(missing="").order_by("id")
     every = (LogPiece(LogKey(job.id, log.pod, log.pod_uid, log.container, log.restart), log.text) for log in logs)
@@ -60,7 +60,7 @@ def _logs_hold(job_id: int, series: Series) -> bool:
 
 
 def add(pieces: Iterable[LogPiece]) -> dict[int, Series]:
-    """Reads the pieces into their jobs' series, and returns those by job id. The caller marks the jobs.
+    """Reads the pieces into their jobs' series, and returns those by job id. The caller marks the jobs dirty.
 
     Reading takes time, so call it outside a transaction.
     """
@@ -96,7 +96,7 @@ def _extended(data: str | None, pieces: list[LogPiece]) -> Series:
     series = _decoded(data)
     try:
         merging.add_all(series, [(LogOrigin(*key[1:], started), text) for key, text, started in pieces])
-    except Exception:  # a bug here must not cost the log of a failure
+    except Exception:  # a bug here must not lose the log of a failure
         logger.exception("Cannot read the progress of %s", pieces[0].key.pod)
         return _decoded(data)
     return series
@@ -104,7 +104,7 @@ def _extended(data: str | None, pieces: list[LogPiece]) -> Series:
 
 @transaction.atomic
 def _write(stored: dict[int, str], changed: dict[int, str]) -> set[int]:
-    """Returns the jobs whose series another writer has changed since it was read."""
+    """Writes the series, and returns the jobs skipped because another writer changed theirs first."""
     lost = set()
     for job_id, data in changed.items():
         identity = {"job_id": job_id, "source": SOURCE, "key": KEY}

@@ -43,12 +43,12 @@ class _Cluster:
     def __init__(self, jobs: list[Job], own: dict[int, list[facts.Fact]]) -> None:
         name = jobs[0].cluster
         nodes = {storable(fact.node) for job in jobs for fact in own[job.id] if isinstance(fact, facts.PodFact)}
-        rows = Fact.objects.filter(cluster=name, name__in=nodes).order_by("id")
-        states = decode_facts(bulk.lines(rows.filter(type__in=[Fact.Type.NODE, Fact.Type.SLICE]), "data"))
+        rows = _node_rows(name, nodes, min(map(_since, jobs)))
+        states = decode_facts(bulk.lines(rows.exclude(type=Fact.Type.NODE_EVENT), "data"))
         self.states = [
             (storable(each.node if isinstance(each, facts.SliceFact) else each.name), each) for each in states
         ]
-        events = rows.filter(type=Fact.Type.NODE_EVENT, updated_at__gte=min(map(_since, jobs)))
+        events = rows.filter(type=Fact.Type.NODE_EVENT)
         self.events = [
             (node, at, decode_fact(data)) for node, at, data in events.values_list("name", "updated_at", "data")
         ]
@@ -102,9 +102,12 @@ def _grouped(pairs: Iterable[tuple[Any, Item]]) -> defaultdict[Any, list[Item]]:
 
 def node_rows(job: Job) -> QuerySet[Fact]:
     """The nodes that the job ran on, their ResourceSlices, and their events since it began."""
-    names = job.facts.filter(type=Fact.Type.POD).values("node")
-    rows = Fact.objects.filter(cluster=job.cluster, type__in=Fact.OF_NODES, name__in=names)
-    return rows.exclude(type=Fact.Type.NODE_EVENT, updated_at__lt=_since(job)).order_by("id")
+    return _node_rows(job.cluster, job.facts.filter(type=Fact.Type.POD).values("node"), _since(job))
+
+
+def _node_rows(cluster: str, names: Iterable[Any], events_since: datetime) -> QuerySet[Fact]:
+    rows = Fact.objects.filter(cluster=cluster, type__in=Fact.OF_NODES, name__in=names)
+    return rows.exclude(type=Fact.Type.NODE_EVENT, updated_at__lt=events_since).order_by("id")
 
 
 def gaps(job: Job) -> list[Gap]:

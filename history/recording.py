@@ -13,25 +13,25 @@ from diagnosis import facts, pods, tracking
 from diagnosis.objects.merging import differs, is_only_a_progress_report, merge
 from diagnosis.objects.observing import Observation
 from diagnosis.times import moment
-from history import bulk, dirty, placing
+from history import bulk, dirty, ownership
 from history.models import Fact, Snapshot, decode_fact, encode, storable
 from history.signals import nodes_changed
 
-# A lost node is marked, and its pods evicted, minutes after their job has failed.
-NODE_NEWS_LASTS = timedelta(minutes=15)
+# A node's change may still concern a job that ended this long ago: a lost node is noticed minutes late.
+NODE_CHANGE_WINDOW = timedelta(minutes=15)
 _UPDATED = ["job_id", "parent_uid", "node", "gone", "parked_at", "updated_at", "data", "made_by"]
 
 
 class Update(NamedTuple):
-    """A tracked job's object that changed, or was found to be that job's."""
+    """An object of a tracked job that has changed, or has just been assigned to that job."""
 
     job_id: int
-    before: facts.Fact | None  # None also if it was parked, since all of it is then news
+    before: facts.Fact | None  # None if it is new, or was an orphan until now
     after: facts.Fact
 
 
 def is_wanted(fact: facts.Fact) -> bool:
-    """False for a pod that can be no tracked job's, so that it need not even be parked, and for healthy devices."""
+    """False for a pod that cannot belong to a tracked job, and for a ResourceSlice of healthy devices."""
     if isinstance(fact, facts.SliceFact):
         return any(state.whole_taints for state in fact.states)
     if isinstance(fact, facts.PodFact):
@@ -41,9 +41,9 @@ def is_wanted(fact: facts.Fact) -> bool:
 
 @transaction.atomic
 def record(
-    cluster: str, observations: Sequence[Observation], unread: placing.Unread = (), *, is_behind: bool = False
+    cluster: str, observations: Sequence[Observation], unread: ownership.Unread = (), *, is_behind: bool = False
 ) -> list[Update]:
-    """Merges, places and marks. An object that is not wanted and not already stored is passed over."""
+    """Merges observations into facts, assigns those to jobs, and marks the jobs dirty. Unwanted objects are skipped."""
     stored = Fact.objects.filter(cluster=cluster, uid__in={o.fact.uid for o in observations})
     known = bulk.values(stored, "uid", "job_id", "data", "made_by")
     jobs = {uid: job_id for uid, job_id, _, _ in known}
@@ -63,15 +63,15 @@ def record(
 
     rows = {uid: row_for(cluster, fact, jobs.get(uid)) for uid, fact in after.items()}
     for uid, _, _, made_by in known:
-        if uid in rows:  # the merged fact still holds text that was masked then
+        if uid in rows:  # the merged fact still holds text that the older version masked
             rows[uid].made_by = min(rows[uid].made_by, made_by)
-    adopted = placing.place(cluster, rows, after, unread)
+    adopted = ownership.assign_jobs(cluster, rows, after, unread)
     save(rows.values())
     bulk.insert(
         Snapshot(fact_id=rows[o.fact.uid].id, type=o.type, at=o.at, object=o.object.decode()) for o in meaningful
     )
-    told = {uid: fact for uid, fact in before.items() if jobs[uid]}
-    updates = [Update(row.job_id, told.get(uid), after[uid]) for uid, row in rows.items() if row.job_id]
+    previous = {uid: fact for uid, fact in before.items() if jobs[uid]}
+    updates = [Update(row.job_id, previous.get(uid), after[uid]) for uid, row in rows.items() if row.job_id]
     updates += [Update(row.job_id, None, row.fact) for row in adopted if row.job_id]
     nodes = {uid: row.name for uid, row in rows.items() if row.type in Fact.OF_NODES}
     changed = min((o.fact.seen for o in meaningful if o.fact.uid in nodes), default=0.0)  # long ago, if it is replayed
@@ -86,7 +86,10 @@ def record(
 def close_missing(
     cluster: str, kind: str, namespace: str, present: Collection[str], at: float, *, since: float | None = None
 ) -> int:
-    """After a complete list of a kind, closes the objects that went unseen `since` then. Returns how many."""
+    """After a complete list of a kind, marks the objects missing from it as gone, and returns how many.
+
+    `since` is the earliest time at which they may have been deleted.
+    """
     open_rows = _of_kind(cluster, kind, namespace).filter(gone=False)
     missing = [pk for pk, uid in open_rows.values_list("id", "uid").iterator() if uid not in present]
     rows = []
@@ -138,7 +141,7 @@ def _of_kind(cluster: str, kind: str, namespace: str) -> QuerySet[Fact]:
 def _jobs_on(cluster: str, nodes: Collection[str], changed: float) -> set[int]:
     if not nodes:
         return set()
-    since = moment(changed) - NODE_NEWS_LASTS
+    since = moment(changed) - NODE_CHANGE_WINDOW
     placed = Fact.objects.filter(cluster=cluster, type=Fact.Type.POD, node__in=nodes, job__imported=False)
     concerned = placed.filter(Q(job__ended_at=None) | Q(job__ended_at__gte=since))
     return set(concerned.values_list("job_id", flat=True))

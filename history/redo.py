@@ -23,12 +23,12 @@ logger = logging.getLogger(__name__)
 
 TURN_SECONDS = 1.5
 LONGEST_LIVE_WAIT = timedelta(seconds=0.25)  # on a busy cluster some job is always due
-CLAIM = timedelta(minutes=10)  # after which the job of a worker that died is taken again
+CLAIM = timedelta(minutes=10)  # after this, the job of a worker that died is taken again
 AFTER_A_BUG = timedelta(hours=1)
 
 
 def run_once() -> int:
-    """Returns 0 even if work is left, so that a rest follows each turn."""
+    """Returns 0 even if work is left, so that each turn is followed by a pause."""
     redo_stale(seconds=TURN_SECONDS)
     return 0
 
@@ -43,7 +43,7 @@ def redo_stale(seconds: float = float("inf")) -> None:
     if not site_changes.is_applied():
         return
     _notice_overwrites()
-    is_searching = _notice_site_change()  # at once, or the next verdict of a live job would pass for news
+    is_searching = _notice_site_change()  # first, or a live job's next verdict would alert on the change
     while may_go_on():
         if job := next_stale():
             _take(job, may_go_on)
@@ -85,7 +85,7 @@ def _take(job: Job, may_go_on: Callable[[], bool]) -> None:
 
 
 def _reread(job: Job, may_go_on: Callable[[], bool]) -> bool:
-    """Returns whether it got through. A large job takes several turns."""
+    """Rereads the job's evidence, and returns whether it finished. A large job takes several turns."""
     steps = (
         partial(rereading.logs, job.logs.all()),
         partial(rereading.documents, job.documents.all()),
@@ -126,7 +126,7 @@ def _notice_overwrites() -> None:
 
 
 def _sweep() -> int:
-    """Takes what no stale job leads to: nodes, and what an older process added to a job that was already redone."""
+    """Rereads the stale rows that no queued job covers: nodes, and what an older process added to a redone job."""
     jobs_of_logs = _stale_rows(Log, versions.of_summaries(), "job")
     jobs_of_documents = _stale_rows(Document, versions.of_summaries(), "job")
     jobs_of_snapshots = _stale_rows(Snapshot, versions.of_objects(), "fact__job")
@@ -141,21 +141,21 @@ def _sweep() -> int:
 
 
 def _stale_rows(model: type[Log | Document | Snapshot | Fact], version: int, job: str) -> dict[int, int | None]:
-    """A batch of ids, each with its job's id. Those of a job that is in the queue are left to its redo."""
+    """Maps a batch of stale rows' ids to their jobs' ids. Rows of a job already queued are left to its redo."""
     queued = Job.objects.filter(made_by__lt=versions.of_verdicts()).values("id")
     rows = model.objects.filter(made_by__lt=version).exclude(**{f"{job}__in": queued})
     return dict(rows.values_list("id", job)[: rereading.OBJECTS_A_BATCH])
 
 
 def _requeue_jobs_on(masked: Fact) -> None:
-    """Their verdicts may quote what the node's fact has just lost."""
+    """Queues the jobs that ran on a node, since their verdicts may quote text that was just masked."""
     if masked.type in Fact.OF_NODES:
         pods = Fact.objects.filter(cluster=masked.cluster, type=Fact.Type.POD, node=masked.name)
         _requeue(Job.objects.filter(id__in=pods.values("job")))
 
 
 def _requeue(jobs: QuerySet[Job]) -> int:
-    """Only those of our version: an older one is in the queue already, and a newer one is not ours to redo."""
+    """Queues the jobs of our version for a redo. Older ones are already queued, and newer ones are not ours to redo."""
     if not (ids := rereading.ids_made_by(versions.of_verdicts(), jobs)):
         return 0
     with transaction.atomic():

@@ -9,7 +9,7 @@ from diagnosis.objects import pruning, schema
 from diagnosis.objects.observing import Malformed, observe
 from history.models import decode_fact, encode
 
-# Rows and pages find each other by these, so they must stay as they are even if one looks like a token.
+# These fields link rows and pages, so they are never masked, even if a value looks like a token.
 _IDENTIFIERS = frozenset({
     "id", "uid", "name", "namespace", "pod", "pod_uid", "replica", "node", "container", "incident", "document",
     "hostname", "tied_with",

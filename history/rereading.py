@@ -1,7 +1,7 @@
 """Masks and summarises again the evidence that an older firstfault stored.
 
-Each function takes a small batch of the stale rows among those that it is given, and returns how many it took. A row
-that sets off a bug is logged and counted as done, so that it holds up no other.
+Each function handles a small batch of the stale rows among those given, and returns how many. A row that triggers a bug
+is logged and counted as done, so that it blocks no other.
 """
 
 import logging
@@ -21,10 +21,10 @@ from diagnosis.facts import DocumentFact
 from diagnosis.logs.lines import split_stamp
 from diagnosis.logs.reader import summarize
 from diagnosis.masking import mask
-from history import progress, remasking
+from history import log_reading, progress, remasking
 from history.compression import decompress
 from history.evidence import LogKey
-from history.models import Attachment, Document, Fact, Job, Log, Snapshot, encode, storable
+from history.models import Attachment, Document, Fact, Job, Log, Snapshot, encode
 
 logger = logging.getLogger(__name__)
 
@@ -33,13 +33,14 @@ OBJECTS_A_BATCH = 100
 
 
 def logs(rows: QuerySet[Log]) -> int:
-    """Also compresses them. All that release 0.1 writes is stale, so each of its logs comes here."""
+    """Also compresses the logs that release 0.1 wrote, all of which count as stale."""
     batch = list(rows.filter(made_by__lt=versions.of_summaries()).order_by("id")[:TEXTS_A_BATCH])
     texts = [_with_overwritten_errors(log) for log in batch]
     keys = (LogKey(log.job_id, log.pod, log.pod_uid, log.container, log.restart) for log in batch)
     progress.add(progress.LogPiece(key, text) for key, text in zip(keys, texts, strict=True))
     for log, stored in zip(batch, texts, strict=True):
-        text, missing = storable(mask(stored)), storable(mask(log.missing))
+        text, missing = log_reading.sanitize(stored), log_reading.sanitize(log.missing)
+        # Not log_reading.read: the text must be masked even if summarising it fails.
         summary = _attempt(remasking.texts, log.summary_data, log)
         if not log.missing:
             summary = _attempt(_summary_of, text, log, otherwise=summary)
@@ -53,7 +54,7 @@ def logs(rows: QuerySet[Log]) -> int:
 
 
 def _with_overwritten_errors(log: Log) -> str:
-    """Release 0.1 keeps the errors of an earlier tail when it saves a later one, unless it cannot read that tail."""
+    """The log's text, with the errors of a compressed tail that release 0.1 could not read when it overwrote it."""
     if not (log.plain_text and log.compressed_text):
         return log.text
     later = log.plain_text.split("\n")
@@ -71,7 +72,7 @@ def _with_overwritten_errors(log: Log) -> str:
 
 
 def documents(rows: QuerySet[Document]) -> int:
-    """The checksum follows the data, so a document that is fetched again is still known."""
+    """Also updates the checksum, so that a document that is fetched again is still recognised."""
     batch = list(rows.filter(made_by__lt=versions.of_summaries()).order_by("id")[:TEXTS_A_BATCH])
     for row in batch:
         data = _attempt(_read_again, _attempt(remasking.texts, row.data, row), row)
@@ -86,7 +87,7 @@ def documents(rows: QuerySet[Document]) -> int:
 
 
 def corrections(rows: QuerySet[Attachment]) -> int:
-    """Masks their notes. A job has few, so it takes them all and leaves nothing for a second call."""
+    """Masks the corrections' notes. A job has few, so it does them all and returns 0."""
     for record in records.active(row.fact for row in rows.filter(source=records.SOURCE)):
         if (note := mask(record.note)) != record.note:
             rows.filter(source=records.SOURCE, key=record.id).update(data=encode(replace(record, note=note)))
@@ -95,7 +96,10 @@ def corrections(rows: QuerySet[Attachment]) -> int:
 
 @transaction.atomic
 def snapshots(rows: QuerySet[Snapshot]) -> int:
-    """Take these before their facts. Release 0.1 changes a fact and not its version, but adds a snapshot each time."""
+    """Call it before `facts`.
+
+    Release 0.1 changes a fact without its `made_by`, and only the new snapshot shows that.
+    """
     current = versions.of_objects()
     batch = list(rows.filter(made_by__lt=current).select_for_update(of=["self"], skip_locked=True)[:OBJECTS_A_BATCH])
     for row in batch:
@@ -109,7 +113,7 @@ def snapshots(rows: QuerySet[Snapshot]) -> int:
 
 @transaction.atomic
 def facts(rows: QuerySet[Fact], on_change: Callable[[Fact], object] = lambda _: None) -> int:
-    """It never waits for a row that the watch is writing, so the two cannot deadlock."""
+    """Skips rows that the watch has locked, so that the two cannot deadlock."""
     current = versions.of_objects()
     stale = rows.filter(made_by__lt=current).order_by()
     batch = list(stale.select_for_update(of=["self"], no_key=True, skip_locked=True)[:OBJECTS_A_BATCH])
@@ -122,7 +126,7 @@ def facts(rows: QuerySet[Fact], on_change: Callable[[Fact], object] = lambda _: 
 
 
 def ids_made_by(version: int, rows: QuerySet[Fact] | QuerySet[Job]) -> list[int]:
-    """Not a filter: SQLite would take `made_by = ?` for selective, and read the whole table through its index."""
+    """Filters in Python: SQLite would assume that `made_by = ?` is selective, and scan the table through its index."""
     return [id for id, made_by in rows.values_list("id", "made_by") if made_by == version]
 
 

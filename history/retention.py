@@ -29,12 +29,12 @@ def trim() -> int:
 
 
 def _finished_before(cutoff: datetime) -> QuerySet[Job]:
-    """An import is as old as the day that it was imported, however old its evidence."""
+    """An imported job's age counts from its import, however old its evidence is."""
     return Job.objects.filter(Q(imported=True) | Q(ended_at__lt=cutoff), noticed_at__lt=cutoff)
 
 
 def _empty_logs(cutoff: datetime) -> int:
-    """Their summaries stay, and so the verdicts do."""
+    """Deletes old logs' text. The summaries are kept, so verdicts do not change."""
     has_text = Q(missing="") | Q(compressed_text__isnull=False)  # release 0.1 empties only the plain text
     due = dict(Log.objects.filter(has_text, job__in=_finished_before(cutoff)).values_list("id", "job")[:BATCH])
     reason = f"It was removed {settings.KEEP_LOGS_DAYS} days after the job ended."
@@ -45,7 +45,7 @@ def _empty_logs(cutoff: datetime) -> int:
 
 def _delete_jobs(cutoff: datetime) -> int:
     jobs = list(_finished_before(cutoff).order_by("id").values_list("id", flat=True)[:JOBS_A_BATCH])
-    # Hidden first, and a large job's rows go a batch at a time, so that no page shows half a job.
+    # Hide the jobs first: their rows are deleted in batches, and no page should show half a job.
     Job.objects.filter(id__in=jobs).update(version=0, due_at=None)
     parts = _delete_some(Log.objects.filter(job__in=jobs))
     parts += _delete_some(
@@ -55,7 +55,7 @@ def _delete_jobs(cutoff: datetime) -> int:
 
 
 def _delete_surroundings(cutoff: datetime) -> int:
-    """Nodes, their events and gaps, once they precede every job that is kept."""
+    """Deletes the gone nodes, node events and gaps that are older than every job that is kept."""
     oldest = Job.objects.filter(imported=False).aggregate(at=Min("created_at"))["at"]
     cutoff = min(cutoff, oldest - timedelta(hours=1)) if oldest else cutoff
     over = Q(type=Fact.Type.NODE_EVENT) | Q(type__in=Fact.OF_NODES, gone=True)

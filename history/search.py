@@ -12,7 +12,7 @@ from history.models import Job, storable
 MAX_SEARCH_TEXT = 4000
 # Only the start of a long error is stored, so the rest of a pasted one could never match.
 MAX_SEARCHED = 200
-MOST_VICTIMS = 2  # of the latest incident, whose errors are stored too
+MOST_VICTIMS = 2  # how many victims of the latest incident have their errors searched too
 # A stored error says `[pair.cc:553]` where the log has that source file's whole path.
 _SOURCE_FOLDERS = re.compile(r"(?<!\S)\S*/(?=[\w.+-]+:\d)")
 
@@ -48,7 +48,7 @@ def search_text(job: Job, verdict: Verdict) -> str:
 
 
 def readings(query: str) -> list[list[str]]:
-    """A job matches if its text holds every word of one of these: the query as typed, or as a pasted log line.
+    """Two word lists: the query as typed, and as a pasted log line. A job matches if it has every word of either.
 
     Such a line is read as the stored error was. It loses its time, rank and other prefixes, and its secrets are masked.
     """

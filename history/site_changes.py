@@ -1,7 +1,7 @@
-"""When the site file has changed, queues the stored jobs that the change may touch for history.redo.
+"""When the site file has changed, queues the stored jobs that the change may affect for history.redo.
 
-A rule can touch only a job whose evidence holds its words. So the jobs are searched, the newest first, for the words of
-the rules that came, went or changed. Every node is read again.
+A rule can affect only a job whose evidence contains its words. So jobs are searched, newest first, for the words of the
+rules that were added, removed or changed. Every node is read again.
 """
 
 import re
@@ -23,17 +23,17 @@ from history.models import AppliedSite, Document, Fact, Job, Log
 
 JOBS_A_BATCH = 50
 HEARTBEAT = timedelta(seconds=10)
-GONE_AFTER = timedelta(minutes=1)  # with no heartbeat for so long, no worker has the stored site any more
+GONE_AFTER = timedelta(minutes=1)  # with no heartbeat for this long, no worker uses the stored site file
 _ROW = 1  # the table has only this one
-_MOST_WORDS = 3  # of one rule
-_MOST_RULES = 100  # beyond that, every job is taken to be touched
+_MOST_WORDS = 3  # searched for each rule
+_MOST_RULES = 100  # with more changed rules, every job counts as affected
 _STARTED = timezone.now()
 
 Words = list[str]
 
 
 def is_applied() -> bool:
-    """Whether this process has the site that the database goes by. It takes over once the workers of another are gone.
+    """Whether the database uses this process' site file. It switches once no worker uses the old one.
 
     During a rolling restart, workers with the old file and the new one run side by side.
     """
@@ -54,12 +54,12 @@ def _apply(ours: dict[str, Words]) -> bool:
         stored.rules, stored.used_at = ours, timezone.now()
         stored.next_job = Job.objects.aggregate(last=Max("id"))["last"] or 0
         stored.save()
-        changes.mark_all()  # a node's faults go by the site's conditions, also where no job ran
+        changes.mark_all()  # node faults depend on the site's conditions, even where no job ran
     return True
 
 
 def take_touched() -> list[int] | None:
-    """Searches a batch of jobs, and marks the evidence of those that are touched as stale. None if all are searched.
+    """Searches a batch of jobs, marks the affected ones' evidence stale, and returns them. None when all are searched.
 
     Call it in the transaction that queues those jobs.
     """
@@ -69,7 +69,7 @@ def take_touched() -> list[int] | None:
     jobs = Job.objects.filter(id__lte=stored.next_job).order_by("-id")
     batch = list(jobs.values_list("id", flat=True)[:JOBS_A_BATCH])
     found = _holding(stored.changed, batch)
-    progress.forget_what_logs_hold(found)
+    progress.drop_rebuildable_series(found)
     Log.objects.filter(job__in=found).update(made_by=0)
     Document.objects.filter(job__in=found).update(made_by=0)
     stored.next_job = min(batch, default=1) - 1
@@ -97,14 +97,14 @@ def _holding(changed: list[Words], jobs: Sequence[int]) -> list[int]:
 
 
 def _logs_hold(job: int, changed: list[Words]) -> bool:
-    """Searched here, since the database cannot read them."""
+    """Searches in Python, since logs are stored compressed."""
     logs = Log.objects.filter(job=job).only("plain_text", "compressed_text", "missing").iterator(chunk_size=20)
     texts = (log.text.lower() for log in logs)
     return any(all(word in text for word in words) for text in texts for words in changed)
 
 
 def _holds(changed: list[Words]) -> Q:
-    """All the words of any one rule."""
+    """Matches data that contains all the words of any one rule."""
     rules = (Q(*(("data__icontains", word) for word in words or [""])) for words in changed)
     return Q(*rules, _connector=Q.OR)
 
@@ -114,7 +114,7 @@ def _differing(old: dict[str, Words], new: dict[str, Words]) -> list[Words]:
 
 
 def _rules(current: Site) -> dict[str, Words]:
-    """By a checksum of the rule and of the id of the one before it, since their order matters too."""
+    """Each rule's words, by a checksum of the rule and of the previous rule's id, since order matters too."""
     rules, before = {}, ""
     for entry, id, text in _entries(current):
         words = sorted(re.findall("[a-z]+", text.lower()), key=len, reverse=True)
@@ -124,7 +124,7 @@ def _rules(current: Site) -> dict[str, Words]:
 
 
 def _entries(current: Site) -> Iterator[tuple[object, str, str]]:
-    """Each with its id if its place matters, and with text that the evidence must hold."""
+    """Yields each rule, its id if its position matters, and text that matching evidence must contain."""
     yield from ((each.id, "", each.keyword) for each in SIGNATURES if each.id in current.disabled)
     yield from ((each, "", each.name or each.kind) for each in current.kinds)
     yield from ((each, each.id, each.phrase) for each in current.signatures)

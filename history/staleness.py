@@ -1,4 +1,4 @@
-"""How to treat a job whose saved verdict is another release's work."""
+"""How to treat a job whose saved verdict was made by another release."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -11,7 +11,7 @@ from history import dirty
 from history.models import Job
 
 ALL_TIME = datetime.max.replace(tzinfo=UTC)
-# A lost node is marked, and a running container's log is sampled, well after the fact.
+# Evidence can come this late: a lost node is noticed, and a running log is sampled, minutes after the event.
 LATE_EVIDENCE = timedelta(minutes=5)
 _STAMP_ERROR = timedelta(seconds=2)  # Kubernetes stamps whole seconds
 
@@ -23,10 +23,10 @@ def made_by(job: Job) -> int:
 
 
 def redone_before(job: Job, *, is_redo: bool) -> datetime | None:
-    """The time before which the job's next verdict may differ by the upgrade alone, or None if the saved one is ours.
+    """The time before which the next verdict may differ only because of an upgrade. None if the saved one is ours.
 
-    With no new fact and no deadline at hand, every difference is the upgrade's. Otherwise the two causes are mixed,
-    and what happened since the saved verdict, or only just, is taken to be real.
+    With no new fact and no deadline due, every difference comes from the upgrade. Otherwise the causes are mixed, and
+    events since the saved verdict, or in the last few minutes, count as real changes.
     """
     if not _is_another_releases(job):
         return None
@@ -40,11 +40,11 @@ def redone_before(job: Job, *, is_redo: bool) -> datetime | None:
 
 
 def keeps_its_verdict(job: Job, facts: JobFacts) -> bool:
-    """Whether the verdict rests on evidence that is gone, so that other rules could only make it worse."""
+    """Whether the verdict rests on evidence that has expired, so that diagnosing again could only make it worse."""
     if job.version == 0 or not _is_another_releases(job):
         return False
     if not job.saved.uncorrected_data and job.saved.verdict.corrections:
-        return False  # with no copy of our own answer, a correction could not be undone
+        return False  # with no uncorrected copy, a correction could not be undone
     if job.imported:
         return any(log.expired for log in facts.logs)
     runs_again = any(pod.seen > job.updated_at.timestamp() for pod in facts.pods)

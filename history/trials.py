@@ -21,7 +21,7 @@ from history.models import Job
 
 
 def under(new: Site) -> Iterator[tuple[Verdict, Verdict]]:
-    """The verdicts by this process's site and by the new one, of each job that the difference may touch."""
+    """The verdicts under the current and the new site file, for each job that the change may affect."""
     ids, size = list(Job.objects.diagnosed().order_by("-id").values_list("id", flat=True)), site_changes.JOBS_A_BATCH
     for start in range(0, len(ids), size):
         touched = site_changes.touched_between(site.current(), new, ids[start : start + size])
@@ -34,7 +34,7 @@ def under(new: Site) -> Iterator[tuple[Verdict, Verdict]]:
 
 
 def _afresh(job: Job, now: float) -> Verdict:
-    """With its logs and documents read again. Of an expired log, only the stored summary is left."""
+    """Diagnoses with the logs and documents read again. An expired log keeps its stored summary."""
     facts = reading.job_facts(job)
     logs = job.logs.iterator(chunk_size=20)
     facts.logs = [log.fact if log.missing else replace(log.fact, summary=summarize(log.text)) for log in logs]

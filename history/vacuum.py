@@ -16,10 +16,10 @@ from django.db import connection
 
 logger = logging.getLogger(__name__)
 
-TURN_SECONDS = 0.1  # the watch may have to wait so long
+TURN_SECONDS = 0.1  # the longest that the watch may have to wait
 PAGES_A_STEP = 128
 SPARE = 1 << 20  # bytes of free pages that are left for the next writes
-SMALL = 32 << 20  # bytes in use, which are rewritten in a fraction of a second
+SMALL = 32 << 20  # a file that uses at most this many bytes is rewritten in a fraction of a second
 LARGEST_WAL = 16 << 20
 REMEDY = "Stop the server and run `firstfault compact`, once. From then on the file shrinks by itself."
 _INCREMENTAL = 2
@@ -49,7 +49,7 @@ def set_up_new_file() -> None:
 
 
 def run_once() -> int:
-    """Returns 0 even if work is left: SQLite has no queue of writers, so the others need the rest that follows."""
+    """Returns 0 even if work is left, so that other SQLite writers get the lock in the pause that follows."""
     now = usage()
     if now.free > SPARE:
         if now.shrinks:
@@ -75,7 +75,7 @@ def _give_back() -> None:
 
 
 def _rewrite() -> None:
-    """One transaction, so the file is whole whenever it is interrupted."""
+    """VACUUM is one transaction, so an interruption leaves the file intact."""
     with connection.cursor() as cursor:
         cursor.execute("PRAGMA temp_store = MEMORY")  # the temporary folder may have no room
         cursor.execute("PRAGMA auto_vacuum = INCREMENTAL")
@@ -90,7 +90,7 @@ def _advise_once() -> None:
 
 
 def _truncate_wal() -> None:
-    """It keeps the size of its largest transaction. Truncating holds writers up, so it does not wait for readers."""
+    """Shrinks the WAL, which never shrinks by itself. That blocks writers, so it does not wait long for readers."""
     _pragma("wal_checkpoint(PASSIVE)")
     patience = _pragma("busy_timeout")
     _pragma("busy_timeout = 20")

@@ -1,4 +1,4 @@
-"""Diagnoses the jobs that are marked, and saves their verdicts."""
+"""Diagnoses dirty jobs, and saves their verdicts."""
 
 import logging
 import time
@@ -34,7 +34,7 @@ GATHER_SECONDS = 0.1
 RECENT = timedelta(days=1)
 AFTER_A_BUG = timedelta(minutes=5)
 REST_FOR_500_PODS = timedelta(seconds=0.125)
-REST_FOR_100_LOGS = timedelta(seconds=0.2)  # that are still to come. Reading them takes no less
+REST_FOR_100_LOGS = timedelta(seconds=0.2)  # counts logs not yet fetched. Reading them takes at least this long
 
 
 class _Outcome(NamedTuple):
@@ -54,7 +54,7 @@ def run_once() -> int:
         _try_to_refresh(jobs)
     elif not Job.objects.filter(due_at__lte=timezone.now()).exists():
         return 0
-    # Each batch has a fixed cost, so the next is left to gather. Nor does a signal come when a job falls quiet.
+    # Each batch has a fixed cost, so wait for more jobs. This also polls for debounced jobs, which send no signal.
     if len(jobs) < BATCH:
         time.sleep(max(began + GATHER_SECONDS - time.monotonic(), 0))
     return 1
@@ -78,18 +78,18 @@ def _try_to_refresh(jobs: list[Job]) -> None:
             for job in jobs:
                 _try_to_refresh([job])
         elif isinstance(error, DatabaseError):
-            _put_off(jobs[0], dirty.LONGEST_REST)  # to behind the rest of its batch
+            _postpone(jobs[0], dirty.LONGEST_REST)  # retry it after the rest of its batch
             raise
-        elif _put_off(job := jobs[0], AFTER_A_BUG):  # or it has been deleted
+        elif _postpone(job := jobs[0], AFTER_A_BUG):  # False if the job has been deleted
             logger.exception("Cannot diagnose %s/%s (%s)", job.namespace, job.name, job.uid)
 
 
-def _put_off(job: Job, wait: timedelta) -> bool:
+def _postpone(job: Job, wait: timedelta) -> bool:
     return bool(Job.objects.filter(id=job.id).update(due_at=timezone.now() + wait))
 
 
 def refresh(*jobs: Job) -> None:
-    """Each must have been read before its facts are: a fact that arrives meanwhile then leaves it marked."""
+    """Diagnoses the jobs now. Each row is loaded before its facts, so a fact that arrives meanwhile leaves it dirty."""
     _diagnose(jobs, is_redo=False)
 
 
@@ -119,13 +119,13 @@ def _diagnose(jobs: Sequence[Job], *, is_redo: bool) -> None:
     for job, facts in zip(jobs, reading.facts_of(jobs), strict=True):
         if not staleness.keeps_its_verdict(job, facts):
             outcomes.append(_Outcome(job, facts, *_afresh(job, facts), is_kept=False))
-        elif job.made_by <= versions.of_verdicts():  # or we would drop the values that only a newer process knows
+        elif job.made_by <= versions.of_verdicts():  # saving a newer release's verdict would drop values unknown to us
             outcomes.append(_Outcome(job, facts, *_kept(job.saved, facts), is_kept=True))
     _save_all(outcomes, is_redo=is_redo)
 
 
 def _afresh(job: Job, facts: JobFacts) -> tuple[Diagnosis, Diagnosis | None]:
-    """The second is without its corrections, where that is worth saving."""
+    """Returns the diagnosis and, for a corrected job that has ended, also the diagnosis without corrections."""
     now = last_evidence(facts) if job.imported else timezone.now().timestamp()
     patience = Patience(pending=settings.PENDING_AFTER, silence=settings.STALLED_AFTER)
     diagnosis = diagnose(facts, now, patience)
@@ -136,15 +136,15 @@ def _afresh(job: Job, facts: JobFacts) -> tuple[Diagnosis, Diagnosis | None]:
 
 
 def _kept(saved: SavedVerdict, facts: JobFacts) -> tuple[Diagnosis, Diagnosis | None]:
-    """As `_afresh`, from the saved verdict. It is masked again, and follows a correction or its undoing."""
+    """As `_afresh`, but reuses the saved verdict: masks it again, and applies any change in its corrections."""
     verdict, timeline = remasking.texts(saved.verdict_data), remasking.texts(saved.timeline_data)
     diagnosis = uncorrected = Diagnosis(decode(verdict, Verdict), decode(timeline, Timeline))
     if diagnosis.verdict.corrections:
         uncorrected = decode(remasking.texts(saved.uncorrected_data), Diagnosis)
-    standing = {each.id for each in records.active(facts.attachments)}
-    if standing != _correction_ids(diagnosis.verdict):
+    active = {each.id for each in records.active(facts.attachments)}
+    if active != _correction_ids(diagnosis.verdict):
         diagnosis = amended(uncorrected, facts)
-    return diagnosis, uncorrected if standing else None
+    return diagnosis, uncorrected if active else None
 
 
 def _correction_ids(verdict: Verdict) -> set[str]:
@@ -154,11 +154,11 @@ def _correction_ids(verdict: Verdict) -> set[str]:
 @transaction.atomic
 def _save_all(outcomes: list[_Outcome], *, is_redo: bool) -> None:
     ids = [outcome.as_read.id for outcome in outcomes]
-    # Locked in the order in which they are marked, so that no two writers deadlock.
+    # Locked in the order that history.dirty uses, so that no two writers deadlock.
     jobs = {job.id: job for job in Job.objects.filter(id__in=ids).order_by("id").select_for_update(no_key=True)}
     saved = {row.job_id: row for row in SavedVerdict.objects.filter(job__in=ids)}
     for outcome in outcomes:
-        if (job := jobs.get(outcome.as_read.id)) and not _is_overtaken(outcome.as_read, job):
+        if (job := jobs.get(outcome.as_read.id)) and not _is_superseded(outcome.as_read, job):
             _save(job, saved.get(job.id), outcome, is_redo=is_redo)
 
 
@@ -167,7 +167,8 @@ def _save(job: Job, old: SavedVerdict | None, outcome: _Outcome, *, is_redo: boo
     verdict = diagnosis.verdict
     new = SavedVerdict(job=job, verdict_data=encode(verdict), timeline_data=encode(diagnosis.timeline))
     new.uncorrected_data = encode(Diagnosis(uncorrected.verdict, uncorrected.timeline)) if uncorrected else ""
-    is_amended = is_kept and old and _correction_ids(old.verdict) != _correction_ids(verdict)  # which is news
+    # a real change, not the upgrade's
+    is_amended = is_kept and old and _correction_ids(old.verdict) != _correction_ids(verdict)
     redone_before = staleness.redone_before(job, is_redo=is_redo) if old and not is_amended else None
     made_by = versions.of_verdicts() if is_redo else min(staleness.made_by(job), versions.of_verdicts())
     was = vars(job).copy()
@@ -179,7 +180,7 @@ def _save(job: Job, old: SavedVerdict | None, outcome: _Outcome, *, is_redo: boo
     job.diagnosed_version = as_read.facts_version
     job.foldable = not (job.imported or is_kept) and compaction.is_due(facts, diagnosis)
     if job.facts_version == as_read.facts_version:
-        job.due_at, job.urgent = _next_look(job, diagnosis), False
+        job.due_at, job.urgent = _next_due(job, diagnosis), False
     else:
         job.due_at = timezone.now() + _rest(facts)
     if changed:
@@ -194,11 +195,11 @@ def _save(job: Job, old: SavedVerdict | None, outcome: _Outcome, *, is_redo: boo
     if changed:
         previous = (old.verdict if revised else verdict) if old else None
         _save_incidents(job, verdict, previous)
-        news = {"revised": revised or is_redo, "redone_before": redone_before}
-        verdict_saved.send(Job, job=job, verdict=verdict, previous=previous, **news)
+        details = {"revised": revised or is_redo, "redone_before": redone_before}
+        verdict_saved.send(Job, job=job, verdict=verdict, previous=previous, **details)
 
 
-def _is_overtaken(as_read: Job, job: Job) -> bool:
+def _is_superseded(as_read: Job, job: Job) -> bool:
     """Whether another worker has since saved a verdict of newer facts or code, or has begun to delete the job."""
     is_being_deleted = as_read.version > 0 and job.version == 0
     return job.diagnosed_version > as_read.facts_version or job.made_by > as_read.made_by or is_being_deleted
@@ -226,14 +227,14 @@ def _save_incidents(job: Job, verdict: Verdict, previous: Verdict | None) -> Non
 
 
 def _rest(facts: JobFacts) -> timedelta:
-    """A large job that keeps changing must leave time for its own logs to be read, and for other jobs."""
+    """The pause before the next verdict. A large job must leave time for its logs to be read, and for other jobs."""
     final = {log.pod_uid for log in facts.logs if log.checked is None}
     unread = sum(pod.uid not in final and any(run.exit_code for run in pod.runs) for pod in facts.pods)
     rest = max(len(facts.pods) // 500 * REST_FOR_500_PODS, unread // 100 * REST_FOR_100_LOGS)
     return min(rest, dirty.LONGEST_REST)
 
 
-def _next_look(job: Job, diagnosis: Diagnosis) -> datetime | None:
+def _next_due(job: Job, diagnosis: Diagnosis) -> datetime | None:
     if job.attention == digest.Attention.RECENTLY_FAILED and (job.imported or diagnosis.recheck_at is None):
         return job.active_at + RECENT
     return None if job.imported else moment(diagnosis.recheck_at)

@@ -1,4 +1,4 @@
-"""Whether what is stored can be taken for the present."""
+"""The health of each cluster's watch: whether the stored data is current, and if not, why."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -39,12 +39,12 @@ def clusters() -> list[ClusterHealth]:
         shards[shard.cluster].append(shard)
     if not shards and not settings.EMBEDDED:
         return [ClusterHealth(settings.CLUSTER_NAME or UNNAMED, _unwatched(), None, [], [])]
-    unwatched = cache(_unwatched)  # it may try the disk, and once is enough
+    unwatched = cache(_unwatched)  # it may probe the disk, so run it only once
     return [_health(cluster, parts, timezone.now(), unwatched) for cluster, parts in shards.items()]
 
 
 def with_lost_gaps(watches: list[ClusterHealth]) -> list[tuple[ClusterHealth, list[Gap]]]:
-    """Each watch with the latest stretches that it missed and could not catch up on, the newest first."""
+    """Each watch with its latest gaps in which changes were lost, newest first."""
     clusters = [watch.cluster for watch in watches]
     lost = list(Gap.objects.filter(cluster__in=clusters, lost=True).order_by("-end", "namespace"))
 
@@ -56,7 +56,7 @@ def with_lost_gaps(watches: list[ClusterHealth]) -> list[tuple[ClusterHealth, li
 
 def _health(cluster: str, shards: list[Shard], now: datetime, unwatched: Callable[[], str]) -> ClusterHealth:
     streams = sorted((stream for shard in shards for stream in shard.streams.all()), key=lambda stream: stream.id)
-    heard = [_heard(shard, stream) for shard in shards for stream in _vital(shard)]
+    heard = [_heard(shard, stream) for shard in shards for stream in _essential_streams(shard)]
     return ClusterHealth(
         cluster,
         next(filter(None, (_problem(shard, now, unwatched) for shard in shards)), ""),
@@ -66,18 +66,18 @@ def _health(cluster: str, shards: list[Shard], now: datetime, unwatched: Callabl
     )
 
 
-def _vital(shard: Shard) -> list[Stream]:
-    """Pods first. Without nodes, events or a kind that we may not read, the rest is still current."""
+def _essential_streams(shard: Shard) -> list[Stream]:
+    """The streams without which the data is not current: pods first, then the job kinds that we can read."""
     registry = kinds.current()
     jobs = (each for each in registry.resources if each.is_job and not registry.kind(each.our_name).needs_pods)
-    vital = set(map(full_name, (PODS, *jobs)))
-    streams = [stream for stream in shard.streams.all() if stream.resource in vital]
+    essential = set(map(full_name, (PODS, *jobs)))
+    streams = [stream for stream in shard.streams.all() if stream.resource in essential]
     served = (stream for stream in streams if stream.resource == PODS.plural or stream.state not in _UNSERVED)
     return sorted(served, key=lambda stream: (stream.resource != PODS.plural, stream.id))
 
 
 def _heard(shard: Shard, stream: Stream) -> datetime | None:
-    """An open watch with nothing to say is current, until it is overdue."""
+    """When the stream was last known to be current. A quiet watch counts as current until it is overdue."""
     heard, caught_up = stream.heard_at, shard.caught_up_at
     if stream.state == Stream.State.WATCHING and heard and caught_up:
         return caught_up if caught_up - heard < STALE else heard
@@ -87,9 +87,9 @@ def _heard(shard: Shard, stream: Stream) -> datetime | None:
 def _problem(shard: Shard, now: datetime, unwatched: Callable[[], str]) -> str:
     if shard.problem or not (shard.expires_at and shard.expires_at > now):
         return shard.problem or unwatched()
-    streams = _vital(shard)
-    if trouble := next(filter(None, map(_trouble, streams)), ""):
-        return trouble
+    streams = _essential_streams(shard)
+    if problem := next(filter(None, map(_stream_problem, streams)), ""):
+        return problem
     if shard.caught_up_at and now - shard.caught_up_at > BEHIND:
         lag = duration((now - shard.caught_up_at).total_seconds())
         return f"The watch has not caught up for {lag}: if that lasts, split the cluster into shards."
@@ -100,8 +100,8 @@ def _problem(shard: Shard, now: datetime, unwatched: Callable[[], str]) -> str:
     return ""
 
 
-def _trouble(stream: Stream) -> str:
-    """Names no namespace: whoever may see a part of the cluster sees this."""
+def _stream_problem(stream: Stream) -> str:
+    """The stream's problem, if any. It names no namespace, since anyone with access to the cluster sees it."""
     if stream.state in _UNSERVED:
         if stream.namespace:
             return "Pods may not be read in a watched namespace: grant get, list and watch on pods there."

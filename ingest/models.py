@@ -13,10 +13,10 @@ class Shard(models.Model):
     epoch = models.BigIntegerField(default=0)
     expires_at = models.DateTimeField(null=True)
     problem = models.TextField(default="")  # one sentence, with the remedy
-    offered = models.BooleanField(default=False)  # its holder's term is over, and anyone may take it
-    retired = models.BooleanField(default=False)  # no longer configured; kept so that a return shows the gap
-    server = models.TextField(default="")  # whose resourceVersions the streams hold
-    caught_up_at = models.DateTimeField(null=True)  # when all that had been received was last stored
+    offered = models.BooleanField(default=False)  # the holder's session is over, and any worker may take the lease
+    retired = models.BooleanField(default=False)  # no longer configured; kept to show the gap if it comes back
+    server = models.TextField(default="")  # the API server that issued the streams' resourceVersions
+    caught_up_at = models.DateTimeField(null=True)  # when the writer last emptied its inbox
 
 
 class Stream(models.Model):

@@ -38,14 +38,14 @@ class FaultyNode(NamedTuple):
         return self.repair is not None and self.repair.end >= at.timestamp()
 
 
-def announce(node: Node, spell: FaultyPeriod, is_live: bool, **_: Any) -> None:
+def announce(node: Node, period: FaultyPeriod, is_live: bool, **_: Any) -> None:
     """Alerts the routes that have no job filter, and those that match a job that was on the node."""
-    now, began = timezone.now(), moment(spell.since)
+    now, began = timezone.now(), moment(period.since)
     watched_since = max(node.noticed_at, now - outbox.STALE) if is_live else now
-    is_new = spell.faults[0].fault.dated and began >= min(watched_since, now - outbox.RECENT)
+    is_new = period.faults[0].fault.dated and began >= min(watched_since, now - outbox.RECENT)
     if settings.DEMO or not is_new:
         return
-    node_usage = NodeUsage.objects.filter(node=node.name, end__gte=spell.since - FAULT_TO_FAILURE).values("job")
+    node_usage = NodeUsage.objects.filter(node=node.name, end__gte=period.since - FAULT_TO_FAILURE).values("job")
     jobs = list(Job.objects.filter(id__in=node_usage, cluster=node.cluster, imported=False).only("namespace", "labels"))
     for route in routes.current():
         if began >= route.created_at - outbox.TIMESTAMP_TOLERANCE and _wants(route, node, jobs):

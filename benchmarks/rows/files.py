@@ -13,7 +13,7 @@ from benchmarks.rig import Figure
 from tests.support.product import SCRIPTS
 
 BEGAN = 1.8e9
-# A child's peak counts that of its parent, so a small process stands between.
+# A child's peak memory includes its parent's, so it is started from a small intermediate process.
 _WITH_PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:])

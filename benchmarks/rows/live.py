@@ -35,7 +35,7 @@ for number in range({SOCKETS}):
 class Probe(NamedTuple):
     kind: str
     event: workload.Event
-    shown: str  # in JavaScript
+    shown: str  # a JavaScript expression that is true once the page shows it
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
@@ -51,13 +51,13 @@ def measure(rig: Rig) -> Iterator[Figure]:
     rig.until(rig.diagnosed)
 
     times: dict[str, list[float]] = defaultdict(list)
-    closing, heard = threading.Event(), [0] * SOCKETS
+    closing, received = threading.Event(), [0] * SOCKETS
     with signed_in(rig) as page, ThreadPoolExecutor() as pool:
         page.goto(f"{rig.product.url}/jobs/{watched.uid}/")
         paths = ["live/", f"live/{rig.one('SELECT id FROM history_job')}/"]
-        sockets = pool.submit(asyncio.run, _listen(rig.product.url, paths, sessions, heard, closing))
+        sockets = pool.submit(asyncio.run, _listen(rig.product.url, paths, sessions, received, closing))
         try:
-            rig.until(lambda: all(heard) or sockets.done())
+            rig.until(lambda: all(received) or sockets.done())
             before = rig.cpu_by_process()
             flowing, began = pool.submit(rig.replay.play, flow), time.monotonic() + LEAD_SECONDS
             for turn, probe in enumerate(probes):
@@ -77,12 +77,12 @@ def measure(rig: Rig) -> Iterator[Figure]:
     for kind, some in times.items():
         spread = f"{p95(some):.2f} s (median {statistics.median(some):.2f} s)"
         yield Figure(f"{kind} to browser, p95 of {len(some)}", spread, p95(some) < AIM)
-    yield Figure(f"messages to the sockets, in {seconds:.0f} s", f"{sum(heard) / seconds:.0f}/s")
+    yield Figure(f"messages to the sockets, in {seconds:.0f} s", f"{sum(received) / seconds:.0f}/s")
     yield from cpu_figures(before, after)
 
 
 def _new_owners(starting: list[workload.Event], count: int) -> Iterator[Probe]:
-    """A label is the smallest change that the page shows, and waits in the same queue as any but a failure."""
+    """A label is the smallest change that the page shows. It is queued like any change other than a failure."""
     job = workload.of_kind("Job", starting)[-1]
     for number in range(count):
         event = job.edited(b'"labels":{', b'"labels":{"firstfault/owner":"owner-%d-",' % number)
@@ -107,8 +107,10 @@ def _flow(seconds: float) -> tuple[list[workload.Job], list[workload.Event], flo
     return jobs, flow, sent / RATE
 
 
-async def _listen(url: str, paths: list[str], sessions: list[str], heard: list[int], closing: threading.Event) -> None:
-    """Half are on the list and half on the failing job. As hidden tabs do, they listen and fetch nothing."""
+async def _listen(
+    url: str, paths: list[str], sessions: list[str], received: list[int], closing: threading.Event
+) -> None:
+    """Opens the sockets, half on the list and half on the failing job. Like hidden tabs, they fetch nothing."""
 
     async def one(number: int) -> None:
         address = f"ws{url.removeprefix('http')}/{paths[number % len(paths)]}"
@@ -116,6 +118,6 @@ async def _listen(url: str, paths: list[str], sessions: list[str], heard: list[i
         async with connect(address, origin=Origin(url), additional_headers=cookie, open_timeout=60) as socket:
             while not closing.is_set():
                 assert "version" in str(await socket.recv())
-                heard[number] += 1
+                received[number] += 1
 
     await asyncio.gather(*map(one, range(SOCKETS)))

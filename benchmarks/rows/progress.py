@@ -4,18 +4,15 @@ import json
 import math
 import os
 import time
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 
 from benchmarks import workload
-from benchmarks.rig import Figure, Rig
+from benchmarks.rig import Figure, Rig, process_cpu_seconds, process_tree
 from benchmarks.workload import Event
 
 REPLICAS, AGE, PACE = 4, 7200, 2
 LONGEST_SEARCH = 900  # seconds
-WINDOW = 300  # seconds, in which each job has its turn at every kind of look
+WINDOW = 300  # seconds; long enough for every job to get every kind of sample
 LINE = b"%s.250000000Z step %d/100000 | loss %.4f | lr 3.0e-04 | grad norm 0.61 | 6212 tokens/s\n"
 
 
@@ -35,7 +32,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
     rig.replay.publish(workload.nodes() + workload.latest(workload.while_running(workload.stream(jobs))[0]))
     rig.serve()
     deadline = time.monotonic() + LONGEST_SEARCH
-    # The first reading of two hours of every log is a cost of the start, and is left out.
+    # Wait out the first reading of every two-hour log, which is a start-up cost.
     while len(steps := _last_steps(rig)) < len(jobs) or time.time() - began - PACE * min(steps) > WINDOW:
         assert time.monotonic() < deadline, "the steps of some jobs were never found, or stayed old"
         time.sleep(10)
@@ -64,14 +61,5 @@ def _last_steps(rig: Rig) -> list[int]:
 
 
 def _cpu_seconds() -> float:
-    """Of every process that this one has started, and of theirs, including those that have ended."""
-    children, ticks = defaultdict(list), {}
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            fields = path.read_text().rpartition(")")[2].split()
-            children[int(fields[1])].append(int(path.parent.name))
-            ticks[int(path.parent.name)] = sum(map(int, fields[11:15]))
-    family = children[os.getpid()]
-    for pid in family:
-        family += children[pid]
-    return sum(ticks[pid] for pid in family) / os.sysconf("SC_CLK_TCK")
+    """The CPU time of all descendants of this process, including those that have ended."""
+    return sum(map(process_cpu_seconds, process_tree(os.getpid())[1:]))

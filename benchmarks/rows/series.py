@@ -22,7 +22,7 @@ def measure() -> Iterator[Figure]:
 
 
 def _largest_size(hours_a_run: int) -> int:
-    """It saves a checkpoint every half hour."""
+    """The peak size of the series in bytes, with a checkpoint every half hour."""
     dice, series, largest = random.Random(0), Series(), 0
     for hour in range(HOURS):
         run, lines = hour // hours_a_run, []

@@ -32,7 +32,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
 
 def fail(rig: Rig, jobs: list[workload.Job]) -> tuple[float, float, float]:
-    """Runs the last job. Times count from its last event."""
+    """Fails the last job. Returns the seconds from its last event to the cause, high confidence, and all logs."""
     starting, failing = workload.while_running(jobs[-1].events)
     rig.replay.publish(starting)
     rig.until(lambda: rig.diagnosed() and rig.replay.open_logs["follow"] == min(STREAMS, jobs[-1].replicas))
@@ -44,7 +44,7 @@ def fail(rig: Rig, jobs: list[workload.Job]) -> tuple[float, float, float]:
 
 
 def _page(rig: Rig, job: workload.Job) -> Iterator[Figure]:
-    """Usable: it names the pod, and has drawn the timeline and the log. The browser's cache is off."""
+    """Times the page until it names the pod and has drawn the timeline and the log. The browser's cache is off."""
     times = []
     with signed_in(rig) as page:
         network = page.context.new_cdp_session(page)

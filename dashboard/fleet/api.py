@@ -33,7 +33,7 @@ class FleetEndpoint(Endpoint):
         return windows.window(scope.places(principal(self.request)), self.query)
 
     def paged_by_place(self, rows_of: Callable[[slice], Sequence[Struct]]) -> Response:
-        """A sum has no lasting key, so the cursor is a place in the order."""
+        """Pages by offset, since a row of sums has no stable key."""
         cursor, limit = whole(self.query.get("cursor", "0")), self.query.get("limit", parameters.PAGE_SIZE)
         if cursor is None:
             raise bad_parameter("cursor", "It is not one that this route gave. Follow `next` as it is.")

@@ -1,4 +1,4 @@
-"""What a job's page says of the nodes to keep it off."""
+"""The nodes that a job's page advises avoiding."""
 
 from itertools import islice
 from typing import NamedTuple
@@ -16,14 +16,14 @@ MOST_NODES = 200
 
 
 class Avoidance(NamedTuple):
-    own: dict[str, str]  # the job's nodes to avoid, each with its fault, or with ""
-    others: int  # the rest of the cluster's that the affinity names
+    own: dict[str, str]  # the job's own nodes to avoid, each with its fault or ""
+    others: int  # how many more of the cluster's nodes the affinity names
     left_out: int
     affinity: str
 
 
 def of_job(job: Job, failure: FirstFailure | None) -> Avoidance | None:
-    """None unless the job has been on such a node, or `failure` calls for a retry elsewhere."""
+    """None unless the job ran on a node to avoid, or `failure` calls for a retry elsewhere."""
     if job.state == "succeeded":
         return None
     hostnames = {} if job.imported else listing.to_avoid(job.cluster)
@@ -46,10 +46,10 @@ def _blamed(job: Job, failure: FirstFailure | None) -> dict[str, str]:
     name, at = failure.node, (failure.at or job.created_at).timestamp()
     if not job.imported:
         own = {"cluster": job.cluster, "node": name}
-        was_mended = Repair.objects.filter(Q(kind="replaced") | Q(covers__isnull=False), **own, end__gte=at).exists()
+        was_repaired = Repair.objects.filter(Q(kind="replaced") | Q(covers__isnull=False), **own, end__gte=at).exists()
         was_cleared = Fault.objects.filter(**own, sure=True, ending="cleared", until__gte=at).exists()
         if (
-            was_mended
+            was_repaired
             or was_cleared
             or Node.objects.filter(cluster=job.cluster, name=name, gone__isnull=False).exists()
         ):

@@ -23,7 +23,7 @@ class Bar(NamedTuple):
     height: str
 
 
-class Tick(NamedTuple):
+class AxisLabel(NamedTuple):
     at: str
     text: str
 
@@ -40,8 +40,8 @@ class Failures(NamedTuple):
     step: str
     totals: dict[str, int]
     bars: list[Bar]
-    levels: list[Tick]
-    dates: list[Tick]
+    levels: list[AxisLabel]
+    dates: list[AxisLabel]
     causes: list[Series]
     other_causes: int
 
@@ -51,7 +51,7 @@ def percent(part: float, whole: float) -> str:
 
 
 def failures(rows: list[FailureCount], edges: list[datetime]) -> Failures:
-    """Stacked by blame, which patterns can tell apart, and then a strip for each of the main causes."""
+    """One chart stacked by blame, which has few enough values for patterns, and a strip for each main cause."""
     blames: dict[str, Counter[datetime]] = {blame: Counter() for blame in BLAMES}
     causes: dict[Category, Counter[datetime]] = defaultdict(Counter)
     for row in rows:
@@ -67,7 +67,7 @@ def failures(rows: list[FailureCount], edges: list[datetime]) -> Failures:
         step=_step(edges[1] - edges[0]),
         totals={blame: counts.total() for blame, counts in blames.items()},
         bars=bars,
-        levels=[Tick(percent(2 - n, 2), f"{n * half:,}") for n in range(3)],
+        levels=[AxisLabel(percent(2 - n, 2), f"{n * half:,}") for n in range(3)],
         dates=_dates(edges),
         causes=[_series(category, causes[category], edges) for category in ranked[:MOST_CAUSES]],
         other_causes=len(ranked[MOST_CAUSES:]),
@@ -95,14 +95,16 @@ def _bars(
     ]  # fmt: skip
 
 
-def _dates(edges: list[datetime]) -> list[Tick]:
+def _dates(edges: list[datetime]) -> list[AxisLabel]:
     steps, span = len(edges) - 1, edges[-1] - edges[0]
     every = ceil(steps / LABELS)
 
     def label(at: datetime) -> str:
         return f"{at:%H:%M}" if span < timedelta(days=3) else f"{at:%b %Y}" if span > timedelta(days=300) else _day(at)
 
-    return [Tick(percent(index + 0.5, steps), label(edges[index])) for index in range(every // 2, steps - 1, every)]
+    return [
+        AxisLabel(percent(index + 0.5, steps), label(edges[index])) for index in range(every // 2, steps - 1, every)
+    ]
 
 
 def _step(length: timedelta) -> str:

@@ -38,7 +38,7 @@ def recurring(window: Window, part: slice) -> list[RecurringError]:
 
 
 def groups(window: Window) -> list[Group]:
-    """Those of the most jobs first."""
+    """The errors that hit several jobs, the most widespread first."""
     found = (each for each in rollups.totals(window, measures.ERRORS).items() if each[1]["jobs"] > 1)
     return sorted(found, key=lambda each: (-each[1]["jobs"], -each[1]["last_at"].timestamp(), each[0]))
 

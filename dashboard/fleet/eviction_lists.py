@@ -14,7 +14,7 @@ from history.fleet.models import Eviction
 from history.fleet.window import Window
 from history.models import Incident
 
-_NO_ONE = ("", "a drain")  # actors that say no more than their category does
+_NO_ONE = ("", "a drain")  # actors that add nothing to their category
 _CAPACITIES = {"spot": "Spot", "on_demand": "On-demand", "unknown": "Unknown"}
 
 
@@ -93,7 +93,7 @@ def selected(window: Window, chosen: Selection) -> Any:
 
 
 def with_incidents(evictions: list[Eviction]) -> list[tuple[Eviction, Incident | None]]:
-    """An eviction's row does not name its incident, but has its job, category and time."""
+    """Pairs evictions with their incidents by job, category and time, since an eviction has no incident id."""
     incidents = Incident.objects.filter(job__in={each.job_id for each in evictions}, category__in=EVICTIONS)
     known = {(each.job_id, each.category, each.at.timestamp()): each for each in incidents}
     return [(each, known.get((each.job_id, each.category, each.at))) for each in evictions]

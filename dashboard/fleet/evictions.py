@@ -1,4 +1,4 @@
-"""Who takes pods away, and where an annotation would stop it."""
+"""Evictions by who caused them, and the jobs that an annotation would protect."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""The fleet's goodput in groups of jobs, the group that held most first."""
+"""The fleet's goodput by groups of jobs, ordered by GPU hours held."""
 
 import re
 from collections import Counter, defaultdict
@@ -57,7 +57,7 @@ class GroupGoodput(Struct, kw_only=True):
 
 
 class _Label(Func):
-    """The value of a job's label. Django's own lookup would take a key of digits for an index."""
+    """The value of a job's label. Django's own lookup would treat a key of digits as an array index."""
 
     output_field = TextField()
 
@@ -89,7 +89,7 @@ def groups(window: Window, part: slice, by: str = "namespace", *, per_cluster: b
 
 
 def _parts(window: Window, by: str) -> Iterator[tuple[str, str | None, dict[str, Any]]]:
-    """A cluster, a group, and some of its jobs and hours there."""
+    """Yields a cluster, a group, and partial sums of its jobs and hours. The caller adds them up."""
     if by.startswith(LABEL):
         yield from _of_labels(window, by.removeprefix(LABEL))
         return
@@ -111,7 +111,7 @@ def _of_labels(window: Window, key: str) -> Iterator[tuple[str, str | None, dict
 
 
 def _of_jobs(window: Window, part: slice) -> list[dict[str, Any]]:
-    """Named afterwards, as grouping by a job's text is much slower than by its id."""
+    """Groups by job id, which is much faster than by name. `_named` adds the names."""
     summed = rollups.summed(window, BatchJob).filter(held__gt=0).order_by("-held", "job")
     uses = rollups.leaders(window, summed, part).stretches(TimeUse).values(group=F("job"))
     rows = uses.annotate(**measures.used_hours(window)).filter(held__gt=0).order_by("-held", "group")
@@ -129,7 +129,7 @@ def _named(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _with_shares(row: dict[str, Any]) -> GroupGoodput:
     known = sum(row[part] for part in PARTS)
-    # A row that the period cuts is taken pro rata, so the parts may come out a little above what was held.
+    # A row that is partly in the period counts pro rata, so the parts may slightly exceed what was held.
     held = max(row["held"], known)
     hours = {part: round(row[part], 3) for part in PARTS} | {"held": round(held, 3), "unknown": round(held - known, 3)}
     shares = {"goodput": round(row["productive"] / known, 4) if known else None, "coverage": round(known / held, 4)}

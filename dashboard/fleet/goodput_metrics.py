@@ -15,7 +15,7 @@ from history.fleet.window import Window
 from history.models import Job
 
 PERIOD = timedelta(days=1)
-MOST_GROUPS = 200  # those that held most, so that a label with a value for each job cannot flood Prometheus
+MOST_GROUPS = 200  # only the largest, so that a label with a value for each job cannot flood Prometheus
 PARAMETER = "goodput_by"
 
 

@@ -69,7 +69,7 @@ def by_job(window: Window, part: slice, order: Order = "certain", cause: str = "
     summed = rollups.summed(window, BatchLoss).filter(cause=cause).order_by(*largest_first)
     lost = rollups.leaders(window, summed, part).stretches(Loss).filter(Q(cause=cause) if cause else Q())
     rows = list(lost.values("job").annotate(**measures.lost_hours(window)).order_by(*largest_first)[part])
-    # Named afterwards, as grouping by a job's text is much slower than by its id.
+    # Names are added afterwards, since grouping by id is much faster.
     jobs = Job.objects.only("cluster", "namespace", "name", "uid").in_bulk([row["job"] for row in rows])
     return [
         LostByJob(cluster=job.cluster, namespace=job.namespace, name=job.name, uid=job.uid, **_rounded(row))

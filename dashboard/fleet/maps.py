@@ -15,7 +15,7 @@ from history.fleet.window import Window
 
 By = Literal["pool", "zone"]
 State = Literal["faulty", "repair", "suspect", "faulted", "well"]
-# The first that fits a node is its state.
+# A node has the first state that applies.
 STATES: dict[State, str] = {
     "faulty": "Faulty",
     "repair": "In repair",
@@ -44,7 +44,7 @@ class Group:
     cluster: str
     name: str
     cells: list[Cell]
-    nodes: int  # also the deleted ones, which have a cell only if they had a fault
+    nodes: int  # includes deleted nodes, which have a cell only if they had a fault
     hit: int
     elsewhere: float | None = None  # the share of the cluster's other nodes that had a fault, if faults cluster here
     left_out: int = 0
@@ -108,7 +108,7 @@ def _group(cluster: str, name: str, cells: list[Cell]) -> Group:
 
 
 def _find_clusters(groups: list[Group]) -> None:
-    """As a node is judged among nodes, with the group's size in place of the hours."""
+    """Finds the groups with unusually many faults. It is the test for suspect nodes, with size in place of hours."""
     records = {group.name: suspicion.NodeRecord(group.hit, group.nodes) for group in groups}
     scores = suspicion.judge(records)
     hit, nodes = sum(group.hit for group in groups), sum(group.nodes for group in groups)

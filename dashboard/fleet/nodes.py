@@ -1,4 +1,4 @@
-"""One node, as far as the viewer may know of it."""
+"""One node's details, limited to what the viewer may see."""
 
 from datetime import datetime
 
@@ -51,7 +51,7 @@ class NodeDetail(ranking.RankedNode, kw_only=True):
 
 
 def detail(window: Window, name: str) -> NodeDetail:
-    """Of nodes with one name in several clusters, it takes the one last used."""
+    """If several clusters have a node of this name, it takes the one used last."""
     job = _last_job(window, name)
     cluster = job.cluster if job else _cluster_without_jobs(window, name)
     if cluster is None:
@@ -76,18 +76,18 @@ def detail(window: Window, name: str) -> NodeDetail:
 
 
 def incidents(window: Window, node: NodeDetail) -> QuerySet[Incident]:
-    """Those that began on it, each with `counts`."""
+    """The incidents that began on the node. `counts` says whether each is a strike."""
     strike = ranking.standing_strikes(window).filter(job=OuterRef("job"), incident_id=OuterRef("incident_id"))
     return window.few_incidents().filter(job__cluster=node.cluster, node=node.name).annotate(counts=Exists(strike))
 
 
 def is_known(window: Window, name: str) -> bool:
-    """At any time, and not only in the period."""
+    """Whether the viewer may see this node, in any period."""
     return _last_job(window, name) is not None or _cluster_without_jobs(window, name) is not None
 
 
 def _cluster_without_jobs(window: Window, name: str) -> str | None:
-    """For a node that ran none of the viewer's jobs: it is in a cluster that they see whole, or is one to avoid."""
+    """The cluster of a node that ran none of the viewer's jobs, if they see that cluster whole or must avoid it."""
     if not labels.is_node_name(name):
         return None
     rows = Node.objects.filter(name=name)
@@ -128,9 +128,9 @@ def _conditions(node: NodeFact) -> list[NodeCondition]:
 
 
 def _is_healthy(condition: Condition) -> bool:
-    """Some conditions tell of trouble by True and others by False, and the table of agents knows which."""
-    status, said = condition.status, condition.reason or condition.message
-    rows = {each: agents.row_for("condition", condition.type, each, said) for each in ("True", "False")}
+    """Some conditions report trouble with True and others with False. The table of agents says which."""
+    status, reason = condition.status, condition.reason or condition.message
+    rows = {each: agents.row_for("condition", condition.type, each, reason) for each in ("True", "False")}
     troubled = {each for each, row in rows.items() if row and row.meaning != "nothing"}
     if len(troubled) == 1:
         return status not in troubled and status != "Unknown"

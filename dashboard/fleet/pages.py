@@ -1,4 +1,4 @@
-"""The fleet's pages. The period and the namespace are in the URL, and go from one page to the next."""
+"""The fleet's pages. The period and the namespace are in the URL, and carry over from page to page."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -86,7 +86,7 @@ def _page(view: str, template: str = "") -> Callable[[Callable[..., Context]], C
 
 
 def _period(query: QueryDict) -> Context:
-    """Changing a filter keeps what else the page has in its URL, such as its order."""
+    """The period control, and the other URL parameters that a change of filter keeps, such as the order."""
     control = period(query, usual=f"{USUAL.days}d")
     carried = [(name, value) for name, value in control.others if name not in windows.Parameters.base_filters]
     return {"period": control, "carried": carried}
@@ -110,7 +110,7 @@ def node_list(request: HttpRequest, window: Window) -> Context:
     ranked = listing.nodes(window, order=order)
     struck = [node for node in ranked if node.last_fault_at or node.flagged_since]
     faulty = sorted((node for node in ranked if node.faulty), key=attrgetter("faulty_since"), reverse=True)
-    if order == "standing":  # the faulty have a table of their own, and must not push the suspects down this one
+    if order == "standing":  # faulty nodes have their own table, so suspects lead this one
         struck.sort(key=ranking.urgency)
     return {
         "order": order,

@@ -1,4 +1,7 @@
-"""A node's faults and repairs. Only those who see its whole cluster get the words of agents and people."""
+"""A node's faults and repairs.
+
+Agents' messages and people's notes are shown only to those who see its whole cluster.
+"""
 
 from datetime import datetime, timedelta
 from math import inf
@@ -62,12 +65,12 @@ class NodeRepair(Struct, kw_only=True):
 
 
 def faults(window: Window, cluster: str, name: str) -> list[NodeFault]:
-    """Those of the period and those that still hold, the newest first."""
+    """The faults in the period and those still active, newest first."""
     now = timezone.now().timestamp()
     own = Fault.objects.filter(cluster=cluster, node=name)
     in_period = own.filter(until__gte=window.since.timestamp(), start__lte=window.until.timestamp())
     rows = list((in_period | own.filter(until__gt=now)).order_by("-start", "-id")[:MOST_FAULTS])
-    struck, found = _struck(window, rows), []
+    jobs_hit, found = _jobs_hit(window, rows), []
     for row in rows:
         fault, is_over = row.fault, row.until <= now if row.ending == "lapsed" else bool(row.ending)
         found.append(
@@ -76,14 +79,14 @@ def faults(window: Window, cluster: str, name: str) -> list[NodeFault]:
                 message=fault.message if cluster in window.whole_clusters else None, gpu=fault.gpu,
                 began_at=moment(row.start), ended_at=moment(row.until) if is_over else None,
                 ended_by=row.ending if is_over else None, still_reported=row.end == inf and row.ending != "deleted",
-                node_uid=row.machine or None, jobs=list(struck[row.id].values()),
+                node_uid=row.machine or None, jobs=list(jobs_hit[row.id].values()),
             )
         )  # fmt: skip
     return found
 
 
 def repairs(window: Window, cluster: str, name: str) -> list[NodeRepair]:
-    """Those since the period began, the newest first."""
+    """The repairs since the period began, newest first."""
     rows = Repair.objects.filter(cluster=cluster, node=name, end__gte=window.since.timestamp())
     return [repair(row, cluster in window.whole_clusters) for row in rows.order_by("-start", "-id")[:MOST_REPAIRS]]
 
@@ -94,8 +97,11 @@ def repair(row: Repair, sees_cluster: bool) -> NodeRepair:
     return NodeRepair(kind=row.kind, by=by or None, note=note or None, began_at=moment(row.start), ended_at=ended_at)
 
 
-def _struck(window: Window, rows: list[Fault]) -> dict[int, dict[str, StruckJob]]:
-    """By the fault's id and the job's UID. An incident goes to one fault: a sure one, not yet ended, and the latest."""
+def _jobs_hit(window: Window, rows: list[Fault]) -> dict[int, dict[str, StruckJob]]:
+    """The jobs hit by each fault, by fault id and job UID.
+
+    An incident is assigned to one fault, preferring one that is sure, then one not yet ended, then the latest.
+    """
     found: dict[int, dict[str, StruckJob]] = {row.id: {} for row in rows}
     if not rows:
         return found

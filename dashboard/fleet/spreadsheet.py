@@ -1,4 +1,4 @@
-"""Rows as CSV, in which text stays text."""
+"""Writes CSV, escaping text that a spreadsheet would read as a formula, number or date."""
 
 import csv
 import io

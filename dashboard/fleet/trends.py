@@ -40,7 +40,7 @@ class SizeClass(Struct, kw_only=True):
 
 
 def edges(window: Window) -> list[datetime]:
-    """Of equal steps that cover the period, on whole hours or days in UTC."""
+    """The boundaries of equal steps that cover the period, on whole hours or days in UTC."""
     wanted = (window.until - window.since) / MOST_STEPS
     step = next((each for each in _STEPS if each >= wanted), ceil(wanted / _STEPS[-1]) * _STEPS[-1]).total_seconds()
     first, last = (floor(at.timestamp() / step) for at in (window.since, window.until))

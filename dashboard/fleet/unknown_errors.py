@@ -15,7 +15,7 @@ from history.fleet import measures, rollups
 from history.fleet.window import Window
 from history.models import Incident, Log
 
-_LOGS_SEARCHED = 3  # of a pod, for the line as it was logged
+_LOGS_SEARCHED = 3  # how many of a pod's logs are searched for the original line
 
 Group = dict[str, Any]  # the totals of measures.UNKNOWN_ERRORS
 
@@ -81,7 +81,7 @@ def _describe(group: Group, latest: Incident) -> UnknownError:
 
 
 def as_block(signature: str) -> str:
-    """As people write a site file, so that the entry can be added to a list of others."""
+    """Reformats the signature as block YAML, so that it can be pasted into a site file's list."""
     heading, *entry = _yaml(yaml.safe_load(signature), in_one_line=False).split("\n")
     return "\n  ".join([heading, *entry])
 

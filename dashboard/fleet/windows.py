@@ -32,7 +32,7 @@ class NodeParameters(Parameters):
 
 
 def window(reach: Set[Place], query: dict[str, Any]) -> Window:
-    """Read it within a `snapshot()`."""
+    """The window for a request. Query it inside a `snapshot()`."""
     now = timezone.now()
     until = min(query.get("until", now), now)
     since = query.get("since", until - USUAL)
@@ -48,7 +48,7 @@ def _named(name: str) -> str | None:
 
 
 def whole_clusters(reach: Set[Place], query: dict[str, Any]) -> frozenset[str]:
-    """Those that are granted in full, unless the question is about one namespace."""
+    """The clusters that are granted in full, or none if the query names a namespace."""
     granted = {place.cluster for place in reach if place.namespace == ANY}
     if not granted or "namespace" in query:
         return frozenset()

@@ -1,4 +1,8 @@
-"""Tells open pages that something changed. They fetch the change itself over HTTP."""
+"""Tells open pages that something changed. They fetch the change itself over HTTP.
+
+A saved verdict sends a hint through the channel layer (`announcing`). Each web process passes it to the sockets that
+follow that job (`topics`), and they send the new version to the browser (`consumer`).
+"""
 
 
 def connect() -> None:

@@ -1,4 +1,4 @@
-"""A page carries a digest of the access that it was drawn with, and loads itself again when its socket reports another.
+"""A page carries a digest of the permissions it was rendered with, and reloads when its socket reports another.
 
 This holds for every page, whatever it shows and whether or not it follows the jobs.
 """
@@ -29,12 +29,12 @@ def of_user(user: User) -> Access:
 
 
 def of_page(request: HttpRequest, user: User) -> Access:
-    """An error page may have had no view, and so no note."""
+    """An error page may have had no view, in which case the middleware recorded nothing."""
     return getattr(request, "access", None) or of_user(user)
 
 
 class Middleware(MiddlewareMixin):
-    """Notes the access before the view reads anything, so that a grant withdrawn meanwhile shows as a change."""
+    """Records the access before the view reads anything, so that a grant withdrawn meanwhile shows as a change."""
 
     def process_view(self, request: Any, view: Any, *_: object) -> None:
         is_for_people = getattr(view, "login_required", True)  # not the API, the probes or signing in

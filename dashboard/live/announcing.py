@@ -41,7 +41,7 @@ def announce_after_commit(job: Job, **_: Any) -> None:
 
 
 def _announce() -> None:
-    """One hint for all that a transaction saved. A job whose own was rolled back costs its pages one look."""
+    """Sends one hint for all the jobs that a transaction saved. A rolled-back job only causes a needless check."""
     job_ids, _unannounced.job_ids = _unannounced.job_ids, []
     if not job_ids:
         return
@@ -52,13 +52,13 @@ def _announce() -> None:
                 _sender_loop().run_until_complete(_send(layer, job_ids))
         elif _server_loop and _server_loop.is_running():
             asyncio.run_coroutine_threadsafe(_send(layer, job_ids), _server_loop)
-    except Exception as error:  # the verdict is saved, whatever has become of Redis
+    except Exception as error:  # the verdict is already saved, so a Redis failure is only logged
         logger.warning("Cannot tell open pages of a change: %r", error)
 
 
 @cache
 def _sender_loop() -> asyncio.AbstractEventLoop:
-    """One for the process: the connection to Redis lasts only as long as its loop."""
+    """One loop for the whole process, because a Redis connection lasts only as long as its loop."""
     loop = asyncio.new_event_loop()
     atexit.register(loop.close)
     return loop

@@ -1,4 +1,4 @@
-"""One page's socket. Each heartbeat is read afresh from the database, with the access that the person has now."""
+"""One page's WebSocket. Each heartbeat reads the version and the user's permissions from the database again."""
 
 import asyncio
 import logging
@@ -25,7 +25,7 @@ from history.models import JobQuerySet
 
 logger = logging.getLogger(__name__)
 
-HEARTBEAT_SECONDS = 5  # on average: sockets that connect together, as after a restart, must not stay in step
+HEARTBEAT_SECONDS = 5  # on average. Jitter spreads out sockets that connect together, as after a restart
 PAUSE_SECONDS = 0.25  # between messages, however many changes there are
 # Close codes that static/js/live.js knows.
 SIGNED_OUT, NOT_FOUND, TRY_AGAIN = 4401, 4404, 4500
@@ -56,7 +56,7 @@ class PageConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         self.reporting = asyncio.create_task(self.report())
 
     async def receive(self, *args: Any, **kwargs: Any) -> None:
-        """Pages have nothing to say."""
+        """Messages from the browser are ignored."""
 
     async def report(self) -> None:
         with topics.listening(self.job_id) as topic:
@@ -70,25 +70,25 @@ class PageConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
         await self.close(code)
 
     async def beat(self, topic: topics.Topic) -> int:
-        """Returns a code to close with. News goes on while the next heartbeat waits for its turn at the database."""
+        """Sends versions until the socket must close, and returns the close code. Heartbeats do not delay updates."""
         viewer = await self.viewer_after(0)
         while viewer:
-            news = asyncio.create_task(self.send_versions(topic, viewer))
+            updates = asyncio.create_task(self.send_versions(topic, viewer))
             heartbeat = asyncio.create_task(self.viewer_after(HEARTBEAT_SECONDS * random.uniform(0.5, 1.5)))
             try:
-                await asyncio.wait([news, heartbeat], return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([updates, heartbeat], return_when=asyncio.FIRST_COMPLETED)
             finally:
-                news.cancel()
+                updates.cancel()
                 heartbeat.cancel()
-            if news.done():
-                return news.result()
+            if updates.done():
+                return updates.result()
             viewer = heartbeat.result()
         return SIGNED_OUT
 
     async def send_versions(self, topic: topics.Topic, viewer: Viewer) -> int:
         """Sends the state, and then each new version. Returns only if the job can no longer be seen."""
         hints = topic.hints
-        # On a thread of its own, or news would queue behind everyone's heartbeats.
+        # On a thread of its own, or updates would queue behind everyone's heartbeats.
         read = _on_a_thread(partial(_version, viewer.jobs, self.job_id), thread_sensitive=False)
         version = await read()
         while version is not None:
@@ -115,7 +115,7 @@ class PageConsumer(AsyncJsonWebsocketConsumer):  # type: ignore[misc]
 
 @lru_cache(maxsize=256)
 def _problems(reach: frozenset[scope.Place], second: int) -> list[str]:
-    """Read once a second for all who have this reach."""
+    """Cached for a second, and shared by all users with the same permissions."""
     return watch_problems(reach)
 
 

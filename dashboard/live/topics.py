@@ -11,30 +11,33 @@ from dashboard.live import announcing
 
 logger = logging.getLogger(__name__)
 
-REJOIN_SECONDS = 30  # Redis may have lost the group
+REJOIN_SECONDS = 30  # in case Redis has lost the group
 RETRY_SECONDS = 2
 
 
 class Topic:
-    """One job, or the list of all."""
+    """The changes of one job, or of the job list."""
 
     def __init__(self) -> None:
         self.hints = 0
         self.listeners = 0
-        self._news = asyncio.Event()
+        self._changed = asyncio.Event()
         self._reads: dict[Hashable, tuple[int, asyncio.Future[str | None]]] = {}
 
-    def ring(self) -> None:
+    def notify(self) -> None:
         self.hints += 1
-        self._news.set()
-        self._news.clear()
+        self._changed.set()
+        self._changed.clear()
 
     async def next(
         self, hints: int, reach: Hashable, read: Callable[[], Awaitable[str | None]]
     ) -> tuple[int, str | None]:
-        """A version that was read after more than so many hints, and after how many. Those of one reach share it."""
+        """Waits until the hint count passes `hints`, and returns the new count and the version.
+
+        Listeners with the same `reach` share one read of the database.
+        """
         while self.hints <= hints:
-            await self._news.wait()
+            await self._changed.wait()
         if reach not in self._reads or self._reads[reach][0] <= hints:
             self._reads[reach] = self.hints, asyncio.ensure_future(read())
         hints, reading = self._reads[reach]
@@ -70,15 +73,15 @@ async def _subscribe() -> None:
             try:
                 await layer.group_add(announcing.GROUP, channel)
                 for topic in _topics.values():  # for what changed while we were not in the group
-                    topic.ring()
+                    topic.notify()
                 with suppress(TimeoutError):
                     async with asyncio.timeout(REJOIN_SECONDS):
                         while True:
                             hint = await layer.receive(channel)
                             job_ids = hint.get("jobs", [hint["job"]])
                             for topic in filter(None, map(_topics.get, (*job_ids, None))):
-                                topic.ring()
-            except Exception as error:  # heartbeats go on
+                                topic.notify()
+            except Exception as error:  # pages still update at each heartbeat
                 logger.debug("Cannot hear of changes: %r", error)
                 await asyncio.sleep(RETRY_SECONDS)
     finally:

@@ -1,4 +1,4 @@
-"""A page carries the version that it was drawn from, and a socket reports the current one."""
+"""A page carries the version that it was rendered from, and its socket reports the current one."""
 
 from hashlib import sha256
 

@@ -32,8 +32,8 @@ from history.fleet.snapshot import snapshot
 from history.fleet.window import Window, id_list
 from history.models import Incident, Job
 
-SIZE = 500  # jobs. One that changes has its whole batch read row by row, until that is summed again
-FEWEST = 200  # fewer jobs than these are quickly read row by row, and wait for more
+SIZE = 500  # jobs. If one changes, its whole batch is read row by row until it is summed again
+FEWEST = 200  # fewer jobs than this are fast enough to read row by row
 SETTLING = timedelta(minutes=5)  # a job's last logs come after its end
 _ALL_TIME = datetime.min.replace(year=2, tzinfo=UTC), datetime.max.replace(year=9000, tzinfo=UTC)
 
@@ -41,7 +41,7 @@ _Place = tuple[str, str | None]
 
 
 class _Group(NamedTuple):
-    """Jobs that began together and ran about as long, so that few periods cut through their batch."""
+    """Jobs that began on one day and ran about as long, so that a query's period seldom splits their batch."""
 
     day: int
     length: int
@@ -51,10 +51,10 @@ def catch_up(seconds: float = inf) -> None:
     """Stops when all is done or the time is up. Safe in several processes at once."""
     deadline = time.monotonic() + seconds
     if Batch.objects.filter(made_by__gt=rollups.version()).exists():
-        return  # a newer firstfault is at work
+        return  # a newer firstfault is running
     unsummed, stale = rollups.changes(EVERYWHERE)
     stale |= set(Batch.objects.filter(made_by__lt=rollups.version()).values_list("id", flat=True))
-    for batch in stale:  # at once, as they may hold text that has since been masked or has expired
+    for batch in stale:  # delete these first, since they may hold text that is now masked or expired
         unsummed += _delete([batch])
     if stale:
         _forget_nodes()
@@ -68,7 +68,7 @@ def catch_up(seconds: float = inf) -> None:
 
 
 def _plan(unsummed: list[int]) -> Iterator[tuple[_Group, list[int], list[int]]]:
-    """The newest first: the jobs of each new batch, and the small batches that it takes in."""
+    """Yields each new batch, newest first: its group, its jobs, and the small batches that it absorbs."""
     is_settled = (Q(imported=True) | Q(ended_at__isnull=False)) & Q(updated_at__lte=timezone.now() - SETTLING)
     jobs = Job.objects.diagnosed().filter(is_settled, id__in=id_list(unsummed)).order_by("created_at", "id")
     groups: dict[_Group, list[int]] = defaultdict(list)
@@ -94,7 +94,7 @@ def _lock() -> None:
 
 @transaction.atomic
 def _delete(batches: list[int]) -> list[int]:
-    """Returns their jobs."""
+    """Deletes the batches, and returns their jobs."""
     _lock()
     jobs = _jobs_of(batches)
     Batch.objects.filter(id__in=batches).delete()
@@ -103,7 +103,7 @@ def _delete(batches: list[int]) -> list[int]:
 
 @transaction.atomic
 def _forget_nodes() -> None:
-    """A rollup that still has such a number is of a job that has since changed, and is never read."""
+    """Deletes the numbers of unused nodes. A rollup that still has one is out of date, and is never read."""
     _lock()
     NodeNumber.objects.filter(~Exists(NodeUsage.objects.filter(node=OuterRef("name")))).delete()
 
@@ -140,7 +140,7 @@ def _jobs(window: Window) -> list[BatchJob]:
         "id", "version", "cluster", "namespace", "created_at"
     ):
         own = times.get(id) or [created_at.timestamp()]
-        if max(own) < inf:  # one with an open stretch has no total
+        if max(own) < inf:  # a job with an open interval has no total yet
             row = {"cluster": cluster, "namespace": namespace, "start": min(own), "end": max(own)} | hours.get(id, {})
             found.append(BatchJob(job_id=id, version=version, **row))
     return found

@@ -1,4 +1,4 @@
-"""Marks the nodes that history.fleet.nodes must read again. Marks are only added, so no writer waits for another."""
+"""Queues the nodes that history.fleet.nodes must read again. Rows are only added, so no writer waits for another."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,13 +17,13 @@ def mark(cluster: str, names: Iterable[str], is_live: bool = True, **_: Any) -> 
 
 
 def mark_all() -> None:
-    """For when the same facts may now be read as other faults."""
+    """Queues every node, for when the rules that recognise faults have changed."""
     known = Node.objects.values_list("cluster", "name")
     bulk.insert(NodeChange(cluster=cluster, node=name, is_live=False) for cluster, name in known)
 
 
 def mark_unread() -> None:
-    """Finds the nodes that an older firstfault stored or read."""
+    """Queues the nodes that an older firstfault stored or read."""
     version = versions.of_verdicts()
     read = Node.objects.filter(cluster=OuterRef("cluster"), name=OuterRef("name"), read_at__gte=OuterRef("updated_at"))
     unread = Fact.objects.filter(~Exists(read), job=None, type=Fact.Type.NODE).values_list("cluster", "name")

@@ -32,7 +32,7 @@ class Difference(NamedTuple):
 
 
 def read(job_id: int) -> dict[Any, dict[int, Row]]:
-    """By model and id, in one query."""
+    """The job's rows by model and id, in one query."""
     query, layouts = _union()
     found: dict[Any, dict[int, Row]] = defaultdict(dict)
     with connection.cursor() as cursor:
@@ -45,8 +45,8 @@ def read(job_id: int) -> dict[Any, dict[int, Row]]:
 
 @cache
 def _union() -> tuple[str, list[tuple[Any, list[int]]]]:
-    """Tables share the columns of a type. With the query comes where each one's fields are."""
-    columns: list[tuple[str, int]] = []  # a type, and which of that type it is
+    """One UNION query over all the tables, which share columns by type, and the positions of each model's fields."""
+    columns: list[tuple[str, int]] = []  # a type, and an index among the columns of that type
     layouts = []
     for model, shape in SHAPES.items():
         types = [_TYPES[model._meta.get_field(name).get_internal_type()] for name in shape._fields]
@@ -72,18 +72,18 @@ def difference(stored: Mapping[int, Row], wanted: Iterable[Row]) -> Difference:
 
 
 def write(job_id: int, model: Any, change: Difference) -> None:
-    """Missing rows overwrite stale ones, so that the end of an open stretch takes one statement and not two."""
+    """New rows overwrite stale ones, so closing an open interval takes one statement instead of two."""
     table, fields = model._meta.db_table, SHAPES[model]._fields
     reused, spare = change.stale[: len(change.missing)], change.stale[len(change.missing) :]
     rows = list(zip_longest(reused, change.missing))
     at_once = (connection.features.max_query_params or _MOST_PARAMETERS) // len(fields)
-    new_id, marks = "NULL" if connection.vendor == "sqlite" else "DEFAULT", ", %s" * len(fields)
+    new_id, placeholders = "NULL" if connection.vendor == "sqlite" else "DEFAULT", ", %s" * len(fields)
     names = ", ".join(f'"{name}"' for name in fields)
     updates = ", ".join(f'"{name}" = excluded."{name}"' for name in fields)
     with connection.cursor() as cursor:
         for first in range(0, len(rows), at_once):
             some = rows[first : first + at_once]
-            values = ", ".join(f"({id or new_id}, {job_id:d}{marks})" for id, _ in some)
+            values = ", ".join(f"({id or new_id}, {job_id:d}{placeholders})" for id, _ in some)
             cursor.execute(
                 f"INSERT INTO {table} (id, job_id, {names}) VALUES {values} ON CONFLICT (id) DO UPDATE SET {updates}",
                 [value for _, row in some for value in row],

@@ -1,4 +1,4 @@
-"""The nodes that a viewer is told of: those that their jobs ran on, and the broken ones in their clusters."""
+"""The nodes that a viewer may see: those that their jobs ran on, and the broken ones in their clusters."""
 
 from collections.abc import Iterable
 from math import inf
@@ -16,7 +16,7 @@ ORDERS = ("standing", "recent_faults")
 
 
 def nodes(window: Window, *, avoid: bool | None = None, order: str = "standing") -> list[RankedNode]:
-    """By standing, the faulty come first, then the suspects. `avoid` keeps only those with that value."""
+    """Ordered by standing, faulty nodes come first, then suspects. `avoid` keeps only the nodes with that value."""
     broken = set(Node.objects.faulty().values_list("cluster", "name"))
     if avoid:
         broken |= set(Suspect.objects.values_list("cluster", "node"))
@@ -29,7 +29,7 @@ def nodes(window: Window, *, avoid: bool | None = None, order: str = "standing")
 
 
 def clusters_of(window: Window, among: Iterable[str]) -> set[str]:
-    """Those whose broken nodes the viewer must know of, to keep a job off them."""
+    """The clusters in `among` whose broken nodes the viewer may see, in order to keep jobs off them."""
     watched = window.jobs.filter(imported=False)
     return {each for each in among if each in window.whole_clusters or watched.filter(cluster=each).exists()}
 
@@ -53,7 +53,7 @@ def with_state(ranked: Iterable[RankedNode]) -> list[RankedNode]:
 
 
 def to_avoid(cluster: str) -> dict[str, str]:
-    """Each one's name and hostname label, which is empty where it is not known. The newly faulty come first."""
+    """Maps each node to avoid to its hostname label, or to "" if that is unknown. The newly faulty come first."""
     own: QuerySet[Node] = Node.objects.filter(cluster=cluster, name=OuterRef("node"))
     flagged = Suspect.objects.filter(~Exists(own.exclude(gone=None)), cluster=cluster).annotate(
         hostname=own.values("hostname")

@@ -20,7 +20,7 @@ from history.fleet.models import Eviction, Loss, NodeUsage, RunInterval, TimeUse
 from history.fleet.window import Window
 from history.models import Incident
 
-VERSION = 1  # raise it when a measure changes, and the stored rollups are made again
+VERSION = 1  # raise it when a measure changes, to rebuild the stored rollups
 
 SIZES = [0, 1, 9, 33, 129, 513]  # the fewest GPUs of each class
 USES = ("held", *PARTS)
@@ -42,7 +42,7 @@ def distinct(lists: Iterable[Iterable[Any]]) -> list[Any]:
 class Measure(NamedTuple):
     name: str
     rows: Callable[[Window], Iterable[Row]]
-    columns: dict[str, Callable[[Any], Any]]  # each value's name, and what makes one of several
+    columns: dict[str, Callable[[Any], Any]]  # each value's name, and the function that combines several
 
     def merged(self, parts: dict[Any, list[Sequence[Any]]]) -> dict[Any, Sequence[Any]]:
         ways = self.columns.values()
@@ -57,7 +57,7 @@ def _sums(*names: str) -> dict[str, Callable[[Any], Any]]:
 
 
 def _grouped(rows: Any, key: Sequence[str], values: Iterable[Any]) -> Iterator[Row]:
-    """The key is a tuple of these columns."""
+    """Groups rows by cluster, namespace and the `key` columns, and aggregates `values`."""
     columns = list(dict.fromkeys((*_PLACE, *key)))
     positions = [columns.index(each) for each in key]
     for row in rows.values_list(*columns).annotate(**{f"value_{n}": each for n, each in enumerate(values)}):
@@ -69,7 +69,7 @@ def _jobs() -> Count:
 
 
 def lost_hours(window: Window) -> dict[str, Sum]:
-    """Of Loss rows, by the names in LOSSES."""
+    """Aggregates over Loss rows, one for each name in LOSSES."""
     lost = F("gpus") * window.hours()
     certain = Sum(lost, filter=~Q(kind="failed_attempt"), default=0.0)
     kinds = {kind: Sum(lost, filter=Q(kind=kind), default=0.0) for kind in get_args(Kind)}
@@ -77,7 +77,7 @@ def lost_hours(window: Window) -> dict[str, Sum]:
 
 
 def used_hours(window: Window) -> dict[str, Sum]:
-    """Of TimeUse rows, by the names in USES."""
+    """Aggregates over TimeUse rows, one for each name in USES."""
     return {kind: Sum(F("gpus") * window.hours(), filter=Q(kind=kind), default=0.0) for kind in USES}
 
 
@@ -96,7 +96,7 @@ def node_hours(window: Window) -> Iterable[tuple[str, str, str, float]]:
 
 
 def _failures(seconds: int, window: Window) -> Iterator[Row]:
-    """By the start of a step of this length, category and blame."""
+    """Counts incidents by time step, category and blame. A step is `seconds` long."""
     rows = window.incidents().values_list(*_PLACE, "at", "category", "blame")
     for cluster, namespace, at, category, blame in rows:
         yield cluster, namespace, (int(at.timestamp() // seconds) * seconds, category, blame), [1]
@@ -123,7 +123,7 @@ def _evictions(window: Window) -> Iterator[Row]:
 
 
 def _confidences(window: Window) -> Iterator[Row]:
-    """By our own confidence, also where a person has corrected it."""
+    """Counts incidents and corrections by our original confidence."""
     rows = window.incidents().values_list(*_PLACE, "confidence", "said_confidence")
     counts = rows.annotate(left=Count("id", filter=Q(corrected_by="")), every=Count("id"))
     for cluster, namespace, confidence, said, left, every in counts:
@@ -132,7 +132,7 @@ def _confidences(window: Window) -> Iterator[Row]:
 
 
 def error_incidents(rows: Any) -> Any:
-    """Evictions have their own view."""
+    """Leaves out evictions, which have their own page."""
     return rows.exclude(category__in=EVICTIONS).exclude(fingerprint="")
 
 
@@ -143,7 +143,7 @@ def _errors(window: Window) -> Iterator[Row]:
 
 
 def _unknown_errors(window: Window) -> Iterator[Row]:
-    """By what is left of the message without numbers, paths and quoted names."""
+    """Groups unrecognised errors by their message without numbers, paths and quoted names."""
     rows = window.incidents().filter(unrecognised=True)
     incidents = list(rows.values_list(*_PLACE, "job", "message", "at", "id", "category", "corrected_by"))
     at_most, certain = _lost_to_incidents(window.only({row[2] for row in incidents}))
@@ -157,7 +157,7 @@ def _unknown_errors(window: Window) -> Iterator[Row]:
 
 
 def _lost_to_incidents(window: Window) -> tuple[dict[int, float], dict[int, float]]:
-    """At most and for certain, by the incident's row. A loss names only its job and category, so its time decides."""
+    """GPU hours lost at most and for certain, by Incident id. A loss names no incident, so it is matched by time."""
     times: dict[tuple[int, str], list[tuple[float, int]]] = defaultdict(list)
     incidents = Incident.objects.filter(job__in=window.jobs).order_by("at", "id")
     for id, job, category, at in incidents.values_list("id", "job", "category", "at"):
@@ -168,7 +168,7 @@ def _lost_to_incidents(window: Window) -> tuple[dict[int, float], dict[int, floa
     for job, cause, kind, end, hours in losses.values_list("job", "cause", "kind", "end", "hours"):
         if not (own := times.get((job, cause))):
             continue
-        # An attempt is lost to the incident that ends it, and a restart to the one before it.
+        # A failed attempt is charged to the incident that ends it, and any other loss to the incident before it.
         following = bisect_left(own, (end - _ROUNDING,))
         _, id = own[min(following, len(own) - 1) if kind == "failed_attempt" else max(following - 1, 0)]
         at_most[id] += hours

@@ -1,7 +1,7 @@
-"""Each of a job's tables mirrors a tuple of `diagnosis.fleet`. Those of nodes belong to no job, and outlive them.
+"""The fleet's tables. A job's rows mirror tuples of `diagnosis.fleet`; a node's belong to no job, and outlive them.
 
-Times are seconds since the epoch, which both databases can clip and sum. What has not ended ends at infinity, so a job
-that runs for a week without news needs no write.
+Times are seconds since the epoch, which both databases can clip and sum. An open interval ends at infinity, so a job
+that runs unchanged for a week needs no write.
 """
 
 from django.db import models
@@ -17,7 +17,7 @@ from history.models import Job
 
 
 class NodeUsage(models.Model):
-    """A job had a pod on a node."""
+    """An interval in which a job had a pod on a node."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")
     node = models.TextField(db_index=True)
@@ -26,7 +26,7 @@ class NodeUsage(models.Model):
 
 
 class RunInterval(models.Model):
-    """A job was running."""
+    """An interval in which a job was running."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")
     start = models.FloatField()
@@ -36,7 +36,7 @@ class RunInterval(models.Model):
 class Loss(models.Model):
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")
     kind = models.TextField()
-    cause = LiteralField(Cause, stand_in="unknown")
+    cause = LiteralField(Cause, fallback="unknown")
     start = models.FloatField()
     end = models.FloatField()
     gpus = models.FloatField()
@@ -61,7 +61,7 @@ class Strike(models.Model):
 
 
 class KnownEvictions(models.Manager["Eviction"]):
-    """No stand-in is an eviction, so one of a category that only a newer firstfault knows is left out."""
+    """Leaves out categories that only a newer firstfault knows, since the fallback category is not an eviction."""
 
     def get_queryset(self) -> models.QuerySet["Eviction"]:
         return super().get_queryset().filter(category__in=EVICTIONS)
@@ -73,7 +73,7 @@ class Eviction(models.Model):
     category = models.TextField()
     actor = models.TextField()
     pool = models.TextField()
-    capacity = LiteralField(Capacity, stand_in="unknown")
+    capacity = LiteralField(Capacity, fallback="unknown")
     annotation = models.TextField()
 
     objects = KnownEvictions()
@@ -85,7 +85,7 @@ class Suspect(models.Model):
     cluster = models.TextField()
     node = models.TextField()
     since = models.DateTimeField(default=timezone.now)
-    strikes = models.IntegerField()  # when it became so
+    strikes = models.IntegerField()  # when it became suspect
     expected = models.FloatField()
 
     class Meta:
@@ -121,7 +121,7 @@ class Node(models.Model):
     zone = models.TextField(default="")
     gone = models.FloatField(null=True)
     in_repair = models.BooleanField(default=False)
-    # Of the latest time that it was faulty.
+    # These three describe its latest faulty period.
     faulty_since = models.FloatField(null=True)
     faulty_until = models.FloatField(default=0, db_index=True)  # 0 once it has been ended
     fault = models.TextField(default="")
@@ -137,23 +137,23 @@ class Node(models.Model):
 
 
 class NodeChange(models.Model):
-    """The mark "read this node again", which commits with the facts or the verdict that call for it."""
+    """A request to read a node again. It commits with the facts or the verdict that caused it."""
 
     cluster = models.TextField()
     node = models.TextField()
-    is_live = models.BooleanField()  # if not, an upgrade made it, and what it brings to light may be old
+    is_live = models.BooleanField()  # False after an upgrade, when any fault found may be old
 
 
 class Fault(models.Model):
-    """A fault of a node. It stays when the node, or the evidence of it, has gone."""
+    """A fault of a node. It is kept after the node or the evidence has gone."""
 
     cluster = models.TextField()
     node = models.TextField(db_index=True)
     machine = models.TextField()
     start = models.FloatField()
-    end = models.FloatField(db_index=True)  # of the report, which may stand long after a repair
+    end = models.FloatField(db_index=True)  # when the report was withdrawn, which may be long after a repair
     until = models.FloatField()  # when it stops counting against the node
-    ending = models.TextField()  # why it then does
+    ending = models.TextField()  # why it stops counting
     sure = models.BooleanField()
     data = models.TextField()
 
@@ -163,7 +163,7 @@ class Fault(models.Model):
 
 
 class Repair(models.Model):
-    AFRESH = ("marked", "replaced")  # the kinds after which a node's record starts afresh
+    AFRESH = ("marked", "replaced")  # the kinds that reset a node's record
 
     cluster = models.TextField()
     node = models.TextField(db_index=True)
@@ -172,16 +172,16 @@ class Repair(models.Model):
     note = models.TextField()  # an agent's latest stage, or a person's words
     start = models.FloatField()
     end = models.FloatField(db_index=True)
-    covers = models.FloatField(null=True)  # it ends the faults that began by then. None if it ends none
+    covers = models.FloatField(null=True)  # the repair ends the faults that began by this time; None if it ends none
 
 
 class Batch(models.Model):
     """Finished jobs that ran at about the same time, and are summed together. See history.fleet.rollups."""
 
-    day = models.IntegerField()  # on which they were created, since the epoch
+    day = models.IntegerField()  # the day on which they were created, counted from the epoch
     length = models.IntegerField()  # how long they ran: 0 for under a day, and one more for each doubling
     size = models.IntegerField()
-    start = models.FloatField()  # of all their rows
+    start = models.FloatField()  # `start` and `end` span all their rows
     end = models.FloatField()
     made_by = models.IntegerField()
 
@@ -206,7 +206,7 @@ class BatchJob(models.Model):
 
 
 class BatchLoss(models.Model):
-    """The GPU hours that a job of a batch lost to one cause, or with "" to all."""
+    """The GPU hours that a job in a batch lost to one cause. An empty cause means all causes."""
 
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="+")
     job = models.BigIntegerField()
@@ -218,7 +218,7 @@ class BatchLoss(models.Model):
 
 
 class Rollup(models.Model):
-    """One measure of a batch's jobs in a namespace, or with null in the whole cluster."""
+    """One measure of a batch's jobs in a namespace. A null namespace means the whole cluster."""
 
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="+")
     measure = models.TextField()
@@ -231,7 +231,7 @@ class Rollup(models.Model):
 
 
 class NodeNumber(models.Model):
-    """Rollups name a node by this row's id: half a million numbers add up several times as fast as names."""
+    """Rollups refer to a node by this row's id, since half a million numbers sum several times faster than names."""
 
     cluster = models.TextField()
     name = models.TextField()

@@ -1,7 +1,7 @@
-"""Keeps each node's faults and repairs equal to what its facts and its jobs' verdicts say."""
+"""Derives each node's faults and repairs from its facts and from its jobs' verdicts."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from math import inf
@@ -20,6 +20,7 @@ from diagnosis.health import nodes as health
 from diagnosis.masking import mask
 from diagnosis.tolerances import FAULT_TO_FAILURE, POSTING_DELAY, STAMP
 from history import dirty
+from history.fleet import job_rows
 from history.fleet.models import Fault, JobFault, Node, NodeChange, NodeUsage, Repair, Suspect
 from history.models import Fact, decode_fact, encode, storable
 from history.signals import node_turned_faulty
@@ -27,7 +28,7 @@ from history.signals import node_turned_faulty
 logger = logging.getLogger(__name__)
 
 BATCH = 100
-MOST_FACTS = 1000  # of one node, the latest
+MOST_FACTS = 1000  # the latest of each type are read, for one node
 
 
 class _FaultRow(NamedTuple):
@@ -58,7 +59,7 @@ class _Stored:
 
 
 def read_changed() -> int:
-    """Returns how many marks it took. Safe in several processes at once."""
+    """Reads a batch of queued nodes, and returns how many requests it handled. Safe in several processes at once."""
     waiting = NodeChange.objects.order_by("id")
     if (first := waiting.first()) is None:
         return 0
@@ -74,7 +75,7 @@ def mark_repaired(cluster: str, name: str, by: str, note: str = "") -> Repair:
     """Ends the node's faults and strikes so far."""
     _read(cluster, [name], live=[name])
     now = timezone.now().timestamp()
-    # A fault that begins in the next moment is stamped with the whole second before it, and must still count.
+    # Timestamps are whole seconds, so a fault just after this may look slightly earlier. It must still count.
     covers = max([now - STAMP, *Fault.objects.filter(cluster=cluster, node=name).values_list("start", flat=True)])
     repair = Repair.objects.create(
         cluster=cluster, node=name, kind="marked", by=storable(by), note=storable(mask(note)), start=now, end=now,
@@ -121,33 +122,33 @@ def _load(cluster: str, names: Collection[str]) -> dict[str, _Stored]:
     return stored
 
 
-class _Found(NamedTuple):
+class _NodeState(NamedTuple):
     latest: facts.NodeFact | None
     faults: list[faulty.JudgedFault]
     repairs: list[_RepairRow]
 
 
-def _conclude(stored: _Stored) -> _Found:
+def _conclude(stored: _Stored) -> _NodeState:
     evidence = NodeEvidence([decode_fact(data) for data in stored.facts])
     repairs = _repairs(evidence, stored.repairs)
-    mendings = [
+    finished_repairs = [
         faulty.FinishedRepair("marked" if each.kind == "marked" else "repaired", each.end, each.covers)
         for each in repairs
         if each.covers is not None
     ]
     earlier = (faulty.FaultReport(row.machine, row.fault) for row in stored.faults)
-    reports = evidence.reports((each for each in earlier if each.fault.source != faulty.A_VERDICT), mendings)
-    # Retention may have taken a deleted Node before its last fault.
+    reports = evidence.reports((each for each in earlier if each.fault.source != faulty.A_VERDICT), finished_repairs)
+    # Retention may have removed a deleted Node's fact while its faults remain.
     deleted = {row.machine: row.until for row in stored.faults if row.ending == "deleted"}
     forgotten = deleted.keys() - {each.uid for each in evidence.machines}
     machines = [*(faulty.Machine(uid, inf, deleted[uid]) for uid in sorted(forgotten)), *evidence.machines]
-    judged = faulty.judge(reports, stored.of_jobs, machines, mendings)
-    kept = [each for each in judged if _or_never(each.fault.end) >= _kept_since()]
-    return _Found(evidence.nodes[-1] if evidence.nodes else None, kept, repairs)
+    judged = faulty.judge(reports, stored.of_jobs, machines, finished_repairs)
+    kept = [each for each in judged if _or_infinity(each.fault.end) >= _kept_since()]
+    return _NodeState(evidence.nodes[-1] if evidence.nodes else None, kept, repairs)
 
 
 def _repairs(evidence: NodeEvidence, stored: list[Repair]) -> list[_RepairRow]:
-    """A finished one stays, whatever becomes of the evidence. Only retention takes it."""
+    """A finished repair is kept even if its evidence goes. Only retention deletes it."""
     finished = [_as_row(_RepairRow, each) for each in stored if each.end < inf]
     known = {(each.kind, each.end) for each in finished}
     new = (each for each in _reported_repairs(evidence) if (each.kind, each.end) not in known)
@@ -158,15 +159,15 @@ def _reported_repairs(evidence: NodeEvidence) -> Iterator[_RepairRow]:
     for node, machine in zip(evidence.nodes, evidence.machines, strict=True):
         if node is not evidence.nodes[0]:
             yield _RepairRow("replaced", "", "", machine.created, machine.created, None)
-        gone = _or_never(machine.gone)
+        gone = _or_infinity(machine.gone)
         for repair in health.repairs(node):
-            end = min(_or_never(repair.end), gone)
-            has_mended = end < gone and "fail" not in repair.stage.lower()
-            covers = end - STAMP if has_mended else None
+            end = min(_or_infinity(repair.end), gone)
+            has_succeeded = end < gone and "fail" not in repair.stage.lower()
+            covers = end - STAMP if has_succeeded else None
             yield _RepairRow("agent", repair.source, storable(repair.stage), repair.start, end, covers)
 
 
-def _save(node: Node, stored: _Stored, found: _Found, *, is_live: bool) -> None:
+def _save(node: Node, stored: _Stored, found: _NodeState, *, is_live: bool) -> None:
     _mirror(node, Fault, _FaultRow, stored.faults, [_fault_row(each) for each in found.faults])
     _mirror(node, Repair, _RepairRow, stored.repairs, found.repairs)
     was = vars(node).copy()
@@ -177,41 +178,39 @@ def _save(node: Node, stored: _Stored, found: _Found, *, is_live: bool) -> None:
             storable, (labels.hostname(tags), labels.pool(tags), labels.zone(tags))
         )
     node.in_repair = any(each.end == inf for each in found.repairs)
-    spells = faulty.faulty_periods(found.faults)
-    is_new = _is_new(spells, node)
-    node.faulty_since = spells[-1].since if spells else None
-    node.faulty_until = spells[-1].holds_until if spells else 0
-    node.fault = spells[-1].foremost.fault.summary if spells else ""
+    periods = faulty.faulty_periods(found.faults)
+    is_new = _is_new(periods, node)
+    node.faulty_since = periods[-1].since if periods else None
+    node.faulty_until = periods[-1].holds_until if periods else 0
+    node.fault = periods[-1].foremost.fault.summary if periods else ""
     node.save(update_fields=[name for name, value in was.items() if getattr(node, name) != value])
     if was["uid"] not in ("", node.uid):
         Suspect.objects.filter(cluster=node.cluster, node=node.name).delete()
     if is_new:
-        node_turned_faulty.send(Node, node=node, spell=spells[-1], is_live=is_live)
+        node_turned_faulty.send(Node, node=node, period=periods[-1], is_live=is_live)
 
 
-def _is_new(spells: list[faulty.FaultyPeriod], node: Node) -> bool:
-    """The start of a known spell moves a little when an agent's report takes the place of a verdict's."""
-    if not spells or (known_since := node.faulty_since) is None:
-        return bool(spells)
-    has_come_back = node.faulty_until == 0 < spells[-1].holds_until
-    follows_the_known_one = any(each.since >= known_since for each in spells[:-1])
-    return has_come_back or follows_the_known_one or spells[-1].since > known_since + POSTING_DELAY
+def _is_new(periods: list[faulty.FaultyPeriod], node: Node) -> bool:
+    """Whether a new faulty period began. A known one's start shifts a little when an agent reports the same fault."""
+    if not periods or (known_since := node.faulty_since) is None:
+        return bool(periods)
+    has_come_back = node.faulty_until == 0 < periods[-1].holds_until
+    follows_the_known_one = any(each.since >= known_since for each in periods[:-1])
+    return has_come_back or follows_the_known_one or periods[-1].since > known_since + POSTING_DELAY
 
 
 def _fault_row(judged: faulty.JudgedFault) -> _FaultRow:
     machine, fault, until, ending = judged
-    return _FaultRow(machine, fault.start, _or_never(fault.end), until, ending or "", fault.sure, encode(fault))
+    return _FaultRow(machine, fault.start, _or_infinity(fault.end), until, ending or "", fault.sure, encode(fault))
 
 
 def _mirror(node: Node, model: Any, shape: Any, stored: list[Any], wanted: list[Any]) -> None:
-    missing = Counter(wanted)
-    for row in stored:
-        if missing[values := _as_row(shape, row)]:
-            missing[values] -= 1
-        else:
-            row.delete()
-    new = (model(cluster=node.cluster, node=node.name, **each._asdict()) for each in missing.elements())
-    model.objects.bulk_create(new)
+    stale, missing = job_rows.difference({row.id: _as_row(shape, row) for row in stored}, wanted)
+    if stale:
+        model.objects.filter(id__in=stale).delete()
+    model.objects.bulk_create(
+        model(cluster=node.cluster, node=node.name, **dict(zip(shape._fields, row, strict=True))) for row in missing
+    )
 
 
 def _as_row(shape: Any, row: Fault | Repair) -> Any:
@@ -219,7 +218,7 @@ def _as_row(shape: Any, row: Fault | Repair) -> Any:
 
 
 def _redraw_jobs(cluster: str, names: list[str]) -> None:
-    """An open job page names the nodes to avoid, and is drawn again only when its job has a new version."""
+    """Marks the nodes' recent jobs dirty. Their pages list nodes to avoid, and refresh only on a new version."""
     lately = timezone.now().timestamp() - FAULT_TO_FAILURE
     node_usage = NodeUsage.objects.filter(node__in=names, end__gte=lately, job__cluster=cluster, job__imported=False)
     dirty.mark(set(node_usage.values_list("job", flat=True)))
@@ -229,5 +228,5 @@ def _kept_since() -> float:
     return timezone.now().timestamp() - settings.KEEP_JOBS_DAYS * 24 * 3600 if settings.KEEP_JOBS_DAYS else -inf
 
 
-def _or_never(end: float | None) -> float:
+def _or_infinity(end: float | None) -> float:
     return inf if end is None else end

@@ -1,4 +1,4 @@
-"""The clusters and namespaces that a question is about."""
+"""The clusters and namespaces that a query covers."""
 
 from dataclasses import dataclass
 
@@ -22,11 +22,11 @@ class Places:
         )
 
     def of_jobs(self) -> Q:
-        """For rows with a `cluster` and a `namespace`."""
+        """A filter for rows with a `cluster` and a `namespace`."""
         return Q() if self._is_everywhere else self._whole_clusters() | self._namespaces()
 
     def of_rollups(self) -> Q:
-        """A cluster that is seen whole has one row for all its namespaces, which must not count a second time."""
+        """A filter for Rollup rows. A whole cluster uses its one total row, so its namespaces' rows are left out."""
         if self._is_everywhere:
             return Q(namespace=None)
         whole = self._whole_clusters()

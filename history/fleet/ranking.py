@@ -49,41 +49,44 @@ class RankedNode(Struct, kw_only=True):
 
 
 @dataclass
-class _Struck:
-    firsts: dict[str | int, float] = field(default_factory=dict)  # by run, or else by job
+class _NodeStrikes:
+    # the time of the first strike of each run, or of each job with no run
+    firsts: dict[str | int, float] = field(default_factory=dict)
     causes: Counter[Category] = field(default_factory=Counter)
     last: float | None = None
 
 
 def rank(window: Window, also: Iterable[Key] = ()) -> list[RankedNode]:
-    """The suspects first, and then by recent faults.
+    """Ranks suspects first, and then by recent faults.
 
-    Of the nodes that ran no job, it has those in `also`, and those with a fault in a cluster that is seen whole.
+    A node that ran no job is included if it is in `also`, or has a fault in a cluster that is seen whole.
     """
-    struck, faults = _struck(window), _faults(window)
-    judged = _judge(window, struck)
+    node_strikes, faults = _strikes_by_node(window), _faults(window)
+    judged = _judge(window, node_strikes)
     for cluster, name in {*also, *(key for key in faults if key[0] in window.whole_clusters)} - judged.keys():
         judged[cluster, name] = RankedNode(cluster=cluster, name=name, standing="ordinary")
     flagged = {(each.cluster, each.node): each.since for each in Suspect.objects.all()}
     for key, node in judged.items():
         node.flagged_since = flagged.get(key)
-        if key in faults or key in struck:
-            onsets = recency.onsets(faults.get(key, []), struck[key].firsts.values() if key in struck else ())
+        if key in faults or key in node_strikes:
+            onsets = recency.onsets(
+                faults.get(key, []), node_strikes[key].firsts.values() if key in node_strikes else ()
+            )
             node.recent_faults = float(f"{recency.recent_faults(onsets, window.until.timestamp()):.4g}")
             node.last_fault_at = moment(onsets[-1])
     return sorted(judged.values(), key=urgency)
 
 
-def _judge(window: Window, struck: dict[Key, _Struck]) -> dict[Key, RankedNode]:
+def _judge(window: Window, node_strikes: dict[Key, _NodeStrikes]) -> dict[Key, RankedNode]:
     clusters = rollups.node_hours(window)
-    for cluster, node in struck:
+    for cluster, node in node_strikes:
         clusters[cluster].setdefault(node, 0.0)
     for cluster, node, hours in _hours_before_renewal(window):
         clusters[cluster][node] = max(0, clusters[cluster].get(node, 0) - hours)
     judged: dict[Key, RankedNode] = {}
-    clean = _Struck()
+    clean = _NodeStrikes()
     for cluster, nodes in clusters.items():
-        own = {node: struck.get((cluster, node), clean) for node in nodes}
+        own = {node: node_strikes.get((cluster, node), clean) for node in nodes}
         records = {
             node: suspicion.NodeRecord(strikes.separate(own[node].firsts.values()), nodes[node]) for node in nodes
         }
@@ -105,9 +108,9 @@ def urgency(node: RankedNode) -> tuple[bool, bool, float, float, float, str, str
 
 
 def _faults(window: Window) -> dict[Key, list[recency.Span]]:
-    """The sure ones that began in the period, without those from before the node was marked repaired or replaced."""
+    """The sure faults that began in the period, except those from before the node was marked repaired or replaced."""
     renewed = _renewals(window).filter(cluster=OuterRef("cluster"), node=OuterRef("node"))
-    # A fault just after a mark can be stamped with the second before it, so a mark says what it covers.
+    # Use `covers` where it is set: a fault just after a repair can have a timestamp just before it.
     ended = renewed.filter(Q(covers__gte=OuterRef("start")) | Q(covers=None, end__gt=OuterRef("start")))
     period = window.since.timestamp(), window.until.timestamp()
     rows = Fault.objects.filter(~Exists(ended), sure=True, start__range=period)
@@ -118,7 +121,7 @@ def _faults(window: Window) -> dict[Key, list[recency.Span]]:
 
 
 def standing_strikes(window: Window) -> QuerySet[Strike]:
-    """Without those from before the node was marked repaired or replaced."""
+    """The period's strikes, except those from before the node was marked repaired or replaced."""
     renewed = _renewals(window).filter(cluster=OuterRef("job__cluster"), node=OuterRef("node"), end__gte=OuterRef("at"))
     strikes: QuerySet[Strike] = window.moments(Strike).filter(~Exists(renewed))
     return strikes
@@ -144,9 +147,9 @@ def _hours_before_renewal(window: Window) -> Iterator[tuple[str, str, float]]:
             yield cluster, node, before / 3600
 
 
-def _struck(window: Window) -> dict[Key, _Struck]:
+def _strikes_by_node(window: Window) -> dict[Key, _NodeStrikes]:
     rows = standing_strikes(window).values_list("job__cluster", "node", "job__run_id", "job", "category")
-    found: dict[Key, _Struck] = defaultdict(_Struck)
+    found: dict[Key, _NodeStrikes] = defaultdict(_NodeStrikes)
     for cluster, node, run, job, category, count, first, last in rows.annotate(Count("id"), Min("at"), Max("at")):
         own = found[cluster, node]
         own.firsts[run or job] = min(first, own.firsts.get(run or job, first))

@@ -24,13 +24,13 @@ from history.models import Job
 
 
 class Split(NamedTuple):
-    batches: list[int]  # whose rollups count in full
-    rest: Window  # the jobs that those leave out
+    batches: list[int]  # the batches whose rollups can be used
+    rest: Window  # the other jobs, which are read row by row
     rest_ids: list[int]
 
 
 def version() -> int:
-    """Measures also go by the categories and the rules that this release knows."""
+    """Includes the verdicts' version, since measures depend on this release's categories and rules."""
     return versions.of_verdicts() + measures.VERSION
 
 
@@ -67,12 +67,12 @@ def summed(window: Window, model: type[BatchJob | BatchLoss]) -> QuerySet[Any]:
     """The rows of the window's jobs that are not in `split(window).rest`."""
     if not (window.places and (batches := split(window).batches)):
         return model.objects.none()
-    # As a sum, the batch is only tested: to reach nearly every row through its index is slower than to read them all.
+    # Adding 0 disables the index on `batch`. Nearly every row is wanted, so a table scan is faster.
     return model.objects.alias(own=F("batch") + 0).filter(window.places.of_jobs(), own__in=id_list(batches))
 
 
 def leaders(window: Window, in_order: QuerySet[Any], part: slice) -> Window:
-    """The window without the summed jobs that come after this part of a list. `in_order` is from `summed`."""
+    """Narrows the window to the jobs that can be in this part of a sorted list. `in_order` comes from `summed`."""
     if part.stop is None or not split(window).batches:
         return window
     return window.only([*split(window).rest_ids, *in_order.values_list("job", flat=True)[: part.stop]])
@@ -94,7 +94,7 @@ def totals(window: Window, measure: Measure) -> dict[Any, dict[str, Any]]:
 
 
 def node_hours(window: Window) -> dict[str, dict[str, float]]:
-    """By cluster and node, of those on which a job was in the period."""
+    """Hours of use in the period, by cluster and node."""
     found: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     if stored := list(_stored(window, measures.NODE_HOURS)):
         by_number = _summed_by_number(stored)
@@ -108,8 +108,8 @@ def node_hours(window: Window) -> dict[str, dict[str, float]]:
 
 def _summed_by_number(stored: list[tuple[list[int], list[float]]]) -> dict[int, float]:
     sums: dict[int, float] = defaultdict(float)
-    for numbers, each_ones in stored:
-        for number, hours in zip(numbers, each_ones, strict=True):
+    for numbers, hours_of_each in stored:
+        for number, hours in zip(numbers, hours_of_each, strict=True):
             sums[number] += hours
     return sums
 

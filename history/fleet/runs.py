@@ -1,4 +1,4 @@
-"""Tells each attempt of a run how the next one went on, which decides what it lost."""
+"""Attaches to each attempt of a run the step from which the next one resumed, which decides how much it lost."""
 
 from functools import partial
 from itertools import pairwise
@@ -20,11 +20,11 @@ from history import evidence
 from history.models import Attachment, Job, SavedVerdict, encode
 from history.progress import series_of
 
-MOST_ATTEMPTS = 20  # the latest. Earlier ones keep what they were last told
+MOST_ATTEMPTS = 20  # only the latest are updated
 
 
 class _Phases(Struct):
-    """Of a timeline. Decoding skips its lanes, which may be megabytes."""
+    """The phases of a timeline. Decoding skips its lanes, which may be megabytes."""
 
     phases: list[Phase] = []
 
@@ -32,7 +32,7 @@ class _Phases(Struct):
 def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, **_: Any) -> None:
     has_moved = previous is None or (previous.progress, previous.state) != (verdict.progress, verdict.state)
     if job.run_id and verdict.progress and has_moved:
-        # Not while this job is locked: the watch locks jobs oldest first, and we would take an older one second.
+        # After the commit: locking an older job while we hold this one could deadlock with the watch.
         transaction.on_commit(partial(link, job.run_id), robust=True)
 
 
@@ -43,10 +43,12 @@ def link(run_id: str) -> None:
     later: list[Segment] = []
     for following, job in pairwise(trained):
         later = [*series_of(following).segments, *later]
-        if job.state in FINISHED and (news := _next_attempt(job, following, later)):
-            stored = Attachment.objects.filter(job=job, source=restarts.SOURCE, key=restarts.KEY, data=encode(news))
+        if job.state in FINISHED and (next_attempt := _next_attempt(job, following, later)):
+            stored = Attachment.objects.filter(
+                job=job, source=restarts.SOURCE, key=restarts.KEY, data=encode(next_attempt)
+            )
             if not stored.exists():
-                evidence.attach(job.id, restarts.SOURCE, restarts.KEY, news)
+                evidence.attach(job.id, restarts.SOURCE, restarts.KEY, next_attempt)
 
 
 def _next_attempt(job: Job, following: Job, later: list[Segment]) -> NextAttempt | None:
@@ -62,7 +64,7 @@ def _next_attempt(job: Job, following: Job, later: list[Segment]) -> NextAttempt
 
 
 def _recovery_gpu_hours(job: Job) -> float:
-    """Until its first step, or until an incident of its own, which pays from there on."""
+    """The GPU hours until the job's first step, or until its first incident, which is charged from then on."""
     timeline = SavedVerdict.objects.filter(job=job).values_list("timeline_data", flat=True).first()
     phases = decode(timeline or "{}", _Phases).phases
     if not phases or phases[0].kind not in ("startup", "recovery"):

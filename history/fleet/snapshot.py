@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from django.db import connection, transaction
 
-# Its planner would compile these short queries, and read whole tables as if they were on a spinning disk.
+# By default Postgres would JIT-compile these short queries, and prefer table scans as if on a spinning disk.
 _POSTGRES = (
     "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY",
     "SELECT set_config('jit', 'off', true), set_config('random_page_cost', '1.1', true)",
@@ -14,7 +14,7 @@ _POSTGRES = (
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """For reading only. It makes no writer wait."""
+    """A read-only transaction that blocks no writer."""
     if connection.in_atomic_block:
         yield
     elif connection.vendor == "sqlite":  # `atomic` would take the write lock

@@ -15,13 +15,13 @@ from history.fleet.snapshot import snapshot
 from history.fleet.window import USUAL, Window
 from history.models import Job
 
-SUMMING_SECONDS = 15  # of each minute, while there is a backlog
+SUMMING_SECONDS = 15  # of each minute is spent on rollups, while there is a backlog
 
 
 def review(announce: Callable[[Suspect], None]) -> None:
     """Calls `announce` once for each new suspect, in the transaction that saves it.
 
-    A flag stays until its node is ordinary again, so that a node near the bar does not come and go.
+    A flag stays until its node is ordinary again, so that a node near the threshold does not flap.
     """
     batching.catch_up(SUMMING_SECONDS)  # the ranking below reads the rollups, as the pages do
     now = timezone.now()
@@ -45,5 +45,5 @@ def review(announce: Callable[[Suspect], None]) -> None:
 
 
 def of_job(job: Job) -> QuerySet[Suspect]:
-    """Those on which one of its incidents began."""
+    """The suspect nodes on which one of the job's incidents began."""
     return Suspect.objects.filter(cluster=job.cluster, node__in=job.incidents.values("node")).order_by("node")

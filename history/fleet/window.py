@@ -1,4 +1,4 @@
-"""The jobs and the period that a question is about."""
+"""The jobs and the period that a query covers."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
@@ -20,8 +20,8 @@ USUAL = timedelta(days=30)
 class Window:
     jobs: QuerySet[Job]
     since: datetime
-    until: datetime  # never after now, as open stretches are clipped to it
-    whole_clusters: frozenset[str] = frozenset()  # those whose every node is asked about, even if no job ran there
+    until: datetime  # never after now, since open intervals are clipped to it
+    whole_clusters: frozenset[str] = frozenset()  # clusters whose nodes are all included, even where no job ran
     # Set if `jobs` are all the diagnosed ones in these places. Rollups are then read, which needs a `snapshot()`.
     places: Places | None = None
     memo: dict[str, Any] = field(default_factory=dict, init=False, compare=False)  # for history.fleet.rollups
@@ -35,7 +35,7 @@ class Window:
         return replace(self, jobs=Job.objects.filter(id__in=id_list(job_ids)), places=None)
 
     def few(self, model: Any) -> Any:
-        """The rows of all time, of which few are wanted. With `job__in`, SQLite visits every job."""
+        """The jobs' rows from any time, for queries that want few of them. With `job__in`, SQLite visits every job."""
         return model.objects.filter(Exists(self.jobs.filter(id=OuterRef("job"))))
 
     def incidents(self) -> QuerySet[Incident]:
@@ -55,12 +55,12 @@ class Window:
         return rows.filter(end__gte=self.since.timestamp(), start__lte=self.until.timestamp())
 
     def hours(self) -> Expression:
-        """How much of such a row lies within the period."""
+        """The hours of an interval row that lie within the period."""
         return (Least("end", self.until.timestamp()) - Greatest("start", self.since.timestamp())) / 3600.0
 
 
 def id_list(ids: Collection[int]) -> RawSQL:
-    """For `__in`, as one parameter. There may be more than SQLite takes, and the ORM is slow over each."""
+    """Ids for `__in`, as one parameter. SQLite limits the number of parameters, and the ORM is slow with many."""
     text = encode(sorted(ids))
     if connection.vendor == "sqlite":
         return RawSQL("SELECT value FROM json_each(%s)", [text])

@@ -1,7 +1,6 @@
-"""Keeps a job's rows equal to its verdict. It runs on every change of every job, so it writes only the difference.
+"""Keeps a job's rows in step with its verdict. It runs on every change of every job, so it writes only the difference.
 
-Most verdicts change no row. A process remembers a checksum of the rows of the jobs that it last saved, and
-then needs no query to know that.
+Most verdicts change no row. Each process caches a checksum of the rows that it last wrote, to see that without a query.
 """
 
 import logging
@@ -34,11 +33,11 @@ _Rows = dict[Any, list[Any]]  # by model
 
 class _Written(NamedTuple):
     checksum: bytes | None  # None if the next rows depend on the stored ones
-    gpus: dict[str, int]  # by pod UID. A pod's never change
+    gpus: dict[str, int]  # by pod UID. A pod's GPU count never changes
 
 
-# By job and version, so that it is of no use once another process has saved a verdict. The job is known by its UID and
-# when it was noticed, since a restored database gives its ids out again.
+# Keyed by job and version, so an entry misses once another process has saved a verdict. The job is identified by its
+# UID and when it was noticed, since a restored database reuses ids.
 _written: dict[tuple[str, datetime, int], _Written] = {}
 
 
@@ -47,12 +46,12 @@ def on_verdict(
 ) -> None:
     written = _written.pop((job.uid, job.noticed_at, job.version - 1), None)
     try:
-        if revised or job.imported:  # an imported job's figures also go by the time of its last evidence
+        if revised or job.imported:  # an imported job's figures also depend on the time of its last evidence
             is_live = redone_before is None
             written = _write(job, verdict, previous, written if is_live and not job.imported else None, is_live=is_live)
     except (OperationalError, InterfaceError):
-        raise  # it will pass, and the verdict is then saved with its rows
-    except Exception:  # it would happen again each time, and the job would never get a verdict
+        raise  # a temporary error: the verdict and its rows are saved on the next try
+    except Exception:  # a bug would recur, and the job would never get a verdict
         logger.exception("Cannot add %s/%s (%s) to the fleet's figures", job.namespace, job.name, job.uid)
     else:
         if written:
@@ -70,15 +69,15 @@ def _write(job: Job, verdict: Verdict, previous: Verdict | None, last: _Written 
     lanes = exposure.lanes_of(timeline, _horizon(job, verdict) if timeline.lanes else 0)
     has_gpus = bool(verdict.gpus or (previous and previous.gpus))
     asked = _asked_gpus(job, timeline, last.gpus if last else {}) if has_gpus else {}
-    stands_alone = last is not None and last.checksum is not None and not job.folds
-    stored = job_rows.read(job.id) if previous and not stands_alone else {}
+    can_trust_checksum = last is not None and last.checksum is not None and not job.folds
+    stored = job_rows.read(job.id) if previous and not can_trust_checksum else {}
     wanted = _rows(job, verdict, lanes)
     if has_gpus:
         gpus = _gpus(verdict, timeline, asked)
         wanted[models.Loss] = _losses(job, verdict, previous, lanes, gpus, stored.get(models.Loss, {}).values())
         wanted[models.TimeUse] = list(time_use.time_uses(verdict, timeline, lanes, gpus, job.folds))
     checksum = sha256(repr(list(wanted.values())).encode()).digest()
-    if not (last and stands_alone):
+    if not (last and can_trust_checksum):
         _mirror(job, stored, wanted, is_live=is_live)
     elif checksum != last.checksum:
         _mirror(job, job_rows.read(job.id), wanted, is_live=is_live)
@@ -93,7 +92,7 @@ def _rows(job: Job, verdict: Verdict, lanes: exposure.Lanes) -> _Rows:
         models.Strike: list(strikes.strikes(verdict)),
         models.Eviction: [each._replace(pool=storable(each.pool)) for each in evictions.evictions(verdict)],
     }
-    if not job.imported:  # a file says nothing of how a node is now
+    if not job.imported:  # an import says nothing about the node's present state
         rows[models.JobFault] = list(faulty.job_faults(verdict, lanes))
     return rows
 
@@ -118,10 +117,10 @@ def _losses(
     gpus: dict[str, int],
     known: Collection[Any],
 ) -> list[losses.Loss]:
-    """Stalls, and what was lost inside a fold, are carried over from the `known` rows."""
-    stood = (exposure.Interval(each.start, each.end) for each in known if each.kind == "stalled")
-    seen = losses.losses(verdict, compacted.outside(lanes, job.folds), gpus, stalls.stalls(verdict, previous, stood))
-    return [*seen, *(loss for fold in job.folds for loss in compacted.carried(known, fold))]
+    """Stalls, and losses inside a compacted range, are carried over from the `known` rows."""
+    stalled = (exposure.Interval(each.start, each.end) for each in known if each.kind == "stalled")
+    seen = losses.losses(verdict, compacted.outside(lanes, job.folds), gpus, stalls.stalls(verdict, previous, stalled))
+    return [*seen, *(loss for compacted_range in job.folds for loss in compacted.carried(known, compacted_range))]
 
 
 def _horizon(job: Job, verdict: Verdict) -> float:
@@ -131,12 +130,12 @@ def _horizon(job: Job, verdict: Verdict) -> float:
 
 
 def _samples(timeline: Timeline) -> dict[str, str]:
-    """By role, a pod's UID. One pod speaks for its role, since a launcher has none and its workers are alike."""
+    """The UID of one pod for each role. Pods of a role have the same GPUs, but a launcher may have none."""
     return {_INDEX.sub("", lane.replica): lane.spans[-1].pod_uid or "" for lane in timeline.lanes if lane.spans}
 
 
 def _asked_gpus(job: Job, timeline: Timeline, known: dict[str, int]) -> dict[str, int]:
-    """By the UID of each role's sample."""
+    """The GPUs that each role's sample pod requested, by its UID."""
     uids = [uid for uid in _samples(timeline).values() if uid][:MOST_ROLES]
     asked = {uid: known[uid] for uid in uids if uid in known}
     if unread := [uid for uid in uids if uid not in known]:
@@ -146,6 +145,6 @@ def _asked_gpus(job: Job, timeline: Timeline, known: dict[str, int]) -> dict[str
 
 
 def _gpus(verdict: Verdict, timeline: Timeline, asked: dict[str, int]) -> dict[str, int]:
-    """By replica."""
+    """The GPUs of each replica."""
     samples, even = _samples(timeline), verdict.gpus // max(verdict.replicas, 1)
     return {lane.replica: asked.get(samples.get(_INDEX.sub("", lane.replica), ""), even) for lane in timeline.lanes}

@@ -1,4 +1,4 @@
-"""Times are seconds since the epoch. Whoever writes a job's failures holds the lock on that job."""
+"""The outbreaks' tables. Times are seconds since the epoch. Writing a job's failures needs the lock on that job."""
 
 import secrets
 
@@ -12,12 +12,12 @@ from history.models import Job
 
 
 def new_id() -> str:
-    """Random, since a serial number would tell how many outbreaks other people have had."""
+    """Random, since a serial number would reveal how many outbreaks other people have had."""
     return secrets.token_hex(6)
 
 
 class Outbreak(models.Model):
-    """Only an identity. What is said of it depends on who asks, and comes from the failures that they may see."""
+    """Only an identity. Its description is computed for each viewer, from the failures that they may see."""
 
     id = models.TextField(primary_key=True, default=new_id)
     cluster = models.TextField()
@@ -57,7 +57,7 @@ class Failure(models.Model):
 
 
 class Change(models.Model):
-    """The mark "group these failures again", which commits with the verdict. Marks are only added, so none waits."""
+    """A request to group failures again. It commits with the verdict, and is only inserted, so no writer waits."""
 
     cluster = models.TextField()
     imported = models.BooleanField()

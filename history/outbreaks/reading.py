@@ -1,7 +1,7 @@
-"""Outbreaks as someone sees them who may see only some jobs.
+"""Outbreaks as seen by someone who may see only some jobs.
 
-Everything is worked out from those jobs alone. If their failures would make no outbreak by themselves, none is shown:
-to show it would tell of the others.
+Everything is computed from those jobs alone. If their failures would make no outbreak by themselves, none is shown,
+since that would reveal the other jobs.
 """
 
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ class Seen(NamedTuple):
 
 
 def failures_within(jobs: QuerySet[Job]) -> FailureQuerySet:
-    """With `job__in`, SQLite would visit every job."""
+    """These jobs' failures that are in an outbreak. It avoids `job__in`, with which SQLite visits every job."""
     return Failure.objects.filter(Exists(jobs.filter(id=OuterRef("job"))), outbreak__isnull=False)
 
 
@@ -43,7 +43,7 @@ def listed(jobs: QuerySet[Job]) -> Any:
 
 
 def _by_outbreak(ids: list[str], jobs: QuerySet[Job]) -> dict[str, list[failures.Failure]]:
-    """Those of these jobs."""
+    """These jobs' failures in each of the outbreaks."""
     found: dict[str, list[failures.Failure]] = {id: [] for id in ids}
     for first in range(0, len(ids), bulk.BATCH):
         rows = failures_within(jobs).filter(outbreak__in=ids[first : first + bulk.BATCH])
@@ -71,7 +71,7 @@ def by_ids(ids: list[str], jobs: QuerySet[Job]) -> list[Seen]:
 
 
 def by_id(id: str, jobs: QuerySet[Job]) -> Seen | None:
-    """The id of one that was merged leads to the one that took it in."""
+    """The id of a merged outbreak leads to the one that absorbed it."""
     outbreak = None if "\0" in id else Outbreak.objects.filter(id=id).first()
     return seen(outbreak.merged_into or outbreak, jobs) if outbreak else None
 
@@ -81,12 +81,12 @@ def of_incident(job_id: int, incident_id: str) -> Outbreak | None:
 
 
 def ungrouped(job_id: int) -> FailureQuerySet:
-    """Those of the job's failures that no worker has yet compared with other jobs'."""
+    """The job's failures that no worker has yet compared with other jobs'."""
     return Failure.objects.filter(Exists(Change.objects.filter(key=OuterRef("key"), at=OuterRef("at"))), job=job_id)
 
 
 def awaits_grouping(job_id: int, incident_id: str) -> bool:
-    """Whether the incident has yet to be compared with the like failures of enough other jobs."""
+    """Whether the incident is not grouped yet, and enough other jobs failed similarly to make an outbreak."""
     own = ungrouped(job_id).filter(incident_id=incident_id).first()
     if own is None:
         return False

@@ -1,4 +1,4 @@
-"""Groups failures again from where one has changed. So the outcome does not depend on the order of the verdicts."""
+"""Regroups failures from the time of the earliest change, so the result does not depend on the order of verdicts."""
 
 import logging
 from collections import defaultdict
@@ -31,19 +31,19 @@ class _Row(NamedTuple):
 
 
 def run_once() -> int:
-    """Returns 0, for a rest between turns: a storm then costs one grouping a second, and not one for each job."""
+    """Returns 0 to pause between turns, so a burst of failures costs one grouping a second and not one a job."""
     regroup(Change.objects.all())
     return 0
 
 
 def settle_imports(cluster: str) -> None:
-    """An import may have no worker to do this."""
+    """Groups imported failures at once, since there may be no worker running."""
     while regroup(Change.objects.filter(cluster=cluster, imported=True)):
         pass
 
 
 def regroup(waiting: QuerySet[Change]) -> int:
-    """Returns how many marks it took. Safe in several processes at once."""
+    """Returns how many changes it handled. Safe in several processes at once."""
     by_key = defaultdict(list)
     for change in waiting.order_by("id")[:MOST_CHANGES]:
         by_key[change.key].append(change)
@@ -52,7 +52,7 @@ def regroup(waiting: QuerySet[Change]) -> int:
         try:
             with transaction.atomic():
                 Lock.objects.select_for_update().get_or_create(cluster=changes[0].cluster)
-                if done.delete()[0]:  # or another worker was first
+                if done.delete()[0]:  # otherwise another worker was first
                     _regroup(min(changes, key=lambda each: each.at))
         except DatabaseError:
             raise
@@ -69,7 +69,7 @@ def _regroup(change: Change) -> None:
     rows = {(uid, incident): _Row(*rest) for uid, incident, *rest in recent}
     if len(rows) < grouping.FEWEST and not known:
         return
-    # A failure that came between the two reads has a mark of its own.
+    # A failure that arrived between the two reads has its own Change row, and is grouped later.
     read = of_key.filter(at__gte=start - OUTBREAK_BASELINE - OUTBREAK_WINDOW).decoded()
     read = [each for each in read if each.at < start or each.id in rows]
     since = _watched_since(change)
@@ -78,14 +78,14 @@ def _regroup(change: Change) -> None:
     outbreaks = _identify(change, groups, rows, known)
     placed = {each.id: outbreak.id for outbreak, group in zip(outbreaks, groups, strict=True) for each in group}
     places = [(each, rows[each.id], placed.get(each.id)) for each in read if each.at >= start]
-    # An import's verdict is that of its own files, whatever else has been imported.
+    # An imported job's verdict depends only on its own files, so it gets no attachment.
     _move(places, as_evidence=not change.imported)
     for outbreak in {*known, *outbreaks}:
         outbreak_changed.send(Outbreak, outbreak=outbreak)
 
 
 def _reach(change: Change) -> tuple[float, list[Outbreak]]:
-    """From when the change may matter, and the outbreaks since then."""
+    """The earliest time that the change can affect, and the outbreaks since then."""
     start, known = change.at - OUTBREAK_WINDOW, []
     for outbreak in Outbreak.objects.filter(key=change.key, merged_into=None).order_by("-end"):
         if outbreak.end < start - OUTBREAK_QUIET:
@@ -112,7 +112,7 @@ def _people(change: Change) -> int:
 def _identify(
     change: Change, groups: list[list[failures.Failure]], rows: dict[tuple[str, str], _Row], known: list[Outbreak]
 ) -> list[Outbreak]:
-    """Each group goes on under the oldest id that its failures had. If an outbreak splits, the larger part does."""
+    """Each group keeps the oldest outbreak id that its failures had. After a split, the larger part keeps it."""
     free = sorted(known, key=lambda each: (each.noticed_at, each.id))
     had = [{rows[each.id].outbreak_id for each in group} for group in groups]
     chosen: dict[int, Outbreak] = {}
@@ -134,7 +134,7 @@ def _identify(
 
 
 def _move(places: list[tuple[failures.Failure, _Row, str | None]], *, as_evidence: bool) -> None:
-    """Writes only the difference, so a job is diagnosed again once when it joins, however the outbreak then grows."""
+    """Writes only the difference, so a job is diagnosed again when it joins an outbreak, but not as that grows."""
     moved, attachments = {}, {}
     for failure, row, outbreak_id in places:
         shared = failure.as_evidence() if outbreak_id and as_evidence else None
@@ -148,7 +148,7 @@ def _move(places: list[tuple[failures.Failure, _Row, str | None]], *, as_evidenc
     # The jobs are locked first and in one order, as everywhere else, so that no two writers deadlock.
     jobs = Job.objects.filter(id__in={row.job_id for row in moved.values()})
     list(jobs.order_by("id").select_for_update(no_key=True).values_list("id"))
-    # A row that has been replaced meanwhile is gone, and its successor has a mark of its own.
+    # Skips rows that were replaced meanwhile. Each replacement has its own Change row.
     rows = list(Failure.objects.filter(id__in=moved))
     for each in rows:
         each.outbreak_id, each.attached = moved[each.id].outbreak_id, moved[each.id].attached

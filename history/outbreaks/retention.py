@@ -1,4 +1,4 @@
-"""A failure goes with its job, and an outbreak after its last failure."""
+"""A failure is deleted with its job, and an outbreak after its last failure."""
 
 from datetime import datetime
 

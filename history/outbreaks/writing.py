@@ -1,4 +1,4 @@
-"""Keeps a job's failures equal to its verdict, and marks what must be grouped again."""
+"""Keeps a job's Failure rows in step with its verdict, and queues what must be grouped again."""
 
 import logging
 from collections.abc import Iterator
@@ -26,8 +26,8 @@ def on_verdict(job: Job, verdict: Verdict, previous: Verdict | None, redone_befo
             with transaction.atomic():
                 _write(job, wanted)
     except (OperationalError, InterfaceError):
-        raise  # it will pass, and the verdict is then saved with its rows
-    except Exception:  # it would happen again each time, and the job would never get a verdict
+        raise  # a temporary error: the verdict and its rows are saved on the next try
+    except Exception:  # a bug would recur, and the job would never get a verdict
         logger.exception("Cannot compare %s/%s (%s) with other jobs", job.namespace, job.name, job.uid)
 
 
@@ -51,7 +51,7 @@ def _data(rows: dict[str, Failure]) -> list[str]:
 def _write(job: Job, wanted: dict[str, Failure]) -> None:
     stored = {row.incident_id: row for row in Failure.objects.filter(job=job).order_by("at")}
     kept = {id for id, row in stored.items() if id in wanted and wanted[id].data == row.data}
-    kept.update(_samples_of_folds(job, [row for id, row in stored.items() if id not in wanted]))
+    kept.update(_samples_of_compacted(job, [row for id, row in stored.items() if id not in wanted]))
     stale = [row for id, row in stored.items() if id not in kept]
     new = [row for id, row in wanted.items() if id not in kept]
     for row in new:
@@ -68,11 +68,11 @@ def _write(job: Job, wanted: dict[str, Failure]) -> None:
     bulk.insert(Change(cluster=job.cluster, imported=job.imported, key=row.key, at=row.at) for row in (*stale, *new))
 
 
-def _samples_of_folds(job: Job, gone: list[Failure]) -> Iterator[str]:
-    """A verdict drops the middle of a long loop. Enough of it stays here for an outbreak not to fall in two."""
+def _samples_of_compacted(job: Job, gone: list[Failure]) -> Iterator[str]:
+    """The failures to keep from a compacted loop: enough that their outbreak does not split in two."""
     folds, seen = job.folds, set()
     for row in gone:
         sample = (row.key, row.outbreak_id, row.at // (OUTBREAK_WINDOW / 2))
-        if sample not in seen and any(fold.covers(row.at) for fold in folds):
+        if sample not in seen and any(each.covers(row.at) for each in folds):
             seen.add(sample)
             yield row.incident_id

@@ -1,4 +1,4 @@
-"""Finds, from the database alone, the logs that an earlier holder of the shard did not get to."""
+"""Scans the database for logs that were never fetched, for example because the previous worker stopped."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -14,12 +14,12 @@ from ingest.capture.runs import Run, Urgency, runs_of
 from ingest.cluster import depth
 
 WORTH_RETRYING = timedelta(minutes=30)
-WORTH_COMPLETING = timedelta(days=1)  # a sample, whose run may have ended early in a long outage
+WORTH_COMPLETING = timedelta(days=1)  # how long a stored sample is still worth replacing by the final log
 PAGE = 500
 
 
 def runs(cluster: str, namespaces: list[str]) -> Iterator[tuple[Run, FetchRequest | None]]:
-    """Each run of a tracked pod that exists or went lately, with the request for its log if that is owed."""
+    """Yields each run of a live or recently deleted pod, with a request if its log still has to be fetched."""
     now = timezone.now()
     since = now - WORTH_RETRYING
     rows = Fact.objects.filter(
@@ -37,14 +37,14 @@ def runs(cluster: str, namespaces: list[str]) -> Iterator[tuple[Run, FetchReques
             assert isinstance(pod, PodFact)
             for run in runs_of(job_id, pod):
                 log, age = stored.get(run.key[2:]), now - moment(run.ended_seen or now.timestamp())
-                suspicion = _suspicion(run, log) if log and age < WORTH_RETRYING else None
-                if suspicion is not None:
-                    yield run, FetchRequest(run, Urgency.DEEPER, suspicion=suspicion)
+                depth_priority = _depth_priority(run, log) if log and age < WORTH_RETRYING else None
+                if depth_priority is not None:
+                    yield run, FetchRequest(run, Urgency.DEEPER, depth_priority=depth_priority)
                 else:
-                    yield run, FetchRequest(run, run.urgency) if _owed(run, log, age) else None
+                    yield run, FetchRequest(run, run.urgency) if _needs_fetch(run, log, age) else None
 
 
-def _owed(run: Run, log: Log | None, age: timedelta) -> bool:
+def _needs_fetch(run: Run, log: Log | None, age: timedelta) -> bool:
     if not run.ended:
         return run.risk == run.risk.BEING_DELETED
     if log is None:
@@ -54,8 +54,8 @@ def _owed(run: Run, log: Log | None, age: timedelta) -> bool:
     return not run.gone and log.checked is not None and age < WORTH_COMPLETING
 
 
-def _suspicion(run: Run, log: Log) -> int | None:
-    """Of a final tail that was not read further back."""
-    if run.urgency != Urgency.SUSPECT or run.gone or log.missing or log.checked is not None:
+def _depth_priority(run: Run, log: Log) -> int | None:
+    """The priority of fetching further back than a stored final tail, or None if there is no need."""
+    if run.urgency != Urgency.FAILED or run.gone or log.missing or log.checked is not None:
         return None
-    return depth.suspicion(log.fact.summary)
+    return depth.priority(log.fact.summary)

@@ -1,4 +1,4 @@
-"""The few threads that turn wishes into tails, or into the reason that there is none."""
+"""The threads that take requests from the queue, and save each log or the reason why it is missing."""
 
 import logging
 import threading
@@ -8,12 +8,12 @@ from functools import partial
 
 from diagnosis.logs.summary import Summary
 from history.evidence import LogKey
+from ingest.capture.delegating import Delegator
 from ingest.capture.fetch_queue import FetchQueue, FetchRequest
 from ingest.capture.fetching import Gone, fetch, fetch_since
 from ingest.capture.runs import Run, Urgency
 from ingest.capture.saving import Saver
-from ingest.capture.sharing import Sharing
-from ingest.capture.storing import Found
+from ingest.capture.storing import FetchedLog
 from ingest.cluster import depth
 from ingest.cluster.client import Client
 from ingest.cluster.errors import ClusterError, Refused, Silent
@@ -21,7 +21,7 @@ from ingest.cluster.tails import DEEP_LINES, LINES, last_time
 
 logger = logging.getLogger(__name__)
 
-FEWEST_SHARED, MOST_SHARED = 4, 32  # logs in one task. For fewer, it would cost more than it saves
+FEWEST_DELEGATED, MOST_DELEGATED = 4, 32  # logs in one Celery task. A smaller task costs more than it saves
 RETRY_AFTER = (1, 5, 20, 60)
 FORBIDDEN_SECONDS = 30
 FORBIDDEN = "firstfault may not read logs in this namespace: grant it get on pods and pods/log."
@@ -33,12 +33,12 @@ class Fetchers:
         client: Client,
         queue: FetchQueue,
         saver: Saver,
-        sharing: Sharing,
+        delegator: Delegator,
         on_failure: Callable[[LogKey], None],
         on_sample: Callable[[Run, float | None], None],
     ) -> None:
         self._client, self._queue, self._save = client, queue, saver.put
-        self._sharing, self._budget = sharing, depth.Budget()
+        self._delegator, self._budget = delegator, depth.Budget()
         self._on_failure, self._on_sample = on_failure, on_sample
         self._forbidden_until: dict[str, float] = {}
         self._count = 0
@@ -70,41 +70,43 @@ class Fetchers:
             raise Gone(FORBIDDEN)
         if request.urgency == Urgency.PROGRESS:
             text = fetch_since(self._client, run, request.since) if request.since else fetch(self._client, run, LINES)
-            self._save(Found(run.key, text, asked, started=run.started, only_progress=True))
+            self._save(FetchedLog(run.key, text, asked, started=run.started, only_progress=True))
         elif request.urgency == Urgency.DEEPER:
-            if self._budget.spend(run.key.job_id, run.exit_code, request.suspicion):
+            if self._budget.spend(run.key.job_id, run.exit_code, request.depth_priority):
                 text = fetch(self._client, run, DEEP_LINES)
-                self._save(Found(run.key, text, None if run.ended else asked, started=run.started))
-        elif more := self._more_to_share(request):
-            self._share([request, *more])
+                self._save(FetchedLog(run.key, text, None if run.ended else asked, started=run.started))
+        elif more := self._more_to_delegate(request):
+            self._delegate([request, *more])
         else:
             text = fetch(self._client, run, LINES)
-            found = Found(run.key, text, None if run.ended else asked, started=run.started)
-            self._save(found, partial(self._read, request))
+            fetched = FetchedLog(run.key, text, None if run.ended else asked, started=run.started)
+            self._save(fetched, partial(self._read, request))
             if not run.ended:
                 self._on_sample(run, last_time(text))
 
-    def _more_to_share(self, request: FetchRequest) -> list[FetchRequest]:
-        """A few logs are fetched here and now, since their pods may be about to go."""
-        if not (request.may_be_shared and self._sharing.is_open and len(self._queue) >= FEWEST_SHARED * self._count):
+    def _more_to_delegate(self, request: FetchRequest) -> list[FetchRequest]:
+        """More requests for a delegated batch. A short queue is fetched here at once, since its pods may soon go."""
+        if not (
+            request.may_be_delegated and self._delegator.is_open and len(self._queue) >= FEWEST_DELEGATED * self._count
+        ):
             return []
-        return self._queue.take_more(request, self._count, MOST_SHARED - 1)
+        return self._queue.take_more(request, self._count, MOST_DELEGATED - 1)
 
-    def _share(self, requests: list[FetchRequest]) -> None:
+    def _delegate(self, requests: list[FetchRequest]) -> None:
         for request, outcome in zip(
-            requests, self._sharing.collect([request.run for request in requests]), strict=True
+            requests, self._delegator.collect([request.run for request in requests]), strict=True
         ):
             if outcome.state == "stored":
-                self._look_further(request, outcome.suspicion)
+                self._queue_deeper_fetch(request, outcome.depth_priority)
             else:
                 self._queue.add(request._replace(is_local=outcome.state == "failed"))
 
     def _read(self, request: FetchRequest, summary: Summary) -> None:
-        self._look_further(request, depth.suspicion(summary))
+        self._queue_deeper_fetch(request, depth.priority(summary))
 
-    def _look_further(self, request: FetchRequest, suspicion: int | None) -> None:
-        if suspicion is not None and request.urgency <= Urgency.PEER:
-            self._queue.add(FetchRequest(request.run, Urgency.DEEPER, suspicion=suspicion))
+    def _queue_deeper_fetch(self, request: FetchRequest, depth_priority: int | None) -> None:
+        if depth_priority is not None and request.urgency <= Urgency.PEER:
+            self._queue.add(FetchRequest(request.run, Urgency.DEEPER, depth_priority=depth_priority))
 
     def _failed(self, request: FetchRequest, error: ClusterError) -> None:
         status = error.status if isinstance(error, Refused) else 0
@@ -121,5 +123,5 @@ class Fetchers:
 
     def _miss(self, request: FetchRequest, reason: str) -> None:
         if request.urgency not in (Urgency.DEEPER, Urgency.SAMPLE, Urgency.PROGRESS) or request.run.ended:
-            self._save(Found(request.run.key, missing=reason))  # which replaces no tail
+            self._save(FetchedLog(request.run.key, missing=reason))  # this never overwrites a stored log
             self._on_failure(request.run.key)

@@ -1,4 +1,7 @@
-"""Gets the log of one run. Logs are addressed by name, so a newer pod or a newer run may answer in its place."""
+"""Fetches the log of one run.
+
+Logs are addressed by pod name, so the answer may come from a newer pod or a newer run. Most of this file checks that.
+"""
 
 from typing import Any
 
@@ -18,7 +21,7 @@ OVERWRITTEN = "The container had restarted, and the kubelet no longer served thi
 
 
 class Gone(Exception):
-    """Asking again will not help. The message is the reason."""
+    """The log can no longer be fetched, so do not retry. The message says why."""
 
 
 def fetch(client: Client, run: Run, lines: int) -> str:
@@ -29,10 +32,10 @@ def fetch(client: Client, run: Run, lines: int) -> str:
 def _fetch(client: Client, run: Run, lines: int) -> str:
     if run.gone:
         raise Gone(DELETED)
-    # The log first: it may have only a moment left.
+    # Fetch the log before checking the pod: the log may be deleted at any moment.
     text, refusal = _ask(client, run, lines, previous=False)
-    if text and run.named_once and not run.restartable:
-        return text  # it can be no other run's
+    if text and run.has_unique_name and not run.restartable:
+        return text  # no other run can have this name
     pod = pod_now(client, run)
     if pod is None or pod.uid != run.key.pod_uid:
         if text and not refusal and _fits(text, run) and _predates(text, pod):
@@ -55,9 +58,9 @@ def _fetch(client: Client, run: Run, lines: int) -> str:
 def fetch_since(client: Client, run: Run, since: float) -> str:
     """The lines of a running container from that time on. Raises Gone or ClusterError."""
     text = client.log(run.namespace, run.key.pod, run.key.container, since=since_time(since))
-    # No later run's log can hold a line that we have already read, so the pod seldom needs to be asked for.
-    is_its_own = (first_time(text) or 0) <= since or (run.named_once and not run.restartable)
-    if not is_its_own:
+    # An answer that repeats a line we have read is from the same run, which saves a request for the pod.
+    is_same_run = (first_time(text) or 0) <= since or (run.has_unique_name and not run.restartable)
+    if not is_same_run:
         pod = pod_now(client, run)
         if pod is None or pod.uid != run.key.pod_uid or later_runs(pod, run):
             raise Gone(REPLACED)
@@ -92,7 +95,7 @@ def _ask(client: Client, run: Run, lines: int, *, previous: bool) -> tuple[str, 
 
 
 def _began_in(text: str, run: Run) -> bool:
-    """Whether it began in an earlier second than the run ended, which no later run's log can."""
+    """Whether the text starts before the second in which the run ended. A later run's log cannot."""
     first = first_time(text)
     return first is not None and run.finished is not None and first < run.finished and _fits(text, run)
 

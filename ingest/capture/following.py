@@ -11,14 +11,14 @@ from history.evidence import LogKey
 from ingest.capture import fetching
 from ingest.capture.resuming import FollowedLog
 from ingest.capture.runs import Run
-from ingest.capture.storing import Found
+from ingest.capture.storing import FetchedLog
 from ingest.cluster import tails
 from ingest.cluster.client import Body, Client
 from ingest.cluster.errors import ClusterError, Refused, Silent
 
 logger = logging.getLogger(__name__)
 
-QUIET_SECONDS = 300  # then the connection is made anew, in case it has died
+QUIET_SECONDS = 300  # reconnect after this much silence, in case the connection has died
 END_SECONDS = 10  # a stream and its run that end this close together ended together
 LONGEST_PAUSE = 300
 SETTLE_SECONDS = 3
@@ -26,13 +26,13 @@ _TORCHRUN_FAILURE = b"failed (exitcode"
 
 
 class Follower:
-    def __init__(self, client: Client, run: Run, save: Callable[[Found], None]) -> None:
+    def __init__(self, client: Client, run: Run, save: Callable[[FetchedLog], None]) -> None:
         self._client, self.run, self._save = client, run, save
         self._lock = threading.Lock()
         self._log = FollowedLog()
         self._body: Body | None = None
         self._closed_at: float | None = None  # when the kubelet ended the stream
-        self._heard = 0.0  # not "now": the stream from a lost node stays open, and proves nothing
+        self._received_at = 0.0  # when data last came. An open stream proves nothing, since a lost node's stays open
         self._cancelled = threading.Event()
         self.flush_at: float | None = None
         self.ended_at: float | None = None  # when we learnt that the run had ended
@@ -44,12 +44,12 @@ class Follower:
             body.abort()
 
     def flush(self) -> None:
-        """Saves what it has: as the final tail if the stream and the run have both ended, else as a sample."""
+        """Saves the text so far: as the final tail if both the stream and the run have ended, else as a sample."""
         with self._lock:
-            self.flush_at, heard = None, self._heard
+            self.flush_at, received_at = None, self._received_at
             text = self._log.text()
         if text:
-            self._save(Found(self.run.key, text, None if self.complete else heard, started=self.run.started))
+            self._save(FetchedLog(self.run.key, text, None if self.complete else received_at, started=self.run.started))
 
     @property
     def complete(self) -> bool:
@@ -82,33 +82,34 @@ class Follower:
             if self._cancelled.is_set() or (pod and (pod.uid != key.pod_uid or fetching.later_runs(pod, self.run))):
                 raise fetching.Gone
             if self._closed_at and self.run.restartable and time.monotonic() - self._closed_at < END_SECONDS:
-                return  # the kubelet may have restarted the container and not yet said so
+                return  # the kubelet may have restarted the container without updating the pod yet
             try:
                 for chunk in self._body:
-                    if is_served := is_served or not tails.complaint(chunk):
+                    if is_served := is_served or not tails.kubelet_error(chunk):
                         self._add(chunk)
             except Silent:
                 return
             except ClusterError:
-                if not self._cancelled.is_set():  # its node may be lost, and this all that we shall ever have
+                if not self._cancelled.is_set():  # the node may be lost, so save what we have
                     self.flush()
                 raise
         if is_served:
-            self._closed_at, self._heard = time.monotonic(), time.time()
+            self._closed_at, self._received_at = time.monotonic(), time.time()
             self.flush()
 
     def _add(self, chunk: bytes) -> None:
         with self._lock:
             self._log.add(chunk)
-            self._closed_at, self._heard = None, time.time()
-            if self.flush_at is None and _TORCHRUN_FAILURE in chunk:  # Kubernetes may never hear of it
+            self._closed_at, self._received_at = None, time.time()
+            # torchrun may restart without the container exiting
+            if self.flush_at is None and _TORCHRUN_FAILURE in chunk:
                 self.flush_at = time.monotonic() + SETTLE_SECONDS
 
 
 class Followers:
-    """Holds at most `most` streams open, for the runs whose logs are most at risk. One thread calls `tend`."""
+    """Holds at most `most` streams open, for the runs whose logs are most at risk. One thread calls `maintain`."""
 
-    def __init__(self, client: Client, most: int, save: Callable[[Found], None]) -> None:
+    def __init__(self, client: Client, most: int, save: Callable[[FetchedLog], None]) -> None:
         self._client, self._most, self._save = client, most, save
         self._all: dict[LogKey, Follower] = {}
 
@@ -116,8 +117,8 @@ class Followers:
         if (follower := self._all.get(key)) and follower.ended_at is None:
             follower.ended_at = time.monotonic()
 
-    def rescue(self, key: LogKey) -> None:
-        """For a run whose log can no longer be fetched."""
+    def salvage(self, key: LogKey) -> None:
+        """Saves what was streamed of a run whose log can no longer be fetched."""
         if follower := self._all.get(key):
             follower.flush()
 
@@ -125,7 +126,7 @@ class Followers:
         sizes = Counter(run.key.job_id for run in running)
 
         def rank(run: Run) -> tuple[int, bool, bool, int]:
-            """Small jobs first, since those can be followed whole. A stream is not dropped for its equal."""
+            """Small jobs first, since all their pods can be followed. In a tie, an open stream is kept."""
             size = sizes[run.key.job_id]
             return run.risk, size > self._most, run.key not in self._all, size
 
@@ -138,8 +139,8 @@ class Followers:
             self._all[key] = Follower(self._client, wanted[key], self._save)
             self._all[key].thread.start()
 
-    def tend(self) -> bool:
-        """Returns whether a stream has become free."""
+    def maintain(self) -> bool:
+        """Flushes the followers that are due and drops the finished ones. Returns whether a stream became free."""
         now, freed = time.monotonic(), False
         for key, follower in list(self._all.items()):
             if follower.flush_at and now >= follower.flush_at:

@@ -1,4 +1,4 @@
-"""The text of a followed log, over all the connections that it took."""
+"""The text of a followed log, joined across reconnections."""
 
 import time
 
@@ -6,18 +6,18 @@ from diagnosis.excerpts.excerpt import Excerpt
 from diagnosis.logs import omissions
 from ingest.cluster import tails
 
-BACKLOG_SECONDS = 5  # in which the lines that were printed before we asked have arrived
+BACKLOG_SECONDS = 5  # lines printed before we connected arrive within this time
 
 
 class FollowedLog:
-    """A new connection asks for the lines since the last stamp, so that none is lost however many came between."""
+    """Each new connection asks for the lines since the last timestamp, so none is lost while disconnected."""
 
     def __init__(self) -> None:
         self._excerpt = Excerpt()
         self._is_cut = False
         self._backlog_until = 0.0
         self._last_at: float | None = None  # set while the connection repeats lines that we have
-        self._repeats = 0  # how many of those have that very stamp
+        self._repeats = 0  # how many of those lines have exactly that timestamp
         self._overlaps = False
         self._unfinished = b""
 
@@ -43,7 +43,7 @@ class FollowedLog:
 
     def _without_repeats(self, chunk: bytes, last_at: float) -> bytes:
         *lines, rest = (self._unfinished + chunk).split(b"\n")
-        self._unfinished = rest[:40]  # its stamp, which is all that a repeated line is needed for
+        self._unfinished = rest[:40]  # only the timestamp of a repeated line is needed
         for place, line in enumerate([*lines, rest] if len(rest) >= 40 else lines):
             at = _time_of(line) or 0
             if at > last_at or (at == last_at and not self._repeats):

@@ -22,17 +22,17 @@ _JOBSET_LABEL = "jobset.sigs.k8s.io/jobset-name"
 
 
 class Urgency(IntEnum):
-    SUSPECT = 0  # it failed by itself, or its pod was disrupted
-    DOOMED = 1  # its pod is being deleted
-    PEER = 2  # it runs on beside one that failed
-    DEEPER = 3  # a cause may lie before its tail
+    FAILED = 0  # it failed by itself, or its pod was disrupted
+    BEING_DELETED = 1  # its pod is being deleted
+    PEER = 2  # it is still running, and another run of its job has failed
+    DEEPER = 3  # the cause may lie before the tail that was fetched
     SUCCEEDED = 4
     SAMPLE = 5
-    PROGRESS = 6  # only its new lines are wanted, and only for their steps
+    PROGRESS = 6  # only new lines are fetched, to read training steps from them
 
 
-class Risk(IntEnum):
-    """How soon after a failure its log would be gone."""
+class LossRisk(IntEnum):
+    """How soon after a failure the run's log would be deleted."""
 
     BEING_DELETED = 0
     AT_ONCE = 1  # an operator replaces or cleans up the pod: ExitCode, JobSet, Volcano, Ray, cleanPodPolicy
@@ -48,12 +48,12 @@ class Run(NamedTuple):
     exit_code: int | None
     ended_seen: float | None
     restartable: bool
-    shows_progress: bool  # while it prints, its job is not stalled
+    shows_progress: bool  # output from this run proves that its job is not stalled
     gone: bool
     urgency: Urgency
-    risk: Risk
-    named_once: bool = False  # its pod's name was generated, so no other pod will have it
-    rank_order: tuple[int, ...] = ()  # sorts a job's runs as their ranks probably are, with a launcher first
+    risk: LossRisk
+    has_unique_name: bool = False  # its pod's name was generated, so no other pod will have it
+    rank_order: tuple[int, ...] = ()  # sorts a job's runs by their probable rank, with a launcher first
 
     @property
     def ended(self) -> bool:
@@ -82,7 +82,7 @@ def runs_of(job_id: int, pod: PodFact) -> Iterator[Run]:
             gone=pod.gone_seen is not None,
             urgency=_urgency(pod, run.exit_code, run.finished_seen),
             risk=_risk(pod),
-            named_once=pod.owner is not None and pod.owner.kind == "Job",
+            has_unique_name=pod.owner is not None and pod.owner.kind == "Job",
             rank_order=_rank_order(pod, run.container),
         )
 
@@ -94,22 +94,23 @@ def _rank_order(pod: PodFact, container: str) -> tuple[int, ...]:
     place = pod.annotations | pod.labels
     indexes = (int(place[key]) for key in _INDEXES if place.get(key, "").isdecimal())
     is_main = is_submitter or container == main_container(pod)
-    return int(not is_main), int(not leads), int(_FIRST_ROLES.isdisjoint(roles)), *indexes  # JSON tells bool from int
+    # int(), because msgspec will not decode a bool as an int
+    return int(not is_main), int(not leads), int(_FIRST_ROLES.isdisjoint(roles)), *indexes
 
 
 def _urgency(pod: PodFact, exit_code: int | None, exit_seen: float | None) -> Urgency:
     deleted_first = pod.deleting_seen is not None and (exit_seen is None or pod.deleting_seen < exit_seen)
     if pod.first("DisruptionTarget") or (exit_code and not deleted_first):
-        return Urgency.SUSPECT
+        return Urgency.FAILED
     if pod.deleting_seen is not None or not (pod.alive or exit_code == 0):
-        return Urgency.DOOMED
+        return Urgency.BEING_DELETED
     return Urgency.SUCCEEDED if exit_code == 0 else Urgency.SAMPLE
 
 
-def _risk(pod: PodFact) -> Risk:
+def _risk(pod: PodFact) -> LossRisk:
     if pod.deleting_seen is not None:
-        return Risk.BEING_DELETED
+        return LossRisk.BEING_DELETED
     if pod.restart_policy != "Never":
-        return Risk.AT_THE_END
+        return LossRisk.AT_THE_END
     operated = _JOBSET_LABEL in pod.labels or (pod.owner and pod.owner.kind != "Job")
-    return Risk.AT_ONCE if operated else Risk.WITH_ITS_NODE
+    return LossRisk.AT_ONCE if operated else LossRisk.WITH_ITS_NODE

@@ -1,4 +1,4 @@
-"""Reads and stores the tails that were fetched, on one thread, so that fetching waits for neither."""
+"""Summarises and stores fetched logs on a thread of its own, so that fetching does not wait for either."""
 
 import logging
 import queue
@@ -13,19 +13,19 @@ from diagnosis.progress.series import Series
 from history import dirty
 from history.models import Log
 from ingest.capture import storing
-from ingest.capture.storing import Found
+from ingest.capture.storing import FetchedLog
 from ingest.watch.leases import Lease
 
 logger = logging.getLogger(__name__)
 
-BACKLOG = 64  # tails: beyond it, fetching waits
+BACKLOG = 64  # logs waiting to be saved. When it is full, fetching blocks
 BATCH = 64
 
 OnRead = Callable[[Summary], None]
 
 
 class _Waiting(NamedTuple):
-    found: Found
+    fetched: FetchedLog
     on_read: OnRead | None
 
 
@@ -35,8 +35,8 @@ class Saver:
     ) -> None:
         """Each callback gets the id of a job.
 
-        The first is told that a launcher has reported a failure that Kubernetes did not see. The second gets the job's
-        series, and says whether that alone calls for a diagnosis.
+        `on_hidden_failure` is called when a launcher reports a failure that Kubernetes did not see. `on_progress` also
+        gets the job's series, and returns whether the job needs a new diagnosis.
         """
         self._lease, self._on_hidden_failure, self._on_progress = lease, on_hidden_failure, on_progress
         self._queue: queue.Queue[_Waiting] = queue.Queue(BACKLOG)
@@ -46,10 +46,10 @@ class Saver:
     def start(self) -> None:
         self._thread.start()
 
-    def put(self, found: Found, on_read: OnRead | None = None) -> None:
+    def put(self, fetched: FetchedLog, on_read: OnRead | None = None) -> None:
         while not self._closed.is_set():
             try:
-                self._queue.put(_Waiting(found, on_read), timeout=0.5)
+                self._queue.put(_Waiting(fetched, on_read), timeout=0.5)
                 return
             except queue.Full:
                 continue
@@ -64,14 +64,14 @@ class Saver:
                 try:
                     self._save(batch)
                     break
-                except Log.DoesNotExist:  # folded away or expired as we read it
+                except Log.DoesNotExist:  # compaction or retention deleted it while we read it
                     continue
                 except (DatabaseError, InterfaceError) as error:
                     logger.debug("Cannot save logs yet: %s", error)
                     connection.close()
                     if self._closed.wait(1):
                         return
-                except Exception:  # or every fetch would soon wait for a thread that is gone
+                except Exception:  # if this thread died, every fetch would soon block
                     logger.exception("Cannot save %d logs", len(batch))
                     break
         connection.close()
@@ -86,11 +86,11 @@ class Saver:
         return batch
 
     def _save(self, batch: list[_Waiting]) -> None:
-        stored = storing.store([found for found, _ in batch], self._lease)
+        stored = storing.store([fetched for fetched, _ in batch], self._lease)
         due = {job_id for job_id, series in stored.series.items() if self._on_progress(job_id, series)}
         dirty.mark(due - {key.job_id for key in stored.summaries})
         for job_id in stored.hidden_failures:
             self._on_hidden_failure(job_id)
-        for found, on_read in batch:
-            if on_read and found.key in stored.summaries:
-                on_read(stored.summaries[found.key])
+        for fetched, on_read in batch:
+            if on_read and fetched.key in stored.summaries:
+                on_read(stored.summaries[fetched.key])

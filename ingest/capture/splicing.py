@@ -9,13 +9,13 @@ from diagnosis.logs.summary import FailedAttempt
 from diagnosis.masking import mask
 from ingest.cluster.tails import first_time, time_of
 
-FIRST, LATEST = 4, 28  # errors
+FIRST, LATEST = 4, 28  # how many of the first and the latest errors are kept
 MOST_CHARACTERS = 2_000_000
 COMPARED = 40_000  # characters at the start of the new text
 
 
 def joined(earlier: str, new: str, errors: Sequence[FailedAttempt]) -> str:
-    """`new`, after the older lines of `earlier`. If lines are missing between the two, only after its `errors`."""
+    """Prepends the older lines of `earlier` to `new`. If there is a gap, only those around `errors` are kept."""
     older, meets = _older(earlier, new)
     if not older:
         return new
@@ -28,19 +28,19 @@ def joined(earlier: str, new: str, errors: Sequence[FailedAttempt]) -> str:
 
 
 def errors_before(earlier: str, new: str, errors: Sequence[FailedAttempt]) -> str:
-    """`new`, after those older lines of `earlier` that surround its `errors`."""
+    """Prepends to `new` only those older lines of `earlier` that surround `errors`."""
     return _surroundings(_older(earlier, new)[0], errors) + new
 
 
 def _older(earlier: str, new: str) -> tuple[list[str], bool]:
-    """Also whether `new` goes on from those lines with none missing."""
+    """The lines of `earlier` that come before `new`, and whether `new` follows them without a gap."""
     begins, lines = first_time(new), earlier.removesuffix("\n").split("\n")
     older = lines[: _count_older(lines, new, begins)] if begins else []
     return older if any(omissions.PREFIX not in line for line in older) else [], len(older) < len(lines)
 
 
 def _count_older(lines: list[str], new: str, begins: float) -> int:
-    """Many lines may share one stamp, so where `new` begins is found by its first lines, or else by any of them."""
+    """How many of `lines` come before `new`. Many lines may share a timestamp, so their text is compared too."""
     start = mask(omissions.split_start(new[:COMPARED])[1]).split("\n")[:-1]
     for count, line in enumerate(lines):
         if start[:1] == [line] and all(map(eq, lines[count : count + len(start)], start)):

@@ -1,4 +1,4 @@
-"""Reads the texts that were fetched, and stores them with their progress."""
+"""Summarises fetched logs, and stores them with their training progress."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -18,15 +18,15 @@ from ingest.watch.leases import Lease
 
 logger = logging.getLogger(__name__)
 
-MANY_LOGS = 32  # in one batch, which means that they come faster than one thread reads them
+MANY_LOGS = 32  # a batch this large means that logs arrive faster than one thread reads them
 
 
-class Found(NamedTuple):
+class FetchedLog(NamedTuple):
     key: LogKey
     text: str = ""
-    checked: float | None = None  # None if the run has ended
+    checked: float | None = None  # when a running container was sampled; None if the run has ended
     missing: str = ""
-    started: float | None = None  # when its container did
+    started: float | None = None  # when its container started
     only_progress: bool = False  # the text is read for its steps, and not stored
 
 
@@ -36,20 +36,20 @@ class Stored(NamedTuple):
     hidden_failures: set[int]  # the jobs whose launcher has reported a failure that Kubernetes did not see
 
 
-def store(batch: Sequence[Found], lease: Lease) -> Stored:
-    jobs = set(Job.objects.filter(id__in={found.key.job_id for found in batch}).values_list("id", flat=True))
-    batch = [found for found in batch if found.key.job_id in jobs]
-    # First, so that the verdict on a failure knows the last step.
-    series = progress.add(progress.LogPiece(found.key, found.text, found.started) for found in batch)
-    tails = [found for found in batch if not found.only_progress]
-    latest = _stored([found.key for found in tails])
+def store(batch: Sequence[FetchedLog], lease: Lease) -> Stored:
+    jobs = set(Job.objects.filter(id__in={fetched.key.job_id for fetched in batch}).values_list("id", flat=True))
+    batch = [fetched for fetched in batch if fetched.key.job_id in jobs]
+    # Progress is stored first, so that the verdict on a failure knows the last step.
+    series = progress.add(progress.LogPiece(fetched.key, fetched.text, fetched.started) for fetched in batch)
+    tails = [fetched for fetched in batch if not fetched.only_progress]
+    latest = _stored([fetched.key for fetched in tails])
     logs, hidden_failures = [], set()
     for some in _without_repeats(tails):
-        for found, log in zip(some, _read_all(some, latest), strict=True):
-            if found.checked is not None and _last_failure(log) not in (None, _last_failure(latest.get(found.key))):
+        for fetched, log in zip(some, _read_all(some, latest), strict=True):
+            if fetched.checked is not None and _last_failure(log) not in (None, _last_failure(latest.get(fetched.key))):
                 hidden_failures.add(log.job_id)
             if not log.missing:
-                latest[found.key] = log
+                latest[fetched.key] = log
             logs.append(log)
     if logs:
         _save(logs, lease)
@@ -58,9 +58,9 @@ def store(batch: Sequence[Found], lease: Lease) -> Stored:
 
 @transaction.atomic
 def _save(logs: list[Log], lease: Lease) -> None:
-    """A worker that has lost its lease may hold the only copy of a log, so it may add one. It replaces no final one."""
+    """A worker that has lost its lease may hold the only copy of a log, so it may add but not replace a final log."""
     jobs = Job.objects.filter(id__in={log.job_id for log in logs}).order_by("id")
-    list(jobs.select_for_update(no_key=True).values_list("id"))  # so that no other writer comes between
+    list(jobs.select_for_update(no_key=True).values_list("id"))  # lock the jobs against other writers
     final = {key: log for key, log in _stored([_key(log) for log in logs]).items() if log.checked is None}
     if lease.is_held():
         logs = [log for log in logs if not _reaches_further_back(final.get(_key(log)), log)]
@@ -70,7 +70,7 @@ def _save(logs: list[Log], lease: Lease) -> None:
 
 
 def _reaches_further_back(stored: Log | None, log: Log) -> bool:
-    """Another worker may have saved it after this one looked."""
+    """Whether the stored log covers more than the new one. Another worker may have just saved it."""
     if stored is None:
         return False
     old, new = stored.fact.summary, log.fact.summary
@@ -86,50 +86,53 @@ def _key(log: Log) -> LogKey:
     return LogKey(log.job_id, log.pod, log.pod_uid, log.container, log.restart)
 
 
-def _without_repeats(tails: list[Found]) -> Iterator[list[Found]]:
+def _without_repeats(tails: list[FetchedLog]) -> Iterator[list[FetchedLog]]:
     """Splits a batch where a container run comes up again, since its second text is joined to its first."""
-    some: dict[LogKey, Found] = {}
-    for found in tails:
-        if found.key in some:
+    some: dict[LogKey, FetchedLog] = {}
+    for fetched in tails:
+        if fetched.key in some:
             yield list(some.values())
             some = {}
-        some[found.key] = found
+        some[fetched.key] = fetched
     yield list(some.values())
 
 
-def _read_all(tails: list[Found], latest: dict[LogKey, Log]) -> list[Log]:
-    """With Celery, other workers share a storm's logs. Without it, child processes do."""
+def _read_all(tails: list[FetchedLog], latest: dict[LogKey, Log]) -> list[Log]:
+    """Reads a large batch in child processes when embedded. With Celery, other workers share the load instead."""
     if settings.EMBEDDED and len(tails) >= MANY_LOGS:
-        with suppress(Exception):  # reading them one by one then finds the log at fault
-            read = log_reading.read_in_parallel(_with_earlier(found, latest.get(found.key)) for found in tails)
-            return [_row(found, log) for found, log in zip(tails, read, strict=True)]
-    return [_read(found, latest.get(found.key)) for found in tails]
+        with suppress(Exception):  # on any error, read them one by one to isolate the bad log
+            read = log_reading.read_in_parallel(_with_earlier(fetched, latest.get(fetched.key)) for fetched in tails)
+            return [_row(fetched, log) for fetched, log in zip(tails, read, strict=True)]
+    return [_read(fetched, latest.get(fetched.key)) for fetched in tails]
 
 
-def _read(found: Found, earlier: Log | None) -> Log:
+def _read(fetched: FetchedLog, earlier: Log | None) -> Log:
     try:
-        return _row(found, log_reading.read(_with_earlier(found, earlier)))
+        return _row(fetched, log_reading.read(_with_earlier(fetched, earlier)))
     except Exception:
-        logger.exception("Cannot read the log of %s", found.key.pod)
-        return evidence.missing_log(found.key, "The log was fetched, but could not be read.")
+        logger.exception("Cannot read the log of %s", fetched.key.pod)
+        return evidence.missing_log(fetched.key, "The log was fetched, but could not be read.")
 
 
-def _row(found: Found, log: log_reading.ReadLog) -> Log:
-    if found.missing:
-        return evidence.missing_log(found.key, found.missing)
-    return evidence.row_of(found.key, log, checked=found.checked)
+def _row(fetched: FetchedLog, log: log_reading.ReadLog) -> Log:
+    if fetched.missing:
+        return evidence.missing_log(fetched.key, fetched.missing)
+    return evidence.row_of(fetched.key, log, checked=fetched.checked)
 
 
-def _with_earlier(found: Found, earlier: Log | None) -> str:
-    """A healthy job's sample replaces the one before, or its stored log would grow for as long as it runs."""
-    if earlier is None or found.missing:
-        return found.text
-    rounds = earlier.fact.summary.failed_attempts
-    if not found.text:
+def _with_earlier(fetched: FetchedLog, earlier: Log | None) -> str:
+    """The new text, joined to the stored one where that has errors.
+
+    A healthy job's sample replaces the previous one, or its stored log would grow for as long as it runs.
+    """
+    if earlier is None or fetched.missing:
+        return fetched.text
+    attempts = earlier.fact.summary.failed_attempts
+    if not fetched.text:
         return earlier.text
-    if found.checked is None or (rounds and not rounds[-1].restarted):
-        return splicing.joined(earlier.text, found.text, rounds)
-    return splicing.errors_before(earlier.text, found.text, _failures(earlier)) if rounds else found.text
+    if fetched.checked is None or (attempts and not attempts[-1].restarted):
+        return splicing.joined(earlier.text, fetched.text, attempts)
+    return splicing.errors_before(earlier.text, fetched.text, _failures(earlier)) if attempts else fetched.text
 
 
 def _failures(log: Log) -> list[FailedAttempt]:

@@ -72,7 +72,7 @@ class Body:
     def abort(self) -> None:
         """Wakes the thread that is reading."""
         self._aborted = True
-        with contextlib.suppress(OSError, ValueError, RuntimeError):  # it has ended by itself
+        with contextlib.suppress(OSError, ValueError, RuntimeError):  # the response has already ended
             self._response.shutdown()
 
 
@@ -125,16 +125,16 @@ class Client:
     def log(
         self, namespace: str, pod: str, container: str, *, previous: bool = False, lines: int = LINES, since: str = ""
     ) -> str:
-        """The last lines, with timestamps and not yet masked, of whichever pod and run now answer to the name.
+        """The last lines of whichever pod and run now have that name, with timestamps and not yet masked.
 
-        Of more than fit in a tail, it gives an excerpt.
+        Text that is longer than a tail is reduced to an excerpt.
         """
         excerpt, deadline = Excerpt(), time.monotonic() + 60
         query = {"previous": "true" if previous else "false"} | ({"sinceTime": since} if since else {})
         with self.open_log(namespace, pod, container, patience=10, tailLines=lines, **query) as body:
             for chunk in body:
-                if not excerpt.line_count and (complaint := tails.complaint(chunk)):
-                    raise Refused(404, complaint)
+                if not excerpt.line_count and (kubelet_error := tails.kubelet_error(chunk)):
+                    raise Refused(404, kubelet_error)
                 excerpt.add(chunk)
                 if time.monotonic() > deadline:
                     raise Silent("The log took more than a minute to arrive.")
@@ -165,7 +165,7 @@ class Client:
         headers = urllib3.HTTPHeaderDict({"Accept": "application/json, */*", "User-Agent": "firstfault"})
         with self._lock:
             try:
-                settings = self._configuration.auth_settings()  # which renews a token that is due
+                settings = self._configuration.auth_settings()  # this renews an expired token
             except ClusterError:
                 raise
             except Exception as error:
@@ -182,7 +182,7 @@ class Client:
                 )  # fmt: skip
             except _BROKEN as error:
                 if isinstance(error, urllib3.exceptions.ReadTimeoutError):
-                    self.close()  # what silenced this one has most likely silenced them all
+                    self.close()  # the other pooled connections are probably dead too
                 if last_try or not isinstance(error, urllib3.exceptions.ProtocolError):
                     raise _unreachable(self.server, error) from None
         raise AssertionError

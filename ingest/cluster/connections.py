@@ -19,12 +19,12 @@ def pool(configuration: Any) -> urllib3.PoolManager:
         if configuration.proxy:
             _prepare_proxy(configuration)
         manager: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
-    except (urllib3.exceptions.HTTPError, ValueError):  # its words would repeat the URL, and any password in it
+    except (urllib3.exceptions.HTTPError, ValueError):  # the error's text would repeat the URL, and any password in it
         raise ClusterError(
             "The cluster's proxy cannot be used: the kubeconfig's proxy-url, or else HTTPS_PROXY, must be an "
             "http, https or socks5 URL."
         ) from None
-    # The context has our certificate already, and threads must not load it into that again.
+    # The SSL context already holds the client certificate, and threads must not load it again.
     manager.connection_pool_kw.update(ssl_context=_tls(configuration), cert_file=None, key_file=None)
     return manager
 

@@ -18,8 +18,8 @@ from ingest.cluster import impersonation
 from ingest.cluster.errors import ClusterError
 
 IN_CLUSTER = "in-cluster"
-PLUGIN_PAUSE = timedelta(seconds=10)  # at least, even if our clock says that each new token has expired
-_FAR_OFF = datetime(9000, 1, 1, tzinfo=UTC)  # a plugin may write "never" as the last moment that there is
+PLUGIN_PAUSE = timedelta(seconds=10)  # the least time between two runs of a plugin, even if each token looks expired
+_FAR_OFF = datetime(9000, 1, 1, tzinfo=UTC)  # a plugin may write "never" as the largest date, which would overflow
 _current: dict[str, str] = {}
 
 
@@ -54,11 +54,11 @@ class _Loader(kube_config.KubeConfigLoader):
         """The library logs a plugin's failure and goes on without credentials, which then looks like missing RBAC."""
         if "exec" not in self._user:
             return False
-        complaints = []
+        errors = []
 
         def keep(record: logging.LogRecord) -> bool:
             if record.module == "kube_config":
-                complaints.append(record.getMessage())
+                errors.append(record.getMessage())
             return record.module != "kube_config"
 
         earlier = getattr(self, "expiry", None)
@@ -69,12 +69,12 @@ class _Loader(kube_config.KubeConfigLoader):
                 return True
         finally:
             logging.root.removeFilter(keep)
-        command, why = self._user["exec"].safe_get("command"), " ".join(mask(" ".join(complaints)).split())[:300]
+        command, why = self._user["exec"].safe_get("command"), " ".join(mask(" ".join(errors)).split())[:300]
         raise ClusterError(f"The credential plugin {command} failed ({why}): install it, or sign in again.")
 
     def _keep_until_expired(self, earlier: datetime | None) -> None:
-        """The library asks again five minutes early. Plugins answer from a cache, so it would ask at every request."""
-        if getattr(self, "expiry", None) is earlier:  # this answer gave none, so the token lasts until it is refused
+        """Cancels the library's five-minute early renewal. A plugin that caches would be run for every request."""
+        if getattr(self, "expiry", None) is earlier:  # no expiry was given, so use the token until it is refused
             vars(self).pop("expiry", None)
         else:
             due = min(max(self.expiry, datetime.now(UTC) + PLUGIN_PAUSE), _FAR_OFF)
@@ -82,7 +82,7 @@ class _Loader(kube_config.KubeConfigLoader):
 
 
 def exist() -> bool:
-    """Whether anything says where a cluster is."""
+    """Whether there is a kubeconfig or an in-cluster service account."""
     return _on_disk(_paths("")) or _in_a_pod()
 
 
@@ -109,7 +109,7 @@ def load(kubeconfig: str, context: str) -> Any:
             load_incluster_config(configuration)
     except ClusterError:
         raise
-    except Exception as error:  # the library lets anything through
+    except Exception as error:  # the library raises many kinds of exception
         if loader:
             raise _unusable(_paths(kubeconfig), error) from None
         raise ClusterError(f"This pod has no usable service account ({error}): mount its token.") from None

@@ -9,18 +9,18 @@ from diagnosis.logs.lines import split_stamp
 from diagnosis.logs.summary import Summary
 from ingest.cluster.tails import first_time
 
-LOGS_OF_A_KIND = 32  # of one job's tails that look alike, in each period
+MOST_SIMILAR_LOGS = 32  # the limit for one job's similar tails, in each period
 PERIOD_SECONDS = 600
 _MOST_VICTIMS = 8
 _START_SECONDS = 2  # status times are cut to the second
-# No program begins by printing a frame of a stack, or one of NCCL's lines other than those that it opens with.
+# Lines that cannot start a log: a stack frame, or an NCCL line other than its opening ones.
 _MID_STREAM = re.compile(
     r'(?:\[\w+\]: ?)*(?:frame #\d| +File ")|.{0,120}NCCL INFO (?!.*(?i:bootstrap|version|set by|set to|plugin|env))'
 )
 
 
-def suspicion(summary: Summary) -> int | None:
-    """None if the text reaches far enough back. The lower the number, the likelier that a cause lies before it.
+def priority(summary: Summary) -> int | None:
+    """The priority of fetching further back, or None if the text reaches far enough. Lower numbers go first.
 
     A tail with no error comes first, and then those in which the fewest ranks are victims.
     """
@@ -36,22 +36,25 @@ def suspicion(summary: Summary) -> int | None:
 
 
 class Budget:
-    """It is kept for each kind of tail, so that the odd one out is read even if 2,000 others came before it."""
+    """Limits deep fetches for each group of similar tails, so an unusual one is read even after 2,000 others."""
 
     def __init__(self) -> None:
         self._spent: Counter[tuple[int, int | None, int]] = Counter()
         self._renewed_at = time.monotonic()
 
-    def spend(self, job_id: int, exit_code: int | None, suspicion: int) -> bool:
+    def spend(self, job_id: int, exit_code: int | None, depth_priority: int) -> bool:
         if time.monotonic() > self._renewed_at + PERIOD_SECONDS:
             self._spent, self._renewed_at = Counter(), time.monotonic()
-        kind = job_id, exit_code, suspicion
+        kind = job_id, exit_code, depth_priority
         self._spent[kind] += 1
-        return self._spent[kind] <= LOGS_OF_A_KIND
+        return self._spent[kind] <= MOST_SIMILAR_LOGS
 
 
 def with_rotation_noted(text: str, started: float | None) -> str:
-    """A kubelet serves only the file that it is writing, and does not say that there were others."""
+    """Adds a note if the log seems to have been rotated.
+
+    A kubelet serves only the current file, and does not say so.
+    """
     is_late = started is not None and (first_time(text) or 0) > started + _START_SECONDS
     if is_late and _MID_STREAM.match(split_stamp(text[:500].partition("\n")[0])[1]):
         return omissions.before(text, omissions.ROTATED) + text

@@ -9,7 +9,7 @@ import msgspec
 from diagnosis.kinds import Resource
 from ingest.cluster.errors import Refused
 
-if TYPE_CHECKING:  # the web server wants the names here, and not the slow import of `kubernetes`
+if TYPE_CHECKING:  # the web server imports this module, and `kubernetes` is slow to import
     from ingest.cluster.client import Client
 
 PODS = Resource("", "Pod", "pods", is_job=False, short_names=("po",))
@@ -74,7 +74,7 @@ def discover(client: "Client", resources: Iterable[Resource]) -> dict[Resource, 
 
 
 def served_as(client: "Client", endpoint: Endpoint) -> Served:
-    """What the cluster says of a custom resource that it serves."""
+    """The kind and scope that the cluster reports for a custom resource."""
     resource, listing = endpoint.resource, _listing(client, f"/apis/{endpoint.api_version}")
     as_expected = Served(resource.plural, resource.kind)
     return next((each for each in listing.resources if each.name == resource.plural), as_expected)

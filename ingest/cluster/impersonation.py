@@ -17,7 +17,7 @@ class _User(msgspec.Struct, rename="kebab"):
 
 
 def headers(entry: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """For the kubeconfig's user. A name comes once for each value: the API server does not split at commas."""
+    """The headers for a kubeconfig's user. Each value gets its own, since the API server does not split at commas."""
     try:
         user = msgspec.convert(entry, _User)
     except msgspec.ValidationError as error:

@@ -1,4 +1,4 @@
-"""What the kubelet serves as a log: lines that each begin with a stamp, or a complaint."""
+"""Parses what the kubelet serves as a log: timestamped lines, or an error message."""
 
 from diagnosis.excerpts.excerpt import TAIL_LINES
 from diagnosis.times import moment, seconds
@@ -6,12 +6,16 @@ from diagnosis.times import moment, seconds
 LINES = TAIL_LINES
 DEEP_LINES = 500_000  # more than fit in the 10 MiB at which a kubelet rotates a log by default
 # The kubelet sends these with status 200, and with no timestamp.
-_COMPLAINTS = (b"unable to retrieve container logs", b"failed to try resolving symlinks", b"failed to open log file")
+_KUBELET_ERRORS = (
+    b"unable to retrieve container logs",
+    b"failed to try resolving symlinks",
+    b"failed to open log file",
+)
 
 
-def complaint(start: bytes) -> str:
-    """What the kubelet said instead of serving the log, if the response begins so."""
-    return start.strip()[:300].decode(errors="replace") if start.startswith(_COMPLAINTS) else ""
+def kubelet_error(start: bytes) -> str:
+    """The kubelet's error message, if the response is one instead of a log."""
+    return start.strip()[:300].decode(errors="replace") if start.startswith(_KUBELET_ERRORS) else ""
 
 
 def since_time(at: float) -> str:

@@ -12,7 +12,7 @@ from diagnosis.objects.merging import differs, merge
 from diagnosis.objects.observing import Observation
 from diagnosis.outbreaks.inputs import attach_shared_errors
 from diagnosis.times import moment
-from history import dirty, evidence, placing, verdicts
+from history import dirty, evidence, ownership, verdicts
 from history.compression import compress
 from history.models import INPUT_TIME, Fact, Gap, Job, Log, Snapshot, encode, storable
 from history.outbreaks import regrouping
@@ -57,7 +57,7 @@ def _store(cluster: str, recording: Recording, job_facts: facts.JobFacts) -> int
         raise Refused(
             f"Cannot import {job_facts.root.name}: its events have ages and no dates. Save them with `-o yaml`."
         )
-    job = placing.create_job(cluster, job_facts.root, imported=True)
+    job = ownership.create_job(cluster, job_facts.root, imported=True)
     rows = {fact.uid: _row(job, fact) for fact in parts}
     known = {row.uid: row for row in Fact.objects.filter(cluster=cluster, uid__in=[r.uid for r in rows.values()])}
     if not job.imported or any(row.job_id != job.id for row in known.values()):

@@ -149,9 +149,9 @@ def _logs(client: Client, job: JobFacts) -> list[LogText]:
 
 
 def _worth_reading_further(logs: list[LogText], runs: list[ContainerRun]) -> list[int]:
-    suspicions = ((depth.suspicion(log.fact.summary), place) for place, log in enumerate(logs))
-    suspects = sorted((each, place) for each, place in suspicions if each is not None and runs[place].exit_code != 0)
-    return [place for _, place in suspects[: depth.LOGS_OF_A_KIND]]
+    priorities = ((depth.priority(log.fact.summary), place) for place, log in enumerate(logs))
+    suspects = sorted((each, place) for each, place in priorities if each is not None and runs[place].exit_code != 0)
+    return [place for _, place in suspects[: depth.MOST_SIMILAR_LOGS]]
 
 
 def _key(pod: PodFact, run: ContainerRun) -> LogFact:

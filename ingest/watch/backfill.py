@@ -1,7 +1,7 @@
-"""Lists a namespace again when a job turns up whose parts we may have passed over.
+"""Lists a namespace again when a job appears whose pods we may have ignored.
 
 That happens when a kind is new to us: after an upgrade, a change to the site file, or a late grant. The other streams
-go on from where they were, and would not tell of a pod again until it changed.
+resume where they were, and would not report a pod again until it changed.
 """
 
 import contextlib
@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterable
 
 from diagnosis import tracking
-from history.placing import PARKING_LASTS
+from history.ownership import ORPHAN_LIFETIME
 from history.recording import Update
 from ingest.cluster.discovery import PODS
 from ingest.cluster.errors import ClusterError
@@ -35,7 +35,7 @@ class Backfill:
         threading.Thread(target=self._run, name="backfill", daemon=True).start()
 
     def notice(self, updates: Iterable[Update]) -> None:
-        kept_since = time.time() - PARKING_LASTS.total_seconds()
+        kept_since = time.time() - ORPHAN_LIFETIME.total_seconds()
         for _, before, fact in updates:
             if before is None and tracking.is_optional(fact) and not (tracking.parent(fact) or fact.gone_seen):
                 listed = max((r.listed_at for r in self._of(fact.namespace) if r.scope.resource == PODS), default=0)
@@ -59,7 +59,7 @@ class Backfill:
         try:
             for reader in readers:
                 if reader.state == Stream.State.WATCHING:
-                    reader.look_again(namespace)
+                    reader.list_again(namespace)
         except ClusterError as error:
             logger.warning("Cannot list %s again, and will keep trying: %s", namespace, error)
             self._namespaces.add(namespace)

@@ -1,4 +1,4 @@
-"""The right to write for a shard. It goes by the database's clock, which all workers share."""
+"""The lease that lets one worker write for a shard. It uses the database's clock, which all workers share."""
 
 import os
 import socket
@@ -24,12 +24,12 @@ class Lease(NamedTuple):
     epoch: int
 
     def renew(self, **fields: Any) -> None:
-        """Inside a transaction this locks the shard's row, so nobody takes over until that has ended."""
+        """Inside a transaction this locks the shard's row, so nobody can take over until the commit."""
         if not self._row().update(expires_at=Now() + LASTS, **fields):
             raise LeaseLost
 
     def is_held(self) -> bool:
-        """Whether nobody has taken the shard since. It locks nothing."""
+        """Whether the lease is still ours. It takes no lock."""
         return self._row().exists()
 
     def release(self) -> None:
@@ -40,7 +40,7 @@ class Lease(NamedTuple):
 
 
 def available(config: ShardConfig) -> bool:
-    Shard.objects.get_or_create(name=config.name, defaults=_described(config))
+    Shard.objects.get_or_create(name=config.name, defaults=_config_fields(config))
     return _takeable(config).exists()
 
 
@@ -48,15 +48,20 @@ def available(config: ShardConfig) -> bool:
 def acquire(config: ShardConfig) -> Lease | None:
     holder = f"{socket.gethostname()}:{os.getpid()}"
     taken = _takeable(config).update(
-        holder=holder, epoch=F("epoch") + 1, expires_at=Now() + LASTS, offered=False, problem="", **_described(config)
+        holder=holder,
+        epoch=F("epoch") + 1,
+        expires_at=Now() + LASTS,
+        offered=False,
+        problem="",
+        **_config_fields(config),
     )
     return Lease(*Shard.objects.values_list("id", "epoch").get(name=config.name)) if taken else None
 
 
 def report(config: ShardConfig, problem: str) -> bool:
-    """Says why nobody watches the shard. Returns whether that is news."""
+    """Records why nobody watches the shard. Returns whether the reason has changed."""
     return bool(
-        _unheld().filter(name=config.name).exclude(problem=problem).update(problem=problem, **_described(config))
+        _unheld().filter(name=config.name).exclude(problem=problem).update(problem=problem, **_config_fields(config))
     )
 
 
@@ -64,7 +69,7 @@ def retire_all_but(names: list[str]) -> None:
     _unheld().filter(retired=False).exclude(name__in=names).update(retired=True, problem="")
 
 
-def _described(config: ShardConfig) -> dict[str, Any]:
+def _config_fields(config: ShardConfig) -> dict[str, Any]:
     return {"cluster": config.cluster.name, "namespaces": config.namespaces, "retired": False}
 
 

@@ -18,12 +18,12 @@ class Scope(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str]:
-        """That of its Stream row."""
+        """The resource and namespace of its Stream row."""
         return full_name(self.resource), self.namespace
 
     @property
     def is_namespaced(self) -> bool:
-        """Whether it reads jobs or their parts, as against nodes."""
+        """False for the streams of nodes, their devices and their events."""
         return self.resource not in (NODES, SLICES) and not self.selector
 
     def __str__(self) -> str:
@@ -41,7 +41,7 @@ def shard_configs() -> list[config.ShardConfig]:
 def scopes(shard: config.ShardConfig) -> list[Scope]:
     resources = (PODS, *kinds.current().resources, EVENTS)
     found = [Scope(resource, namespace) for namespace in shard.namespaces or [""] for resource in resources]
-    if shard.number == 0:  # what belongs to no namespace is the first shard's
+    if shard.number == 0:  # the first shard also watches cluster-scoped resources
         found += [Scope(NODES), Scope(SLICES)]
         if shard.namespaces and "default" not in shard.cluster.namespaces:
             found.append(Scope(EVENTS, "default", "involvedObject.kind=Node"))

@@ -54,7 +54,7 @@ class Reader:
         self._timestamper = Timestamper(stream.reached_at.timestamp() if stream.reached_at else None, pauses)
         self._body: Body | None = None
         self._failures = 0
-        self.listed_at = 0.0  # in this term
+        self.listed_at = 0.0  # in this watch session
         self.state, self._detail = stream.state, stream.detail
 
     def run(self, endpoint: Endpoint) -> None:
@@ -75,7 +75,7 @@ class Reader:
         self.state, self._detail = state, detail
 
     def _attempt(self) -> float | None:
-        """Returns how long to wait before the next."""
+        """Lists if needed, and watches once. Returns the seconds to wait before the next attempt, or None to stop."""
         try:
             if self._version and not self._checked:
                 self._check_version()
@@ -88,7 +88,7 @@ class Reader:
             return self._refused(error)
         except ClusterError as error:
             if isinstance(error, Silent):
-                self._client.close()  # unlike a log, a watch is never silent by right: idle connections may be as dead
+                self._client.close()  # a watch should never be silent, so idle connections may be dead too
             return self._failed(str(error))
         except Exception:
             logger.exception("Cannot read %s", self.scope)
@@ -114,7 +114,7 @@ class Reader:
             raise Stopped
         self._failures += 1
         self._checked = False
-        if self._failures == 1:  # connections break, and one break is no news
+        if self._failures == 1:  # a single broken connection is normal
             self.become(Stream.State.CONNECTING)
         else:
             if self.scope.resource == PODS and self.state != Stream.State.FAILING:
@@ -126,7 +126,7 @@ class Reader:
         return min(FIRST_PAUSE * 2.0 ** min(self._failures - 1, 10), LONGEST_PAUSE) * random.uniform(0.5, 1)
 
     def _check_version(self) -> None:
-        """A cluster that was rebuilt or restored accepts a version from its future, and then says nothing."""
+        """Drops a resourceVersion ahead of the cluster's. A restored cluster would accept it and then send nothing."""
         current = whole(next(self._client.pages(self._path, limit=1)).metadata.resource_version, 18)
         if current is not None and current < (whole(self._version, 18) or 0):
             self._version = ""
@@ -144,24 +144,24 @@ class Reader:
             )
             for raw in page.items or ():
                 present.add(_metadata(raw).uid)
-                self._inbox.put(self._sighting("ADDED", raw, date))
+                self._inbox.put(self._observation_report("ADDED", raw, date))
         if not version:
             raise ClusterError(f"{self._client.server} gives lists no resourceVersion: check any proxy.")
-        # Only `reached` is proven: a connection may have been dead long before it broke, or its holder died.
+        # The gap starts at `reached`, because a connection may have been dead long before we noticed.
         gap = WatchGap(self._timestamper.reached or self._heard, began, lost=True) if self._heard else None
         self._version, self._heard, self._checked = version, time.time(), True
         self._timestamper.reached = self.listed_at = began
-        complete = None if self.scope.resource == EVENTS else frozenset(present)  # events only expire
+        complete = None if self.scope.resource == EVENTS else frozenset(present)  # a missing event has merely expired
         self.become(Stream.State.WATCHING, version=version, reached=began, present=complete, gap=gap)
 
-    def look_again(self, namespace: str) -> None:
-        """Lists a namespace beside the watch, for objects that were of no interest when they were last seen."""
+    def list_again(self, namespace: str) -> None:
+        """Lists one namespace while the watch goes on, to pick up objects that were ignored earlier."""
         for raw in self._client.items(self._endpoint.path(namespace), **self._selector):
-            self._inbox.put(self._sighting("ADDED", raw, None))
+            self._inbox.put(self._observation_report("ADDED", raw, None))
 
     def _watch(self) -> None:
         usual = POD_WATCH_SECONDS if self.scope.resource == PODS else WATCH_SECONDS
-        # An expired version is refused after the status 200, so a resumed watch is soon ended to prove it good.
+        # An expired version is refused only after the status 200, so a short first watch confirms that it is valid.
         length = max(round(usual * random.uniform(0.7, 1)), 1) if self.state == Stream.State.WATCHING else 1
         query: dict[str, Any] = self._selector | {"resourceVersion": self._version, "timeoutSeconds": length}
         opened = time.time()
@@ -175,7 +175,7 @@ class Reader:
                 for line in self._body.lines():
                     self._read(line, opened)
             except Unreachable as error:
-                in_time = time.time() - opened < length + GRACE_SECONDS  # not so if this machine slept
+                in_time = time.time() - opened < length + GRACE_SECONDS  # False if this machine slept
                 if self.state == Stream.State.WATCHING and in_time and not isinstance(error, Silent):
                     self._heard = time.time()
                 raise
@@ -195,7 +195,9 @@ class Reader:
         at = self._hear(opened)
         self._version = _metadata(line.object).resource_version or self._version
         date = self._timestamper.of_replayed if self._timestamper.is_late else None
-        report = Report(self.scope) if line.type == "BOOKMARK" else self._sighting(line.type, line.object, date)
+        report = (
+            Report(self.scope) if line.type == "BOOKMARK" else self._observation_report(line.type, line.object, date)
+        )
         self._inbox.put(report._replace(version=self._version, heard=at, reached=self._timestamper.reached))
         self._timestamper.resume(since=at)  # the inbox may have been full
 
@@ -207,15 +209,15 @@ class Reader:
         self._timestamper.hear()
         return self._heard
 
-    def _sighting(self, type: str, raw: msgspec.Raw, date: Callable[[float], float] | None) -> Report:
-        """`date` makes a time of the object's newest stamp. Without it, the change is taken to be of now."""
+    def _observation_report(self, type: str, raw: msgspec.Raw, date: Callable[[float], float] | None) -> Report:
+        """Decodes one object. `date` maps its newest timestamp to the time of the change, which is otherwise now."""
         names = {"kind": self.scope.resource.kind, "api_version": self._endpoint.api_version}
         try:
             at = time.time()
             if date and (undated := observe(type, raw, None, **names)):
                 at = date(undated.fact.seen)
             return Report(self.scope, observe(type, raw, at, **names))
-        except Exception as error:  # even a bug of ours must not hold the stream at this object for ever
+        except Exception as error:  # even a bug of ours must not block the stream at this object
             expected = isinstance(error, Malformed)
             logger.warning("Skipped %r of %s: %s", _metadata(raw).name, self.scope, error, exc_info=not expected)
             return Report(self.scope, malformed=1)

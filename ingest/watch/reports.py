@@ -1,4 +1,4 @@
-"""What streams tell the shard's one writer, in order."""
+"""The reports that streams send to the shard's single writer, and the queue that keeps them in order."""
 
 import queue
 import threading
@@ -29,7 +29,7 @@ class Report(NamedTuple):
     heard: float | None = None
     reached: float | None = None
     state: str | None = None
-    detail: str = ""  # of the state
+    detail: str = ""  # explains the state
     malformed: int = 0
     present: frozenset[str] | None = None  # the UIDs of a list that is now complete
     gap: WatchGap | None = None

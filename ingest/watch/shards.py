@@ -1,4 +1,4 @@
-"""Watches one shard for one term. The calling thread is its only writer, and never waits on the network."""
+"""Watches one shard for one session. The calling thread is its only writer, and never waits on the network."""
 
 import logging
 import threading
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from django.db import DatabaseError, InterfaceError, connection, transaction
 from django.utils import timezone
 
-from history import placing
+from history import ownership
 from history.models import Job
 from ingest.capture.capturing import Capture
 from ingest.cluster.client import Client, connect
@@ -30,23 +30,24 @@ from ingest.watch.timestamping import PauseDetector
 logger = logging.getLogger(__name__)
 
 BATCH = 500
-RUSH = 100  # a batch this large means that changes come faster than logs can
-BATCH_SECONDS = 0.1  # each commit has a fixed cost, so a steady trickle is left to gather
+BUSY_BATCH = 100  # a batch this large means that the watch is busy, so routine log fetches pause
+BATCH_SECONDS = 0.1  # each commit has a fixed cost, so wait this long to collect more changes
 RENEW_SECONDS = 2
 TURN_SECONDS = 0.5
 SWEEP_SECONDS = 60
 RECONNECT_SECONDS = 60
 _SETTLED = (Stream.State.WATCHING, Stream.State.ABSENT, Stream.State.FORBIDDEN)
 _connecting: dict[str, threading.Lock] = defaultdict(threading.Lock)
-_complained: set[str] = set()  # a problem stored by an earlier process is still news in this one's log
+_logged_problems: set[str] = set()  # shards whose connection problem this process has logged
 
 Result = TypeVar("Result")
 
 
 def watch(config: ShardConfig, stop: threading.Event, session_seconds: float) -> bool:
-    """Returns at once if the shard is held, and True only if it is left unwatched and should be called again.
+    """Runs one watch session. Returns True only if the shard is left unwatched and needs another call.
 
-    After `term` seconds the lease is offered, and the watch goes on until it is taken or as long again has passed.
+    It returns at once if another worker holds the shard. After `session_seconds` the lease is offered to others, and
+    the watch goes on until one takes it or the same time has passed again.
     """
     config = config.named()
     if stop.is_set() or not leases.available(config) or not (client := _connect(config)):
@@ -59,26 +60,26 @@ def watch(config: ShardConfig, stop: threading.Event, session_seconds: float) ->
         except (leases.LeaseLost, Stopped):
             return False
         finally:
-            with suppress(DatabaseError, InterfaceError):  # then it expires
+            with suppress(DatabaseError, InterfaceError):  # an unreleased lease expires by itself
                 lease.release()
     return not stop.is_set()
 
 
 def _connect(config: ShardConfig) -> Client | None:
-    """Before the lease is taken, so that its holder watches on meanwhile."""
-    alone = _connecting[config.name]
-    if not alone.acquire(blocking=False):  # a credential plugin that hangs must not collect workers
+    """Connects before taking the lease, so that the current holder keeps watching meanwhile."""
+    lock = _connecting[config.name]
+    if not lock.acquire(blocking=False):  # a credential plugin that hangs must block only one thread
         return None
     try:
         leases.retire_all_but([each.named().name for each in plan.shard_configs()])
         return connect(config.cluster.kubeconfig, config.cluster.context)
     except ClusterError as error:
-        if leases.report(config, str(error)) or config.name not in _complained:
+        if leases.report(config, str(error)) or config.name not in _logged_problems:
             logger.warning("%s", error)
-        _complained.add(config.name)
+        _logged_problems.add(config.name)
         return None
     finally:
-        alone.release()
+        lock.release()
 
 
 class WatchSession:
@@ -104,7 +105,7 @@ class WatchSession:
         try:
             while not self._stop.is_set() and (age := time.monotonic() - began) < 2 * session_seconds:
                 self._turn(offered=age > session_seconds)
-                if self._cut_off():
+                if self._is_cut_off():
                     break
             self._renew_at = 0
             self._turn(offered=True)
@@ -112,8 +113,8 @@ class WatchSession:
             self._supervisor.stop()
             self._capture.finish()
 
-    def _cut_off(self) -> bool:
-        """Then the term ends, and the next begins by reading the kubeconfig again: it may have been mended."""
+    def _is_cut_off(self) -> bool:
+        """Whether pods have been unreadable for too long. A new session reads the kubeconfig again, which may help."""
         if any(r.state != Stream.State.FAILING for r in self._readers if r.scope.resource == PODS):
             self._reached_at = time.monotonic()
         return time.monotonic() > self._reached_at + RECONNECT_SECONDS
@@ -125,26 +126,26 @@ class WatchSession:
         fields: dict[str, Any] = {"offered": offered}
         if caught_up := len(batch) < BATCH:
             fields["caught_up_at"] = timezone.now()
-        if len(batch) >= RUSH:
-            self._capture.give_way()
+        if len(batch) >= BUSY_BATCH:
+            self._capture.pause_routine_fetches()
         if batch or time.monotonic() >= self._renew_at:
             began = time.monotonic()
-            updates = self._insist(partial(self._writer.write, batch, is_behind=not caught_up, **fields))
+            updates = self._retry_write(partial(self._writer.write, batch, is_behind=not caught_up, **fields))
             self._capture.notice(updates)
             self._backfill.notice(updates)
             self._renew_at = time.monotonic() + RENEW_SECONDS
-            self._give_way(time.monotonic() - began)
+            self._yield_to_other_writers(time.monotonic() - began)
         if any(report.present is not None and report.gap for report in batch):
-            self._capture.review()  # pods that vanished were closed without an update
+            self._capture.request_scan()  # a new list closes vanished pods without giving updates for them
         if not all(reader.state in _SETTLED for reader in self._readers):
-            self._sweep_at = time.monotonic() + SWEEP_SECONDS  # an owner may be in the stream that is not current
+            self._sweep_at = time.monotonic() + SWEEP_SECONDS  # an orphan's owner may be in the stream that is behind
         elif caught_up and time.monotonic() >= self._sweep_at:
             self._sweep_at = time.monotonic() + SWEEP_SECONDS
-            if self._insist(self._sweep):
-                self._capture.review()
+            if self._retry_write(self._sweep):
+                self._capture.request_scan()
 
-    def _give_way(self, written_for: float) -> None:
-        """SQLite has one writer and no queue: the others try every 0.1 s, and would never find the lock free."""
+    def _yield_to_other_writers(self, written_for: float) -> None:
+        """Pauses so that other SQLite writers get the lock. They poll every 0.1 s, and would never find it free."""
         self._written_for = self._written_for + written_for if self._inbox.waiting else 0
         if connection.vendor == "sqlite" and self._written_for > TURN_SECONDS:
             self._written_for = 0
@@ -152,14 +153,14 @@ class WatchSession:
 
     @transaction.atomic
     def _sweep(self) -> bool:
-        """Returns whether it may have made a job of pods that we have had no update for."""
+        """Expires orphans. Returns whether that created a job, whose pods log capture has not seen yet."""
         self._lease.renew()
         began, cluster = timezone.now(), self._config.cluster.name
-        placing.sweep(cluster, self._config.namespaces)
+        ownership.sweep(cluster, self._config.namespaces)
         return Job.objects.filter(cluster=cluster, noticed_at__gte=began).exists()
 
-    def _insist(self, write: Callable[[], Result]) -> Result:
-        """Waits out a database that is down or full."""
+    def _retry_write(self, write: Callable[[], Result]) -> Result:
+        """Retries a write for as long as the database is down or full."""
         failed = False
         while True:
             try:
@@ -174,6 +175,6 @@ class WatchSession:
                 if self._stop.wait(1):
                     raise Stopped from None
             else:
-                if failed:  # a commit may have gone through unacknowledged, and its updates with it
-                    self._capture.review()
+                if failed:  # a commit may have succeeded unacknowledged, so we missed its updates
+                    self._capture.request_scan()
                 return result

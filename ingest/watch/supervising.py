@@ -1,4 +1,4 @@
-"""Keeps a thread on each kind that is served and allowed, and looks again for the others."""
+"""Runs a reader thread for each kind that is served and allowed, and periodically retries the others."""
 
 import contextlib
 import itertools
@@ -41,8 +41,8 @@ class Supervisor:
     def _due(self, reader: Reader, number: int) -> bool:
         if reader in self._threads and self._threads[reader].is_alive():
             return False
-        patient = reader.state == Stream.State.FORBIDDEN and reader.scope.resource != PODS
-        return not patient or number % FORBIDDEN_EVERY == 0
+        is_rarely_retried = reader.state == Stream.State.FORBIDDEN and reader.scope.resource != PODS
+        return not is_rarely_retried or number % FORBIDDEN_EVERY == 0
 
     def _start(self, readers: list[Reader]) -> bool:
         """Returns whether discovery worked. The built-in kinds do not wait for it."""

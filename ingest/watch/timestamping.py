@@ -1,9 +1,13 @@
-"""When a change happened. Its receipt tells only while we keep up: after an outage, streams replay out of step."""
+"""Decides when a change happened.
+
+Normally that is when we receive it. After an outage each stream replays old changes at its own pace, so the objects'
+own timestamps are used instead.
+"""
 
 import threading
 import time
 
-CATCH_UP_SECONDS = 10  # a busy API server may take this long to go on with a replay
+CATCH_UP_SECONDS = 10  # a busy API server may pause this long in the middle of a replay
 STALL_SECONDS = 2
 STEP = 0.0001  # keeps the order of a stream's changes within one second
 
@@ -12,30 +16,30 @@ class PauseDetector:
     """Notices that this process was frozen, or its machine asleep."""
 
     def __init__(self, stop: threading.Event) -> None:
-        self._beat, self._woke = time.time(), 0.0
-        threading.Thread(target=self._run, args=[stop], name="pulse", daemon=True).start()
+        self._last_tick, self._woke = time.time(), 0.0
+        threading.Thread(target=self._run, args=[stop], name="detect pauses", daemon=True).start()
 
     @property
     def woke(self) -> float:
         now = time.time()
-        return now if now - self._beat > STALL_SECONDS else self._woke
+        return now if now - self._last_tick > STALL_SECONDS else self._woke
 
     def _run(self, stop: threading.Event) -> None:
         while not stop.wait(STALL_SECONDS / 4):
-            self._woke, self._beat = self.woke, time.time()
+            self._woke, self._last_tick = self.woke, time.time()
 
 
 class Timestamper:
-    """Of one stream. A change that reaches us late is dated by its own stamp, and no earlier than the one before."""
+    """Dates one stream's changes. A late change gets its own timestamp, but never one before the previous change."""
 
     def __init__(self, reached: float | None, pauses: PauseDetector) -> None:
         self.reached = reached  # every change up to this time has been received
-        self.is_late = False  # whether what was last heard may be old
+        self.is_late = False  # whether the last change received may be a replay
         self._pauses = pauses
         self._resumed = self._late_until = 0.0
 
     def resume(self, since: float | None = None) -> None:
-        """We have not been reading, by default ever since `reached`."""
+        """Notes that nothing was read after `since`, by default `reached`. After a long pause, expect a replay."""
         now = time.time()
         if now - (since or self.reached or now) > STALL_SECONDS:
             self._resumed, self._late_until = now, now + CATCH_UP_SECONDS
@@ -49,12 +53,12 @@ class Timestamper:
             self.reached = now
 
     def of_listed(self, stamp: float) -> float:
-        """A list is in no order of time."""
+        """The time of a listed object. A list is not in order of time, so this does not advance `reached`."""
         return min(max(stamp, self.reached or 0), time.time())
 
     def of_replayed(self, stamp: float) -> float:
         now = time.time()
-        if stamp > (self.reached or 0):  # then it is this change's own, and tells whether we have caught up
+        if stamp > (self.reached or 0):  # the timestamp belongs to this change, so it shows whether we have caught up
             self._late_until = now + CATCH_UP_SECONDS if stamp < now - STALL_SECONDS else now
         self.reached = self.of_listed(stamp) + STEP
         return self.reached

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from diagnosis import kinds
 from diagnosis.times import moment
-from history import dirty, placing, recording
+from history import dirty, ownership, recording
 from history.models import Gap, Job, storable
 from history.recording import Update
 from ingest.cluster.config import ShardConfig
@@ -24,17 +24,17 @@ from ingest.watch.reports import Report, WatchGap
 
 logger = logging.getLogger(__name__)
 
-SHORTEST_GAP = 3  # seconds; a shorter stretch that was replayed in full is not worth showing
+SHORTEST_GAP = 3  # seconds. A shorter gap that was replayed in full is not worth showing
 SLOW_COMMIT = 1
 _UNREAD = (Stream.State.FORBIDDEN, Stream.State.ABSENT)
 
 
 @transaction.atomic
 def open_streams(lease: Lease, config: ShardConfig, scopes: list[Scope], server: str) -> dict[Scope, Stream]:
-    """Takes up the rows where the last holder left them."""
+    """Loads or creates the shard's Stream rows, to resume where the previous holder stopped."""
     lease.renew()
     shard = Shard.objects.get(id=lease.shard_id)
-    if shard.caught_up_at:  # unless history was lost, a quiet stream counts as watched while its holder lived
+    if shard.caught_up_at:  # a quiet stream counts as watched for as long as the previous holder ran
         quiet = shard.streams.filter(state=Stream.State.WATCHING, heard_at__lt=shard.caught_up_at)
         quiet.update(heard_at=shard.caught_up_at)
     shard.streams.filter(state=Stream.State.WATCHING).update(state=Stream.State.CONNECTING)
@@ -60,10 +60,12 @@ def open_streams(lease: Lease, config: ShardConfig, scopes: list[Scope], server:
 
 
 def is_outage(error: Exception) -> bool:
-    """Whether to try the same write again later, as opposed to blaming what was being written."""
+    """Whether the database is at fault, so that the same write may succeed later."""
     past_a_limit = str(getattr(error.__cause__, "sqlstate", "")).startswith("54")
-    blameless = isinstance(error, DatabaseError | InterfaceError) and not isinstance(error, DataError | IntegrityError)
-    return blameless and not past_a_limit
+    is_database_error = isinstance(error, DatabaseError | InterfaceError) and not isinstance(
+        error, DataError | IntegrityError
+    )
+    return is_database_error and not past_a_limit
 
 
 def _kind(scope: Scope) -> tuple[str, str]:
@@ -104,7 +106,7 @@ class Writer:
             if report.present is not None and unwritten:
                 updates += recording.record(self._cluster, unwritten, self._unread, is_behind=is_behind)
                 unwritten = []
-            self._account(report)
+            self._note_missing_and_gaps(report)
             updates += self._note_access(report)
         if unwritten:
             updates += recording.record(self._cluster, unwritten, self._unread, is_behind=is_behind)
@@ -112,7 +114,7 @@ class Writer:
         if self._was_behind and not is_behind:
             dirty.end_waiting()
         self._was_behind = is_behind
-        if time.monotonic() > began + SLOW_COMMIT:  # or a worker that is only busy would lose its shard on committing
+        if time.monotonic() > began + SLOW_COMMIT:  # otherwise the lease could expire during a slow commit
             self._lease.renew()
         return updates
 
@@ -124,10 +126,10 @@ class Writer:
             self._unread.discard(_kind(report.scope))
             return []
         self._unread.add(_kind(report.scope))
-        placed = placing.place_without_owners(self._cluster, *_kind(report.scope))
+        placed = ownership.assign_without_owners(self._cluster, *_kind(report.scope))
         return [Update(row.job_id, None, row.fact) for row in placed if row.job_id]
 
-    def _account(self, report: Report) -> None:
+    def _note_missing_and_gaps(self, report: Report) -> None:
         resource, namespace, _ = report.scope
         closed = 0
         if report.present is not None:
@@ -138,14 +140,15 @@ class Writer:
             return
         if resource == PODS:
             matters = gap.lost or gap.end - gap.start >= SHORTEST_GAP
-        else:  # a kind that nobody uses has lost nothing
-            is_job = resource.is_job and not kinds.current().kind(resource.our_name).needs_pods  # its pods tell all
+        else:  # a gap in a kind with no objects has lost nothing
+            # otherwise the gap in its pods covers it
+            is_job = resource.is_job and not kinds.current().kind(resource.our_name).needs_pods
             matters = is_job and gap.lost and bool(report.present or closed)
         if matters:
             self._note_gap(namespace, gap)
 
     def _note_gap(self, namespace: str, gap: WatchGap) -> None:
-        """Each stream reports an outage, and they are shown as one."""
+        """Stores a gap, merged with those that overlap it: every stream reports the same outage."""
         start, end = moment(min(gap.start, gap.end)), moment(gap.end)
         place = {"cluster": self._cluster, "namespace": namespace, "lost": gap.lost}
         same = Gap.objects.filter(**place, start__lte=end, end__gte=start)

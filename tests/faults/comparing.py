@@ -8,7 +8,7 @@ from datetime import datetime
 from diagnosis.logs import omissions
 from history.compression import decompress
 from ingest.watch.timestamping import STALL_SECONDS
-from tests.faults.stories import NOISE
+from tests.faults.scenarios import NOISE
 
 GAP_MARGIN = 1  # stamps are whole seconds
 
@@ -90,20 +90,22 @@ def lost_gaps(installation):
     return [(start.timestamp(), end.timestamp()) for start, end in gaps]
 
 
-def judge(story, whole, got, gaps):
+def judge(scenario, whole, got, gaps):
     """Returns which promise holds for the job, or raises AssertionError."""
     if got is None:
         # Its pods may outlast the gap, but nothing then tells whose they were.
-        within = story.deleted and any(a - GAP_MARGIN <= story.began and story.deleted <= b for a, b in gaps)
-        assert within, f"it is not stored, though it lived from {story.began} to {story.deleted} and gaps are {gaps}"
+        within = scenario.deleted and any(a - GAP_MARGIN <= scenario.began and scenario.deleted <= b for a, b in gaps)
+        assert within, (
+            f"it is not stored, though it lived from {scenario.began} to {scenario.deleted} and gaps are {gaps}"
+        )
         return "came and went in a lost gap"
-    if any(a - GAP_MARGIN <= story.ended and story.began - GAP_MARGIN <= b for a, b in gaps):
-        _judge_after_a_gap(story, whole, got, gaps)
+    if any(a - GAP_MARGIN <= scenario.ended and scenario.began - GAP_MARGIN <= b for a, b in gaps):
+        _judge_after_a_gap(scenario, whole, got, gaps)
         return "touched by a lost gap"
     _same("state", got.verdict["state"], whole.verdict["state"])
     _same("pods", got.gone, whole.gone)
     _same("exits", got.exits, whole.exits)
-    _same("counts", got.counts, whole.counts | {"exact": _should_be_exact(story, whole, got, gaps)})
+    _same("counts", got.counts, whole.counts | {"exact": _should_be_exact(scenario, whole, got, gaps)})
     lacking = {run for run in whole.exits if run in whole.logs and got.logs.get(run) != whole.logs[run]}
     for run in lacking:
         assert run in got.missing, f"the log of {run} is neither whole nor shown as missing"
@@ -118,9 +120,9 @@ def judge(story, whole, got, gaps):
     return "equal"
 
 
-def _should_be_exact(story, whole, got, gaps):
-    """A job outlives its story: it runs on, or its controller takes a moment to end it."""
-    later = [start for start, _ in gaps if story.ended < start]
+def _should_be_exact(scenario, whole, got, gaps):
+    """A job outlives its scenario: it runs on, or its controller takes a moment to end it."""
+    later = [start for start, _ in gaps if scenario.ended < start]
     if not later or not whole.counts["exact"]:
         return whole.counts["exact"]
     if whole.verdict["ended_at"] is None:
@@ -130,14 +132,14 @@ def _should_be_exact(story, whole, got, gaps):
     return got.counts["exact"] or min(later) > ended + STALL_SECONDS + GAP_MARGIN
 
 
-def _judge_after_a_gap(story, whole, got, gaps):
-    if not (story.deleted and got.verdict["state"] == "deleted"):
+def _judge_after_a_gap(scenario, whole, got, gaps):
+    if not (scenario.deleted and got.verdict["state"] == "deleted"):
         _same("state", got.verdict["state"], whole.verdict["state"])
     assert got.gone.items() <= whole.gone.items(), "a pod that is gone was left open, or the reverse"
     assert got.exits.items() <= whole.exits.items(), "an exit was made up"
     _not_confidently_wrong(whole, got)
     if got.counts["exact"]:
-        assert not any(story.began + 2 < b and a < story.ended - 5 for a, b in gaps), "its count passes for exact"
+        assert not any(scenario.began + 2 < b and a < scenario.ended - 5 for a, b in gaps), "its count passes for exact"
         _same("the count", got.counts["counted"], whole.counts["counted"])
     assert got.counts["counted"] <= whole.counts["counted"], "its count is too high"
 
@@ -151,8 +153,8 @@ def _same(what, got, expected):
 
 
 def untold(installation, jobs):
-    """What Slack lacks: alerts that pass for sent, and those owed for a failure or a running job's incident."""
-    owed = {
+    """What Slack lacks: alerts that pass for sent, and those expected for a failure or a running job's incident."""
+    expected = {
         (job.verdict["name"], "failed" if job.verdict["state"] == "failed" else "incident")
         for job in jobs.values()
         if job.verdict["state"] == "failed" or (job.verdict["state"] == "running" and job.causes)
@@ -170,4 +172,4 @@ def untold(installation, jobs):
             arrived.add((name, kind))
         elif status != "pending":  # a repeat may be held back for many minutes
             lost.add((name, kind))
-    return [f"{name}: no {kind} alert has arrived" for name, kind in sorted((owed - arrived) | lost)]
+    return [f"{name}: no {kind} alert has arrived" for name, kind in sorted((expected - arrived) | lost)]

@@ -1,4 +1,4 @@
-"""Plays stories while faults strike."""
+"""Plays scenarios while faults strike."""
 
 import contextlib
 import itertools
@@ -10,14 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.faults import faults
 from tests.faults.installations import Embedded, SecondApiServer, Stack, kubeconfig_through
 from tests.faults.relay import Relay
-from tests.faults.stories import PLOTS, Story
+from tests.faults.scenarios import SCRIPTS, Scenario
 from tests.support.cluster import Cluster
 from tests.support.kube import Kube
 from tests.support.kubelet import Kubelet
 
 FAULT_EVERY = 2.0  # seconds
-STORY_EVERY = 3.0
-MOST_STORIES = 6  # at once, so that a slow machine is not swamped
+SCENARIO_EVERY = 3.0
+MOST_SCENARIOS = 6  # at once, so that a slow machine is not swamped
 
 
 class World(contextlib.ExitStack):
@@ -41,7 +41,7 @@ class World(contextlib.ExitStack):
             faults.until(each.is_ready, "firstfault to start")
             faults.until(each.is_watching, "firstfault to watch")
             faults.until(lambda each=each: each.rows("SELECT 1 FROM alerts_route"), "alerts to have a route")
-        self.stories, self.struck, self.vanished = [], Counter(), []
+        self.scenarios, self.struck, self.vanished = [], Counter(), []
 
     def keep(self, jobs):
         """Exports them, so that `firstfault explain` can show what a run of many minutes disagreed about."""
@@ -52,18 +52,20 @@ class World(contextlib.ExitStack):
         return kept
 
     def storm(self, count, seed):
-        """The seed fixes the stories, the faults and their order. How they interleave is up to the machine."""
+        """The seed fixes the scenarios, the faults and their order. How they interleave is up to the machine."""
         dice = random.Random(seed)
         waiting = [(fault, random.Random(dice.random())) for fault in faults.plan(count, dice)]
-        plots = itertools.chain.from_iterable(dice.sample(PLOTS, len(PLOTS)) for _ in itertools.count())
+        scripts = itertools.chain.from_iterable(dice.sample(SCRIPTS, len(SCRIPTS)) for _ in itertools.count())
         striking, playing = {}, []
-        next_story, next_fault = time.monotonic(), time.monotonic() + STORY_EVERY
+        next_scenario, next_fault = time.monotonic(), time.monotonic() + SCENARIO_EVERY
         with ThreadPoolExecutor(64) as pool:
             while waiting or striking:
                 now = time.monotonic()
-                if now >= next_story and sum(not story.done() for story in playing) < MOST_STORIES:
-                    playing.append(pool.submit(Story(self.kubelet, self.nodes, next(plots), len(playing), seed).play))
-                    next_story = now + STORY_EVERY
+                if now >= next_scenario and sum(not scenario.done() for scenario in playing) < MOST_SCENARIOS:
+                    playing.append(
+                        pool.submit(Scenario(self.kubelet, self.nodes, next(scripts), len(playing), seed).play)
+                    )
+                    next_scenario = now + SCENARIO_EVERY
                 for future in [future for future in striking if future.done()]:
                     future.result()
                     self.struck[striking.pop(future).strike.__name__] += 1
@@ -76,4 +78,4 @@ class World(contextlib.ExitStack):
                     striking[pool.submit(fault.strike, self, own_dice)] = fault
                     next_fault = now + FAULT_EVERY
                 time.sleep(0.1)
-        self.stories = [future.result() for future in playing]
+        self.scenarios = [future.result() for future in playing]

@@ -27,7 +27,7 @@ def watch():
     celery._stop.wait()
 
 watching = threading.Event()
-celery._chores["watch-0"] = celery._chores["watch-0"]._replace(do=watch)
+celery._tasks["watch-0"] = celery._tasks["watch-0"]._replace(do=watch)
 signals.worker_ready.connect(lambda sender, **_: sender.hub.call_repeatedly(0.1, give_up), weak=False)
 celery.app.worker_main(["worker"])
 """

@@ -16,8 +16,8 @@ def judged(ended, gap_start, exact):
         state, ended_at = ("succeeded", moment(ended).isoformat()) if ended else ("running", None)
         return Stored({"state": state, "ended_at": ended_at, "retries": retries, "incidents": []})
 
-    story = SimpleNamespace(began=90, ended=PLAYED, deleted=None)
-    return judge(story, stored(True), stored(exact), [(gap_start, gap_start + 5)])
+    scenario = SimpleNamespace(began=90, ended=PLAYED, deleted=None)
+    return judge(scenario, stored(True), stored(exact), [(gap_start, gap_start + 5)])
 
 
 @pytest.mark.parametrize("exact", [True, False])

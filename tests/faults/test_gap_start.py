@@ -19,7 +19,7 @@ BOOKMARK = b'{"type": "BOOKMARK", "object": {"metadata": {"resourceVersion": "6"
 
 @pytest.fixture
 def clock(monkeypatch):
-    clock = SimpleNamespace(now=1000.0, woke=0)  # also a Pulse
+    clock = SimpleNamespace(now=1000.0, woke=0)  # also a PauseDetector
     for module in (reading, timestamping):
         monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: clock.now))
     monkeypatch.setattr(reading, "FIRST_PAUSE", 0)
@@ -62,10 +62,10 @@ def test_it_begins_at_the_last_line_and_not_when_the_connection_broke(clock, err
 @pytest.mark.parametrize("namespaces", [(), ("research",)], ids=["the same stream", "other namespaces"])
 def test_it_begins_at_the_last_line_and_not_when_the_holder_died(db, clock, namespaces):
     def take_over(namespaces):
-        share = ShardConfig(Cluster("lab", namespaces=namespaces), 0)
-        assert leases.available(share)
-        lease = leases.acquire(share)
-        streams = writing.open_streams(lease, share, plan.scopes(share), "https://lab")
+        shard = ShardConfig(Cluster("lab", namespaces=namespaces), 0)
+        assert leases.available(shard)
+        lease = leases.acquire(shard)
+        streams = writing.open_streams(lease, shard, plan.scopes(shard), "https://lab")
         lease.release()
         return next(stream for scope, stream in streams.items() if scope.resource == PODS)
 

@@ -13,7 +13,7 @@ from history.models import Job, Log
 from ingest.capture import backfill
 from ingest.capture.runs import Urgency
 from ingest.capture.saving import Saver
-from ingest.capture.storing import Found, store
+from ingest.capture.storing import FetchedLog, store
 from ingest.cluster.config import Cluster, ShardConfig
 from ingest.cluster.tails import LINES
 from ingest.watch import leases
@@ -36,20 +36,20 @@ def failed_run(scene):
 
 
 @pytest.mark.parametrize(
-    ("text", "checked", "hours", "owed"),
+    ("text", "checked", "hours", "expected"),
     [
         (CUT + "closing\n" * LINES, None, 0, [Urgency.DEEPER]),
         (CUT + "step\n" * LINES + traceback(BUG), None, 0, []),
         ("step\n", None, 0, []),
-        ("step\n", 1.0, 2, [Urgency.SUSPECT]),
+        ("step\n", 1.0, 2, [Urgency.FAILED]),
         ("step\n", 1.0, 48, []),
     ],
     ids=["a cut tail with no error", "one that trained until its error", "a whole log", "a sample", "an old sample"],
 )
-def test_the_next_holder_owes(scene, monkeypatch, text, checked, hours, owed):
+def test_which_logs_the_next_holder_fetches(scene, monkeypatch, text, checked, hours, expected):
     evidence.save_logs([evidence.log_of(failed_run(scene), text, checked=checked)])
     monkeypatch.setattr(timezone, "now", lambda: moment(scene.now) + timedelta(hours=hours))
-    assert [request.urgency for _, request in backfill.runs("lab", []) if request] == owed
+    assert [request.urgency for _, request in backfill.runs("lab", []) if request] == expected
 
 
 def test_a_worker_that_wakes_with_an_old_tail_does_not_erase_the_error(scene):
@@ -62,28 +62,28 @@ def test_a_worker_that_wakes_with_an_old_tail_does_not_erase_the_error(scene):
 @pytest.fixture
 def holders(db):
     """The lease of a worker that froze, and that of its successor."""
-    share = ShardConfig(Cluster("lab"), 0)
-    leases.available(share)
-    old = leases.acquire(share)
+    shard = ShardConfig(Cluster("lab"), 0)
+    leases.available(shard)
+    old = leases.acquire(shard)
     old.renew(offered=True)
-    return old, leases.acquire(share)
+    return old, leases.acquire(shard)
 
 
 def test_a_worker_that_lost_its_lease_replaces_no_final_log(scene, holders):
     (old, new), key = holders, failed_run(scene)
-    store([Found(key, "the successor's\n")], new)
-    store([Found(key, "a later run's\n")], old)
+    store([FetchedLog(key, "the successor's\n")], new)
+    store([FetchedLog(key, "a later run's\n")], old)
     assert Log.objects.get().text == "the successor's\n"
-    store([Found(key, "the successor's again\n")], new)
+    store([FetchedLog(key, "the successor's again\n")], new)
     assert Log.objects.get().text == "the successor's again\n"
 
 
 def test_a_worker_that_lost_its_lease_adds_the_log_that_only_it_has_and_calls_none_missing(scene, holders):
     (old, new), key = holders, failed_run(scene)
-    store([Found(key, missing="The node did not answer.")], old)
+    store([FetchedLog(key, missing="The node did not answer.")], old)
     assert not Log.objects.exists()
-    store([Found(key, missing="The pod was deleted.")], new)
-    store([Found(key, traceback(BUG))], old)
+    store([FetchedLog(key, missing="The pod was deleted.")], new)
+    store([FetchedLog(key, traceback(BUG))], old)
     assert BUG in Log.objects.get().text
 
 
@@ -100,9 +100,9 @@ def test_the_saver_outlives_a_batch_that_fails(monkeypatch, error, saved):
     monkeypatch.setattr(Saver, "_save", save)
     saver = Saver(None, print, print)
     saver.start()
-    saver.put(Found(None, "one"))
+    saver.put(FetchedLog(None, "one"))
     eventually(failed.is_set)
-    saver.put(Found(None, "two"))
+    saver.put(FetchedLog(None, "two"))
     eventually(lambda: "two" in texts)
     saver.close(5)
     assert texts == saved

@@ -10,10 +10,10 @@ from tests.support import manifests
 
 def test_a_write_that_outlasts_the_lease_does_not_lose_it(transactional_db, settings, monkeypatch):
     settings.CLUSTER_NAME = "lab"
-    [share] = plan.shard_configs()
-    assert leases.available(share)
-    lease = leases.acquire(share)
-    streams = writing.open_streams(lease, share, plan.scopes(share), "https://lab")
+    [shard] = plan.shard_configs()
+    assert leases.available(shard)
+    lease = leases.acquire(shard)
+    streams = writing.open_streams(lease, shard, plan.scopes(shard), "https://lab")
 
     def outlast(*_, **__):
         Shard.objects.update(expires_at=timezone.now())
@@ -24,4 +24,4 @@ def test_a_write_that_outlasts_the_lease_does_not_lose_it(transactional_db, sett
     report = Report(next(iter(streams)), observe("ADDED", manifests.pod("train"), None))
     writing.Writer(lease, "lab", streams).write([report])
 
-    assert not leases.available(share)
+    assert not leases.available(shard)

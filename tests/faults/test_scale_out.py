@@ -21,7 +21,7 @@ def other_cluster():
         yield cluster
 
 
-def test_a_dead_workers_share_is_taken_over_and_nothing_is_lost(cluster, kube, other_cluster, tmp_path):
+def test_a_dead_workers_shard_is_taken_over_and_nothing_is_lost(cluster, kube, other_cluster, tmp_path):
     with Kube.in_new_namespace(cluster) as neighbour, socket.create_server(("127.0.0.1", 0)) as mute:
         places = [("us", kube), ("us", neighbour), ("eu", Kube(other_cluster, "default"))]
         namespaces = [kube.namespace, neighbour.namespace]

@@ -21,7 +21,7 @@ def world(tmp_path_factory):
         world.open(tmp_path_factory.mktemp("storm"))
         began = time.monotonic()
         world.storm(FAULTS, SEED)
-        print(f"\n{len(world.stories)} jobs in {time.monotonic() - began:.0f} s, with {dict(world.struck)}")
+        print(f"\n{len(world.scenarios)} jobs in {time.monotonic() - began:.0f} s, with {dict(world.struck)}")
         world.settled_by = time.monotonic() + SETTLE_SECONDS
         yield world
 
@@ -40,11 +40,11 @@ def settles(world, complaints):
 def test_the_undisturbed_verdicts_are_the_truth(world):
     def complaints():
         jobs = comparing.read(world.undisturbed)
-        found = {s: (job.verdict["state"], job.causes) for s in world.stories if (job := jobs.get(s.uid))}
+        found = {s: (job.verdict["state"], job.causes) for s in world.scenarios if (job := jobs.get(s.uid))}
         return [
-            f"{story.name}: {found.get(story)}, and not {story.state, story.causes}"
-            for story in world.stories
-            if found.get(story) != (story.state, story.causes)
+            f"{scenario.name}: {found.get(scenario)}, and not {scenario.state, scenario.causes}"
+            for scenario in world.scenarios
+            if found.get(scenario) != (scenario.state, scenario.causes)
         ]
 
     settles(world, complaints)
@@ -58,16 +58,16 @@ def test_it_stores_what_an_undisturbed_installation_does(world, way):
         whole, got, gaps = comparing.read(world.undisturbed), comparing.read(disturbed), comparing.lost_gaps(disturbed)
         found = [f"{got[uid].verdict['name']}: it was made up" for uid in got.keys() - whole.keys()]
         outcomes.clear()
-        for story in world.stories:
+        for scenario in world.scenarios:
             try:
-                outcomes[comparing.judge(story, whole[story.uid], got.get(story.uid), gaps)] += 1
+                outcomes[comparing.judge(scenario, whole[scenario.uid], got.get(scenario.uid), gaps)] += 1
             except AssertionError as error:
-                found.append(f"{story.name}: {error}")
+                found.append(f"{scenario.name}: {error}")
         return found
 
     settles(world, complaints)
     print(f"\n{way}: {dict(outcomes)}")
-    assert outcomes["equal"] > (len(world.stories) / 3 if FAULTS >= 200 else 0), "too many jobs were excused"
+    assert outcomes["equal"] > (len(world.scenarios) / 3 if FAULTS >= 200 else 0), "too many jobs were excused"
 
 
 def test_only_an_expired_version_loses_anything_and_it_is_shown(world):

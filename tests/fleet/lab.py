@@ -31,7 +31,7 @@ class Lab(Scene):
             evidence.save_logs([evidence.log_of(evidence.LogKey(job.id, **dict(key)), text)])
 
     def settle(self, seconds=0, cluster="prod"):
-        """Stores what has happened, does the workers' chores, and then lets time pass while alerts are sent."""
+        """Stores what has happened, runs the periodic tasks, and then lets time pass while alerts are sent."""
         self.store(cluster)
         while verdicts.refresh_due() + nodes.read_changed():
             pass

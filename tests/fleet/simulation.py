@@ -140,8 +140,8 @@ class Fleet:
     def scores(self):
         hours, firsts = Counter(), defaultdict(dict)
         for verdict, timeline in self.jobs:
-            for stay in exposure.node_usage(exposure.lanes_of(timeline, self.ends)):
-                hours[stay.node] += (stay.end - stay.start) / HOUR
+            for usage in exposure.node_usage(exposure.lanes_of(timeline, self.ends)):
+                hours[usage.node] += (usage.end - usage.start) / HOUR
             for strike in strikes.strikes(verdict):
                 firsts[strike.node].setdefault(verdict.uid, strike.at)
         records = {node: suspicion.NodeRecord(strikes.separate(firsts[node].values()), hours[node]) for node in hours}

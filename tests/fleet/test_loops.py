@@ -11,7 +11,7 @@ def lost():
 
 
 @pytest.mark.parametrize("loop", [in_place, by_exit_code, by_new_pods, by_jobset])
-def test_a_folded_loop_keeps_its_lost_time_in_few_rows(scene, monkeypatch, loop):  # noqa: F811
+def test_a_compacted_loop_keeps_its_lost_time_in_few_rows(scene, monkeypatch, loop):  # noqa: F811
     monkeypatch.setattr("diagnosis.compaction.MOST_INCIDENTS", 10)
     turns = loop(scene)
     for total in (20, 40):
@@ -24,5 +24,5 @@ def test_a_folded_loop_keeps_its_lost_time_in_few_rows(scene, monkeypatch, loop)
         compaction.compact_due()
         assert len(scene.saved.incidents) == 10
         assert whole > 0
-        assert lost() == pytest.approx(whole, rel=0.07)  # the one attempt that ran into the fold is dropped
+        assert lost() == pytest.approx(whole, rel=0.07)  # the one attempt that ran into the compacted range is dropped
         assert Loss.objects.count() < 30

@@ -65,7 +65,7 @@ def test_a_job_that_runs_on_without_a_replica_is_not_restarting_for_ever():
     assert lost(*elastic) == {("failed_attempt", "gpu_hardware"): 16 * 100}
 
 
-def test_runs_that_were_folded_away_or_never_seen_are_not_taken_for_back_off():
+def test_runs_that_were_compacted_or_never_seen_are_not_taken_for_back_off():
     lane = [span("running", 0, 10, restart=0), span("backoff", 10, 9000, restart=0)]
     lane += [span("running", 9000, 9020, restart=9999)]
     loop = [incident(10, "host_oom", recovered=9000), incident(9020, "host_oom", number=10_000)]

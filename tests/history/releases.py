@@ -23,18 +23,18 @@ def release(step):
 @contextmanager
 def worse_parser():
     """An older release that finds nothing in any log."""
-    with release(-1), patch("history.evidence.summarize", lambda text: Summary()):
+    with release(-1), patch("history.log_reading.summarize", lambda text: Summary()):
         yield
 
 
 @contextmanager
-def blind_rules():
+def rules_that_miss():
     """An older release that sees no pod fail."""
 
-    def blind(facts, *arguments):
+    def diagnose_badly(facts, *arguments):
         return diagnose(replace(facts, pods=[], logs=[]), *arguments)
 
-    with release(-1), patch("history.verdicts.diagnose", blind):
+    with release(-1), patch("history.verdicts.diagnose", diagnose_badly):
         yield
 
 

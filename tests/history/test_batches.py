@@ -122,10 +122,10 @@ def test_more_changes_do_not_lengthen_a_wait_and_a_failure_shortens_it(scene):
 def test_verdicts_wait_while_the_watch_is_behind_and_no_longer(scene, settings, monkeypatch):
     monkeypatch.setattr(dirty, "ROUTINE_WAIT", timedelta(hours=1))
     settings.CLUSTER_NAME = "lab"
-    [share] = plan.shard_configs()
-    assert leases.available(share)
-    lease = leases.acquire(share)
-    streams = writing.open_streams(lease, share, plan.scopes(share), "https://lab")
+    [shard] = plan.shard_configs()
+    assert leases.available(shard)
+    lease = leases.acquire(shard)
+    streams = writing.open_streams(lease, shard, plan.scopes(shard), "https://lab")
     writer = writing.Writer(lease, "lab", streams)
     scene.job()
 

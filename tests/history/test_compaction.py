@@ -43,7 +43,7 @@ def test_a_long_loop_stays_small_and_keeps_its_ends_and_exact_counts(scene, monk
     assert all(last <= 1.1 * earliest for earliest, last in zip(sizes[0], sizes[-1], strict=True))
 
 
-def test_folded_pods_that_a_relist_brings_back_are_not_counted_twice(scene, monkeypatch):
+def test_compacted_pods_that_a_relist_brings_back_are_not_counted_twice(scene, monkeypatch):
     monkeypatch.setattr("diagnosis.compaction.MOST_INCIDENTS", 10)
     turns = by_new_pods(scene)
     for _ in range(20):
@@ -92,7 +92,7 @@ def test_so_does_a_loop_that_opens_no_new_incidents(scene, loop, causes):
 
 
 @pytest.mark.parametrize("loop", [in_place, by_new_pods, for_want_of_a_peer])
-def test_a_folded_job_is_exported_with_its_verdict(scene, monkeypatch, tmp_path, loop):
+def test_a_compacted_job_is_exported_with_its_verdict(scene, monkeypatch, tmp_path, loop):
     monkeypatch.setattr("diagnosis.compaction.MOST_INCIDENTS", 10)
     for _ in islice(loop(scene), 30):
         scene.wait(30)
@@ -108,7 +108,7 @@ def test_a_folded_job_is_exported_with_its_verdict(scene, monkeypatch, tmp_path,
     assert (again.incident_count, again.retries.by_blame) == (whole.incident_count, whole.retries.by_blame)
 
 
-def test_a_long_incident_keeps_its_cause_after_many_short_ones_and_is_folded_with_them_in_the_end(scene, monkeypatch):
+def test_a_long_incident_keeps_its_cause_after_many_short_ones_and_is_compacted_with_them_later(scene, monkeypatch):
     monkeypatch.setattr("diagnosis.compaction.MOST_INCIDENTS", 10)
     job = scene.kubeflow(2, "OnFailure")
     peer, evicted = job.start()

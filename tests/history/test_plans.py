@@ -5,7 +5,7 @@ import re
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from history import placing, redo, verdicts
+from history import ownership, redo, verdicts
 from history.models import Job
 from tests.history.releases import release
 from tests.history.test_redo import fail
@@ -19,7 +19,7 @@ def test_storing_and_diagnosing_read_no_whole_table(scene):
     with CaptureQueriesContext(connection) as queries:
         scene.store()
         verdicts.refresh_due()
-        placing.sweep("cluster", [])
+        ownership.sweep("cluster", [])
     assert any("history_fact" in query["sql"] for query in queries)
     assert {query: plan for query, plan in plans(queries).items() if any(map(WHOLE_TABLE.search, plan))} == {}
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from history import placing, recording
+from history import ownership, recording
 from history.models import Fact, Job, Snapshot
 from tests.diagnosis.test_other_kinds import child_of, jobset
 
@@ -13,7 +13,7 @@ CPU_ONLY = {"spec": {"containers": [{"name": "main"}], "initContainers": []}}
 
 def sweep_much_later():
     Fact.objects.exclude(parked_at=None).update(parked_at=timezone.now() - timedelta(hours=1))
-    placing.sweep("lab", [])
+    ownership.sweep("lab", [])
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[::3])
@@ -29,7 +29,7 @@ def test_objects_find_their_outermost_owner_in_any_order(scene, order, at_once):
     assert not Fact.objects.exclude(parked_at=None).exists()
 
 
-def test_a_repeated_sighting_stores_nothing_and_marks_nothing(scene):
+def test_a_repeated_observation_stores_nothing_and_marks_nothing(scene):
     scene.job().start()
     facts = scene.facts
     scene.store()
@@ -39,7 +39,7 @@ def test_a_repeated_sighting_stores_nothing_and_marks_nothing(scene):
 
 
 @pytest.mark.parametrize("changes_again", [True, False])
-def test_a_pod_that_failed_while_parked_is_all_news_when_its_job_arrives(scene, changes_again):
+def test_a_pod_that_failed_as_an_orphan_is_reported_as_new_when_its_job_arrives(scene, changes_again):
     pod = scene.job().start()[0].end(1)
     job, *early = scene.facts
     assert scene.store(early) == []

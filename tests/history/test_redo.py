@@ -24,7 +24,7 @@ from tests.access.helpers import recorded
 from tests.diagnosis.log_parts import BUG, traceback
 from tests.diagnosis.scenes import template
 from tests.history.loops import by_new_pods
-from tests.history.releases import blind_rules, first_models, release, worse_parser
+from tests.history.releases import first_models, release, rules_that_miss, worse_parser
 from tests.history.test_retention import trim_after
 
 ECC = "RuntimeError: CUDA error: uncorrectable ECC error encountered"
@@ -77,7 +77,7 @@ def test_the_verdict_its_copies_the_fleet_and_open_pages_follow_a_better_parser(
 
 
 def test_new_rules_alone_read_no_log_again(scene, monkeypatch):
-    with blind_rules():
+    with rules_that_miss():
         monkeypatch.setattr(versions, "LOG_PARSER", versions.LOG_PARSER + 1)
         monkeypatch.setattr(versions, "MASKING", versions.MASKING + 1)
         fail(scene)
@@ -158,7 +158,7 @@ def test_a_verdict_of_old_summaries_does_not_overwrite_the_redone_one(scene, mon
 
 
 def test_a_job_whose_logs_have_expired_keeps_its_verdict_for_good(scene):
-    with blind_rules():
+    with rules_that_miss():
         fail(scene)
         trim_after(31)  # which leaves the job marked
     kept = Job.objects.get().saved.verdict
@@ -170,7 +170,7 @@ def test_a_job_whose_logs_have_expired_keeps_its_verdict_for_good(scene):
 
 
 def test_a_job_that_kept_its_verdict_gets_a_new_one_if_it_runs_again(scene):
-    with blind_rules():
+    with rules_that_miss():
         job = scene.job()
         job.start()[0].end(1, traceback(BUG))
         job.give_up()
@@ -187,7 +187,7 @@ def test_a_job_that_kept_its_verdict_gets_a_new_one_if_it_runs_again(scene):
 
 
 def test_a_job_keeps_its_verdict_if_its_node_has_forgotten_that_time(scene):
-    with blind_rules():
+    with rules_that_miss():
         node = scene.node("node-0")
         fail(scene)
         for number in range(MAX_NODE_HISTORY):
@@ -208,7 +208,7 @@ def test_a_job_that_retention_is_deleting_does_not_come_back(scene):
     assert not Job.objects.diagnosed().exists()
 
 
-def test_a_folded_loop_keeps_its_totals(scene, monkeypatch):
+def test_a_compacted_loop_keeps_its_totals(scene, monkeypatch):
     def totals():
         verdict = Job.objects.get().saved.verdict
         lost = sum(row.gpus * (min(row.end, scene.now) - row.start) for row in Loss.objects.all())

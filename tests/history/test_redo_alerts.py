@@ -13,7 +13,7 @@ from tests.alerts.conftest import clock, route, slack  # noqa: F401
 from tests.alerts.scenes import headlines
 from tests.diagnosis.log_parts import BUG, traceback
 from tests.fleet.scenes import healthy, struck
-from tests.history.releases import blind_rules, release, worse_parser
+from tests.history.releases import release, rules_that_miss, worse_parser
 from tests.history.test_redo import ECC, stale, store
 
 
@@ -58,7 +58,7 @@ def upgrade():
 
 @pytest.mark.parametrize(("ago", "new_fact"), [(10, False), (600, True)], ids=["alone", "with a new fact"])
 def test_an_incident_that_only_new_rules_see_is_not_told(watched, sent, ago, new_fact):
-    with blind_rules():
+    with rules_that_miss():
         watched.start()
         watched.pod.crash(traceback(BUG))
         watched.run(ago)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from diagnosis.facts import Ref
 from diagnosis.objects.observing import Observation
-from history import placing, recording, verdicts
+from history import ownership, recording, verdicts
 from history.fleet.models import TimeUse
 from history.models import Fact, Job, Log
 from tests.diagnosis import test_appwrapper as appwrapper
@@ -80,7 +80,7 @@ def test_a_wrapped_job_does_not_wait_for_a_wrapper_that_may_not_be_read(scene, k
     recording.record("lab", seen, [("AppWrapper", "lab")] if known_first else [])
     if not known_first:
         assert not Job.objects.exists()
-        assert len(placing.place_without_owners("lab", "AppWrapper", "")) == 3
+        assert len(ownership.assign_without_owners("lab", "AppWrapper", "")) == 3
     assert pods_by_job() == [("PyTorchJob", {pod.uid for pod in pods})]
     assert scene.saved.state == "running"
 

@@ -111,7 +111,7 @@ def test_a_sweep_across_namespaces_is_still_one_persons():
     assert (outbreaks(), jobs[0].first.retry) == ({}, "no")
 
 
-def test_the_middle_of_a_folded_loop_still_holds_it_together():
+def test_the_middle_of_a_compacted_loop_still_holds_it_together():
     jobs = fail(HUB_DOWN, *"abc", ago=60 * MINUTE)
     job, verdict = jobs[0].row, jobs[0].row.saved.verdict
     [first], start = verdict.incidents, jobs[0].failed_at

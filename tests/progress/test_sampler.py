@@ -18,8 +18,8 @@ def tails_taken(log, jobs=MANY_JOBS + 1):
     running = {job: {KEY: SimpleNamespace(key=KEY, rank_order=())} for job in range(jobs)}
     sampler = ProgressSampler(15, 1800)
     sampler.due(running)
-    sampler.heard(0, read(log), running[0])
-    return [not sampler.spares_a_tail(0) for _ in range(TAIL_EVERY)]
+    sampler.record(0, read(log), running[0])
+    return [not sampler.can_skip_tail(0) for _ in range(TAIL_EVERY)]
 
 
 def trained(ago=0):

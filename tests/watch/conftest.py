@@ -11,16 +11,16 @@ from tests.watch.helpers import problem
 
 
 class Watch(threading.Thread):
-    """One term of the first configured shard, in this process."""
+    """One watch session of the first configured shard, in this process."""
 
-    def __init__(self, term):
+    def __init__(self, session_seconds):
         super().__init__(daemon=True)
-        self.term, self.stopping, self.result = term, threading.Event(), None
+        self.session_seconds, self.stopping, self.result = session_seconds, threading.Event(), None
         self.start()
 
     def run(self):
         try:
-            self.result = shards.watch(plan.shard_configs()[0], self.stopping, self.term)
+            self.result = shards.watch(plan.shard_configs()[0], self.stopping, self.session_seconds)
         finally:
             connection.close()
 
@@ -34,9 +34,9 @@ class Watch(threading.Thread):
 def start_watch(transactional_db, monkeypatch):
     started = []
 
-    def start(kubeconfig, *, term=math.inf):
+    def start(kubeconfig, *, session_seconds=math.inf):
         monkeypatch.setenv("KUBECONFIG", str(kubeconfig))
-        started.append(Watch(term))
+        started.append(Watch(session_seconds))
         return started[-1]
 
     yield start

@@ -66,22 +66,22 @@ def test_a_failure_brings_its_masked_tail_and_those_of_its_running_peers(unfollo
 
 def test_a_success_and_a_deletion_bring_tails_too(unfollowed, watch, kube, kubelet):
     watch()
-    done, doomed = running_pod(kube, kubelet, "done"), running_pod(kube, kubelet, "doomed")
+    done, deleted = running_pod(kube, kubelet, "done"), running_pod(kube, kubelet, "deleted")
     kubelet.write(done, "finished")
-    kubelet.write(doomed, "still training")
+    kubelet.write(deleted, "still training")
 
     kubelet.exit(done, 0)
-    kube.delete(doomed)
+    kube.delete(deleted)
 
     assert "finished" in eventually(lambda: final_log(done)).text
-    assert "still training" in eventually(lambda: log_of(doomed)).text
+    assert "still training" in eventually(lambda: log_of(deleted)).text
 
 
 @pytest.mark.parametrize("ended", [True, False])
-def test_a_log_that_the_last_holder_owed_is_fetched_though_its_pod_changes_while_we_look_for_such(
+def test_a_log_that_the_last_holder_missed_is_fetched_though_its_pod_changes_during_the_scan(
     unfollowed, watch, kube, kubelet, monkeypatch, ended
 ):
-    first, find_owed, notice, noticed = watch(), backfill.runs, Capture.notice, threading.Event()
+    first, scan, notice, noticed = watch(), backfill.runs, Capture.notice, threading.Event()
     pod = running_pod(kube, kubelet)
     kubelet.write(pod, *TRACEBACK)
     kubelet.exit(pod) if ended else kube.delete(pod)
@@ -92,7 +92,7 @@ def test_a_log_that_the_last_holder_owed_is_fetched_though_its_pod_changes_while
     def find_slowly(*place):
         kube.patch(pod, {"metadata": {"labels": {"owner": "someone"}}})
         assert noticed.wait(60)
-        yield from find_owed(*place)
+        yield from scan(*place)
 
     monkeypatch.setattr(backfill, "runs", find_slowly)
     monkeypatch.setattr(Capture, "notice", lambda self, updates: (notice(self, updates), updates and noticed.set()))
@@ -186,21 +186,21 @@ def test_forbidden_logs_name_the_permission(watch, kube, kubelet):
     assert eventually(lambda: log_of(pod)).missing == fetchers.FORBIDDEN
 
 
-def test_owed_logs_are_found_again_after_a_restart(unfollowed, watch, kube, kubelet):
-    owed, kept = running_pod(kube, kubelet, "owed"), running_pod(kube, kubelet, "kept")
-    for pod in (kept, owed):
+def test_unfetched_logs_are_found_again_after_a_restart(unfollowed, watch, kube, kubelet):
+    unfetched, kept = running_pod(kube, kubelet, "unfetched"), running_pod(kube, kubelet, "kept")
+    for pod in (kept, unfetched):
         kubelet.write(pod, *TRACEBACK)
         kubelet.exit(pod)
     first = watch()
-    eventually(lambda: final_log(owed) and final_log(kept))
+    eventually(lambda: final_log(unfetched) and final_log(kept))
     first.stop()
-    Log.objects.filter(pod="owed").delete()  # as if it had died between the exit and the tail
+    Log.objects.filter(pod="unfetched").delete()  # as if it had died between the exit and the tail
     kubelet.logs.requests.clear()
 
     watch()
 
-    assert has_error(eventually(lambda: final_log(owed)))
-    assert fetched(kubelet) == ["owed"]
+    assert has_error(eventually(lambda: final_log(unfetched)))
+    assert fetched(kubelet) == ["unfetched"]
 
 
 def test_noise_after_the_error_does_not_hide_it(unfollowed, watch, kube, kubelet):
@@ -240,7 +240,7 @@ def test_a_cause_far_above_the_victims_is_found(streams, settings, watch, kube, 
 
 
 def test_of_many_tails_only_a_few_are_read_further_and_the_odd_one_is(unfollowed, watch, kube, kubelet, monkeypatch):
-    monkeypatch.setattr(depth, "LOGS_OF_A_KIND", 2)
+    monkeypatch.setattr(depth, "MOST_SIMILAR_LOGS", 2)
     _, pods = running_job(kube, kubelet, 6, backoffLimit=20)
     for pod in pods:
         kubelet.write(pod, *dying(has_cause=pod is pods[-1], noise=2500))

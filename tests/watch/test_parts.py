@@ -9,7 +9,7 @@ from django.utils import timezone
 from history.evidence import LogKey
 from ingest import health
 from ingest.capture.fetch_queue import FetchQueue, FetchRequest
-from ingest.capture.runs import Risk, Run, Urgency
+from ingest.capture.runs import LossRisk, Run, Urgency
 from ingest.capture.sampling import Sampler
 from ingest.cluster import config, credentials
 from ingest.cluster.client import connect
@@ -23,10 +23,10 @@ DEFAULT = config.Cluster("")
 
 
 def test_shards_divide_the_namespaces_and_only_the_first_has_the_nodes():
-    shares = config.shard_configs("[{name: us, namespaces: [c, a, b], shards: 2}, {name: eu, context: eu}]", DEFAULT)
+    shards = config.shard_configs("[{name: us, namespaces: [c, a, b], shards: 2}, {name: eu, context: eu}]", DEFAULT)
 
-    assert [(share.name, share.namespaces) for share in shares] == [("us", ["a", "c"]), ("us#2", ["b"]), ("eu", [])]
-    assert [("nodes", "") in [scope.key for scope in plan.scopes(share)] for share in shares] == [True, False, True]
+    assert [(shard.name, shard.namespaces) for shard in shards] == [("us", ["a", "c"]), ("us#2", ["b"]), ("eu", [])]
+    assert [("nodes", "") in [scope.key for scope in plan.scopes(shard)] for shard in shards] == [True, False, True]
 
 
 @pytest.mark.parametrize(
@@ -137,14 +137,14 @@ def test_health_with_no_worker_ever_and_in_the_demo(db, settings):
 def run(pod, exit_code=None, job=1):
     ended = None if exit_code is None else 1.0
     key = LogKey(job, pod, pod, "main", 0)
-    return Run(key, "ml", 0, ended, exit_code, ended, False, True, False, Urgency.SUSPECT, Risk.AT_ONCE)
+    return Run(key, "ml", 0, ended, exit_code, ended, False, True, False, Urgency.FAILED, LossRisk.AT_ONCE)
 
 
 def test_the_odd_exit_and_the_small_job_do_not_wait_for_2000_victims():
     queue = FetchQueue()
     queue.add(FetchRequest(run("running"), Urgency.PEER))
     for each in (*(run(f"victim-{n}", 1) for n in range(2000)), run("killed", 137), run("small", 1, job=2)):
-        queue.add(FetchRequest(each, Urgency.SUSPECT))
+        queue.add(FetchRequest(each, Urgency.FAILED))
 
     order = [queue.take().run.key.pod for _ in range(2003)]
 

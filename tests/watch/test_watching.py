@@ -8,7 +8,7 @@ import pytest
 from django.db import OperationalError
 from django.db.models import F
 
-from history import placing, recording
+from history import ownership, recording
 from history.models import Fact, Gap, Job
 from ingest import health
 from ingest.cluster import client
@@ -104,7 +104,7 @@ def test_a_version_of_an_earlier_cluster_is_a_lost_gap_that_closes_vanished_pods
 
 
 def test_a_successor_takes_an_offered_lease_and_leaves_no_gap(watch, start_watch, cluster, kube, kubelet):
-    first = watch(term=1.5)
+    first = watch(session_seconds=1.5)
     eventually(lambda: Shard.objects.get().offered)
 
     second = start_watch(cluster.kubeconfig)
@@ -157,7 +157,7 @@ def test_pods_of_untracked_jobs_are_swept_away(watch, kube, monkeypatch):
     watch()
     assert Fact.objects.filter(uid=uid(pod)).exists()
 
-    monkeypatch.setattr(placing, "PARKING_LASTS", timedelta(0))
+    monkeypatch.setattr(ownership, "ORPHAN_LIFETIME", timedelta(0))
 
     eventually(lambda: not Fact.objects.filter(uid=uid(pod)).exists())
 

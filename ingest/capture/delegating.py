@@ -16,7 +16,7 @@ import msgspec
 from ingest.capture import storing
 from ingest.capture.fetching import Gone, fetch
 from ingest.capture.runs import Run
-from ingest.capture.storing import Found
+from ingest.capture.storing import FetchedLog
 from ingest.cluster import depth
 from ingest.cluster.client import Client
 from ingest.cluster.config import ShardConfig
@@ -27,13 +27,13 @@ from ingest.watch.leases import Lease
 
 logger = logging.getLogger(__name__)
 
-FETCHING_SECONDS = 2  # then the rest of a batch is handed back, so that a slow node holds up few others
-CLOSED_SECONDS = 30  # after a message that got no answer
-CLIENT_SECONDS = 600  # then the kubeconfig is read again
+FETCHING_SECONDS = 2  # after this, the rest of a batch is handed back, so that a slow node delays few others
+CLOSED_SECONDS = 30  # how long delegation stays off after a message got no answer
+CLIENT_SECONDS = 600  # how long a client is reused before the kubeconfig is read again
 
-# Takes a request to a worker that calls `answer`, and returns what that did. firstfault.celery sets it.
+# Sends a request to a worker that calls `answer`, and returns the result. firstfault.celery sets it.
 send: Callable[[str], bytes] | None = None
-_reading = threading.Lock()  # threads that take turns at the GIL need far more CPU than one after another
+_reading = threading.Lock()  # threads competing for the GIL use far more CPU than threads that run in turn
 
 
 class _Request(msgspec.Struct):
@@ -44,10 +44,10 @@ class _Request(msgspec.Struct):
 
 class Outcome(msgspec.Struct):
     state: Literal["stored", "failed", "untried"]
-    suspicion: int | None = None  # as depth.suspicion gives it
+    depth_priority: int | None = None  # see depth.priority
 
 
-class Sharing:
+class Delegator:
     def __init__(self, shard: ShardConfig, lease: Lease) -> None:
         self._shard, self._lease = shard.name, lease
         self._closed_until = 0.0
@@ -76,10 +76,10 @@ def answer(message: str) -> bytes:
     for place, run in enumerate(request.runs):
         outcomes[place] = Outcome("failed")  # the watching worker tries again, and records the reason
         try:
-            batch.append(Found(run.key, fetch(client, run, LINES), started=run.started))
+            batch.append(FetchedLog(run.key, fetch(client, run, LINES), started=run.started))
         except Gone:
             pass
-        except ClusterError:  # it may be a request to slow down
+        except ClusterError:  # the API server may be asking us to slow down
             break
         if time.monotonic() > deadline:
             break
@@ -87,7 +87,7 @@ def answer(message: str) -> bytes:
         summaries = storing.store(batch, request.lease).summaries
     for place, run in enumerate(request.runs):
         if run.key in summaries:
-            outcomes[place] = Outcome("stored", depth.suspicion(summaries[run.key]))
+            outcomes[place] = Outcome("stored", depth.priority(summaries[run.key]))
     return msgspec.json.encode(outcomes)
 
 

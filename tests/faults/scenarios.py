@@ -1,4 +1,4 @@
-"""What happens to the jobs. The real Job controller counts, replaces and tears down; a story plays the kubelet."""
+"""What happens to the jobs. The real Job controller counts, replaces and tears down; a scenario plays the kubelet."""
 
 import random
 import time
@@ -17,18 +17,18 @@ PEER_LOST = (
 )
 
 
-class Story:
+class Scenario:
     """`state` and `causes` are the truth: how the job ends up, and each incident's pod and category."""
 
-    def __init__(self, kubelet, nodes, plot, number, seed):
-        self.kube, self.kubelet, self.nodes, self.plot = kubelet.kube, kubelet, nodes, plot
-        self.name = f"{plot.__name__.replace('_', '-')}-{number:03}"
+    def __init__(self, kubelet, nodes, script, number, seed):
+        self.kube, self.kubelet, self.nodes, self.script = kubelet.kube, kubelet, nodes, script
+        self.name = f"{script.__name__.replace('_', '-')}-{number:03}"
         self.dice = random.Random(f"{seed} {number}")
         self.causes, self.deleted = [], None
 
     def play(self):
         self.began = time.time()
-        self.state = self.plot(self)
+        self.state = self.script(self)
         self.ended = time.time()
         return self
 
@@ -90,99 +90,99 @@ class Story:
         return "succeeded"
 
 
-def succeeds(story):
-    return story.finish(story.start(2))
+def succeeds(scenario):
+    return scenario.finish(scenario.start(2))
 
 
-def crashes(story):
-    culprit, victim, _ = story.start(backoffLimit=1)
-    story.crash(culprit, victim)
-    story.clear_away()
+def crashes(scenario):
+    culprit, victim, _ = scenario.start(backoffLimit=1)
+    scenario.crash(culprit, victim)
+    scenario.clear_away()
     return "failed"
 
 
-def crashes_under_noise(story):
+def crashes_under_noise(scenario):
     """Each tail shows a victim, and so many logs are due at once that other workers read some."""
-    pods = story.start(8, backoffLimit=0)
-    story.cause(pods[0], "user_error")
-    story.kubelet.write(pods[0], *(f"step {n} loss {9 / n:.3f}" for n in range(2, 50)), *TRACEBACK)
+    pods = scenario.start(8, backoffLimit=0)
+    scenario.cause(pods[0], "user_error")
+    scenario.kubelet.write(pods[0], *(f"step {n} loss {9 / n:.3f}" for n in range(2, 50)), *TRACEBACK)
     for pod in pods:
-        story.kubelet.write(pod, *[NOISE] * (LINES + 500), *PEER_LOST)
+        scenario.kubelet.write(pod, *[NOISE] * (LINES + 500), *PEER_LOST)
     for pod in reversed(pods):
-        story.kubelet.exit(pod)
-    story.clear_away()
+        scenario.kubelet.exit(pod)
+    scenario.clear_away()
     return "failed"
 
 
-def crashes_and_is_deleted(story):
-    crashes(story)
-    until(lambda: story.kube.get(story.job)["status"]["conditions"][-1]["type"] == "Failed", "the job to fail")
-    story.pause()
-    story.delete()
+def crashes_and_is_deleted(scenario):
+    crashes(scenario)
+    until(lambda: scenario.kube.get(scenario.job)["status"]["conditions"][-1]["type"] == "Failed", "the job to fail")
+    scenario.pause()
+    scenario.delete()
     return "failed"
 
 
-def crashes_twice_in_place(story):
-    pods = story.start(2, restart_policy="OnFailure", backoffLimit=4)
+def crashes_twice_in_place(scenario):
+    pods = scenario.start(2, restart_policy="OnFailure", backoffLimit=4)
     for _ in range(2):
-        story.crash(*story.dice.sample(pods, 2))
-        story.pause()
+        scenario.crash(*scenario.dice.sample(pods, 2))
+        scenario.pause()
         for pod in pods:
-            story.kubelet.write(story.kubelet.restart(pod), "step 1")
-        story.pause()
-    story.clear_away()
+            scenario.kubelet.write(scenario.kubelet.restart(pod), "step 1")
+        scenario.pause()
+    scenario.clear_away()
     return "failed"
 
 
-def runs_out_of_memory_and_goes_on(story):
-    culprit, _ = story.start(2)
-    story.cause(story.kubelet.oom(culprit), "host_oom")
-    story.run(2)
+def runs_out_of_memory_and_goes_on(scenario):
+    culprit, _ = scenario.start(2)
+    scenario.cause(scenario.kubelet.oom(culprit), "host_oom")
+    scenario.run(2)
     return "running"
 
 
-def is_evicted_and_recovers(story):
-    evicted, _ = story.start(2)
-    story.cause(story.kubelet.evict_under_pressure(evicted), "node_pressure")
-    return story.finish(story.run(2))
+def is_evicted_and_recovers(scenario):
+    evicted, _ = scenario.start(2)
+    scenario.cause(scenario.kubelet.evict_under_pressure(evicted), "node_pressure")
+    return scenario.finish(scenario.run(2))
 
 
-def is_drained(story):
-    evicted, *_ = story.start(backoffLimit=0)
-    story.cause(evicted, "drain")
-    story.kube.evict(evicted)
-    story.clear_away()
+def is_drained(scenario):
+    evicted, *_ = scenario.start(backoffLimit=0)
+    scenario.cause(evicted, "drain")
+    scenario.kube.evict(evicted)
+    scenario.clear_away()
     return "failed"
 
 
-def loses_a_pod(story):
-    deleted, *_ = story.start(backoffLimit=0)
-    story.cause(deleted, "terminated")
-    story.kube.delete(deleted)
-    story.clear_away()
+def loses_a_pod(scenario):
+    deleted, *_ = scenario.start(backoffLimit=0)
+    scenario.cause(deleted, "terminated")
+    scenario.kube.delete(deleted)
+    scenario.clear_away()
     return "failed"
 
 
-def is_cancelled(story):
-    story.start(2)
-    story.delete()
-    story.clear_away()
+def is_cancelled(scenario):
+    scenario.start(2)
+    scenario.delete()
+    scenario.clear_away()
     return "deleted"
 
 
-def is_cancelled_after_a_crash(story):
-    pods = story.start(2, restart_policy="OnFailure")
-    story.crash(*pods)
-    story.pause()
+def is_cancelled_after_a_crash(scenario):
+    pods = scenario.start(2, restart_policy="OnFailure")
+    scenario.crash(*pods)
+    scenario.pause()
     for pod in pods:
-        story.kubelet.restart(pod)
-    story.pause()
-    story.delete()
-    story.clear_away()
+        scenario.kubelet.restart(pod)
+    scenario.pause()
+    scenario.delete()
+    scenario.clear_away()
     return "deleted"
 
 
-PLOTS = [
+SCRIPTS = [
     succeeds,
     crashes,
     crashes_under_noise,
