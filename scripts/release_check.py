@@ -82,7 +82,7 @@ def _installation(programs: Path, folder: Path) -> Iterator[Product]:
     with closing(Product(folder, programs=programs)) as app:
         try:
             yield app
-            assert app.server.stop() == 0, "The server did not stop cleanly"
+            assert app.stop() == 0, "The server did not stop cleanly"
             assert not re.search(r"Traceback|\wWarning: | ERROR ", app.output), "The server logged a problem"
         except BaseException:
             print(app.output, file=sys.stderr)
@@ -118,7 +118,7 @@ def check_watch(app: Product) -> str:
                 return failure.get("pod") == pod and ERROR in failure["message"]
 
             eventually(is_explained)
-            app.server.stop()  # before the API server goes, which it would log as an error
+            app.stop()  # before the API server goes, which it would log as an error
     return f"it watches an API server, and names {pod} and the error in its log"
 
 

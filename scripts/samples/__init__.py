@@ -70,7 +70,7 @@ def _write_answers(app: Product, file: Path) -> dict[str, Any]:
                 ask(f"nodes/{failure['node']}/?{period}")
     ask("outbreaks/")
     ask("alerts/routes/")
-    app.server.stop()
+    app.stop()
     file.write_bytes(gzip.compress(json.dumps(answers).encode(), mtime=0))
     return answers
 

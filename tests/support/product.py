@@ -59,6 +59,10 @@ class Product:
         except urllib3.exceptions.HTTPError:
             return None
 
+    def stop(self):
+        """Stops the server, and returns its exit code."""
+        return self.server.stop()
+
     def restart(self):
         """Stops the server if it runs, and starts it as before."""
         self.server.stop()
