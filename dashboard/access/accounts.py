@@ -10,8 +10,7 @@ from django.core.exceptions import ValidationError
 from django.db.models import F
 from django.utils import timezone
 
-from dashboard.access import tokens
-from dashboard.models import Account, Token
+from dashboard.models import Account
 
 
 def check_name(name: str, user: User) -> None:
@@ -33,22 +32,11 @@ def free_name(wanted: str, *, reserved: str = "") -> str:
     return next(name for name in names if name.casefold() not in taken)
 
 
-def end_old_credentials(user: User) -> list[Token]:
-    """Call this after disabling or enabling a person. Returns the tokens that it revoked.
+def sign_out_everywhere(user: User) -> None:
+    """Ends their sessions and their sign-in links for good.
 
-    Disabling ends their sessions, sign-in links and API tokens for good. Release 0.1 only suspended them, so for a
-    person whom it disabled they are ended on enabling instead.
+    Call it when a person is disabled, and also when they are enabled: release 0.1 left the sessions in place.
     """
-    were_ended_on_disabling = user.is_active and Account.objects.filter(user=user, sign_outs__gt=0).exists()
-    # A token that was made for them while they were disabled is meant to work afterwards.
-    revoked = [] if were_ended_on_disabling else [token for token in user.tokens.all() if token.status == "active"]
-    for token in revoked:
-        tokens.revoke(token)
-    _sign_out_everywhere(user)
-    return revoked
-
-
-def _sign_out_everywhere(user: User) -> None:
     Account.objects.get_or_create(user=user)
     Account.objects.filter(user=user).update(sign_outs=F("sign_outs") + 1)
     current = Session.objects.filter(expire_date__gt=timezone.now()).iterator()

@@ -69,7 +69,7 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
             "username": "“My jobs” are those whose owner label has this name.",
             "groups": "",
             "is_superuser": "Sees every job, and manages people, tokens and alerts.",
-            "is_active": "Turning this off ends their sessions and revokes their API tokens.",
+            "is_active": "Turning this off ends their sessions. Their tokens stop until it is turned on again.",
         }
         widgets = {"groups": forms.CheckboxSelectMultiple}
 
@@ -114,7 +114,7 @@ class PersonForm(forms.ModelForm):  # type: ignore[type-arg]
             accounts.end_lockout(self.instance)
         person: User = super().save()
         if "is_active" in self.changed_data and not is_new:
-            accounts.end_old_credentials(person)
+            accounts.sign_out_everywhere(person)
         grants.replace(person, self.cleaned_data["places"])
         return person
 

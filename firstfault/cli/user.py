@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "password": (_password, "set a password, which is asked for or read from standard input"),
         "grant": (_grant, "let a person see namespaces"),
         "withdraw": (_withdraw, "remove grants from a person; those of their groups stay"),
-        "disable": (_disable, "stop a person from signing in, end their sessions and revoke their tokens"),
-        "enable": (_enable, "let a disabled person sign in again; their old tokens stay revoked"),
+        "disable": (_disable, "end a person's sessions, and stop their tokens and sign-ins"),
+        "enable": (_enable, "let a disabled person sign in again, and their tokens work"),
         "link": (_link, "print a link that signs in without a password, for 15 minutes"),
         "list": (_list, "list the accounts"),
     }
@@ -107,6 +107,8 @@ def _disable(arguments: argparse.Namespace) -> None:
 def _enable(arguments: argparse.Namespace) -> None:
     user = _set_active(arguments.name, active=True)
     print(f"Enabled {user.username}, who sees {_visible_places(user)}.")
+    if working := [token.hint for token in user.tokens.all() if token.status == "active"]:
+        print(f"These tokens of theirs work: {', '.join(working)}. `firstfault token revoke` stops one for good.")
 
 
 def _set_active(name: str, *, active: bool) -> "User":
@@ -119,9 +121,7 @@ def _set_active(name: str, *, active: bool) -> "User":
         user.is_active = active
         with transaction.atomic():
             user.save(update_fields=["is_active"])
-            revoked = accounts.end_old_credentials(user)
-        if revoked:
-            print(f"Revoked their tokens: {', '.join(token.hint for token in revoked)}.", file=sys.stderr)
+            accounts.sign_out_everywhere(user)
     return user
 
 

@@ -4,11 +4,11 @@ import pytest
 from django.contrib.auth.models import Group, User
 from django.test import Client
 
-from dashboard.access import grants, links, scope, tokens
+from dashboard.access import grants, links, scope
 from firstfault.cli import user as user_command
 from firstfault.serving import _welcome
 from tests.access.forms import inputs
-from tests.access.helpers import PASSWORD, bearer, person, signed_in
+from tests.access.helpers import PASSWORD, person, signed_in
 
 pytestmark = pytest.mark.django_db
 
@@ -22,10 +22,6 @@ def edit(admin, user, **changes):
 
 def is_in(client):
     return client.get("/tokens/").status_code == 200
-
-
-def works(secret):
-    return bearer(secret).get("/api/v1/jobs/").status_code == 200
 
 
 def sign_in(name, password):
@@ -54,33 +50,10 @@ def test_nor_do_the_sessions_of_someone_whom_an_earlier_release_disabled(firstfa
     assert not is_in(before)
 
 
-@pytest.mark.parametrize("by", ["page", "command"])
-def test_disabling_revokes_a_persons_tokens_for_good(admin, firstfault, by):
-    user = person()
-    old, colleagues, shared = (tokens.create("ci", owner=owner) for owner in (user, person("colleague"), None))
-    edit(admin, user, is_active=[]) if by == "page" else firstfault("user", "disable", "reader")
-    assert user.tokens.get().status == "revoked"
-    made_meanwhile = firstfault("token", "create", "next", "--user", "reader").strip()
-    assert not works(made_meanwhile)
-
-    edit(admin, user, is_active="on") if by == "page" else firstfault("user", "enable", "reader")
-
-    assert not works(old)
-    assert all(map(works, (made_meanwhile, colleagues, shared)))
-
-
-def test_the_tokens_of_someone_whom_an_earlier_release_disabled_do_not_come_back(firstfault):
-    old = tokens.create("ci", owner=person())
-    User.objects.update(is_active=False)
-    firstfault("user", "enable", "reader")
-    assert not works(old)
-
-
 def test_enabling_someone_who_is_enabled_ends_nothing(firstfault):
-    before, token = signed_in(user := person()), tokens.create("ci", owner=user)
+    before = signed_in(person())
     firstfault("user", "enable", "reader")
     assert is_in(before)
-    assert works(token)
 
 
 def test_a_new_password_ends_the_links_made_before_it(admin, client):
