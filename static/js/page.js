@@ -35,7 +35,7 @@ export async function refresh() {
   while (userRedraws) await pause(50);
   const began = performance.now();
   await draw();
-  await pause(Math.max(LEAST_PAUSE, 2 * (performance.now() - began)));
+  await pause(Math.max(LEAST_PAUSE, performance.now() - began));
 }
 
 async function redrawForUser() {
