@@ -18,7 +18,8 @@ from alerts.notification import Notification
 from diagnosis.categories import BLAMES, CATEGORIES, Category
 from diagnosis.goodput.figures import PARTS
 from diagnosis.words import count
-from history.fleet.models import Fault, Loss, NodeUsage, Strike, Suspect, TimeUse
+from history.fleet.models import Fault, Loss, NodeUsage, Suspect, TimeUse
+from history.fleet.ranking import own_strikes
 from history.fleet.window import Window
 
 WEEK = timedelta(days=7)
@@ -107,7 +108,7 @@ def _nodes(route: Route, window: Window) -> list[BadNode]:
         node(fault.cluster, fault.node).fault = fault.fault.summary
     for cluster, name in Suspect.objects.values_list("cluster", "node"):
         node(cluster, name).suspect = True
-    for cluster, name, strikes in window.moments(Strike).values_list("job__cluster", "node").annotate(Count("id")):
+    for cluster, name, strikes in own_strikes(window).values_list("job__cluster", "node").annotate(Count("id")):
         node(cluster, name).incidents = strikes
     bad = {key: each for key, each in found.items() if each.fault or each.suspect or each.incidents > 1}
     if route.has_job_filter:

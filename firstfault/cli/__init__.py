@@ -8,7 +8,7 @@ from importlib import import_module
 
 COMMANDS = {
     "serve": "watch a cluster and serve the dashboard",
-    "demo": "replay recorded failures in the dashboard, with no cluster",
+    "demo": "show recorded and made-up jobs in the dashboard, with no cluster",
     "explain": "say which pod failed first and why, from files, a live job or a server",
     "wait": "wait for a job to end; the exit code says whether to retry it",
     "jobs": "list the jobs on a server",

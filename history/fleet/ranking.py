@@ -13,7 +13,8 @@ from diagnosis.fleet import recency, strikes, suspicion
 from diagnosis.times import moment
 from history.fleet import rollups
 from history.fleet.models import Fault, NodeUsage, Repair, Strike, Suspect
-from history.fleet.window import Window
+from history.fleet.window import Window, id_list
+from history.outbreaks.models import Failure
 
 Key = tuple[str, str]  # a cluster and a node's name
 
@@ -123,7 +124,19 @@ def _faults(window: Window) -> dict[Key, list[recency.Span]]:
 def standing_strikes(window: Window) -> QuerySet[Strike]:
     """The period's strikes, except those from before the node was marked repaired or replaced."""
     renewed = _renewals(window).filter(cluster=OuterRef("job__cluster"), node=OuterRef("node"), end__gte=OuterRef("at"))
-    strikes: QuerySet[Strike] = window.moments(Strike).filter(~Exists(renewed))
+    return own_strikes(window).filter(~Exists(renewed))
+
+
+def own_strikes(window: Window) -> QuerySet[Strike]:
+    """The period's strikes, except those of a storage outage. A volume that fails on several nodes is none's fault."""
+    failure = Failure.objects.filter(job=OuterRef("job"), incident_id=OuterRef("incident_id"))
+    period = window.since.timestamp(), window.until.timestamp()
+    of_volumes = Strike.objects.filter(category="volume", at__range=period)
+    outbreaks: dict[str | None, dict[int, str]] = defaultdict(dict)
+    for outbreak, id, node in of_volumes.annotate(of=failure.values("outbreak")).values_list("of", "id", "node"):
+        outbreaks[outbreak][id] = node
+    excused = [id for key, nodes in outbreaks.items() if key and len(set(nodes.values())) > 1 for id in nodes]
+    strikes: QuerySet[Strike] = window.moments(Strike).exclude(id__in=id_list(excused))
     return strikes
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from diagnosis.times import moment
 from history import verdicts
 from history.fleet import nodes
-from history.fleet.models import Loss, Node, NodeUsage, RunInterval
+from history.fleet.models import Loss, Node, NodeUsage, RunInterval, Strike
 from history.models import Job, Log
 from history.outbreaks import regrouping
 from ingest.demo import show
@@ -120,6 +120,10 @@ def test_the_history_gives_every_fleet_page_something_to_show():
     assert (Job.objects.count(), len(rows("nodes")), len(rows("fleet/goodput"))) == (146, 60, 5)
     assert [each["name"] for each in rows("nodes") if each["standing"] == "suspect"] == ["h100-21"]
     assert [(each["cause"], each["job_count"]) for each in rows("outbreaks")] == [("service", 5), ("volume", 6)]
+    assert Strike.objects.filter(category="volume").count() == 6
+    assert not any("volume" in each["causes"] for each in rows("nodes"))  # the storage failed, and not those nodes
+    Strike.objects.filter(category="volume").update(node="h100-01")
+    assert [each["name"] for each in rows("nodes") if "volume" in each["causes"]] == ["h100-01"]
     assert {each["category"] for each in rows("fleet/evictions")} == {
         "spot_reclaim",
         "autoscaler",
