@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.browser import checks
 from tests.browser.helpers import tab
 from tests.pages import scenes
 from tests.support import manifests
@@ -49,6 +50,12 @@ def test_a_pod_that_runs_out_of_memory_lights_up_in_place(cluster, kube, kubelet
     assert page.evaluate("scrollY") > 0
     expect(page.get_by_label("Search the log")).to_be_in_viewport()
     assert page.evaluate("window.sameVisit")
+
+    # Only here does the status page have a cluster to show.
+    page.set_viewport_size(checks.PHONE)
+    page.get_by_role("link", name="Status", exact=True).click()
+    expect(page.locator("tbody tr").first).to_be_visible()
+    checks.assert_usable(page)
 
 
 def test_a_lost_connection_is_shown_and_what_was_missed_arrives(product, page, console, tmp_path):
