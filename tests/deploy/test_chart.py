@@ -48,7 +48,8 @@ def test_it_passes_helm_lint(values, tmp_path):
 
 
 def test_its_image_is_this_version():
-    assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == __version__
+    chart = yaml.safe_load((CHART / "Chart.yaml").read_text())
+    assert chart["version"] == chart["appVersion"] == __version__
 
 
 @pytest.mark.parametrize(
