@@ -21,8 +21,9 @@ def fill(app: Product) -> None:
     incident = app.api(f"jobs/{job['uid']}/incidents/")["results"][0]
     failure = incident["first_failure"]
     correction = {"incident": incident["id"], "pod": failure["pod"], "category": "gpu_oom", "note": "A sample."}
+    gpu_error = app.api("jobs/?name=base-70b")["results"][0]["first_failure"]["fingerprint"]
     for path, body in {
-        f"errors/{failure['fingerprint']}/notes/": {"text": "Check the image size."},
+        f"errors/{gpu_error}/notes/": {"text": "Drain the node."},
         f"jobs/{job['uid']}/corrections/": correction,
         "nodes/h100-07/repairs/?note=A+sample.": None,
     }.items():
