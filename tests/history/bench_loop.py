@@ -15,7 +15,7 @@ TURNS, A_BATCH = 10_000, 50
 
 
 def kilobytes():
-    columns = ((Fact, "data"), (Snapshot, "object"), (Log, "text"))
+    columns = ((Fact, "data"), (Snapshot, "object"), (Log, "compressed_text"))
     return sum(model.objects.aggregate(size=Sum(Length(column)))["size"] or 0 for model, column in columns) // 1000
 
 
@@ -33,6 +33,7 @@ def test_loop(scene, loop):
         compaction.compact_due()
         assert (scene.saved.retries.counted, scene.saved.retries.exact) == (done, True)
         if done in (200, TURNS):
-            began, uid = time.perf_counter(), Job.objects.get().uid
+            began, uid = time.process_time(), Job.objects.get().uid
             assert [client.get(f"/jobs/{uid}/{part}").status_code for part in ("", "timeline/")] == [200, 200]
-            print(f"\n{loop.__name__}, {done:,} turns: {kilobytes():,} KB, {time.perf_counter() - began:.2f} s to open")
+            took = time.process_time() - began
+            print(f"\n{loop.__name__}, {done:,} turns: {kilobytes():,} KB, {took:.2f} s of CPU to open")
