@@ -5,6 +5,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 # Each pytest process starts servers of its own. A file's tests stay together, to share what they set up.
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+# The tests start hundreds of processes, and each would otherwise compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run check test mutations docs samples release-check faults bench lint tools constraints
 .NOTPARALLEL:

@@ -4,6 +4,7 @@ import functools
 import re
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import urllib3
@@ -12,6 +13,7 @@ from tests.support import environment
 from tests.support.processes import Process, free_port
 
 SCRIPTS = Path(sys.executable).parent
+DATABASE = "firstfault.sqlite3"
 
 
 class Product:
@@ -43,6 +45,12 @@ class Product:
         return self.processes[-1].start()
 
     def serve(self, *arguments):
+        """A new embedded installation gets a copy of a migrated database, since migrating takes seconds."""
+        is_as_made = self.programs == SCRIPTS and self.env.get("FIRSTFAULT_HOME") == str(self.home)
+        if is_as_made and not self.env.get("DATABASE_URL") and not self.home.exists():
+            self.home.mkdir(mode=0o700)
+            (self.home / DATABASE).touch(mode=0o600)
+            (self.home / DATABASE).write_bytes(_migrated_database())
         return self._listen("serve", *arguments)
 
     def demo(self, *arguments):
@@ -96,3 +104,11 @@ class Product:
     def close(self):
         for process in self.processes:
             process.stop(timeout=0)
+
+
+@functools.cache
+def _migrated_database():
+    with tempfile.TemporaryDirectory() as folder:
+        app = Product(folder)
+        app.run("token", "list")
+        return (app.home / DATABASE).read_bytes()
