@@ -24,6 +24,9 @@ class NodeUsage(models.Model):
     start = models.FloatField()
     end = models.FloatField()
 
+    class Meta:
+        db_table = "fleet_stay"  # release 0.1 writes to it during a rolling upgrade
+
 
 class RunInterval(models.Model):
     """An interval in which a job was running."""
@@ -31,6 +34,9 @@ class RunInterval(models.Model):
     job = models.ForeignKey(Job, models.CASCADE, related_name="+")
     start = models.FloatField()
     end = models.FloatField()
+
+    class Meta:
+        db_table = "fleet_stint"  # as for NodeUsage
 
 
 class Loss(models.Model):
