@@ -81,6 +81,10 @@ def test_the_wheel_has_the_version(wheel):
     assert wheel.name.startswith(f"firstfault-{__version__}-")
 
 
+def test_the_command_prints_the_version(product):
+    assert product().run("--version").stdout == f"firstfault {__version__}\n"
+
+
 def test_the_changelog_and_every_image_tag_have_the_version():
     assert re.findall(r"^## (\S+)", (CHECKOUT / "CHANGELOG.md").read_text(), re.M)[0] == __version__
     pages = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/**/*.md"), *CHECKOUT.glob("examples/*.yaml")]

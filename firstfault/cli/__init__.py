@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from firstfault import __version__
+
 COMMANDS = {
     "serve": "watch a cluster and serve the dashboard",
     "demo": "show recorded and made-up jobs in the dashboard, with no cluster",
@@ -80,6 +82,7 @@ def main(argv: Sequence[str] | None = None, *, as_kubectl: bool = False) -> int:
 def _run(words: list[str], as_kubectl: bool) -> int:
     program = "kubectl firstfault" if as_kubectl else "firstfault"
     parser = argparse.ArgumentParser(prog=program, description="Why training jobs on Kubernetes fail.")
+    parser.add_argument("--version", action="version", version=f"firstfault {__version__}")
     parser.set_defaults(as_kubectl=as_kubectl)
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in KUBECTL_COMMANDS if as_kubectl else COMMANDS:
