@@ -3,13 +3,13 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
-# Each pytest process starts servers of its own. A file's tests stay together, to share what they set up.
-PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
+# Each pytest process starts servers of its own, and often waits for them, so three keep two cores busy.
+# A file's tests stay together, to share what they set up. Sorted by size, the slowest files would come last.
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 # The tests start hundreds of processes, and each would otherwise compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run check test mutations docs samples release-check faults bench lint tools constraints
-.NOTPARALLEL:
 
 # Watches the current kube context, or shows the demo if there is none. `make run ARGS="--port 9000"` passes flags.
 run: .venv/installed
@@ -17,9 +17,10 @@ run: .venv/installed
 
 # The linters, and the tests that need no database, server or other program.
 check: lint
-	$(PYTEST) --quiet -m pure
+	$(PYTEST) --numprocesses 2 --quiet -m pure
 
-test: lint tools mutations
+test: tools
+	$(MAKE) --no-print-directory --jobs 2 lint mutations
 	$(PYTEST)
 	TEST_DATABASE=postgres $(PYTEST) -m "database and not cluster"
 

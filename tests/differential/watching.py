@@ -29,23 +29,32 @@ class Watch:
         self._lock = threading.RLock()
         self._changed = defaultdict(lambda: threading.Condition(self._lock))  # by the name of the Job
         self._events = defaultdict(list)
-        self._responses, self._threads = [], []
+        self._kube, self._closed = kube, False
+        self._responses, self._threads = {}, []
         for kind in ("Job", "Pod"):
             start = kube.request("GET", kube.path(kind))["metadata"]["resourceVersion"]
-            self._responses.append(kube.open("GET", kube.path(kind), watch="true", resourceVersion=start))
-            self._threads.append(threading.Thread(target=self._read, args=(self._responses[-1],), daemon=True))
+            self._threads.append(threading.Thread(target=self._read, args=(kind, start), daemon=True))
             self._threads[-1].start()
 
-    def _read(self, response):
-        with contextlib.suppress(urllib3.exceptions.HTTPError):
-            for line in response:
-                event = json.loads(line) | {"at": time.time()}
-                metadata = event["object"]["metadata"]
-                metadata.pop("managedFields", None)
-                name = metadata["labels"].get("job-name", metadata["name"])
-                with self._lock:
-                    self._events[name].append(event)
-                    self._changed[name].notify_all()
+    def _open(self, kind, since):
+        with self._lock:
+            if self._closed:
+                return None
+            self._responses[kind] = self._kube.open("GET", self._kube.path(kind), watch="true", resourceVersion=since)
+            return self._responses[kind]
+
+    def _read(self, kind, since):
+        """The API server ends a watch that is read too slowly, as on a busy machine, so this resumes it."""
+        while (response := self._open(kind, since)) is not None:
+            with contextlib.suppress(urllib3.exceptions.HTTPError):
+                for line in response:
+                    event = json.loads(line) | {"at": time.time()}
+                    metadata = event["object"]["metadata"]
+                    metadata.pop("managedFields", None)
+                    name, since = metadata["labels"].get("job-name", metadata["name"]), metadata["resourceVersion"]
+                    with self._lock:
+                        self._events[name].append(event)
+                        self._changed[name].notify_all()
 
     def until(self, name, condition):
         """Whether the Job's events came to meet the condition, and those events."""
@@ -54,6 +63,10 @@ class Watch:
             return bool(self._changed[name].wait_for(lambda: condition(events), PATIENCE)), list(events)
 
     def close(self):
-        for response, thread in zip(self._responses, self._threads, strict=True):
-            response.shutdown()
+        with self._lock:
+            self._closed = True
+            for response in self._responses.values():
+                with contextlib.suppress(RuntimeError, ValueError, OSError):  # it has just ended
+                    response.shutdown()
+        for thread in self._threads:
             thread.join()
