@@ -18,8 +18,8 @@ from ingest.watch.leases import Lease
 
 logger = logging.getLogger(__name__)
 
-BACKLOG = 64  # logs waiting to be saved. When it is full, fetching blocks
-BATCH = 64
+BACKLOG = 40  # logs waiting to be saved. When it is full, fetching blocks
+BATCH = 40
 
 OnRead = Callable[[Summary], None]
 

@@ -1,6 +1,6 @@
 // Updates part of the page to match new markup, without disturbing the reader. Idiomorph does the comparing.
 // Elements are matched by id. One with data-keep belongs to a script, so only its data attributes are updated.
-import { Idiomorph } from "../vendor/idiomorph-0.8.0/idiomorph.esm.js";
+// base.html loads Idiomorph as a global, because its minified build is not a module.
 
 /** The fields of a data-instant form mirror the URL, so they follow the server, except while a search is being typed. */
 function holdsTypedText(input) {
