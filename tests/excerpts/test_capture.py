@@ -1,11 +1,13 @@
 """How the pieces of one log are put together: samples, tails, and the connections of a followed log."""
 
+import time
+
 import pytest
 
 from benchmarks import large_logs
 from diagnosis.logs import omissions
 from diagnosis.logs.reader import summarize
-from ingest.capture import splicing
+from ingest.capture import resuming, splicing
 from ingest.capture.resuming import FollowedLog
 from ingest.cluster import depth
 from tests.diagnosis.log_parts import BUG, traceback
@@ -59,6 +61,21 @@ def test_lines_that_share_a_stamp_are_told_apart_by_their_count():
     log.connect()
     log.add(same * 5)
     assert log.text() == STAMPED[0] * 5
+
+
+@pytest.mark.parametrize("reconnects", [False, True])
+@pytest.mark.parametrize(("printed", "is_cut"), [(-60, True), (60, False)])
+def test_a_full_tail_that_arrives_late_is_marked_but_later_lines_are_not(monkeypatch, printed, is_cut, reconnects):
+    monkeypatch.setattr(resuming, "BACKLOG_SECONDS", -1)
+    lines = list(large_logs.stamped((f"line {n}" for n in range(2000)), time.time() + printed, 0.001))
+    log = FollowedLog()
+    log.connect()
+    log.add(b"".join(lines[:1000]))
+    if reconnects:
+        log.connect()
+    log.add(b"".join(lines[999 if reconnects else 1000 :]))
+    assert (omissions.UNFETCHED in log.text()) == is_cut
+    assert log.text().endswith(b"".join(lines).decode())
 
 
 def test_a_rotation_between_two_connections_is_marked():
