@@ -9,7 +9,7 @@ PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 # The tests start hundreds of processes, and each would otherwise compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run check test test-all test-postgres mutations docs samples release-check faults bench lint tools constraints
+.PHONY: run check test mutations docs samples release-check faults bench lint tools constraints
 
 # Watches the current kube context, or shows the demo if there is none. `make run ARGS="--port 9000"` passes flags.
 run: .venv/installed
@@ -19,16 +19,10 @@ run: .venv/installed
 check: lint
 	$(PYTEST) --numprocesses 2 --quiet -m pure
 
-# test-all often waits for its servers, so the other two run beside it, one after the other.
-test: lint tools
-	$(MAKE) --no-print-directory --jobs 2 test-all test-postgres mutations
-
-test-all: tools
+test: tools
+	$(MAKE) --no-print-directory --jobs 2 lint mutations
 	$(PYTEST)
-
-# Repeats on Postgres the tests that use Django's database, which is otherwise SQLite.
-test-postgres: tools
-	TEST_DATABASE=postgres $(BIN)/pytest --quiet -m "database and not cluster"
+	TEST_DATABASE=postgres $(PYTEST) -m "database and not cluster"
 
 # Fails if a rule or a time tolerance of diagnosis has no test that needs it.
 mutations: .venv/installed-dev
