@@ -52,7 +52,9 @@ def plans(queries):
     reads = [query["sql"] for query in queries if query["sql"].startswith(("SELECT", "UPDATE", "DELETE"))]
     with connection.cursor() as cursor:
         explain = "EXPLAIN QUERY PLAN"
-        if connection.vendor == "postgresql":  # it then scans only where no index would do
+        if connection.vendor == "postgresql":
+            # It then scans and sorts only where no index would do, even once it knows how small the tables are.
             cursor.execute("SET LOCAL enable_seqscan = off")
+            cursor.execute("SET LOCAL enable_sort = off")
             explain = "EXPLAIN"
         return {query: [step[-1] for step in cursor.execute(f"{explain} {query}")] for query in reads}
