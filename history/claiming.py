@@ -1,11 +1,11 @@
 """Chooses which dirty jobs a worker diagnoses next."""
 
 from datetime import datetime, timedelta
-from itertools import accumulate
+from itertools import accumulate, cycle
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Case, Count, When
+from django.db.models import Case, Count, QuerySet, When
 from django.utils import timezone
 
 from history.dirty import LONGEST_REST
@@ -14,6 +14,8 @@ from history.models import Fact, Job
 MOST_FACTS = 1000  # in one batch of jobs, since a batch is in memory at once
 MOST_CONSIDERED = 100
 BUSY = 5  # with this many dirty jobs, WHEN_BUSY applies
+
+_is_turn_of_failures = cycle([False, True])
 
 
 class Debounce(NamedTuple):
@@ -53,13 +55,11 @@ def claim(most: int, *, debounce: bool = False) -> list[Job]:
     """
     now = timezone.now()
     due = Job.objects.filter(due_at__lte=now)
-    ranked = due.annotate(is_viewed=Case(When(viewed_until__gt=now, then=True), default=False))
-    rows = ranked.order_by("-is_viewed", "-urgent", "due_at").values_list(*_DueJob._fields)[:MOST_CONSIDERED]
-    waiting = [_DueJob(*row) for row in rows]
+    waiting = _considered(due, now)
     if debounce:
         limits = WHEN_BUSY if len(waiting) >= BUSY else USUALLY
         waiting = [job for job in waiting if not job.may_wait(limits, now)]
-    if not (ids := _within_memory(_batch(waiting, most))):
+    if not (ids := _batch(waiting, most)):
         return []
     with transaction.atomic(savepoint=False):
         locked = due.filter(id__in=ids).order_by("id").select_for_update(no_key=True)
@@ -68,12 +68,27 @@ def claim(most: int, *, debounce: bool = False) -> list[Job]:
     return jobs or claim(most, debounce=debounce)  # another worker was first
 
 
+def _considered(due: QuerySet[Job], now: datetime) -> list[_DueJob]:
+    """The front of the queue. Jobs whose page is open come first, but do not crowd out the others."""
+    ranked = due.annotate(is_viewed=Case(When(viewed_until__gt=now, then=True), default=False))
+    rows = ranked.order_by("-is_viewed", "-urgent", "due_at").values_list(*_DueJob._fields)
+    jobs = [_DueJob(*row) for row in rows[:MOST_CONSIDERED]]
+    if len(jobs) == MOST_CONSIDERED and jobs[MOST_CONSIDERED // 2].is_viewed:
+        return jobs[: MOST_CONSIDERED // 2] + [_DueJob(*row) for row in rows.filter(is_viewed=False)[:MOST_CONSIDERED]]
+    return jobs
+
+
 def _batch(waiting: list[_DueJob], most: int) -> list[int]:
     """Gives up to half of the batch to jobs whose page is open, and the rest to urgent jobs if there are any."""
     viewed = [job for job in waiting if job.is_viewed][: most // 2]
     others = [job for job in waiting if job not in viewed]
     others.sort(key=lambda job: job.is_viewed)  # so that many open pages cannot hold up every other job
-    return [job.id for job in viewed + ([job for job in others if job.urgent] or others)][:most]
+    urgent = [job.id for job in others if job.urgent]
+    ids = _within_memory([*(job.id for job in viewed), *(urgent or (job.id for job in others))][:most])
+    # If the open pages leave no memory for a failure, the two take turns. A job that keeps changing is always due.
+    if urgent and urgent[0] not in ids and next(_is_turn_of_failures):
+        return _within_memory(urgent[:most])
+    return ids
 
 
 def _within_memory(job_ids: list[int]) -> list[int]:

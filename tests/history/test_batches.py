@@ -204,12 +204,7 @@ def test_a_job_whose_page_is_open_does_not_wait_until_the_page_has_long_been_clo
 
 
 def test_open_pages_get_only_half_of_a_batch_while_a_failure_waits(scene):
-    *_, pod = start(scene, "a", "b", "c", "d", "fails")
-    diagnose_and_mark_all()
-    for job in Job.objects.exclude(name="fails"):
-        dirty.note_viewer(job)
-    pod.end(1)
-    scene.store()
+    fail_behind_open_pages(scene, start(scene, "a", "b", "c", "d", "fails")[-1])
     assert claimed(4)[2:] == ["fails"]
 
 
@@ -219,3 +214,33 @@ def test_an_open_page_writes_only_now_and_then(scene, django_assert_num_queries)
     job = Job.objects.get()
     with django_assert_num_queries(0):
         dirty.note_viewer(job)
+
+
+def fail_behind_open_pages(scene, pod):
+    diagnose_and_mark_all()
+    for job in Job.objects.exclude(name="fails"):
+        dirty.note_viewer(job)
+    pod.end(1)
+    scene.store()
+
+
+def test_a_failure_is_found_behind_more_open_pages_than_are_considered(scene, monkeypatch):
+    monkeypatch.setattr(claiming, "MOST_CONSIDERED", 4)
+    fail_behind_open_pages(scene, start(scene, "a", "b", "c", "d", "e", "fails")[-1])
+    assert claimed(4)[2:] == ["fails"]
+
+
+@pytest.mark.parametrize(("open_pods", "failing_pods"), [(9, 1), (1, 9)])
+def test_an_open_page_and_a_failure_that_do_not_fit_in_one_batch_take_turns(
+    scene, monkeypatch, open_pods, failing_pods
+):
+    monkeypatch.setattr(claiming, "MOST_FACTS", 8)
+    scene.job(open_pods, name="open").start()
+    pod = scene.job(failing_pods, name="fails").start()[0]
+    scene.store()
+    fail_behind_open_pages(scene, pod)
+    batches = []
+    for _ in range(4):
+        batches.append(claimed())
+        Job.objects.update(due_at=timezone.now())
+    assert sorted(batches) == [["fails"], ["fails"], ["open"], ["open"]]
