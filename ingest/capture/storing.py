@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db import transaction
+from django.db import DatabaseError, InterfaceError, transaction
 
 from diagnosis.logs.summary import FailedAttempt, Summary
 from diagnosis.progress.series import Series
@@ -109,6 +109,8 @@ def _read_all(tails: list[FetchedLog], latest: dict[LogKey, Log]) -> list[Log]:
 def _read(fetched: FetchedLog, earlier: Log | None) -> Log:
     try:
         return _row(fetched, log_reading.read(_with_earlier(fetched, earlier)))
+    except (DatabaseError, InterfaceError, Log.DoesNotExist):  # from loading the earlier text. The caller tries again
+        raise
     except Exception:
         logger.exception("Cannot read the log of %s", fetched.key.pod)
         return evidence.missing_log(fetched.key, "The log was fetched, but could not be read.")
