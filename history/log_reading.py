@@ -4,10 +4,12 @@ It needs no Django, so a child process starts quickly.
 """
 
 import logging
+import os
 import signal
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -22,6 +24,8 @@ logger = logging.getLogger(__name__)
 MOST_PROCESSES = 4
 IDLE_SECONDS = 120  # an idle child process exits after this
 LOGS_PER_CALL = 8
+# Without this a new Python imports from the current folder, which may hold a user's code or files from a stranger.
+_SAFE_PATH = "PYTHONSAFEPATH"
 
 
 class ReadLog(NamedTuple):
@@ -61,14 +65,32 @@ def _submit(texts: list[str], processes: int) -> Future[list[ReadLog]] | None:
     import loky
 
     try:
+        _start_trackers()
         pool = loky.get_reusable_executor(
-            processes, timeout=IDLE_SECONDS, initializer=_prepare_child, initargs=(site.current(),)
-        )
+            processes, timeout=IDLE_SECONDS, initializer=_prepare_child, initargs=(site.current(),),
+            env={_SAFE_PATH: "1"},
+        )  # fmt: skip
         future: Future[list[ReadLog]] = pool.submit(_read_all, texts)
     except (OSError, BrokenExecutor) as error:  # for example, there is no /dev/shm
         logger.debug("Cannot start a process to read logs: %s", error)
         return None
     return future
+
+
+@cache
+def _start_trackers() -> None:
+    """Starts the two processes that clean up after loky's pool, since loky does not pass its `env` to them."""
+    from multiprocessing import resource_tracker
+
+    from loky.backend import resource_tracker as lokys_tracker
+
+    before = os.environ.get(_SAFE_PATH, "")  # Python takes an empty value for unset
+    os.environ[_SAFE_PATH] = "1"
+    try:
+        lokys_tracker.ensure_running()
+        resource_tracker.ensure_running()
+    finally:
+        os.environ[_SAFE_PATH] = before  # a kubeconfig's credential plugin may need its own folder
 
 
 def _result(texts: list[str], future: Future[list[ReadLog]] | None) -> list[ReadLog]:

@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 
 import loky
 import pytest
@@ -47,3 +49,16 @@ def test_where_no_process_can_start_this_one_reads(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(loky, "get_reusable_executor", refuse)
         assert list(log_reading.read_in_parallel(TEXTS)) == [log_reading.read(text) for text in TEXTS]
+
+
+def test_child_processes_import_nothing_from_the_current_folder(tmp_path):
+    """It may be a training repository, or an unpacked bundle of logs."""
+    for name in ("signal", "loky"):
+        (tmp_path / f"{name}.py").write_text("open('imported', 'w').close()\n")
+    script = (
+        "import loky; loky.cpu_count = lambda: 2; from history import log_reading as r;"
+        "print(len(list(r.read_in_parallel(['step 1']))), len(loky.get_reusable_executor(reuse=True)._processes))"
+    )
+    result = subprocess.run([sys.executable, "-P", "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert not (tmp_path / "imported").exists()
+    assert (result.stdout, result.stderr) == ("1 2\n", "")
