@@ -12,7 +12,7 @@ from ingest.capture import fetching
 from ingest.capture.resuming import FollowedLog
 from ingest.capture.runs import Run
 from ingest.capture.storing import FetchedLog
-from ingest.cluster import tails
+from ingest.cluster import depth, tails
 from ingest.cluster.client import Body, Client
 from ingest.cluster.errors import ClusterError, Refused, Silent
 
@@ -47,7 +47,7 @@ class Follower:
         """Saves the text so far: as the final tail if both the stream and the run have ended, else as a sample."""
         with self._lock:
             self.flush_at, received_at = None, self._received_at
-            text = self._log.text()
+            text = depth.with_rotation_noted(self._log.text(), self.run.started)
         if text:
             self._save(FetchedLog(self.run.key, text, None if self.complete else received_at, started=self.run.started))
 
@@ -83,6 +83,7 @@ class Follower:
                 raise fetching.Gone
             if self._closed_at and self.run.restartable and time.monotonic() - self._closed_at < END_SECONDS:
                 return  # the kubelet may have restarted the container without updating the pod yet
+            self._log.connected()
             try:
                 for chunk in self._body:
                     if is_served := is_served or not tails.kubelet_error(chunk):

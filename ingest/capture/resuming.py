@@ -1,22 +1,21 @@
 """The text of a followed log, joined across reconnections."""
 
 import time
-from math import inf
 
 from diagnosis.excerpts.excerpt import Excerpt
 from diagnosis.logs import omissions
 from ingest.cluster import tails
 
-BACKLOG_SECONDS = 5  # lines printed before we connected usually arrive within this time
+BACKLOG_SECONDS = 5  # a line that arrives or is stamped this soon after we connected may have been printed before
 
 
 class FollowedLog:
     """Each new connection asks for the lines since the last timestamp, so none is lost while disconnected."""
 
     def __init__(self) -> None:
-        self._excerpt = Excerpt()
+        self._excerpt, self._splits = Excerpt(), tails.LineSplits()
         self._is_cut = False
-        self._backlog_until = self._tail_asked_at = 0.0
+        self._backlog_until = 0.0
         self._last_at: float | None = None  # set while the connection repeats lines that we have
         self._repeats = 0  # how many of those lines have exactly that timestamp
         self._overlaps = False
@@ -29,26 +28,37 @@ class FollowedLog:
         self._last_at = next(filter(None, reversed(stamps)), None)
         self._repeats, self._overlaps, self._unfinished = stamps.count(self._last_at), False, b""
         if self._last_at is None:
-            self._excerpt, self._backlog_until = Excerpt(), time.monotonic() + BACKLOG_SECONDS
-            self._tail_asked_at = time.time()
+            self._excerpt, self._splits = Excerpt(), tails.LineSplits()
+            self.connected()
             return {"tailLines": tails.LINES}
-        self._backlog_until = 0
         return {"sinceTime": tails.since_time(self._last_at)}
 
+    def connected(self) -> None:
+        """Call it once the server has answered. That may take long, and the tail includes what is printed meanwhile."""
+        if self._last_at is None:
+            self._backlog_until = time.time() + BACKLOG_SECONDS
+
     def add(self, chunk: bytes) -> None:
-        before = self._excerpt.line_count
-        self._excerpt.add(chunk if self._last_at is None else self._without_repeats(chunk, self._last_at))
-        if before < tails.LINES <= self._excerpt.line_count:
-            self._is_cut = self._is_tail_full()
+        before = self._entries
+        new = chunk if self._last_at is None else self._without_repeats(chunk, self._last_at)
+        self._excerpt.add(new)
+        self._splits.add(new)
+        if before < tails.LINES <= self._entries:
+            self._is_cut |= self._is_tail_full()
+
+    @property
+    def _entries(self) -> int:
+        """The lines so far, as the kubelet counts them."""
+        return self._excerpt.line_count + self._splits.count
 
     def _is_tail_full(self) -> bool:
-        """Whether a whole tail of lines had been printed when we asked for it, so that older ones were left out.
+        """Whether a whole tail of lines had been printed when we connected, so that older ones were left out.
 
         They may arrive late, and the node's clock may be ahead of ours, so either sign is enough.
         """
-        lines, beyond = self._excerpt.whole_lines_at_the_end, self._excerpt.line_count - tails.LINES
-        printed_at = _time_of(lines[max(len(lines) - beyond - 1, 0)]) or inf
-        return time.monotonic() < self._backlog_until or printed_at <= self._tail_asked_at
+        lines, beyond = self._excerpt.whole_lines_at_the_end, self._entries - tails.LINES
+        printed_at = _time_of(lines[max(len(lines) - beyond - 1, 0)]) if lines else None
+        return min(time.time(), printed_at or 0) < self._backlog_until
 
     def text(self) -> str:
         text = self._excerpt.text()

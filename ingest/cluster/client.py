@@ -129,17 +129,18 @@ class Client:
 
         Text that is longer than a tail is reduced to an excerpt.
         """
-        excerpt, deadline = Excerpt(), time.monotonic() + 60
+        excerpt, splits, deadline = Excerpt(), tails.LineSplits(), time.monotonic() + 60
         query = {"previous": "true" if previous else "false"} | ({"sinceTime": since} if since else {})
         with self.open_log(namespace, pod, container, patience=10, tailLines=lines, **query) as body:
             for chunk in body:
                 if not excerpt.line_count and (kubelet_error := tails.kubelet_error(chunk)):
                     raise Refused(404, kubelet_error)
                 excerpt.add(chunk)
+                splits.add(chunk)
                 if time.monotonic() > deadline:
                     raise Silent("The log took more than a minute to arrive.")
-        text = excerpt.text()
-        return omissions.before(text, omissions.UNFETCHED) + text if excerpt.line_count >= lines else text
+        text, is_full = excerpt.text(), excerpt.line_count + splits.count >= lines
+        return omissions.before(text, omissions.UNFETCHED) + text if is_full else text
 
     def decode(self, data: bytes, shape: type[Any]) -> Any:
         try:

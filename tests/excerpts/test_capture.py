@@ -1,15 +1,20 @@
 """How the pieces of one log are put together: samples, tails, and the connections of a followed log."""
 
 import time
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks import large_logs
 from diagnosis.logs import omissions
 from diagnosis.logs.reader import summarize
-from ingest.capture import resuming, splicing
+from history.evidence import LogKey
+from ingest.capture import fetching, following, resuming, splicing
 from ingest.capture.resuming import FollowedLog
-from ingest.cluster import depth
+from ingest.capture.runs import LossRisk, Run, Urgency
+from ingest.cluster import depth, tails
+from ingest.cluster.client import Client
 from tests.diagnosis.log_parts import BUG, traceback
 
 START = 1.7e9
@@ -76,6 +81,77 @@ def test_a_full_tail_that_arrives_late_is_marked_but_later_lines_are_not(monkeyp
     log.add(b"".join(lines[999 if reconnects else 1000 :]))
     assert (omissions.UNFETCHED in log.text()) == is_cut
     assert log.text().endswith(b"".join(lines).decode())
+
+
+def served(chunks):
+    """A client whose every request for a log is answered with these chunks."""
+    client = Client.__new__(Client)
+    client.open_log = lambda *_, **__: nullcontext(chunks)
+    return client
+
+
+def followed(monkeypatch, chunks, *, started=START, on_connecting=lambda *_: None):
+    """What a follower saves after one connection."""
+    monkeypatch.setattr(fetching, "pod_now", on_connecting)
+    key, saved = LogKey(1, "worker-0", "uid", "main", 0), []
+    run = Run(key, "lab", started, None, None, None, False, True, False, Urgency.SAMPLE, LossRisk.AT_ONCE)
+    following.Follower(served(chunks), run, saved.append)._follow()
+    return saved[-1].text
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=START)
+    monkeypatch.setattr(resuming, "time", SimpleNamespace(time=lambda: clock.now))
+    return clock
+
+
+@pytest.mark.parametrize(("connecting", "reading"), [(0.1, 30), (30, 0), (30, 30)])
+def test_a_slow_worker_marks_the_full_tail_of_a_job_that_printed_on_meanwhile(monkeypatch, clock, connecting, reading):
+    last_printed = START + connecting - 0.05
+    lines = large_logs.stamped((f"line {n}" for n in range(2000)), last_printed - 1999 * 0.01, 0.01)
+
+    def connect(*_):
+        clock.now += connecting
+
+    def chunks():
+        clock.now += reading
+        yield b"".join(lines)
+
+    assert summarize(followed(monkeypatch, chunks(), on_connecting=connect)).lost_start == "unfetched"
+
+
+def test_a_tail_stays_marked_when_its_last_line_comes_again(clock):
+    lines = list(large_logs.stamped((f"line {n}" for n in range(2000)), START + 600, 0.001))  # a clock that is ahead
+    log = FollowedLog()
+    log.connect()
+    log.add(b"".join(lines)[:-1])
+    clock.now += 30
+    log.connect()
+    log.add(b"".join(lines[-2:]))
+    assert omissions.UNFETCHED in log.text()
+
+
+@pytest.mark.parametrize(("short_lines", "why"), [(1997, "unfetched"), (1900, "")])
+def test_a_tail_is_full_with_fewer_lines_if_the_runtime_split_a_long_one(monkeypatch, short_lines, why):
+    bar = "\r 50%|#####     | 5/10" * 1500  # three entries of containerd's
+    chunks = list(large_logs.stamped(iter([*(f"line {n}" for n in range(short_lines)), bar]), START, 0.001))
+    assert summarize(served(chunks).log("lab", "worker-0", "main")).lost_start == why
+    assert summarize(followed(monkeypatch, chunks)).lost_start == why
+
+
+@pytest.mark.parametrize("size", [1, 1000, 8192, 10**6])
+def test_split_lines_are_counted_however_the_text_arrives(size):
+    data = b"\n".join(b"x" * length for length in (0, 8191, 8192, 8193, 10, 3 * 8192 + 1, 8000, 9000))
+    splits = tails.LineSplits()
+    for start in range(0, len(data), size):
+        splits.add(data[start : start + size])
+    assert splits.count == 5
+
+
+def test_a_follower_marks_a_rotation_from_before_it_connected(monkeypatch):
+    chunks = list(large_logs.stamped(iter(["frame #7: clone + 0x44", "closing"]), START + 600, 1))
+    assert summarize(followed(monkeypatch, chunks)).lost_start == "rotated"
 
 
 def test_a_rotation_between_two_connections_is_marked():
