@@ -13,7 +13,6 @@ from diagnosis.objects.observing import Observation
 from diagnosis.outbreaks.inputs import attach_shared_errors
 from diagnosis.times import moment
 from history import dirty, evidence, ownership, verdicts
-from history.compression import compress
 from history.models import INPUT_TIME, Fact, Gap, Job, Log, Snapshot, encode, storable
 from history.outbreaks import regrouping
 from history.recording import row_for, save
@@ -145,7 +144,7 @@ def _store_logs(job: Job, job_facts: facts.JobFacts, recording: Recording) -> No
     logs = [
         Log(
             job=job, pod=storable(log.pod), pod_uid=log.pod_uid, container=storable(log.container),
-            restart=log.restart or 0, compressed_text=compress(texts[log.pod_uid, log.container, log.restart or 0]),
+            restart=log.restart or 0, compressed_text=texts.compressed((log.pod_uid, log.container, log.restart or 0)),
             summary_data=encode(log.summary), missing=EXPIRED if log.expired else storable(log.missing),
             expired=log.expired, checked=log.checked,
         )

@@ -118,6 +118,10 @@ class LazyTexts(Mapping[_RunKey, str]):
     def __getitem__(self, key: _RunKey) -> str:
         return self._logs[key].text
 
+    def compressed(self, key: _RunKey) -> bytes | None:
+        """The text as the database stores it. We compressed it after masking it: no input file supplies these bytes."""
+        return self._logs[key].compressed
+
     def __iter__(self) -> Iterator[_RunKey]:
         return iter(self._logs)
 
