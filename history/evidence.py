@@ -35,7 +35,7 @@ def missing_log(key: LogKey, reason: str) -> Log:
 
 @transaction.atomic
 def save_logs(logs: Sequence[Log]) -> None:
-    """A later tail replaces an earlier one. A sample never replaces a final tail, and a failed fetch no text at all."""
+    """A later tail replaces an earlier one. A sample never replaces a final tail, nor a failed fetch any text."""
     failing = {log.job_id for log in logs if log.fact.summary.failed_attempts}
     dirty.mark({log.job_id for log in logs}, urgent=failing)  # first, since it locks the jobs against other writers
     stored = Log.objects.filter(job__in={log.job_id for log in logs}, pod_uid__in={log.pod_uid for log in logs})

@@ -128,7 +128,7 @@ def standing_strikes(window: Window) -> QuerySet[Strike]:
 
 
 def own_strikes(window: Window) -> QuerySet[Strike]:
-    """The period's strikes, except those of a storage outage. A volume that fails on several nodes is none's fault."""
+    """The period's strikes, except those of a storage outage. No node is to blame if a volume fails on several."""
     failure = Failure.objects.filter(job=OuterRef("job"), incident_id=OuterRef("incident_id"))
     period = window.since.timestamp(), window.until.timestamp()
     of_volumes = Strike.objects.filter(category="volume", at__range=period)
