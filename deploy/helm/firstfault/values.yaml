@@ -94,7 +94,8 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 
-# For the pods that watch: other clusters' kubeconfigs, Prometheus's token and authority, or a folder of error documents.
+# For the pods that read the cluster, which are the workers and watchers, or the embedded pod. Mount other clusters'
+# kubeconfigs, Prometheus's token and authority, or a folder of error documents.
 watcherVolumes: []
 watcherVolumeMounts: []
 
