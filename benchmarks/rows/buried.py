@@ -1,4 +1,4 @@
-"""As `storm`, with logs of 200 KB from eight ranks a pod. The cause lies before the tail, which shows only victims."""
+"""As `storm`, with logs of 234 KB from eight ranks a pod. The cause lies before the tail, which shows only victims."""
 
 from collections.abc import Iterator
 from datetime import datetime
