@@ -17,7 +17,8 @@ _INTRODUCTION = f"""\
 
 <!-- `make docs` writes this page, out of the argument parsers in firstfault/cli/. -->
 
-Every command takes `--help`. [Settings](settings.md) lists the environment variables. These commands also run as
+Every command takes `--help`, and `firstfault --version` prints the version. [Settings](settings.md) lists the
+environment variables. These commands also run as
 `kubectl firstfault COMMAND`: {", ".join(f"`{name}`" for name in KUBECTL_COMMANDS)}."""
 _MANAGE = """\
 ## firstfault manage
@@ -78,5 +79,5 @@ def _row(action: argparse.Action, parser: argparse.ArgumentParser) -> str:
     meaning = (action.help or "") % vars(action)
     named_groups = (group for group in parser._action_groups if group not in (parser._positionals, parser._optionals))
     if title := next((group.title for group in named_groups if action in group._group_actions), None):
-        meaning += f" ({title})"
+        meaning = f"{title}: {meaning}"
     return "| `{}` | {} |".format(spelling, meaning.replace("|", r"\|"))
