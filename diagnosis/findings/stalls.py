@@ -81,7 +81,8 @@ def stalled(job: DiagnosedJob) -> Finding | None:
     silent = [silence for silence in silences if silence]
     if not silent or len(silent) < len(silences):
         return None
-    trainers = sorted((each for each in silent if each.pod.gpus), key=lambda each: each.since)
+    # If the GPUs are all in sidecars, only a launcher's output was checked.
+    trainers = sorted([each for each in silent if each.pod.gpus] or silent, key=lambda each: each.since)
     first = trainers[0]
     advice = "Look at where a trainer is waiting, and compare its peers. If it hangs, restart the job."
     if len(trainers) > 1 and first.since < trainers[1].since - CLEAR_LEAD:

@@ -4,7 +4,7 @@ import yaml
 from diagnosis.documents import read_document, write_document
 from diagnosis.facts import DocumentFact, Gap
 from tests.diagnosis.log_parts import BUG, CLOSED, OOM, steps, traceback
-from tests.diagnosis.scenes import template
+from tests.diagnosis.scenes import GPU, template
 
 FLYTE = {"project": "p", "domain": "d", "execution-id": "e", "node-id": "n0"}
 
@@ -165,6 +165,18 @@ def test_a_job_is_stalled_only_if_every_replica_was_seen_to_be_silent(scene, loo
             pod.log(steps(2), checked=scene.now + after)
     scene.wait(2000)
     assert (scene.finding("stalled") is not None) is stalled
+
+
+def test_a_silent_launcher_is_a_stall_if_the_gpus_are_in_a_workers_sidecar(scene):
+    job = scene.kubeflow(1, "Never", kind="MPIJob", field="mpiReplicaSpecs")
+    server = {"name": "server", "restartPolicy": "Always", "resources": GPU}
+    launcher, worker = template(), template(init=[server])
+    for each in (launcher, worker):
+        del each["spec"]["containers"][0]["resources"]
+    job.pod("train-worker-0", worker).run()
+    job.pod("train-launcher", launcher).run().log(steps(2), checked=scene.now + 1900)
+    scene.wait(2000)
+    assert "train-launcher" in scene.finding("stalled").fix
 
 
 def test_a_shared_error_document_is_reported_with_the_setting(scene):
