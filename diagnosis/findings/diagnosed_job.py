@@ -43,10 +43,10 @@ class DiagnosedJob:
         roles = [role for role in self.context.kind.roles if f"{replica}-".startswith(f"{role.name}-")]
         return max(roles, key=lambda role: len(role.name), default=None)
 
-    def yaml(self, fix: Fix | None) -> str:
+    def yaml(self, fix: Fix | str | None) -> str:
         """The fix as YAML, with a comment on how to make it take effect."""
-        if fix is None:
-            return ""
+        if not isinstance(fix, Fix):
+            return fix or ""
         if run := self.verdict.run:
             return fix.text(f"{run.system.title()} writes the job: change the task's definition, and submit it again.")
         if not fix.editable:

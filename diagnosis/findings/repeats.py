@@ -50,8 +50,8 @@ def _remedy(job: DiagnosedJob, alike: list[IncidentAnalysis]) -> tuple[str, str]
     ):
         cordon = commands.kubectl(context.facts, ["cordon", last.node])
         return f"Each time it was on {last.node}: keep work off that node.", cordon
-    if last.category == "host_oom" and (fix := _more_memory(job, alike[-1])):
-        return "Give the container more memory, or make it use less.", job.yaml(fix)
+    if last.category == "host_oom" and (more := _more_memory(job, alike[-1])):
+        return "Give the container more memory, or make it use less.", job.yaml(more)
     if job.is_live and context.kind.serves:  # its other pods may be serving well
         return "Mend the cause: its controller will go on restarting it.", ""
     if job.is_live:

@@ -15,7 +15,7 @@ from diagnosis.kinds.base import Kind, Resource
 from diagnosis.kinds.pod import BarePod
 from diagnosis.kinds.tally import CannotCount, Tally
 
-__all__ = ["KINDS", "RESOURCES", "Resource", "current", "name_of", "read"]
+__all__ = ["JOB_NAMES", "KINDS", "NAMES", "RESOURCES", "Resource", "current", "name_of", "read"]
 
 
 def _built_in() -> tuple[type[Kind], ...]:
@@ -44,6 +44,9 @@ class Registry:
 
 KINDS = _built_in()
 RESOURCES = Registry(KINDS).resources
+# Release 0.1 exported these two.
+NAMES = frozenset(resource.our_name for resource in RESOURCES)
+JOB_NAMES = frozenset(resource.our_name for resource in RESOURCES if resource.is_job)
 
 
 def current() -> Registry:

@@ -10,8 +10,8 @@ import msgspec
 from diagnosis.clocks import when
 from diagnosis.digits import whole
 from diagnosis.facts import ControllerFact, PodFact
-from diagnosis.kinds import multikueue
-from diagnosis.kinds.fix import Entry, Fields, Fix, Path, nest, together
+from diagnosis.kinds import fix, multikueue, text_fixes
+from diagnosis.kinds.fix import Entry, Fields, Fix, Path, together
 from diagnosis.kinds.tally import CannotCount, Spend, Tally
 from diagnosis.pods import created_at, deleted_at, disruption, main_container, running_containers
 from diagnosis.times import earliest, seconds
@@ -19,6 +19,7 @@ from diagnosis.tolerances import OUT_OF_STEP, STAMP
 
 Shape = TypeVar("Shape")
 TRACK_LABEL = "firstfault/track"
+nest = text_fixes.nest  # kinds that were written against release 0.1 import it from here
 _ROLE_AND_INDEX = re.compile(r"(?:^|-)((?:master|worker|chief|ps|evaluator|launcher|node)-\d+)$")
 
 
@@ -236,11 +237,11 @@ class Kind:
         """The UIDs of pods that will not be replaced. Only kinds that cannot give a Tally need this."""
         return set()
 
-    def limit_fix(self, limit: int) -> Fix | None:
-        """Sets the retry limit. None where the controller would refuse or ignore one."""
+    def limit_fix(self, limit: int) -> Fix | str | None:
+        """Sets the retry limit. None where the controller would refuse or ignore one. Text is shown as it is."""
         return None
 
-    def disruption_fix(self) -> Fix | None:
+    def disruption_fix(self) -> Fix | str | None:
         """Keeps evictions from spending the limit, where the controller has a way."""
         return None
 
@@ -248,11 +249,11 @@ class Kind:
         """Sets fields in these roles' pod templates. With no roles, we do not know where the template is."""
         if not roles:
             return Fix(fields, where="the template that the pod was made from")
-        return together([Fix(nest(role.path, fields)) for role in roles])
+        return together([text_fixes.fix_at(role.path, fields) for role in roles])
 
     def resources_fix(self, role: Role | None, group: str, container: str, resources: Fields) -> Fix:
         """Sets a container's requests and limits. `group` is containers or initContainers."""
-        fields = nest(("spec", group, Entry(container)), {"resources": resources})
+        fields = fix.nest(("spec", group, Entry(container)), {"resources": resources})
         return self.template_fix([role] if role else [], fields)
 
     def outcome(self) -> Ending | None:
