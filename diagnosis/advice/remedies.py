@@ -46,7 +46,7 @@ def _reserved_unused(signal: Signal) -> int | None:
 
 @REMEDIES.rule("remedy-gpu-too-small")
 def gpu_too_small(signal: Signal) -> str | None:
-    """One tensor that is larger than the whole GPU is a mistake in its shape, or needs sharding."""
+    """If one tensor is larger than the whole GPU, the advice is to check its shape or shard it."""
     asked, total = _bytes(signal, "bytes_asked"), _bytes(signal, "bytes_total")
     if signal.category != "gpu_oom" or not asked or not total or asked <= total:
         return None
@@ -67,7 +67,7 @@ def gpu_held(signal: Signal) -> str | None:
 
 @REMEDIES.rule("remedy-gpu-fragmented")
 def gpu_fragmented(signal: Signal) -> str | None:
-    """If torch has reserved far more unused memory than it asked for, that memory is fragmented."""
+    """If torch holds enough unused memory for the request, and at least 1 GiB, that memory is fragmented."""
     asked, unused = _bytes(signal, "bytes_asked"), _reserved_unused(signal)
     if not asked or not unused or unused < max(asked, _GIB):
         return None

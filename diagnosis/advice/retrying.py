@@ -35,13 +35,13 @@ def as_the_site_says(cause: RootCause) -> Retry | None:
 
 @RETRIES.rule("retry-in-outbreak")
 def in_outbreak(cause: RootCause) -> Retry | None:
-    """An error in an outbreak may end when something shared is fixed, so a retry may help."""
+    """If the error is part of an outbreak, the answer is unknown. It may end when something shared is fixed."""
     return "unknown" if any(step.rule == shared_errors.RULE for step in cause.explanation) else None
 
 
 @RETRIES.rule("retry-unsure")
 def unsure(cause: RootCause) -> Retry | None:
-    """It is unknown at low confidence. A retry is called useless only if the category is proved."""
+    """At low confidence, the answer is unknown. A retry is called useless only if the category is proved."""
     is_proved = not cause.signal.ambiguous and any(each.effect == "proves_category" for each in cause.arguments)
     in_vain = _USUAL.get(cause.signal.category) == "no"
     return "unknown" if cause.confidence == "low" or (in_vain and not is_proved) else None
@@ -55,13 +55,17 @@ def off_faulty_node(cause: RootCause) -> Retry | None:
 
 @RETRIES.rule("retry-gpu-held")
 def gpu_held(cause: RootCause) -> Retry | None:
-    """It is unknown if another process fills the GPU: that may be another job's leftover, or this job's own rank."""
+    """If another process fills the GPU, the answer is unknown. That process may be left from another job, or be one of
+    this job's ranks.
+    """
     return "unknown" if held_by_others(cause.signal) else None
 
 
 @RETRIES.rule("retry-no-one-node")
 def no_one_node(cause: RootCause) -> Retry | None:
-    """Another node is no help if the failure has no node, or hit several pods in the same way."""
+    """If the failure has no node, or hit several pods in the same way, another node is not advised. The answer is to
+    retry now if the cluster removed the pods, and otherwise unknown.
+    """
     has_one_node = cause.pod is not None and cause.same_error_pods == 1
     was_removed = cause.signal.basis == "cluster"
     if _USUAL.get(cause.signal.category) != "elsewhere" or has_one_node:
@@ -77,5 +81,7 @@ def refused_by_node(cause: RootCause) -> Retry | None:
 
 @RETRIES.rule("retry-by-category")
 def by_category(cause: RootCause) -> Retry | None:
-    """Retry now after an eviction, elsewhere after a node's fault, later for a service or a queue, and else not."""
+    """Otherwise the category decides: now after an eviction, elsewhere after a node's fault, later for a service or a
+    queue, and no for the job's own error or limit. For the rest, such as a hang, it is unknown.
+    """
     return _USUAL.get(cause.signal.category)

@@ -119,7 +119,9 @@ def late_symptom(arrival: Arrival) -> bool | None:
 
 @MEMBERSHIP.rule("joins-as-second-cause")
 def second_cause(arrival: Arrival) -> bool | None:
-    """A cause in another replica within a minute of the incident's start joins it, as a rival for the first failure."""
+    """A cause in another replica within a minute of the incident's start joins it, as a rival for the first failure.
+    Once the affected replicas have restarted, the limit is 10 seconds.
+    """
     window = CASCADE if arrival.incident_is_open else CLOCK_TOLERANCE
     if arrival.signal.at - arrival.group.began > window:
         return None

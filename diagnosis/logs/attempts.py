@@ -10,7 +10,7 @@ from diagnosis.logs.activity import Activity
 from diagnosis.logs.matches import Match
 from diagnosis.rulebook import RuleSet
 
-_STEPS_AFTER_GIVING_UP = 6  # fewer may be output that was flushed late
+STEPS_AFTER_GIVING_UP = 6  # fewer may be output that was flushed late
 
 
 class LoggedAttempt(NamedTuple):
@@ -70,11 +70,13 @@ def announced(last: LastExit) -> bool | None:
 
 @RESTARTS.rule("restart-by-script")
 def by_script(last: LastExit) -> bool | None:
-    """Once the launcher has given up, only a run of training steps shows that a script around it tried again."""
+    """If the launcher has given up, a restart is assumed only if at least six training steps follow. A script may have
+    started it again.
+    """
     declared = [match.line.number for match in last.after if match.role == "declare"]
     if not declared:
         return None
-    return last.activity.steps(declared[-1], last.activity.end) >= _STEPS_AFTER_GIVING_UP
+    return last.activity.steps(declared[-1], last.activity.end) >= STEPS_AFTER_GIVING_UP
 
 
 @RESTARTS.rule("restart-trains-again")
@@ -85,7 +87,7 @@ def trains_again(last: LastExit) -> bool | None:
 
 @RESTARTS.rule("restart-fails-again")
 def fails_again(last: LastExit) -> bool | None:
-    """A new error after an exit that already had one shows a restart."""
+    """If an attempt logged an error and exited, and a new error follows, the processes were started again."""
     explained = any(match.role in ("cause", "victim") for match in last.before)
     later = last.after[_epilogue(last.exit, last.after) :]
     return explained and any(m.role in ("cause", "victim", "cleanup") and m.weight != "vague" for m in later)

@@ -35,7 +35,7 @@ def _is_anonymous_error(match: Match) -> bool:
 
 @ANONYMOUS.rule("error-printed-twice")
 def printed_twice(matches: Sequence[Match]) -> list[Match] | None:
-    """An exception that a launcher prints again under a rank is that rank's."""
+    """If a launcher prints the same exception again under a rank, it belongs to that rank."""
     raised = [match for match in matches if match.raised and match.role == "cause"]
     if not any(map(_is_anonymous_error, raised)):
         return None
@@ -51,7 +51,7 @@ def printed_twice(matches: Sequence[Match]) -> list[Match] | None:
 
 @ANONYMOUS.rule("error-of-first-exit")
 def of_first_exit(matches: Sequence[Match]) -> list[Match] | None:
-    """The only error without a prefix is that of the first process to fail, if that process logged no other."""
+    """If only one error has no prefix, it belongs to the first process to fail, unless that process logged another."""
     exit = first_exit(matches)
     if exit is None:
         return None

@@ -29,7 +29,7 @@ def known_to_site(earlier: Match, later: Match, link: Link) -> Match | None:
 
 @CHAINS.rule("chain-wrapper")
 def wrapper(earlier: Match, later: Match, link: Link) -> Match | None:
-    """An exception that says little, such as a wrapper, yields to the one that is chained to it."""
+    """If one of the two says little, as a wrapper does, the other is the error."""
     if later.weight == "vague":
         return earlier
     return later if earlier.weight == "vague" and earlier.role != "harmless" else None
@@ -37,32 +37,36 @@ def wrapper(earlier: Match, later: Match, link: Link) -> Match | None:
 
 @CHAINS.rule("chain-ignored")
 def ignored(earlier: Match, later: Match, link: Link) -> Match | None:
-    """What is chained to a clean exit, or to an exception that Python ignored, is harmless too."""
+    """An exception that is chained to a clean exit, or to one that Python ignored, is harmless too."""
     return earlier if earlier.role == "harmless" else None
 
 
 @CHAINS.rule("chain-raised-again")
 def raised_again(earlier: Match, later: Match, link: Link) -> Match | None:
-    """An exception that is raised again unchanged, as by a process pool, is where it was first raised."""
+    """If an exception is raised again unchanged, as by a process pool, the original is the error."""
     return earlier if (link, earlier.text, earlier.role) == ("from", later.text, later.role) else None
 
 
 @CHAINS.rule("chain-launcher-lost-rendezvous")
 def launcher_lost_rendezvous(earlier: Match, later: Match, link: Link) -> Match | None:
-    """A launcher's word that it lost the rendezvous says more than the network error behind it."""
+    """A launcher's report that it lost the rendezvous is preferred to the network error behind it."""
     follows_a_fault = earlier.role == "cause" and link == "during"
     return later if later.role == "bystander" and not follows_a_fault else None
 
 
 @CHAINS.rule("chain-client-knows-better")
 def client_knows_better(earlier: Match, later: Match, link: Link) -> Match | None:
-    """A service's client knows whom it called, which the socket error beneath it does not."""
+    """An error from a service's client is preferred to the socket error behind it, since only the client names the
+    service.
+    """
     return later if later.category == "external_service" and not earlier.structure else None
 
 
 @CHAINS.rule("chain-known-first")
 def known_first(earlier: Match, later: Match, link: Link) -> Match | None:
-    """An exception that we recognise is the error, unless the next says the same with more certainty."""
+    """If the earlier exception is recognised, it is the error, unless it is ambiguous and the later one has the same
+    role and is not.
+    """
     if not earlier.is_known:
         return None
     surer = later.is_known and (earlier.weight, later.weight) == ("doubtful", "sure")

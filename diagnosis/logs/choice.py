@@ -40,7 +40,9 @@ def site_cause(matches: Sequence[Match]) -> Match | None:
 
 @ERROR_CHOICE.rule("log-exhaustion")
 def exhaustion(matches: Sequence[Match]) -> Match | None:
-    """Running out of something, or a hardware fault, beats an earlier unknown error, since it has many disguises."""
+    """Running out of memory or disk, or a GPU or volume fault, is chosen over an earlier error that is unknown or
+    ambiguous. Such a fault often shows first as another error.
+    """
     causes = _firm(matches, "cause")
     if not causes or (causes[0].is_known and causes[0].weight == "sure"):
         return None
@@ -49,19 +51,21 @@ def exhaustion(matches: Sequence[Match]) -> Match | None:
 
 @ERROR_CHOICE.rule("log-first-cause")
 def first_cause(matches: Sequence[Match]) -> Match | None:
-    """The earliest error that a process had by itself is chosen, whatever its victims logged before."""
+    """The earliest error that a process had by itself is chosen, even if its victims logged theirs before it."""
     return min(_firm(matches, "cause"), key=lambda cause: cause.is_quoted, default=None)
 
 
 @ERROR_CHOICE.rule("log-first-victim")
 def first_victim(matches: Sequence[Match]) -> Match | None:
-    """With no such error, the first report of a lost peer or a timeout is chosen."""
+    """If no process failed by itself, the first report of a lost peer or a timeout is chosen."""
     return _best(_firm(matches, "victim"), "victim")
 
 
 @ERROR_CHOICE.rule("log-vague-cause")
 def vague_cause(matches: Sequence[Match]) -> Match | None:
-    """A wrapper, an abort or a warning is a doubtful cause. In a program that was stopped, only an exception is."""
+    """A wrapper exception, an abort or a warning is chosen as an ambiguous cause. If the program was told to stop, only
+    an exception counts.
+    """
     causes = [match for match in matches if match.role == "cause"]
     if _best(matches, "stopped"):
         causes = [match for match in causes if match.raised and not match.non_fatal]
@@ -76,7 +80,7 @@ def _vagueness(match: Match) -> tuple[bool, ...]:
 
 @ERROR_CHOICE.rule("log-warning-of-victim")
 def warning_of_victim(matches: Sequence[Match]) -> Match | None:
-    """A warning of a lost peer makes a doubtful victim, unless the program was merely stopped."""
+    """A warning of a lost peer is chosen, and marked ambiguous, unless the program was only told to stop."""
     victim = _best(matches, "victim")
     merely_stopped = _best(matches, "stopped") and not _best(matches, "exit")
     return replace(victim, weight="doubtful") if victim and not merely_stopped else None
@@ -84,7 +88,9 @@ def warning_of_victim(matches: Sequence[Match]) -> Match | None:
 
 @ERROR_CHOICE.rule("log-unexplained-exit")
 def unexplained_exit(matches: Sequence[Match]) -> Match | None:
-    """A launcher's report that a process failed is a doubtful cause, unless the program was stopped before."""
+    """A launcher's report that a process failed is chosen as an ambiguous cause, unless the program was told to stop
+    before it.
+    """
     exit, stop = _best(matches, "exit"), _best(matches, "stopped")
     if exit is None or (stop and stop.line.number < exit.line.number):
         return None
@@ -93,7 +99,9 @@ def unexplained_exit(matches: Sequence[Match]) -> Match | None:
 
 @ERROR_CHOICE.rule("log-launcher-complaint")
 def launcher_complaint(matches: Sequence[Match]) -> Match | None:
-    """A launcher's complaint of the rendezvous makes the pod a bystander. A vague one yields to a request to stop."""
+    """A launcher's rendezvous error is chosen, and makes the pod a bystander. If that error is vague, a request to stop
+    is preferred.
+    """
     complaint = _best(matches, "bystander")
     if complaint and complaint.weight == "vague" and _best(matches, "stopped"):
         return None

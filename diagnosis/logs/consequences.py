@@ -74,7 +74,7 @@ def logged_after_stop(matches: Sequence[Match]) -> Sequence[Match] | None:
 
 @CONSEQUENCES.rule("death-of-stopped-process")
 def death_of_stopped_process(matches: Sequence[Match]) -> list[Match]:
-    """A process that its launcher stopped may die of any signal."""
+    """If the launcher stopped a process, the Unix signal that it then died of is ignored."""
     stopped = {key for match in matches if match.role == "cleanup" for key in match.process.keys}
 
     def was_stopped(exit: Match) -> bool:
@@ -85,14 +85,16 @@ def death_of_stopped_process(matches: Sequence[Match]) -> list[Match]:
 
 @CONSEQUENCES.rule("death-of-victim")
 def death_of_victim(matches: Sequence[Match]) -> list[Match]:
-    """A process that has already failed as a victim may die of any signal."""
+    """If a process had already failed as a victim, the Unix signal that it then died of is ignored."""
     victims = {key for match in matches if match.role == "victim" and match.is_firm for key in match.process.keys}
     return [m for m in matches if not (m.role == "exit" and m.signal and not victims.isdisjoint(m.process.keys))]
 
 
 @CONSEQUENCES.rule("caught-and-outlived")
 def caught_and_outlived(matches: Sequence[Match]) -> list[Match] | None:
-    """An exception was caught and outlived if every process of the launcher later lost a peer."""
+    """If every process of the launcher later lost a peer, an earlier unknown exception that lacks torch's rank prefix
+    was handled, and is ignored.
+    """
     started = {match.process.pid for match in matches if match.role in ("exit", "cleanup")} - {None}
     victims = [match for match in matches if is_uncaught(match) and match.category == "peer_lost"]
     if not started or len({match.line.rank for match in victims}) < len(started):
@@ -126,7 +128,9 @@ def _was_caught(match: Match) -> bool:
 
 @CONSEQUENCES.rule("death-by-signal")
 def death_by_signal(matches: Sequence[Match]) -> list[Match]:
-    """A launcher's report of a signal is that process's death, which came before the clean-up that it set off."""
+    """If a launcher reports that a process died of a Unix signal, that decides the category. The death is placed before
+    the clean-up that it set off.
+    """
     before: list[Match] = []
     after: list[Match] = []
     for match in matches:
@@ -142,7 +146,9 @@ def death_by_signal(matches: Sequence[Match]) -> list[Match]:
 
 @CONSEQUENCES.rule("later-failure")
 def later_failure(matches: Sequence[Match]) -> list[Match]:
-    """What a launcher lists as a later failure comes last, and such a death may follow from the first."""
+    """Failures that a launcher lists as later ones are considered last. Such a death is ambiguous, since it may result
+    from the first.
+    """
     doubt = "The launcher says that another process failed before this one."
     later = [_doubted(m, doubt) if m.is_exit and m.role == "cause" else m for m in matches if m.secondary]
     return [match for match in matches if not match.secondary] + later
@@ -159,7 +165,7 @@ def crash_after_timeout(matches: Sequence[Match]) -> list[Match] | None:
 
 @CONSEQUENCES.rule("kill-after-timeout")
 def kill_after_timeout(matches: Sequence[Match]) -> list[Match] | None:
-    """A process that is killed after a timeout may only have been hanging."""
+    """A SIGKILL after a collective timed out is an ambiguous cause, since the process may only have been hanging."""
     timeout = _first_timeout(matches)
     if timeout is None:
         return None
@@ -185,7 +191,9 @@ def shell_reports_teardown(matches: Sequence[Match]) -> list[Match]:
 
 @CONSEQUENCES.rule("error-after-own-complaint")
 def error_after_own_complaint(matches: Sequence[Match]) -> list[Match]:
-    """A victim's later crash or exception is no cause. If ranks cannot be told apart, the exception is in doubt."""
+    """If a process crashes or raises after it has failed as a victim, that is not a cause. If the log does not tell
+    ranks apart, such an exception is ambiguous.
+    """
     kept = []
     complaints = _first_complaints(matches)
     doubt = "A process in this pod had lost a peer before, and nothing tells whether it was the same one."

@@ -120,7 +120,9 @@ def service_refused(match: Match) -> Match | None:
 
 @STRUCTURE.rule("service-unreachable")
 def service_unreachable(match: Match) -> Match | None:
-    """A client of an outside service that gets no answer could not reach it, through its fault or the network's."""
+    """If a client of an outside service gets no answer, the service is blamed, though the cluster's network may be at
+    fault instead.
+    """
     if not _got_no_answer(match) or not _calls_a_service(match):
         return None
     return _as(
@@ -141,7 +143,7 @@ def request_failed(match: Match) -> Match | None:
 
 @STRUCTURE.rule("peer-unreachable")
 def peer_unreachable(match: Match) -> Match | None:
-    """A distributed framework that gets no answer has lost a peer, in whatever words it says so."""
+    """If a distributed framework gets no answer, the process has lost a peer, whatever the wording."""
     host = services.host(match.text)
     calls_a_peer = "grpc://" in match.text and host is not None and services.is_in_the_cluster(host)
     if match.signature or not _got_no_answer(match) or not (calls_a_peer or waits_for_peers(match)):
@@ -169,7 +171,9 @@ def barrier_failed(match: Match) -> Match | None:
 
 @STRUCTURE.rule("server-failed")
 def server_failed(match: Match) -> Match | None:
-    """An error that passes on a server's status of 500 or above is the job's fault only if the job runs that server."""
+    """If any other error quotes a status of 500 or above, it is blamed on the job. It is ambiguous, since the cause is
+    in that server's log.
+    """
     status = services.status(match.text)
     if match.signature or status is None or status < 500:
         return None
@@ -187,7 +191,9 @@ def errno(match: Match) -> Match | None:
 
 @STRUCTURE.rule("driver-library-missing")
 def driver_library_missing(match: Match) -> Match | None:
-    """The driver's own libraries come from the node, and not from the image."""
+    """If a library of the GPU driver is missing, the node's software is probably at fault. Those libraries do not come
+    from the image.
+    """
     if not _DRIVER_LIBRARY.search(match.text):
         return None
     return _as(match, "node_software", "They are also missing in a pod that asks for no GPU, or names no GPU runtime.")

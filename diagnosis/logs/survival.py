@@ -61,7 +61,7 @@ def wait(later: LaterOutput) -> bool | None:
 
 @SURVIVAL.rule("survived-warning")
 def warning(later: LaterOutput) -> bool | None:
-    """A program has outlived a warning, or a failed shell command, after one training step or six other lines."""
+    """A program survived a warning, or a failed shell command, if one training step or six other lines follow it."""
     match = later.match
     by_the_shell = match.weight == "vague" and match.category == "config_error"
     if not (match.non_fatal or by_the_shell):
@@ -71,7 +71,9 @@ def warning(later: LaterOutput) -> bool | None:
 
 @SURVIVAL.rule("survived-and-trained")
 def trained(later: LaterOutput) -> bool | None:
-    """An error is survived after six training steps, or three before the next error; an uncaught one, 30 or 15."""
+    """A program survived an error if six training steps follow it, or three before a later error. An uncaught exception
+    needs five times as many.
+    """
     factor = UNCAUGHT_FACTOR if is_uncaught(later.match) else 1
     to_the_end = later.steps_until(later.end) >= STEPS_AT_THE_END * factor
     to_the_next_error = later.steps_until(later.last_error) >= STEPS_BETWEEN * factor
@@ -80,7 +82,9 @@ def trained(later: LaterOutput) -> bool | None:
 
 @SURVIVAL.rule("survived-and-worked")
 def worked(later: LaterOutput) -> bool | None:
-    """An error is survived if other output goes on for a minute after it, or for many lines before the next error."""
+    """A program survived an error if ordinary output goes on for a minute after it. If it could have handled the error,
+    twelve lines before a later cause are enough.
+    """
     match = later.match
     only_victims_follow = later.last_error and not later.last_cause
     if is_uncaught(match) or only_victims_follow or later.lines_until(later.end) < LINES_BETWEEN:

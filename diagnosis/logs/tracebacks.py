@@ -216,7 +216,7 @@ EXCEPTIONS = RuleSet[[Match, Announcement], Match]("How seriously is an exceptio
 
 @EXCEPTIONS.rule("exception-in-network-words")
 def in_network_words(found: Match, announced: Announcement) -> Match | None:
-    """An unknown exception that mentions connections or timeouts may be a victim's, in wording that we do not know."""
+    """An unknown exception that mentions connections or timeouts is ambiguous, since it may come from a victim."""
     if found.is_known or not NETWORK_WORDS.search(found.text):
         return None
     return replace(found, weight="doubtful", doubt="A process that has lost a peer may use the same words.")
@@ -224,7 +224,9 @@ def in_network_words(found: Match, announced: Announcement) -> Match | None:
 
 @EXCEPTIONS.rule("exception-in-device-words")
 def in_device_words(found: Match, announced: Announcement) -> Match | None:
-    """An unknown exception that finds no usable accelerator is the set-up's fault, unless the node has lost it."""
+    """An unknown exception that says that no accelerator is usable counts as a configuration error. It is ambiguous,
+    since the node may have lost the device.
+    """
     if found.is_known or not (_DEVICE.search(found.text) and _LACKING.search(found.text)):
         return None
     doubt = "A node that has lost its driver or a device gives such an error too."
@@ -233,7 +235,9 @@ def in_device_words(found: Match, announced: Announcement) -> Match | None:
 
 @EXCEPTIONS.rule("exception-in-harmless-words")
 def in_harmless_words(found: Match, announced: Announcement) -> Match | None:
-    """Words that are harmless in a message are a weak lead when they are raised."""
+    """If an exception's message matches a harmless signature, it still counts as an error, but one that the process may
+    have survived.
+    """
     if found.role != "harmless" or found.is_from_site:
         return None
     return replace(found, role="cause", category="user_error", signature=None, non_fatal=True)
@@ -263,7 +267,9 @@ def on_the_side(found: Match, announced: Announcement) -> Match | None:
 
 @EXCEPTIONS.rule("exception-of-another-rank")
 def of_another_rank(found: Match, announced: Announcement) -> Match | None:
-    """An exception that one rank quotes as another's is not its own, and yields to that rank's copy."""
+    """If one rank quotes another rank's exception, it is not given to the rank that printed it. The other rank's own
+    copy is preferred.
+    """
     if announced != "quoted":
         return None
     return replace(found, process=Process(), is_quoted=True, weight="doubtful", doubt="That is another rank's error.")
@@ -277,7 +283,9 @@ def ends_wait(found: Match, announced: Announcement) -> Match | None:
 
 @EXCEPTIONS.rule("exception-in-launcher")
 def in_launcher(found: Match, announced: Announcement) -> Match | None:
-    """A launcher that loses a peer is only a bystander, since the launcher of a hung pod does so too."""
+    """If the launcher itself raises an error about a lost peer, the pod is only a bystander. The launcher of a hung pod
+    raises that too.
+    """
     if found.role != "victim":
         return None
     by_launcher = any(file in frame.file for frame in found.chain[0].frames for file in _LAUNCHER_FILES)

@@ -70,7 +70,7 @@ def cut_traceback(ending: LogEnd) -> Match | None:
 
 @TRAILING_ERRORS.rule("log-ends-in-complaint")
 def complaint(ending: LogEnd) -> Match | None:
-    """A program whose last lines hold one that it calls an error probably gave up over that."""
+    """If one of the last lines is marked as an error, the program probably exited because of it."""
     first = next(filter(_complains, ending.last_lines()), None)
     if first is None:
         return None

@@ -137,14 +137,16 @@ def service(failure: FirstFailure, origin: JobOwner) -> Cause | None:
 
 @CAUSES.rule("outbreak-of-object-store")
 def object_store(failure: FirstFailure, origin: JobOwner) -> Cause | None:
-    """Each bucket has a host of its own, and those of unrelated teams share the store behind them."""
+    """Unrelated teams' jobs that failed on different buckets share the object store behind them."""
     store = _object_store(_host(failure)) if failure.category == "external_service" else ""
     return _of_teams(origin, f"service/{store}", "service", store) if store else None
 
 
 @CAUSES.rule("outbreak-on-node")
 def node(failure: FirstFailure, origin: JobOwner) -> Cause | None:
-    """Jobs that a node's faults took down share that node. To drain or reclaim one node is routine."""
+    """Jobs that a node's faults took down share that node. A drain or a reclaim of one node is routine, and does not
+    count.
+    """
     if not failure.node or not _is_node_fault(failure):
         return None
     source = _source(failure, origin)
@@ -168,7 +170,9 @@ def zone(failure: FirstFailure, origin: JobOwner) -> Cause | None:
 
 @CAUSES.rule("outbreak-in-pool")
 def pool(failure: FirstFailure, origin: JobOwner) -> Cause | None:
-    """They also share their pool, and the nodes that name no pool are taken as one."""
+    """Nodes that break, are drained or are reclaimed in the same way also share their pool. Nodes with no pool label
+    count as one pool.
+    """
     return _of_many_nodes(failure, origin, "pool", labels.pool(failure.node_labels))
 
 
@@ -188,14 +192,16 @@ def storage(failure: FirstFailure, origin: JobOwner) -> Cause | None:
 
 @CAUSES.rule("outbreak-of-image")
 def image(failure: FirstFailure, origin: JobOwner) -> Cause | None:
-    """Unrelated teams that cannot pull the same image share it. To run the same image is no cause."""
+    """Unrelated teams that cannot pull the same image share it. Jobs that merely run the same image do not."""
     name = _image(failure)
     return _of_teams(origin, f"image/{name.partition('/')[0]}", "image", name) if name else None
 
 
 @CAUSES.rule("outbreak-of-registry")
 def registry(failure: FirstFailure, origin: JobOwner) -> Cause | None:
-    """A registry that refuses unrelated teams, whatever the image, no longer takes the cluster's credentials."""
+    """If a registry refuses unrelated teams' pulls of any image, they share the registry. It has probably stopped
+    accepting the cluster's credentials.
+    """
     host, has_host, _ = _image(failure).partition("/")
     is_refused = has_host and _REFUSED_PULL.search(failure.message)
     return _of_teams(origin, f"image/{host}", "image", f"{host}/*") if is_refused else None

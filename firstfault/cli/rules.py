@@ -16,7 +16,26 @@ _INTRODUCTION = """\
 
 Each step of a verdict names the rule that gave it. Rules that answer the same question are tried in the order shown.
 `firstfault rules` prints them with the [log signatures](signatures.md), and `firstfault rules --markdown` writes this
-page."""
+page.
+
+The rules read each log and each node's health, and turn what went wrong into signals. They then group the signals into
+incidents, and choose the first failure of each.
+
+| term | meaning |
+|---|---|
+| launcher | The program that starts a job's ranks, such as torchrun or mpirun |
+| attempt | One start of the training processes. A launcher may make several in one run of a container |
+| signature | A phrase that identifies an error in a log. A site can [add its own](../cluster/site.md) |
+| signal | One thing that went wrong, such as an exit, an eviction or a blocked start. SIGKILL and the like are called Unix signals |
+| incident | One failure, with all the signals that follow from it |
+| cause | A failure that is not the result of another pod's or rank's. It is ambiguous if its evidence has another explanation |
+| victim, symptom | A pod or rank that failed only because a peer did, and the error that shows this, such as a timeout |
+| bystander | A pod in which only the launcher logged an error, or that only waited. It may be a victim, or the one that hung |
+| teardown | What happens to pods while the job is being stopped or restarted. It is never a cause |
+| candidate, winner | A signal that may be an incident's first failure, and the one that is chosen: the strongest, and among equals the earliest |
+| rival | Another failure that may have been first. The verdict shows it beside the winner |
+| definite fault | A node's report that only a broken node gives. A healthy node can give a possible one too |
+| confidence | `high` if both the place and the category are proved and no rule raises a doubt, `low` if the evidence that would decide is missing, and otherwise `medium` |"""  # noqa: E501
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
