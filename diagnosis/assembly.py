@@ -63,8 +63,8 @@ def _parents(facts: dict[str, Fact]) -> dict[str, Fact]:
     for fact in sorted(facts.values(), key=lambda fact: (fact.seen, fact.uid)):
         parent = tracking.parent(fact)
         if parent and parent != fact.owner and isinstance(fact, PodFact):
-            if bearer := tracking.named_job(fact, namesakes[parent.uid]):
-                parents[fact.uid] = bearer
+            if job := tracking.named_job(fact, namesakes[parent.uid]):
+                parents[fact.uid] = job
                 continue
             # A job's name can be reused, so the placeholder's UID also depends on its first pod.
             parent = absent.setdefault(parent.uid, Ref(parent.kind, parent.name, placeholder_uid(parent.uid, fact.uid)))

@@ -16,7 +16,7 @@ _TRAINING_STEP = re.compile(r"(?<![a-z_])(?:global_step|step|iter|iteration|epoc
 def state(context: JobContext, analyses: list[IncidentAnalysis]) -> State:
     if context.ending:
         return "failed" if hidden_failure(context, analyses) else context.ending.state
-    if context.kind.suspensions and context.kind.suspensions[-1][1] is None:
+    if context.kind.is_suspended:
         return "suspended"
     current = context.current
     if context.kind.root.kind == LOOSE or not context.kind.root.changes:

@@ -1,4 +1,4 @@
-"""Every time tolerance of diagnosis, in seconds, each with its reason.
+"""The time tolerances that rules share, in seconds, each with its reason.
 
 A test makes each one a hundred times larger and smaller, and fails if no other test notices. So before you add one, see
 whether one of these has the same reason.

@@ -24,7 +24,7 @@ class Excerpt:
         self._numbered = numbered
         self._open = b""  # a line that has not ended
         self._tail: list[bytes] = []
-        self._bytes_since_trim = 0  # bytes
+        self._bytes_since_trim = 0
         self._passed = 0  # how many lines have left the tail
         self._before: list[bytes] = []  # the last of those
         self._start: list[bytes] = []

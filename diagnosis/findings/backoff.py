@@ -11,8 +11,8 @@ from diagnosis.verdict import Finding, Incident, Severity, Step
 from diagnosis.words import count
 
 _CRASHES_TO_ALLOW = 2
-_LOOP = 2  # this many uncounted retries of the job's own faults make a loop
-_ROUNDS = 5  # this many retries of each replica within one incident are more than a recovery takes
+_LOOP_INCIDENTS = 2  # this many uncounted retries of the job's own faults make a loop
+_LOOP_RETRIES = 5  # this many retries of each replica within one incident are more than a recovery takes
 _NO_HIGHER_LIMIT = "A higher limit would be refused or ignored for this job. Have whatever submits it try again."
 
 
@@ -22,7 +22,7 @@ def _rule(counter: Counter) -> list[Step]:
 
 def _limit_for(counter: Counter, cost: int) -> int:
     """The limit at which the job survives two crashes, and the third ends it."""
-    # The fix for that field is to restart in place.
+    # Under restartPolicy Never the fix is to restart in place, and such a job fails on reaching its limit.
     in_place = counter.ends_on_reaching or counter.field == "restartPolicy"
     return cost * (_CRASHES_TO_ALLOW + in_place)
 
@@ -89,15 +89,15 @@ def _retries_without_recovery(job: DiagnosedJob) -> int:
     if not job.is_live or not job.analyses or (latest := job.analyses[-1].incident).recovered_at:
         return 0
     retries = latest.counted + latest.uncounted
-    return retries if retries >= _ROUNDS * max(job.verdict.replicas, 1) else 0
+    return retries if retries >= _LOOP_RETRIES * max(job.verdict.replicas, 1) else 0
 
 
 def _loop_past_the_limit(job: DiagnosedJob) -> Finding | None:
     """The job has a limit, but the way in which it keeps failing is exempt from it."""
     context = job.context
-    recent = job.analyses[-_LOOP - 1 :]  # the latest may not have been retried yet
+    recent = job.analyses[-_LOOP_INCIDENTS - 1 :]  # the latest may not have been retried yet
     free = [analysis for analysis in recent if _was_not_counted(context, analysis)]
-    if not job.is_live or len(free) < _LOOP or recent[-1].incident.counted:
+    if not job.is_live or len(free) < _LOOP_INCIDENTS or recent[-1].incident.counted:
         return None
     return Finding(
         code="unbounded_retries", severity="critical",

@@ -17,7 +17,7 @@ def unprotected_from_scale_down(job: DiagnosedJob) -> Finding | None:
         failure, pod = analysis.cause.signal, analysis.cause.pod
         preventable = failure.advice != actors.FORCED.advice and not failure.ambiguous
         if failure.category == "autoscaler" and preventable and pod and failure.actor:
-            key, value = ANNOTATIONS[failure.actor or ""]
+            key, value = ANNOTATIONS[failure.actor]
             if pod.annotations.get(key) != value:
                 analyses.append(analysis)
                 needed[key] = value

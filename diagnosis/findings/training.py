@@ -14,7 +14,7 @@ from diagnosis.progress.series import Sample, Segment
 from diagnosis.progress.slowdown import Slowdown
 from diagnosis.signals import PodAttempt, step
 from diagnosis.times import duration
-from diagnosis.tolerances import REGROUPING
+from diagnosis.tolerances import CASCADE, POSTING_DELAY
 from diagnosis.verdict import Finding, Step
 from diagnosis.words import listed
 
@@ -79,7 +79,7 @@ def _what_changed(context: JobContext, found: Slowdown) -> list[Step]:
         changes.append(step("condition", f"Training had just started again, {where}.", since))
     on_each_node = {pod.node: pod for pod in context.current}.values()
     events = [(event, pod) for pod in on_each_node for event in context.node_events(pod) if event.warning]
-    near = [(event, pod) for event, pod in events if since - REGROUPING / 4 <= event.at <= since + REGROUPING / 20]
+    near = [(event, pod) for event, pod in events if since - POSTING_DELAY <= event.at <= since + CASCADE]
     for event, pod in sorted(near, key=lambda pair: abs(pair[0].at - since))[:MOST_CHANGES]:
         changes.append(step("node", f"{pod.node} reported {event.reason}: {event.message[:200]}", event.at, pod))
     return changes

@@ -54,8 +54,6 @@ class Machine(NamedTuple):
 
 
 class FinishedRepair(NamedTuple):
-    """A finished repair."""
-
     ending: FaultEnding
     at: float
     covers: float  # it ends the faults that began by this time

@@ -35,9 +35,7 @@ class JobHistory:
     is_stalled: bool = False  # a finding says that it is stalled now
     diverged_after: int | None = None  # the steps after this one have a NaN loss, so they will be thrown away
     is_retry: bool = False  # a later attempt of a run, whose start-up counts as recovery
-    unread: list[Interval] = field(
-        default_factory=list
-    )  # periods whose logs we lack, in which steps may have been done
+    unread: list[Interval] = field(default_factory=list)  # periods whose logs we lack, which may hold steps
     compacted: list[Interval] = field(default_factory=list)  # periods of which nothing is known
     next_attempt: NextAttempt | None = None
 

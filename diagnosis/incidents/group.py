@@ -8,7 +8,7 @@ from diagnosis.signals import Signal
 from diagnosis.tolerances import STAMP
 
 _Slot = tuple[str, str]  # a replica and a container
-_AttemptKey = tuple[str, int, int]  # a pod's UID, the restart and the round
+_AttemptKey = tuple[str, int, int]  # a pod's UID, the restart and the launcher's attempt
 
 
 class SignalGroup:

@@ -53,9 +53,8 @@ def _is_process_failure(candidate: Candidate) -> bool:
         or signal.attempt.launcher_attempt == BEFORE_START
     ):
         return False
-    if (
-        signal.logged_error and signal.logged_error.doubt and not signal.logged_error.signature
-    ):  # the error may be handled, or another rank's
+    error = signal.logged_error
+    if error and error.doubt and not error.signature:  # it may have been handled, or be another rank's
         return False
     return signal.attempt.container == main_container(pod) or not pod.containers
 

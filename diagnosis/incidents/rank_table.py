@@ -74,7 +74,7 @@ class RankTable:
         if pod.uid in self._gang.first_signals:
             number = self._gang.attempt(pod).launcher_attempt
         else:
-            number = sum(round.restarted for round in failed_attempts)
+            number = sum(each.restarted for each in failed_attempts)
         return failed_attempts[number].processes if 0 <= number < len(failed_attempts) else log.summary.processes
 
     @cached_property

@@ -271,12 +271,12 @@ class Kind:
         root, outcome = self.root, self.outcome()
         deleted = earliest(root.deleting_seen and when(root.deleting, root.deleting_seen), root.gone_seen)
         if deleted is not None and outcome is None and root.deleting_seen is None:
-            return Ending("deleted", self._swept_at(deleted))
+            return Ending("deleted", self._estimate_deletion(deleted))
         if deleted is not None and (outcome is None or outcome.at > deleted):
             return Ending("deleted", deleted)
         return outcome
 
-    def _swept_at(self, gone: float) -> float:
+    def _estimate_deletion(self, gone: float) -> float:
         """Estimates when the job was deleted from its pods' deletions, since its own deletion left no timestamp."""
         newest = max(map(created_at, self.pods), default=0.0)
         unclaimed = [pod for pod in self.pods if pod.deleting_seen is not None and not disruption(pod)]

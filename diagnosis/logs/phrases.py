@@ -12,10 +12,11 @@ from typing import Literal, NamedTuple
 from diagnosis.categories import Category
 
 Role = Literal[
+    # summary.LoggedError explains the first four.
     "cause",
     "victim",
     "bystander",
-    "stopped",  # these four are explained in summary.LoggedError
+    "stopped",
     "harmless",
     "waiting",  # for a name or a server, which matters only if it lasts
     "layout",  # a launcher says which process is which

@@ -24,10 +24,8 @@ _PLACES = (
     ("@", r"(sqlplus +(?:-\w +)?\w{1,80}/)[^\s@]{1,200}(?=@)"),
     (":5432:", r"(?m)(:5432:[\w*-]{1,80}:[\w*.@-]{1,80}:)\S{1,200}(?=\r?$)"),  # a line of .pgpass
     ("fs.azure.account.key", r"(fs\.azure\.account\.key\.[\w.]{1,120}\W{1,5}?)[\w+/]{40,}=*"),
-    (
-        "auth",
-        r"((?:auth=|Auth)\( ?[\"'][^\"'\n]{1,80}[\"'], ?[\"'])[^\"'\n]{1,200}",
-    ),  # as the requests library takes it
+    # The requests library's auth=("user", "password").
+    ("auth", r"((?:auth=|Auth)\( ?[\"'][^\"'\n]{1,80}[\"'], ?[\"'])[^\"'\n]{1,200}"),
     ("_auth", r"([A-Z\d]_AUTH[\"']?[=:] ?[\"']?)\w{1,80}/(?![$\[]|\w+\.[a-z]{2,5}\b)[^\s/\"']++(?!/)"),  # user/password
     # netrc, on one line and on several
     ("password ", r"(machine +[\w-]++\.[\w.:-]++ +password +)\S+"),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from diagnosis.progress import checkpoints, thinning
-from diagnosis.progress.scanning import LogText
+from diagnosis.progress.scanning import ProgressLog
 from diagnosis.progress.series import Sample, Segment, Series
 from diagnosis.progress.tracking import Tracker
 from diagnosis.tolerances import CLOCK_TOLERANCE, LONGEST_STOP, STAMP
@@ -35,7 +35,7 @@ def add_all(series: Series, logs: Iterable[tuple[LogOrigin, str]]) -> None:
         known = len(series.segments)
         add(series, origin, text)
         if "checkpoint" in text and not any(is_from(each, origin) for each in series.segments):
-            named = tuple((each.role, each.step) for each in LogText(text).checkpoints())
+            named = tuple((each.role, each.step) for each in ProgressLog(text).checkpoints())
             too_early.setdefault(named, (known, origin, text))
     for known, origin, text in too_early.values():  # steps that were read since may now take its checkpoints
         if len(series.segments) > known:
@@ -44,7 +44,7 @@ def add_all(series: Series, logs: Iterable[tuple[LogOrigin, str]]) -> None:
 
 def add(series: Series, origin: LogOrigin, text: str) -> None:
     """Changes `series` in place. Logs may come in any order, but the pieces of one log must come in order."""
-    log = LogText(text)
+    log = ProgressLog(text)
     own = [each for each in series.segments if is_from(each, origin)]
     beside = _running_beside(series, origin, log)
     if own and (beside is None or _end(own[-1]) >= _end(beside) or own[-1].cursor):
@@ -62,7 +62,7 @@ def add(series: Series, origin: LogOrigin, text: str) -> None:
 
 def holds_all_of(segment: Segment, text: str) -> bool:
     """Whether the final log of the segment's run is whole, so that reading it again loses nothing."""
-    log = LogText(text)
+    log = ProgressLog(text)
     began = segment.first.at
     return not _may_be_a_tail(log) and bool(began and log.first_at) and (log.first_at or 0) <= (began or 0) + STAMP
 
@@ -75,7 +75,7 @@ def _end(segment: Segment) -> float:
     return segment.last.at or 0
 
 
-def _follow(origin: LogOrigin, log: LogText, last: Segment | None, since: float | None) -> list[Segment]:
+def _follow(origin: LogOrigin, log: ProgressLog, last: Segment | None, since: float | None) -> list[Segment]:
     if last is None and not log.may_show_steps(since):
         return []
     blank = Segment(
@@ -96,18 +96,18 @@ def _follow(origin: LogOrigin, log: LogText, last: Segment | None, since: float 
     return tracker.segments
 
 
-def _may_be_a_tail(log: LogText) -> bool:
+def _may_be_a_tail(log: ProgressLog) -> bool:
     return len(log.lines) >= _TAIL_LINES or log.size >= _TAIL_SIZE
 
 
-def _go_on(series: Series, last: Segment, origin: LogOrigin, log: LogText) -> None:
+def _go_on(series: Series, last: Segment, origin: LogOrigin, log: ProgressLog) -> None:
     since = last.cursor.read_until if last.cursor else None
     if since is not None and log.last_at is not None and log.last_at >= since:
         place = next(place for place, each in enumerate(series.segments) if each is last)
         series.segments[place : place + 1] = _follow(origin, log, last, since)
 
 
-def _running_beside(series: Series, origin: LogOrigin, log: LogText) -> Segment | None:
+def _running_beside(series: Series, origin: LogOrigin, log: ProgressLog) -> Segment | None:
     """The latest segment of another container that trained while this one ran."""
     if log.first_at is None or log.last_at is None:
         return None
@@ -123,7 +123,7 @@ def _running_beside(series: Series, origin: LogOrigin, log: LogText) -> Segment 
     return None
 
 
-def _add_peer(series: Series, segment: Segment, origin: LogOrigin, log: LogText) -> None:
+def _add_peer(series: Series, segment: Segment, origin: LogOrigin, log: ProgressLog) -> None:
     """Adds what a peer's log may have: checkpoints (as in Megatron), later steps, or the steps after a restart."""
     _add_checkpoints(series, log)
     if (log.last_at or 0) <= _end(segment):
@@ -146,7 +146,7 @@ def _goes_on_from(segment: Segment, sample: Sample) -> bool:
     return seconds >= 0 and (is_next or 0.5 * seconds <= (sample.step - segment.last.step) * pace <= 2 * seconds)
 
 
-def _add_checkpoints(series: Series, log: LogText) -> None:
+def _add_checkpoints(series: Series, log: ProgressLog) -> None:
     starts = [segment.first.at or 0 for segment in series.segments]
     for reading in log.checkpoints():
         place = bisect_right(starts, (reading.logged_at or 0) + STAMP) - 1
@@ -158,7 +158,7 @@ def _add_checkpoints(series: Series, log: LogText) -> None:
                 note(known, reading.step, reading.logged_at)
 
 
-def _was_dropped(series: Series, log: LogText) -> bool:
+def _was_dropped(series: Series, log: ProgressLog) -> bool:
     """Whether the log is from the middle of a long loop, whose segments were already counted and dropped."""
     gaps = [(_end(a), b.first.at or 0) for a, b in pairwise(series.segments) if b.dropped_before]
     return any(start < (log.last_at or 0) < end for start, end in gaps)

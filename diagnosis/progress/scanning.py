@@ -33,7 +33,9 @@ _NAN = re.compile(rb"loss\W{1,12}(?:nan|inf)|norm\W{1,12}nan")
 _OWN_TIME = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)[ T](\d\d:\d\d:\d\d)(?:[.,](\d{1,6}))?")
 
 
-class LogText:
+class ProgressLog:
+    """The text of a log, or of one piece of it, as it is searched for progress."""
+
     def __init__(self, text: str) -> None:
         self.size = len(text)
         self._text = strip_colour(text.replace("\x1b[A", bars.NESTED)).rstrip("\n")

@@ -50,17 +50,17 @@ def stamped(text, apart):
     return "\n".join(f"2026-01-01T12:{int(n * apart // 60):02}:{n * apart % 60:09.6f}Z {line}" for n, line in lines)
 
 
-def rounds(*parts):
+def failed_attempts(*parts):
     return summarize("\n".join(parts)).failed_attempts
 
 
-def clue(*parts):
-    (only,) = rounds(*parts)
+def error_in(*parts):
+    (only,) = failed_attempts(*parts)
     return only.logged_error
 
 
 def reading(*parts):
-    found = clue(*parts)
+    found = error_in(*parts)
     return f"{found.role} {found.category}{'?' * found.ambiguous}"
 
 

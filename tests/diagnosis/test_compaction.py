@@ -1,4 +1,4 @@
-"""A loop that is folded as it goes on has the verdict of one that never was. Each loop yields after every turn."""
+"""Compacting a loop as it goes on does not change its verdict. Each loop yields after every turn."""
 
 import pytest
 from msgspec.structs import replace
@@ -136,7 +136,7 @@ def test_compaction_changes_no_total_and_invents_no_incident(scene, monkeypatch,
             compaction.compact(compaction.without_compacted(replace(scene.job_facts(), folds=folds)), diagnosed)
             or folds
         )
-    whole, folded = scene.verdict, diagnosed(replace(scene.job_facts(), folds=folds)).verdict
+    whole, compacted = scene.verdict, diagnosed(replace(scene.job_facts(), folds=folds)).verdict
     assert folds
-    assert totals(folded) == totals(whole)
-    assert causes(folded) <= causes(whole)
+    assert totals(compacted) == totals(whole)
+    assert causes(compacted) <= causes(whole)

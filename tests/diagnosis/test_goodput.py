@@ -188,7 +188,7 @@ class TestWhatWasNotSeen:
         scene.gaps = [Gap(crash - 200, crash - 150, lost=True), Gap(crash + 25, crash + 45, lost=True)]
         assert scene.seconds == about(startup=60, productive=600, redone=100, recovery=30, unknown=20)
 
-    def test_a_folded_loop(self):
+    def test_a_compacted_loop(self):
         scene = resumed()
         facts = scene.job_facts()
         facts.folds = [CompactedRange(start=scene.now - 200, end=scene.now - 100)]

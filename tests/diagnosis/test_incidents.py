@@ -36,7 +36,7 @@ def test_an_exit_proves_only_so_much(scene, code, reason, log, expected):
     assert scene.blamed == ("worker-0", *expected)
 
 
-def test_an_exit_that_no_clue_explains_quotes_the_last_line(scene):
+def test_an_exit_that_no_error_explains_quotes_the_last_line(scene):
     scene.job().start()[0].end(1, "fetching\nwget: server returned 404\n")
     assert scene.verdict.first_failure.message == "Exited with code 1 after logging: wget: server returned 404"
 

@@ -17,12 +17,12 @@ from tests.diagnosis.log_parts import (
     OOM,
     SIGTERM,
     TIMEOUT,
-    clue,
+    error_in,
     exited,
+    failed_attempts,
     prefixed,
     rank,
     reading,
-    rounds,
     stamped,
     steps,
     summary_of,
@@ -42,7 +42,7 @@ class TestLines:
     def test_an_empty_log_says_nothing(self):
         assert summarize("") == Summary()
 
-    def test_a_clue_has_the_line_of_its_message_and_the_time_its_traceback_began(self):
+    def test_an_error_has_the_line_of_its_message_and_the_time_its_traceback_began(self):
         summary = summarize(stamped(f"10%\r20%\n{traceback(BUG)}\nbye", 1) + "\n")
         found = summary.failed_attempts[0].logged_error
         assert (found.line, found.at) == (5, NOON + 1)
@@ -66,21 +66,23 @@ class TestLines:
         ],
     )
     def test_prefixes_are_removed(self, prefix):
-        assert clue(prefixed(prefix, traceback(BUG, 'raise ValueError("CUDA out of memory")'))).message == BUG
+        assert error_in(prefixed(prefix, traceback(BUG, 'raise ValueError("CUDA out of memory")'))).message == BUG
 
     def test_windows_line_ends_read_the_same(self):
-        assert rounds(traceback(BUG).replace("\n", "\r\n") + "\r") == rounds(traceback(BUG))
+        assert failed_attempts(traceback(BUG).replace("\n", "\r\n") + "\r") == failed_attempts(traceback(BUG))
 
     def test_an_error_may_follow_a_progress_bar_on_its_line(self):
         bar = "\rEpoch 0:  16%|█▌ | 7/45 [00:10<01:00, 6.4s/it, loss=0.08]"
-        assert clue(bar * 2000 + rank(0, BUG)).message == BUG
+        assert error_in(bar * 2000 + rank(0, BUG)).message == BUG
 
     def test_a_traceback_is_found_inside_json(self):
-        found = clue("a", json.dumps({"level": "error", "msg": "failed", "exc_info": traceback(BUG)}))
+        found = error_in("a", json.dumps({"level": "error", "msg": "failed", "exc_info": traceback(BUG)}))
         assert (found.message, found.line) == (BUG, 2)
 
     def test_a_long_message_is_masked_and_keeps_both_ends(self):
-        message = clue("['train.py', '--token', 'abc'" + ", '--flag'" * 200 + "] exits with return code = -9").message
+        message = error_in(
+            "['train.py', '--token', 'abc'" + ", '--flag'" * 200 + "] exits with return code = -9"
+        ).message
         assert message.startswith("SIGKILL: ['train.py', '--token', '[masked]'")
         assert message.endswith("return code = -9")
         assert len(message) <= 400
@@ -104,18 +106,18 @@ class TestLines:
 class TestTracebacks:
     @pytest.mark.parametrize("exception", ["AssertionError", "botocore.exceptions.NoRegion: none", "ShardMissing: 7"])
     def test_any_exception_is_the_jobs_own(self, exception):
-        found = clue(traceback(exception))
+        found = error_in(traceback(exception))
         assert (found.category, found.message, found.ambiguous) == ("user_error", exception, False)
 
     def test_a_message_that_starts_on_the_next_line_is_joined(self):
-        assert clue(traceback("ImportError: \nneeds sentencepiece")).message == "ImportError: needs sentencepiece"
+        assert error_in(traceback("ImportError: \nneeds sentencepiece")).message == "ImportError: needs sentencepiece"
 
     def test_source_that_quotes_an_error_is_not_one(self):
         assert reading(traceback(BUG, 'check(e, "CUDA out of memory")')) == "cause user_error"
 
     def test_a_rich_traceback_is_read(self):
         box = '╭─ Traceback (most recent call last) ─╮\n│ /app/a.py:3 in run │\n│ ❱ 3 │ f("Bus error") │\n╰──╯'
-        assert clue(box, BUG).message == BUG
+        assert error_in(box, BUG).message == BUG
 
     def test_an_exception_group_is_read(self):
         assert reading(prefixed("    | ", traceback(OOM))) == "cause gpu_oom"
@@ -132,7 +134,9 @@ class TestTracebacks:
         assert reading(traceback("RuntimeError: [/build/pytorch/third_p")) == "cause user_error?"
 
     def test_a_printed_stack_is_no_exception(self):
-        assert rounds('Stack (most recent call last):\n  File "a.py", line 1, in f\n    f()', "Loss: 0.5") == ()
+        assert (
+            failed_attempts('Stack (most recent call last):\n  File "a.py", line 1, in f\n    f()', "Loss: 0.5") == ()
+        )
 
     @pytest.mark.parametrize(
         ("first", "link", "second", "told"),
@@ -147,7 +151,7 @@ class TestTracebacks:
         ],
     )
     def test_a_chain_is_told_by_one_of_its_exceptions(self, first, link, second, told):
-        assert clue(traceback(first), link, traceback(second)).message == told
+        assert error_in(traceback(first), link, traceback(second)).message == told
 
     @pytest.mark.parametrize(
         ("wrapper", "inner", "expected"),
@@ -168,24 +172,24 @@ class TestTracebacks:
 
 
 class TestSurvival:
-    def test_an_error_that_training_outlived_is_no_clue(self):
-        assert rounds(traceback(OOM), steps(10)) == ()
+    def test_an_error_that_training_outlived_is_ignored(self):
+        assert failed_attempts(traceback(OOM), steps(10)) == ()
         assert reading(traceback(BUG), steps(3), traceback(CLOSED)) == "victim peer_lost"
 
-    def test_an_error_that_other_work_outlived_is_no_clue(self):
+    def test_an_error_that_other_work_outlived_is_ignored(self):
         work = "\n".join(["copied a shard"] * 12)
-        assert rounds(stamped(f"{traceback(BUG)}\n{work}", 30)) == ()
-        assert clue(traceback("ImportError: optional"), work, traceback(BUG)).message == BUG
+        assert failed_attempts(stamped(f"{traceback(BUG)}\n{work}", 30)) == ()
+        assert error_in(traceback("ImportError: optional"), work, traceback(BUG)).message == BUG
 
     def test_output_flushed_at_exit_does_not_hide_the_error(self):
-        assert clue(stamped(f"{traceback(BUG)}\n{steps(100)}", 0.001)).message == BUG
+        assert error_in(stamped(f"{traceback(BUG)}\n{steps(100)}", 0.001)).message == BUG
 
     def test_noise_at_exit_does_not_hide_the_error(self):
         noise = "wandb: train/loss 0.5\nDEBUG:filelock:released\nclosing a file\n" * 300
-        assert clue(traceback(BUG), noise).message == BUG
+        assert error_in(traceback(BUG), noise).message == BUG
 
     def test_an_uncaught_exception_stands_while_other_ranks_take_a_few_steps(self):
-        assert clue(rank(1, traceback(BUG)), steps(10), rank(0, TIMEOUT)).message == BUG
+        assert error_in(rank(1, traceback(BUG)), steps(10), rank(0, TIMEOUT)).message == BUG
 
     def test_a_survived_exception_is_a_lead_if_the_failure_gave_no_reason(self):
         assert reading(traceback(BUG), steps(10), exited(1)) == "cause user_error?"
@@ -208,7 +212,7 @@ class TestSurvival:
         ],
     )
     def test_alarming_words_are_not_a_failure(self, line):
-        assert rounds(line) == ()
+        assert failed_attempts(line) == ()
 
     def test_no_healthy_recording_has_a_round(self):
         paths = list(DATA.glob("recordings/*-healthy/logs/**/*.log"))

@@ -8,13 +8,13 @@ from tests.diagnosis.log_parts import (
     CLOSED,
     SIGTERM,
     TIMEOUT,
-    clue,
+    error_in,
     exited,
+    failed_attempts,
     prefixed,
     rank,
     reading,
     recorded,
-    rounds,
     summary_of,
     traceback,
 )
@@ -35,10 +35,10 @@ class TestExits:
     def test_an_exit_or_a_summary_is_enough(self, code, expected):
         assert reading(exited(code)) == expected
         assert reading(summary_of((0, code, 8), other=(1, -15, 9))) == expected
-        assert rounds(CLEANUP, exited(code), summary_of((0, code, 8), other=(1, -9, 9)))[0].declared
+        assert failed_attempts(CLEANUP, exited(code), summary_of((0, code, 8), other=(1, -9, 9)))[0].declared
 
     def test_an_exception_alone_declares_nothing(self):
-        assert not rounds(traceback(BUG))[0].declared
+        assert not failed_attempts(traceback(BUG))[0].declared
 
     def test_a_killed_rank_beats_its_victims_in_the_same_pod(self):
         assert reading(rank(1, traceback(CLOSED)), exited(-9), summary_of((0, -9, 8))) == "cause killed"
@@ -91,11 +91,11 @@ class TestRestarts:
         ] == expected
 
     def test_a_restart_may_be_announced(self):
-        assert rounds(exited(-9), "INFO 2/3 attempts left; will restart worker group")[0].restarted
+        assert failed_attempts(exited(-9), "INFO 2/3 attempts left; will restart worker group")[0].restarted
 
     def test_the_torchruns_of_several_hosts_report_one_life(self):
         hosts = prefixed("w-0: ", f"{CLOSED}\n{exited(1)}"), prefixed("w-1: ", f"{BUG}\n{exited(1)}")
-        assert clue(*hosts).peer == Peer(host="w-1")
+        assert error_in(*hosts).peer == Peer(host="w-1")
 
 
 class TestPeers:
@@ -113,7 +113,7 @@ class TestPeers:
         ],
     )
     def test_a_cause_says_where_it_died_if_the_log_gathers_several_pods(self, log, peer):
-        assert (clue(log).role, clue(log).peer) == ("cause", peer)
+        assert (error_in(log).role, error_in(log).peer) == ("cause", peer)
 
     def test_mpiruns_summary_yields_to_the_rank_that_crashed(self):
         (found,) = recorded("recordings/mpijob-rank-segfaults/logs/*launcher-c*/*/0.log").failed_attempts
@@ -135,7 +135,7 @@ class TestPeers:
         ],
     )
     def test_a_victim_says_whom_it_lost(self, log, peer):
-        assert (clue(log).role, clue(log).peer) == ("victim", peer)
+        assert (error_in(log).role, error_in(log).peer) == ("victim", peer)
 
     def test_nccl_counters_are_read_in_every_spelling(self):
         log = (

@@ -13,13 +13,13 @@ from tests.diagnosis.log_parts import (
     SIGTERM,
     TIMEOUT,
     TORCH,
-    clue,
     deepspeed,
     deepspeed_exit,
+    error_in,
+    failed_attempts,
     prefixed,
     rank,
     reading,
-    rounds,
     stack,
     torchrun,
     traceback,
@@ -35,7 +35,7 @@ CHILD_DIED = "[rank: 1] Child process with PID 88 terminated with code -11. Forc
 
 
 def whose(*parts):
-    place = clue(*parts).place
+    place = error_in(*parts).place
     return place.rank, place.local_rank
 
 
@@ -44,7 +44,7 @@ def joined(*ranks):
 
 
 def outcomes(*parts):
-    return [(each.ranks, each.role) for each in rounds(*parts)[-1].processes.outcomes]
+    return [(each.ranks, each.role) for each in failed_attempts(*parts)[-1].processes.outcomes]
 
 
 class TestPrefixes:
@@ -75,12 +75,12 @@ class TestPrefixes:
 
     def test_ranks_that_write_into_one_line_are_untangled(self):
         victim, cause = rank(0, traceback(CLOSED)).split("\n"), rank(1, traceback(BUG)).split("\n")
-        found = clue(*(one + other for one, other in zip(victim, cause, strict=True)))
+        found = error_in(*(one + other for one, other in zip(victim, cause, strict=True)))
         assert (found.message, found.place.rank, found.place.location.line) == (BUG, 1, 3)
 
     def test_the_pieces_that_mpirun_tags_one_by_one_are_joined(self):
         tag = "[1,3]<stderr>:"
-        found = clue(f"{tag}ValueError[1,0]<stdout>:step 1{tag}: {tag}bad shard")
+        found = error_in(f"{tag}ValueError[1,0]<stdout>:step 1{tag}: {tag}bad shard")
         assert (found.message, found.place.rank) == (BUG, 3)
 
     def test_a_message_may_name_its_rank(self):
@@ -119,13 +119,13 @@ class TestTorchrun:
         ids=["beside a victim", "beside another error", "the first had its own", "it was killed", "two failed"],
     )
     def test_an_error_that_may_be_anothers_gets_no_rank(self, log):
-        assert (clue(*log).message, whose(*log)) == (BUG, (None, None))
+        assert (error_in(*log).message, whose(*log)) == (BUG, (None, None))
 
     def test_an_error_that_the_summary_repeats_is_that_ranks(self):
         copy = "  traceback : " + traceback(BUG)
         assert whose(traceback(CLOSED), traceback(BUG), torchrun(8, (5, 1)), copy) == (13, 5)
 
-    def test_of_two_deaths_the_root_cause_is_the_clue(self):
+    def test_of_two_deaths_the_root_cause_is_the_error(self):
         summary = torchrun(8, (5, -11), also_failed=[(0, -9)]).partition("\n")[2]
         assert (reading(summary), whose(summary)) == ("cause native_crash", (13, 5))
 
@@ -141,13 +141,13 @@ class TestTorchrun:
         assert outcomes(*errors, torchrun(8, (1, 1), stopped=[0, 2, 3], also_failed=[(4, 2)])) == expected
 
     def test_ranks_may_change_from_one_attempt_to_the_next(self):
-        found = rounds(traceback(BUG), torchrun(0, (1, 1)), traceback(BUG), torchrun(8, (1, 1)))
+        found = failed_attempts(traceback(BUG), torchrun(0, (1, 1)), traceback(BUG), torchrun(8, (1, 1)))
         assert [each.logged_error.place.rank for each in found] == [1, 9]
 
     def test_a_launcher_that_is_stopped_at_the_exit_barrier_had_succeeded(self):
         barrier = stack("SignalException: Process 1 got signal: 15", (f"{TORCH}/api.py", 9, "_exit_barrier"))
-        assert rounds(SIGTERM, barrier)[0].processes.succeeded
-        assert not rounds(SIGTERM)[0].processes.succeeded
+        assert failed_attempts(SIGTERM, barrier)[0].processes.succeeded
+        assert not failed_attempts(SIGTERM)[0].processes.succeeded
 
 
 class TestOtherLaunchers:
@@ -164,7 +164,9 @@ class TestOtherLaunchers:
 
     def test_accelerates_own_exception_only_reports_its_childs_death(self):
         died = "subprocess.CalledProcessError: Command 'train.py' died with <Signals.SIGKILL: 9>."
-        (found,) = rounds(stack(died, ("/venv/site-packages/accelerate/commands/launch.py", 7, "simple_launcher")))
+        (found,) = failed_attempts(
+            stack(died, ("/venv/site-packages/accelerate/commands/launch.py", 7, "simple_launcher"))
+        )
         assert (found.logged_error.category, found.logged_error.place.location, found.declared) == (
             "killed",
             None,
@@ -215,14 +217,14 @@ class TestOtherLaunchers:
         ],
     )
     def test_ray_names_a_worker_in_many_ways(self, error):
-        assert (whose(RAY_TABLE, error), clue(RAY_TABLE, error).peer) == ((9, 1), Peer(ip="10.0.0.2"))
+        assert (whose(RAY_TABLE, error), error_in(RAY_TABLE, error).peer) == ((9, 1), Peer(ip="10.0.0.2"))
 
     def test_a_heading_of_rays_does_not_speak_for_a_much_later_error(self):
         heading = "ray.exceptions.RayTaskError(ValueError): ray::run() (pid=7, ip=10.0.0.2)"
-        assert clue(RAY_TABLE, heading, *["working"] * 9, traceback(BUG)).peer is None
+        assert error_in(RAY_TABLE, heading, *["working"] * 9, traceback(BUG)).peer is None
 
     def test_a_line_that_ray_repeats_is_no_one_workers(self):
-        found = clue(RAY_TABLE, f"(RayTrainWorker pid=7, ip=10.0.0.2) {BUG} [repeated 2x across cluster]")
+        found = error_in(RAY_TABLE, f"(RayTrainWorker pid=7, ip=10.0.0.2) {BUG} [repeated 2x across cluster]")
         assert (found.message, found.place.rank, found.peer) == (BUG, None, None)
 
 
@@ -237,21 +239,21 @@ class TestLocations:
         ],
     )
     def test_it_is_the_innermost_frame_of_the_jobs_own_code_or_else_the_innermost(self, frames, expected):
-        assert clue(stack(BUG, *frames)).place.location == Location(*expected)
+        assert error_in(stack(BUG, *frames)).place.location == Location(*expected)
 
     def test_the_jobs_code_may_be_in_a_chained_traceback(self):
         full = stack("OSError: [Errno 28] No space left on device", LIBRARY)
-        assert clue(full, DURING, stack(BUG, OWN, LIBRARY)).place.location == Location(*OWN)
+        assert error_in(full, DURING, stack(BUG, OWN, LIBRARY)).place.location == Location(*OWN)
 
     def test_a_data_loaders_error_is_where_its_worker_raised_it(self):
         wrapper = stack("ValueError: Caught ValueError in DataLoader worker process 0.", OWN, LIBRARY)
-        assert clue(wrapper, "Original " + stack(BUG, HELPER)).place.location == Location(*HELPER)
+        assert error_in(wrapper, "Original " + stack(BUG, HELPER)).place.location == Location(*HELPER)
 
     def test_an_error_that_a_pool_raises_again_is_where_its_worker_raised_it(self):
-        assert clue(stack(BUG, HELPER), FROM, stack(BUG, OWN)).place.location == Location(*HELPER)
+        assert error_in(stack(BUG, HELPER), FROM, stack(BUG, OWN)).place.location == Location(*HELPER)
 
     def test_a_stack_that_was_printed_earlier_is_not_a_later_errors(self):
-        assert clue('  File "/app/a.py", line 1, in f\n    f()', "working", BUG).place.location is None
+        assert error_in('  File "/app/a.py", line 1, in f\n    f()', "working", BUG).place.location is None
 
     def test_faulthandler_gives_the_location_of_a_crash(self):
         dump = (
@@ -259,17 +261,17 @@ class TestLocations:
             '  File "/app/monitor.py", line 1 in run\n\nCurrent thread 0x02 (most recent call first):\n'
             f'  File "{TORCH}/a.py", line 5 in f\n  File "/app/data.py", line 7 in load\n  File "/a.py", line 2 in f'
         )
-        assert clue(dump).place.location == Location(*HELPER)
+        assert error_in(dump).place.location == Location(*HELPER)
 
     def test_a_launchers_own_traceback_is_no_location(self):
-        assert clue(torchrun(0, (0, 1))).place.location is None
+        assert error_in(torchrun(0, (0, 1))).place.location is None
 
     def test_tangled_tracebacks_give_a_location_only_if_they_are_alike(self):
         def tangled(one, other):
             return [line for pair in zip(one.split("\n"), other.split("\n"), strict=True) for line in pair]
 
-        assert clue(*tangled(stack(BUG, OWN), stack(BUG, OWN))).place.location == Location(*OWN)
-        assert clue(*tangled(stack(BUG, OWN), stack(CLOSED, HELPER))).place.location is None
+        assert error_in(*tangled(stack(BUG, OWN), stack(BUG, OWN))).place.location == Location(*OWN)
+        assert error_in(*tangled(stack(BUG, OWN), stack(CLOSED, HELPER))).place.location is None
 
 
 class TestDetails:
@@ -308,13 +310,13 @@ class TestDetails:
         ],
     )
     def test_figures_and_the_gpu_are_what_the_error_says(self, error, details, gpu):
-        assert (dict(clue(error).details), clue(error).place.gpu) == (details, gpu)
+        assert (dict(error_in(error).details), error_in(error).place.gpu) == (details, gpu)
 
 
 class TestViews:
     def test_a_traceback_comes_with_its_chain_in_order(self):
         log = "\n".join([rank(0, traceback(CLOSED)), rank(1, stack("KeyError: 1", HELPER) + FROM + stack(BUG, OWN))])
-        chain = views.tracebacks_at(log, clue(log).line)
+        chain = views.tracebacks_at(log, error_in(log).line)
         assert [(each.exception, each.link) for each in chain] == [("KeyError: 1", ""), (BUG, "from")]
         assert [(frame.file, frame.source, frame.is_own) for frame in chain[1].frames] == [(OWN[0], "call()", True)]
         assert views.tracebacks_at(log, 1) == ()

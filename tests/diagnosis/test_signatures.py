@@ -31,15 +31,15 @@ def test_no_two_signatures_share_an_id():
     assert [id for id, count in Counter(signature.id for signature in SIGNATURES).items() if count > 1] == []
 
 
-def test_each_example_alone_in_a_log_is_its_clue():
-    def clues(signature):
+def test_each_example_alone_in_a_log_is_its_error():
+    def errors(signature):
         return [
             (r.logged_error.role, r.logged_error.category, r.logged_error.ambiguous)
             for r in summarize(log_of(signature)).failed_attempts
         ]
 
     telling = [s for s in SIGNATURES if s.role in ("cause", "victim", "bystander", "stopped")]
-    assert [(s.phrase, clues(s)) for s in telling if clues(s) != [(s.role, s.category, s.weight != "sure")]] == []
+    assert [(s.phrase, errors(s)) for s in telling if errors(s) != [(s.role, s.category, s.weight != "sure")]] == []
 
 
 def test_a_launcher_that_reports_an_exit_or_gives_up_declares_a_failure():

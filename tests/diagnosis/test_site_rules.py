@@ -35,12 +35,12 @@ def acme(use_site):
     use_site(SITE)
 
 
-def clue(log):
-    rounds = summarize(log).failed_attempts
-    return rounds and (
-        rounds[-1].logged_error.role,
-        rounds[-1].logged_error.category,
-        rounds[-1].logged_error.signature,
+def error_in(log):
+    failed = summarize(log).failed_attempts
+    return failed and (
+        failed[-1].logged_error.role,
+        failed[-1].logged_error.category,
+        failed[-1].logged_error.signature,
     )
 
 
@@ -74,32 +74,32 @@ def test_a_sites_cause_and_victim_give_the_verdict_with_its_advice_and_its_rule(
     ],
 )
 def test_a_sites_cause_outranks_our_reading_at_any_log_level(log):
-    assert clue(log) == QUARANTINE
+    assert error_in(log) == QUARANTINE
 
 
 def test_a_phrase_may_hold_a_prefix_or_words_that_we_pass_over():
-    assert clue("[rank3]: ERROR: acmestore /scratch is full")[2] == "site/store"
-    assert clue("host:1:1 [0] NCCL INFO rail 2 disabled")[2] == "site/slow-rail"
+    assert error_in("[rank3]: ERROR: acmestore /scratch is full")[2] == "site/store"
+    assert error_in("host:1:1 [0] NCCL INFO rail 2 disabled")[2] == "site/slow-rail"
 
 
 def test_a_cause_that_the_job_trained_on_after_or_that_is_only_source_code_is_none():
-    assert not clue("node must be quarantined\n" + "".join(f"step {step} loss 1.0\n" for step in range(9)))
+    assert not error_in("node must be quarantined\n" + "".join(f"step {step} loss 1.0\n" for step in range(9)))
     source = FRAMES + '    check(disk, "node must be quarantined")\n' + "KeyError: 'disk'"
-    assert clue(source)[1] == "user_error"
+    assert error_in(source)[1] == "user_error"
 
 
 def test_what_is_harmless_is_no_lead_but_hides_no_later_error():
     noise = FRAMES + "ConnectionError: acme telemetry: CUDA out of memory"
-    assert not clue(noise)
-    assert not clue("ERROR acme telemetry: segmentation fault")
-    assert clue(noise + DURING + FRAMES + "KeyError: 'x'")[1] == "user_error"
+    assert not error_in(noise)
+    assert not error_in("ERROR acme telemetry: segmentation fault")
+    assert error_in(noise + DURING + FRAMES + "KeyError: 'x'")[1] == "user_error"
 
 
 def test_one_of_our_signatures_can_be_switched_off(use_site):
     line = FRAMES + "AcmeError: the GPU is lost in thought"
-    assert clue(line)[2] == "gpu_hardware/gpu-is-lost"
+    assert error_in(line)[2] == "gpu_hardware/gpu-is-lost"
     use_site("disabled: [gpu_hardware/gpu-is-lost]")
-    assert clue(line)[1:] == ("user_error", "")
+    assert error_in(line)[1:] == ("user_error", "")
 
 
 @pytest.mark.parametrize(
@@ -138,14 +138,14 @@ def test_a_phrase_matches_what_the_plain_expression_would():
 def test_a_phrase_of_many_gaps_does_not_backtrack(use_site):
     """With backtracking, this would not end."""
     use_site(f"signatures: [{{id: gaps, phrase: {'aaa*' * 60}b$, category: network}}]")
-    assert not clue("a" * 3900)
+    assert not error_in("a" * 3900)
 
 
 def test_a_sites_signature_outranks_what_an_errors_status_shows():
     log = (
         FRAMES + "requests.exceptions.HTTPError: 503 Server Error: node must be quarantined for url: https://a.example"
     )
-    assert clue(log) == QUARANTINE
+    assert error_in(log) == QUARANTINE
 
 
 @pytest.mark.parametrize(
@@ -153,5 +153,5 @@ def test_a_sites_signature_outranks_what_an_errors_status_shows():
 )
 def test_a_phrase_may_be_in_any_script(use_site, phrase, line):
     use_site(f"signatures: [{{id: quarantine, phrase: '{phrase}', category: gpu_hardware}}]")
-    assert clue(f"starting\n{line}") == QUARANTINE
-    assert not clue("starting\n一切正常一切正常")
+    assert error_in(f"starting\n{line}") == QUARANTINE
+    assert not error_in("starting\n一切正常一切正常")

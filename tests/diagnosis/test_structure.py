@@ -5,7 +5,7 @@ import pytest
 from diagnosis.advice.by_signature import BY_SIGNATURE
 from diagnosis.logs.signatures import SIGNATURES
 from diagnosis.words import what_to_do
-from tests.diagnosis.log_parts import BUG, CLOSED, DURING, OOM, clue, reading, stack, traceback
+from tests.diagnosis.log_parts import BUG, CLOSED, DURING, OOM, error_in, reading, stack, traceback
 
 OWN = ("/app/train.py", 9, "main")
 URL = "https://models.example/api/base"
@@ -46,7 +46,7 @@ def failure(scene, log):
 )
 def test_an_exception_is_read_by_its_type_package_errno_and_status(package, exception, expected, details):
     log = raised_in(package, exception)
-    assert (reading(log), dict(clue(log).details).get("status")) == (f"cause {expected}", details)
+    assert (reading(log), dict(error_in(log).details).get("status")) == (f"cause {expected}", details)
 
 
 @pytest.mark.parametrize(
@@ -58,12 +58,14 @@ def test_an_exception_is_read_by_its_type_package_errno_and_status(package, exce
     ids=["the job's own server", "the job's own code under a client"],
 )
 def test_not_every_status_is_an_outside_services(log):
-    assert clue(log).category == "user_error"
+    assert error_in(log).category == "user_error"
 
 
 def test_a_clients_error_says_more_than_the_sockets_beneath_it():
     lookup = traceback("socket.gaierror: [Errno -3] Temporary failure in name resolution")
-    found = clue(lookup, DURING, raised_in("requests", "requests.exceptions.ConnectionError: Pool(host='hub.example')"))
+    found = error_in(
+        lookup, DURING, raised_in("requests", "requests.exceptions.ConnectionError: Pool(host='hub.example')")
+    )
     assert (found.category, dict(found.details)) == ("external_service", {"host": "hub.example"})
 
 
@@ -87,7 +89,7 @@ def test_a_framework_that_gets_no_answer_is_a_victim_in_any_words(log):
     ],
 )
 def test_a_fatal_line_needs_no_traceback(line):
-    assert (reading(line), clue(line).message) == ("cause native_crash?", "The program is invalid")
+    assert (reading(line), error_in(line).message) == ("cause native_crash?", "The program is invalid")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,7 @@ def test_a_fatal_line_needs_no_traceback(line):
     ],
 )
 def test_the_cause_is_quoted_and_not_its_heading(log, message):
-    assert clue(traceback(log)).message == f"{log.partition(':')[0]}: {message}"
+    assert error_in(traceback(log)).message == f"{log.partition(':')[0]}: {message}"
 
 
 def test_torchs_hint_on_debugging_is_no_assertion():

@@ -3,7 +3,7 @@
 import pytest
 
 from diagnosis.logs.reader import summarize
-from tests.diagnosis.log_parts import CLOSED, TORCH, clue, rank, reading, stack, steps, traceback
+from tests.diagnosis.log_parts import CLOSED, TORCH, error_in, rank, reading, stack, steps, traceback
 
 CUT = stack("", ("/app/train.py", 9, "main"), ("/app/data.py", 41, "load"))
 COMPLAINT = "ERROR:root:The manifest lists no shards"
@@ -53,7 +53,7 @@ def test_an_exit_after_ordinary_output_is_not_put_down_to_the_job(scene):
 
 @pytest.mark.parametrize("garbled", ["^^Key^Error~^: ^'loss'^^", "KeyErrorKeyError: : 'loss'"])
 def test_an_exception_is_read_through_other_ranks_output(garbled):
-    found = clue(garbled)
+    found = error_in(garbled)
     assert (found.message, found.own_error) == ("KeyError: 'loss'", True)
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.diagnosis.log_parts import BUG, TORCH, clue, exited, reading, stack, traceback
+from tests.diagnosis.log_parts import BUG, TORCH, error_in, exited, reading, stack, traceback
 
 PACKAGES = "/opt/venv/lib/python3.11/site-packages"
 
@@ -28,12 +28,12 @@ def test_an_exception_is_read_by_its_subject(file, exception, expected):
 
 @pytest.mark.parametrize(("words", "is_own"), [("bad size at dimension 0", True), ("cuDNN lacks this shape", False)])
 def test_torchs_words_for_tensors_that_do_not_fit_show_a_mistake(words, is_own):
-    assert clue(stack(f"RuntimeError: {words}", (f"{TORCH}/nn/functional.py", 9, "pad"))).own_error == is_own
+    assert error_in(stack(f"RuntimeError: {words}", (f"{TORCH}/nn/functional.py", 9, "pad"))).own_error == is_own
 
 
 def test_an_optional_library_that_does_not_load_is_outlived():
     output = "\n".join(f"preparing part {number}" for number in range(12))
-    assert clue(traceback("ImportError: _fast.so: undefined symbol: f"), output, traceback(BUG)).message == BUG
+    assert error_in(traceback("ImportError: _fast.so: undefined symbol: f"), output, traceback(BUG)).message == BUG
 
 
 def test_an_exception_that_a_tool_quotes_is_read_by_its_structure():
@@ -42,14 +42,14 @@ def test_an_exception_that_a_tool_quotes_is_read_by_its_structure():
 
 
 def test_a_traceback_with_escaped_line_breaks_is_read():
-    assert clue(traceback(BUG).replace("\n", "\\n")).message == BUG
+    assert error_in(traceback(BUG).replace("\n", "\\n")).message == BUG
 
 
 @pytest.mark.parametrize(
     ("complaint", "category"), [("No shard is listed", "user_error"), ("The socket went quiet", "unknown")]
 )
 def test_a_complaint_just_before_a_launcher_reports_an_exit_is_the_lead(complaint, category):
-    found = clue(f"ERROR:root:{complaint}", exited(1))
+    found = error_in(f"ERROR:root:{complaint}", exited(1))
     assert (found.message, found.category, found.ambiguous, found.place.local_rank) == (complaint, category, True, 0)
 
 
