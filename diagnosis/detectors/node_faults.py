@@ -109,7 +109,7 @@ def _node(candidate: Candidate) -> str:
 
 @SELECTION.rule("sure-fault-first")
 def sure_fault_first(candidates: list[Candidate], incident: IncidentEvidence) -> list[Candidate] | None:
-    """A definite fault whose time fits well wins over one that is only possible or may be stale,
+    """A sure fault whose time fits well wins over one that is only possible or may be stale,
     even an earlier one.
     """
     sure = [each for each in candidates if each.signal.fault and each.signal.fault.sure]

@@ -77,7 +77,7 @@ class FaultEffect(NamedTuple):
 
     @property
     def is_last_sign_of_life(self) -> bool:
-        """Whether the fault is definite, and the pod's log ends at about the same time."""
+        """Whether the fault is sure, and the pod's log ends at about the same time."""
         context, pod, fault = self.exposure
         ends = [log.summary.last_at for log in context.logs(pod).values() if log.summary.last_at]
         return fault.sure and bool(ends) and abs(max(ends) - fault.start) <= POSTING_DELAY
@@ -106,7 +106,7 @@ def stops_peers(effect: FaultEffect) -> bool | None:
 
 @ERROR_FITS.rule("fault-leads-to-removal")
 def leads_to_removal(effect: FaultEffect) -> bool | None:
-    """A definite fault can explain why the node was drained, rebooted or replaced. A merely possible fault cannot."""
+    """A sure fault can explain why the node was drained, rebooted or replaced. A merely possible fault cannot."""
     return effect.fault.sure if effect.is_removal else None
 
 
@@ -127,7 +127,7 @@ def explains_missing_gpu(effect: FaultEffect) -> bool | None:
 
 @ERROR_FITS.rule("fault-explains-deadline")
 def explains_deadline(effect: FaultEffect) -> bool | None:
-    """A definite fault can explain a missed deadline if the pod's log ends at the fault. A job that hangs with no
+    """A sure fault can explain a missed deadline if the pod's log ends at the fault. A job that hangs with no
     timeout runs until its deadline.
     """
     return effect.is_last_sign_of_life if effect.signal.category == "deadline" else None
@@ -189,7 +189,7 @@ def just_before(effect: FaultEffect) -> Argument | None:
 
 @TIME_FITS.rule("fault-before-long-hang")
 def before_long_hang(effect: FaultEffect) -> Argument | None:
-    """An earlier definite fault in the same attempt may have begun a hang that only a slow timeout or the deadline
+    """An earlier sure fault in the same attempt may have begun a hang that only a slow timeout or the deadline
     ended. Confidence is at most medium.
     """
     signal = effect.signal
@@ -216,7 +216,7 @@ def before_repair(effect: FaultEffect) -> Argument | None:
 
 @TIME_FITS.rule("started-on-faulty-node")
 def started_on_faulty_node(effect: FaultEffect) -> Argument | None:
-    """A definite fault from before the attempt began fits if it has not cleared and is at most two hours old. It may be
+    """A sure fault from before the attempt began fits if it has not cleared and is at most two hours old. It may be
     stale, so confidence is at most medium.
     """
     started_later = effect.fault.start < effect.signal.since

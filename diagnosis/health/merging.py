@@ -49,7 +49,7 @@ def _joined(first: NodeFault, later: NodeFault) -> NodeFault:
     best = max(
         first, later, key=lambda each: (bool(each.rule), each.sure and each.dated, each.xid is not None, each.sure)
     )
-    # Once a definite report is withdrawn, a weaker one that came with it does not keep the fault open.
+    # Once a sure report is withdrawn, a weaker one that came with it does not keep the fault open.
     deciding = [each for each in (first, later) if each.sure and not each.is_only_an_event] or [first, later]
     ends = [each.end for each in deciding]
     return replace(

@@ -112,7 +112,7 @@ def only_slow(report: NodeReport) -> bool:
 
 @READINGS.rule("hardware-in-words")
 def hardware_in_words(fault: NodeFault, report: NodeReport) -> NodeFault | None:
-    """If a report has words such as "double-bit" or "uncorrectable", the fault is definite,
+    """If a report has words such as "double-bit" or "uncorrectable", the fault is sure,
     whichever agent reports it.
     """
     return replace(fault, summary=what, sure=True) if (what := report.broken_hardware) else None
@@ -120,7 +120,7 @@ def hardware_in_words(fault: NodeFault, report: NodeReport) -> NodeFault | None:
 
 @READINGS.rule("xid-in-report")
 def xid_in_report(fault: NodeFault, report: NodeReport) -> NodeFault | None:
-    """If a report names Xids, the worst one decides what the fault is and whether it is definite."""
+    """If a report names Xids, the worst one decides what the fault is and whether it is sure."""
     code = xids.worst(report.xids)
     if code is None:
         return None

@@ -34,7 +34,7 @@ incidents, and choose the first failure of each.
 | teardown | What happens to pods while the job is being stopped or restarted. It is never a cause |
 | candidate, winner | A signal that may be an incident's first failure, and the one that is chosen: the strongest, and among equals the earliest |
 | rival | Another failure that may have been first. The verdict shows it beside the winner |
-| definite fault | A node's report that only a broken node gives. A healthy node can give a possible one too |
+| sure fault | A node's report that only a broken node gives. A healthy node can give a possible one too |
 | confidence | `high` if both the place and the category are proved and no rule raises a doubt, `low` if the evidence that would decide is missing, and otherwise `medium` |"""  # noqa: E501
 
 
