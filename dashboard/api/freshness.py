@@ -5,37 +5,18 @@ from typing import cast
 
 from django.db.models import F, Max
 from django.utils import timezone
-from msgspec import Struct
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from dashboard.access import scope
 from dashboard.api.authentication import principal
 from dashboard.api.endpoint import Endpoint
+from dashboard.api.freshness_response import Freshness
 from diagnosis.times import earliest, moment
 from diagnosis.verdict import FINISHED, State
 from history.models import Job
 from history.outbreaks import reading as outbreaks
 from ingest.health import ClusterHealth
-
-
-class Freshness(Struct, kw_only=True):
-    """How up to date a job's verdict is. `now`, `watched_until` and `evidence_at` use the server's clock.
-
-    `watched_until` is the time up to which the watch is current, and `problem` says why it is behind.
-    `evidence_at` is when the latest object, log or error document of a finished job was stored.
-    `diagnosed` is true if the verdict takes all stored evidence into account.
-    `deleted_at` is when the job's object was deleted, and `replaced` is true if a newer job has its name.
-    """
-
-    state: State
-    now: datetime
-    watched_until: datetime | None
-    problem: str | None
-    evidence_at: datetime | None
-    diagnosed: bool
-    deleted_at: datetime | None
-    replaced: bool
 
 
 class JobFreshness(Endpoint):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from dashboard.api.freshness_response import Freshness
 from diagnosis.times import duration
 from diagnosis.tolerances import EVIDENCE_DUE, OUT_OF_STEP
 from diagnosis.verdict import FINISHED, Verdict
@@ -19,19 +20,6 @@ from firstfault.cli.naming import JobName
 from firstfault.client import NotFound, Server, ServerError
 
 LONGEST_EXTENSION = timedelta(minutes=1)  # pods that outlive their job can keep adding evidence for ever
-
-
-class Freshness(msgspec.Struct, kw_only=True):
-    """The response of `dashboard.api.freshness`."""
-
-    state: str
-    now: datetime
-    watched_until: datetime | None
-    problem: str | None
-    evidence_at: datetime | None
-    diagnosed: bool
-    deleted_at: datetime | None
-    replaced: bool
 
 
 class ListedJob(msgspec.Struct):

@@ -70,6 +70,12 @@ def test_it_waits_for_a_job_that_the_server_has_not_seen(play):
     assert answer.said.count("has not seen it yet") == 1
 
 
+def test_it_waits_through_a_state_that_only_a_newer_server_knows(play):
+    answer = play(lambda now: [job("a", RUNNING, state="hibernating") if now < 50 else job("a", BUG, end=50)])
+    assert answer.exit_code == 11
+    assert answer.took > 50
+
+
 def test_a_node_report_that_comes_after_the_death_decides(play):
     crash = ended(retry="no", message="RuntimeError: CUDA error: unspecified launch failure")
     broken = ended(retry="elsewhere", category="gpu_hardware", node="gpu-7")
