@@ -1,7 +1,6 @@
 """Checks the settings, including those that are wrong but do not stop firstfault from starting."""
 
 import difflib
-import inspect
 import os
 import re
 from collections.abc import Iterator
@@ -10,9 +9,8 @@ from contextlib import suppress
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
-import firstfault.settings
 from alerts import configured
-from firstfault import checks, environment, prefix, site_setting
+from firstfault import checks, environment, prefix
 from firstfault.doctor.results import Result, fault, ok, warning
 
 SHORTEST_KEY = 50
@@ -56,8 +54,8 @@ def _prefix() -> Iterator[Result]:
 
 
 def _unknown() -> Iterator[Result]:
-    source = "".join(map(inspect.getsource, (firstfault.settings, environment, site_setting)))
-    known = set(re.findall(r'"(FIRSTFAULT_\w+)"', source)) | {"FIRSTFAULT_TOKEN"}  # which API clients read
+    known = {variable.name for section in environment.SECTIONS for variable in section.variables}
+    known.add("FIRSTFAULT_TOKEN")  # API clients read it
     for name in sorted(os.environ):
         if name.startswith("FIRSTFAULT_") and name.removesuffix("_FILE") not in known:
             if _SERVICE_LINK.search(name) and "KUBERNETES_SERVICE_HOST" in os.environ:

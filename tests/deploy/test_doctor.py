@@ -9,6 +9,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from alerts import webhooks
 from alerts.models import Route
+from firstfault import environment
 from firstfault.doctor import clusters, configuration, database, locations
 from firstfault.doctor.results import Level
 from ingest.cluster.config import Cluster
@@ -86,6 +87,16 @@ def test_a_list_of_clusters_that_cannot_be_read_is_a_fault(settings):
 def test_the_token_that_the_api_page_exports_is_no_misspelt_setting(monkeypatch):
     monkeypatch.setenv("FIRSTFAULT_TOKEN", "for-curl")
     assert troubles(configuration.check()) == []
+
+
+def test_every_declared_setting_and_its_file_form_are_known(monkeypatch):
+    for section in environment.SECTIONS:
+        for variable in section.variables:
+            monkeypatch.setenv(variable.name, "")
+            monkeypatch.setenv(f"{variable.name}_FILE", "")
+    monkeypatch.setenv("FIRSTFAULT_SIGHT", "")
+    (found,) = troubles(configuration.check())
+    assert "FIRSTFAULT_SIGHT is not a setting" in str(found)
 
 
 def test_a_new_embedded_installation_is_sound_and_is_left_without_a_database(product, cluster):
