@@ -1,4 +1,7 @@
-"""How a verdict is put into words, the same on a page and in a copied summary."""
+"""How a verdict is put into words, the same on a page and in a copied summary.
+
+The terminal uses `next_step` too, so this file must not import Django.
+"""
 
 from diagnosis import categories
 from diagnosis.categories import CATEGORIES

@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from diagnosis import words
+from dashboard.pages.words import next_step
 from diagnosis.times import duration
 from firstfault import client
 from firstfault.cli import CommandError, naming, remote, set_up_site, terminal
@@ -128,6 +128,6 @@ def _document(decision: Decision, job: dict[str, Any] | None) -> dict[str, Any]:
 def _lines(decision: Decision, name: naming.JobName, job: dict[str, Any] | None) -> list[str]:
     headline, colour = _HEADLINES[decision.action]
     failure = remote.verdict_of(job).latest_failure if job and decision.action in (Action.RETRY, Action.STOP) else None
-    more = [decision.reason, failure and words.what_to_do(failure), job and job.get("url")]
+    more = [decision.reason, failure and next_step(failure), job and job.get("url")]
     first = f"{terminal.paint(headline, f'bold {colour}')}: {terminal.clean(str(name))}"
     return [first, *(f"  {terminal.clean(str(line))}" for line in more if line)]

@@ -215,3 +215,4 @@ def test_a_finding_with_no_fix_has_no_box_and_no_button():
 def test_a_bug_with_no_advice_of_its_own_is_given_a_place_to_begin(admin, tmp_path):
     imported(scenes.crash(tmp_path, "train"))
     assert "What to do Look for the bug at train.py:9. A retry" in text_of(admin.get("/jobs/train/"))
+    assert "→ Look for the bug at train.py:9. A retry" in report.render(Job.objects.get().saved.verdict, {})
