@@ -114,7 +114,7 @@ class Threads:
         self._stop = stop
         self._wakeups = {task: Wakeup(task) for task in periodic_tasks(stop, watch=watch)}
         self._threads = [
-            threading.Thread(target=self._repeat, args=[c], name=c.name, daemon=True) for c in self._wakeups
+            threading.Thread(target=self._repeat, args=[task], name=task.name, daemon=True) for task in self._wakeups
         ]
 
     def start(self) -> None:

@@ -63,7 +63,7 @@ def subject_of_node(cluster: str, name: str) -> str:
     return f"fault/{cluster}/{name}"
 
 
-def _latest_spell(alert: Alert) -> FaultyNode | None:
+def _latest_period(alert: Alert) -> FaultyNode | None:
     """The node's most recent period of being faulty, even if that has ended."""
     node = Node.objects.filter(cluster=alert.cluster, name=alert.subject.rpartition("/")[2]).first()
     if node is None or node.faulty_since is None:
@@ -84,7 +84,7 @@ class FaultyNodeNotification(Notification):
 
     def __init__(self, alert: Alert, history: list[Alert], now: datetime) -> None:
         super().__init__(alert, history, now)
-        self.found = _latest_spell(alert)
+        self.found = _latest_period(alert)
 
     def why_obsolete(self) -> str:
         """A node that was deleted or repaired meanwhile is still reported, because it did break."""

@@ -27,7 +27,7 @@ def middleware(get_response: Handler) -> Handler:
             logger.warning("Refused a request for the host %.100r. %s", request.META.get("HTTP_HOST"), REMEDY)
             return HttpResponseBadRequest(f"This server does not go by that name. {REMEDY}\n", "text/plain")
         if settings.PUBLIC_ORIGIN:
-            # Build_absolute_uri() uses this. A proxy may have changed the request's host, port or scheme.
+            # build_absolute_uri() uses this. A proxy may have changed the request's host, port or scheme.
             request._current_scheme_host = settings.PUBLIC_ORIGIN  # type: ignore[attr-defined]
         return get_response(request)
 

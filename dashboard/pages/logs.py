@@ -102,10 +102,10 @@ def _view(log: Log, source: int, wanted: int | None, find: str, rank: int | None
 
 def _errors(log: Log, rank: int | None) -> dict[int, str]:
     """The role of each line that states an error. A rank's own error counts too, where the summary has its line."""
-    rounds = log.fact.summary.failed_attempts
-    outcomes = (outcome for each in rounds for outcome in each.processes.outcomes if outcome.ranks[:1] == (rank,))
+    attempts = log.fact.summary.failed_attempts
+    outcomes = (outcome for each in attempts for outcome in each.processes.outcomes if outcome.ranks[:1] == (rank,))
     of_rank = {outcome.line: outcome.role for outcome in outcomes if outcome.role in ("cause", "victim")}
-    return {**of_rank, **{each.logged_error.line: each.logged_error.role for each in rounds}}
+    return {**of_rank, **{each.logged_error.line: each.logged_error.role for each in attempts}}
 
 
 def _matches(
