@@ -36,7 +36,7 @@ class Apprise(Destination):
 
     def mistakes(self, address: Address) -> Iterator[Mistake]:
         if not find_spec("apprise"):
-            yield "url", "needs Apprise, which is not installed. Run: pip install 'firstfault[apprise]'"
+            yield "url", "needs Apprise, which is not installed. In the checkout, run: pip install '.[apprise]'"
         elif _service(address) is None:
             yield "url", "must be one that Apprise knows, such as mailtos://user:password@example.com or workflows://…"
 

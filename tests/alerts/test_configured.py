@@ -114,7 +114,7 @@ def test_it_says_how_to_install_apprise(settings, monkeypatch):
     monkeypatch.setattr(apprise, "find_spec", lambda name: None)
     settings.ROUTES = "- {name: absent, type: apprise, url: 'json://127.0.0.1'}"
 
-    assert "Apprise, which is not installed. Run: pip install 'firstfault[apprise]'" in next(routes.mistakes())
+    assert "Apprise, which is not installed. In the checkout, run: pip install '.[apprise]'" in next(routes.mistakes())
 
 
 def test_a_mistake_in_the_file_stops_the_server(product, tmp_path):
