@@ -22,8 +22,8 @@ Four weeks of made-up history are being added, for the Outbreaks and Fleet pages
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
-    parser.add_argument("--port", type=port, default=8000, help="default: %(default)s")
+    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+    parser.add_argument("--port", type=port, default=8000, help="the port to listen on (default: %(default)s)")
 
 
 def run(arguments: argparse.Namespace) -> int:
