@@ -21,7 +21,7 @@ class Chromium:
     """
 
     def __init__(self):
-        path = program("chromium")
+        path = program("chromium-headless-shell")
         self._playwright = sync_playwright().start()
         self._loop = asyncio.get_running_loop()
         try:

@@ -14,6 +14,7 @@ from tests.support.processes import Process, free_port
 
 SCRIPTS = Path(sys.executable).parent
 DATABASE = "firstfault.sqlite3"
+MIGRATING_COMMANDS = ("serve", "import", "export", "token", "user")
 
 
 class Product:
@@ -33,6 +34,8 @@ class Product:
 
     def run(self, *arguments, check=True, **options):
         """Runs `firstfault ARGUMENTS` to its end. `options` are those of `subprocess.run`."""
+        if arguments and arguments[0] in MIGRATING_COMMANDS:
+            self.copy_migrated_database()
         options = {"cwd": self.folder, "env": self.env, "capture_output": True, "text": True, "timeout": 120} | options
         result = subprocess.run([self.programs / "firstfault", *map(str, arguments)], check=False, **options)
         assert not (check and result.returncode), f"firstfault exited with {result.returncode}:\n{result.stderr}"
@@ -44,13 +47,16 @@ class Product:
         self.processes.append(Process([self.programs / script, *arguments], self.folder, name=name, env=self.env))
         return self.processes[-1].start()
 
-    def serve(self, *arguments):
-        """A new embedded installation gets a copy of a migrated database, since migrating takes seconds."""
+    def copy_migrated_database(self):
+        """Migrating takes seconds, so a new embedded installation gets a copy. Make `home` first to go without."""
         is_as_made = self.programs == SCRIPTS and self.env.get("FIRSTFAULT_HOME") == str(self.home)
         if is_as_made and not self.env.get("DATABASE_URL") and not self.home.exists():
             self.home.mkdir(mode=0o700)
             (self.home / DATABASE).touch(mode=0o600)
             (self.home / DATABASE).write_bytes(_migrated_database())
+
+    def serve(self, *arguments):
+        self.copy_migrated_database()
         return self._listen("serve", *arguments)
 
     def demo(self, *arguments):
@@ -110,5 +116,6 @@ class Product:
 def _migrated_database():
     with tempfile.TemporaryDirectory() as folder:
         app = Product(folder)
+        app.home.mkdir()
         app.run("token", "list")
         return (app.home / DATABASE).read_bytes()

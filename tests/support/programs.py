@@ -16,7 +16,7 @@ PACKAGES = {
     "redis-server": ("redis-server", "redis-server"),
     "etcd": ("etcd-server", "etcd"),
     "prometheus": ("prometheus", "prometheus"),
-    "chromium": ("chromium", None),
+    "chromium-headless-shell": ("chromium-headless-shell", None),
     "kube-apiserver": (None, "kubernetes-server"),
     "kube-controller-manager": (None, "kubernetes-server"),
     "kubectl": (None, "kubernetes-client"),
@@ -24,18 +24,22 @@ PACKAGES = {
     "helm": (None, "kubernetes-helm"),
     "docker-compose": (None, "docker-compose"),
 }
-OTHER_NAMES = {"chromium": ("chromium-browser", "google-chrome")}
+# A whole browser works too, but takes a second of CPU for each window that a test opens.
+SUBSTITUTES = {"chromium-headless-shell": ("chromium", "chromium-browser", "google-chrome")}
 
 
-def find(name):
+def _which(name):
     folders = [
         os.environ.get("PATH", os.defpath),
         *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True),  # Debian keeps these off PATH
         TOOLS / "bin",
         TOOLS / "lib/docker/cli-plugins",
     ]
-    path = os.pathsep.join(map(str, folders))
-    return next(filter(None, (shutil.which(n, path=path) for n in (name, *OTHER_NAMES.get(name, ())))), None)
+    return shutil.which(name, path=os.pathsep.join(map(str, folders)))
+
+
+def find(name):
+    return next(filter(None, map(_which, (name, *SUBSTITUTES.get(name, ())))), None)
 
 
 def program(name):
@@ -44,7 +48,7 @@ def program(name):
 
 
 def _missing_packages(column):
-    return sorted({packages[column] for name, packages in PACKAGES.items() if packages[column] and not find(name)})
+    return sorted({packages[column] for name, packages in PACKAGES.items() if packages[column] and not _which(name)})
 
 
 def _install_with_apt():
