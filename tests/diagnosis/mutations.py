@@ -2,16 +2,19 @@
 
     python -m tests.diagnosis.mutations [FILE...]
 
-Each test runs once to show which rules answer and which tolerances are read in it. It then runs again with each of
-those rules switched off, and with each of those tolerances a hundred times larger and smaller, unless an earlier test
-has already failed that way. What no test misses is listed, and the exit code is 1.
+Each test runs once to show which rules answer and which tolerances are read in it. Each rule is then switched off, and
+each tolerance made a hundred times larger and smaller, and the tests that used it run again until one fails. What no
+test misses is listed, and the exit code is 1.
 
 Given some files of tests, it lists what those need. That is quick, and enough to check a new rule.
 """
 
 import sys
+import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
+from operator import itemgetter
 from pathlib import Path
 from unittest import mock
 
@@ -43,12 +46,15 @@ def with_tolerances(values):
 
 
 def watched_rule(rule, used):
+    # A rule that never returns None gives False or an empty list where it has nothing to say.
+    can_return_none = "None" in str(rule.apply.__annotations__.get("return"))
+
     def apply(*inputs):
         answer = rule.apply(*inputs)
         if isinstance(answer, Iterator):
             answer = list(answer) or None
         changes_nothing = isinstance(answer, list) and answer == inputs[0]
-        if answer is not None and not changes_nothing:
+        if (answer is not None if can_return_none else answer) and not changes_nothing:
             used.add(rule.id)
         return answer
 
@@ -80,17 +86,19 @@ class Mutations:
         self.failing = []
 
     def pytest_runtestloop(self, session):
+        users = defaultdict(list)
         for test in session.items:
-            used = set()
-            with with_tolerances({name: watched_tolerance(name, used) for name in TOLERANCES.keys() & self.unmissed}):
+            used, began = set(), time.process_time()
+            with with_tolerances({name: watched_tolerance(name, used) for name in TOLERANCES}):
                 if not passes(test, with_rules(lambda rule, used=used: watched_rule(rule, used))):
                     self.failing.append(test.nodeid)
                     continue
-            for name in sorted(used & self.unmissed):
-                if not all(passes(test, patches) for patches in mutants(name)):
-                    self.unmissed.remove(name)
-            if not self.unmissed:
-                break
+            for name in used:
+                users[name].append((time.process_time() - began, test))
+        for name, timed in users.items():
+            quickest_first = (test for _, test in sorted(timed, key=itemgetter(0)))
+            if not all(passes(test, patches) for test in quickest_first for patches in mutants(name)):
+                self.unmissed.discard(name)
         return True
 
 
