@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 import yaml
 
-from ingest.cluster import UNNAMED, credentials
+from ingest.cluster import UNNAMED
 from ingest.cluster.errors import ClusterError
 from ingest.prometheus.endpoint import Endpoint
 
@@ -45,6 +45,8 @@ class ShardConfig(NamedTuple):
         """A cluster that was given no name takes its context's, once the kubeconfig can be read."""
         if self.cluster.name:
             return self
+        from ingest.cluster import credentials  # loads the kubernetes client, which most commands do not need
+
         try:
             name = credentials.context_name(self.cluster.kubeconfig, self.cluster.context)
         except ClusterError:
