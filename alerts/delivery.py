@@ -6,6 +6,7 @@ happens on the calling thread.
 """
 
 import logging
+import threading
 from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -38,15 +39,18 @@ class _Attempt(NamedTuple):
     batch: batches.Batch
 
 
-def send_due() -> int:
+def send_due(stop: threading.Event | None = None) -> int:
     """Tries one message on each route that has one, and returns the number of tries. Safe in several processes.
 
-    While it waits for a slow destination, it goes on sending what falls due on the other routes.
+    While it waits for a slow destination, it goes on sending what falls due on the other routes. Once `stop` is set,
+    it only waits for the requests that are in flight.
     """
     waiting, tries = deque(_due_routes()), 0
     in_flight: dict[Future[Outcome], _Attempt] = {}
     with ThreadPoolExecutor(THREADS, thread_name_prefix="alerts") as pool:
         while waiting or in_flight:
+            if stop and stop.is_set():
+                waiting.clear()
             while waiting and len(in_flight) < _thread_limit(waiting[0]):
                 if attempt := _begin(waiting.popleft()):
                     in_flight[pool.submit(attempt.destination.send, attempt.address, attempt.batch.payload)] = attempt

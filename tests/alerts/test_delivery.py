@@ -1,4 +1,5 @@
 import logging
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from itertools import pairwise
@@ -191,6 +192,16 @@ def test_a_slow_slack_holds_up_no_verdict_and_what_happens_meanwhile_is_not_lost
         slack.release()
     clock.run(60)
 
+    assert headlines(slack) == ["train failed"]
+
+
+def test_a_sender_that_is_told_to_stop_begins_no_request_and_loses_no_alert(route, slack, clock):
+    Scene().fail()
+    clock.now += timedelta(seconds=10)
+    (stop := threading.Event()).set()
+
+    assert (delivery.send_due(stop), slack.requests) == (0, [])
+    assert delivery.send_due() == 1
     assert headlines(slack) == ["train failed"]
 
 
