@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
+from diagnosis.logs import omissions
 from history.evidence import LogKey
 from ingest.capture import fetching
 from ingest.capture.resuming import FollowedLog
@@ -46,10 +47,15 @@ class Follower:
     def flush(self) -> None:
         """Saves the text so far: as the final tail if both the stream and the run have ended, else as a sample."""
         with self._lock:
-            self.flush_at, received_at = None, self._received_at
-            text = depth.with_rotation_noted(self._log.text(), self.run.started)
+            self.flush_at, started = None, self.run.started
+            text, checked = self._log.text(), None if self.complete else self._received_at
+            if text and checked and not self._log.has_first_tail:
+                # The stream may have stopped partway through a full tail, with lines missing before and after it.
+                checked = min(checked, self._log.last_stamp or checked)
+                if started is None or depth.begins_late(text, started):
+                    text = omissions.before(text, omissions.UNFETCHED) + text
         if text:
-            self._save(FetchedLog(self.run.key, text, None if self.complete else received_at, started=self.run.started))
+            self._save(FetchedLog(self.run.key, depth.with_rotation_noted(text, started), checked, started=started))
 
     @property
     def complete(self) -> bool:

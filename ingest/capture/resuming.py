@@ -15,6 +15,7 @@ class FollowedLog:
     def __init__(self) -> None:
         self._excerpt, self._splits = Excerpt(), tails.LineSplits()
         self._is_cut = False
+        self.has_first_tail = False  # whether we know that all of it has arrived. The kubelet does not mark its end
         self._backlog_until = 0.0
         self._last_at: float | None = None  # set while the connection repeats lines that we have
         self._repeats = 0  # how many of those lines have exactly that timestamp
@@ -29,6 +30,7 @@ class FollowedLog:
         self._repeats, self._overlaps, self._unfinished = stamps.count(self._last_at), False, b""
         if self._last_at is None:
             self._excerpt, self._splits = Excerpt(), tails.LineSplits()
+            self.has_first_tail = False
             self.connected()
             return {"tailLines": tails.LINES}
         return {"sinceTime": tails.since_time(self._last_at)}
@@ -45,6 +47,14 @@ class FollowedLog:
         self._splits.add(new)
         if before < tails.LINES <= self._entries:
             self._is_cut |= self._is_tail_full()
+        if not self.has_first_tail:
+            self.has_first_tail = self._entries >= tails.LINES or not self._is_backlog(self.last_stamp)
+
+    @property
+    def last_stamp(self) -> float | None:
+        """The timestamp of the last whole line."""
+        lines = self._excerpt.whole_lines_at_the_end
+        return _time_of(lines[-1]) if lines else None
 
     @property
     def _entries(self) -> int:
@@ -52,12 +62,15 @@ class FollowedLog:
         return self._excerpt.line_count + self._splits.count
 
     def _is_tail_full(self) -> bool:
-        """Whether a whole tail of lines had been printed when we connected, so that older ones were left out.
-
-        They may arrive late, and the node's clock may be ahead of ours, so either sign is enough.
-        """
+        """Whether a whole tail of lines had been printed when we connected, so that older ones were left out."""
         lines, beyond = self._excerpt.whole_lines_at_the_end, self._entries - tails.LINES
-        printed_at = _time_of(lines[max(len(lines) - beyond - 1, 0)]) if lines else None
+        return self._is_backlog(_time_of(lines[max(len(lines) - beyond - 1, 0)]) if lines else None)
+
+    def _is_backlog(self, printed_at: float | None) -> bool:
+        """Whether a line that has just arrived may have been printed before we connected.
+
+        It may arrive late, and the node's clock may be ahead of ours, so either sign is enough.
+        """
         return min(time.time(), printed_at or 0) < self._backlog_until
 
     def text(self) -> str:

@@ -50,12 +50,17 @@ class Budget:
         return self._spent[kind] <= MOST_SIMILAR_LOGS
 
 
+def begins_late(text: str, started: float) -> bool:
+    """Whether the first line was printed so long after the container started that others may have come before it."""
+    return (first_time(text) or 0) > started + _START_SECONDS
+
+
 def with_rotation_noted(text: str, started: float | None) -> str:
     """Adds a note if the log seems to have been rotated.
 
     A kubelet serves only the current file, and does not say so.
     """
-    is_late = started is not None and (first_time(text) or 0) > started + _START_SECONDS
+    is_late = started is not None and begins_late(text, started)
     if is_late and _MID_STREAM.match(split_stamp(text[:500].partition("\n")[0])[1]):
         return omissions.before(text, omissions.ROTATED) + text
     return text

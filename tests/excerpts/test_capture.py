@@ -1,7 +1,7 @@
 """How the pieces of one log are put together: samples, tails, and the connections of a followed log."""
 
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +15,7 @@ from ingest.capture.resuming import FollowedLog
 from ingest.capture.runs import LossRisk, Run, Urgency
 from ingest.cluster import depth, tails
 from ingest.cluster.client import Client
+from ingest.cluster.errors import Unreachable
 from tests.diagnosis.log_parts import BUG, traceback
 
 START = 1.7e9
@@ -90,13 +91,32 @@ def served(chunks):
     return client
 
 
-def followed(monkeypatch, chunks, *, started=START, on_connecting=lambda *_: None):
-    """What a follower saves after one connection."""
+def follower_of(monkeypatch, chunks, saved, on_connecting=lambda *_: None):
     monkeypatch.setattr(fetching, "pod_now", on_connecting)
-    key, saved = LogKey(1, "worker-0", "uid", "main", 0), []
-    run = Run(key, "lab", started, None, None, None, False, True, False, Urgency.SAMPLE, LossRisk.AT_ONCE)
-    following.Follower(served(chunks), run, saved.append)._follow()
+    key = LogKey(1, "worker-0", "uid", "main", 0)
+    run = Run(key, "lab", START, None, None, None, False, True, False, Urgency.SAMPLE, LossRisk.AT_ONCE)
+    return following.Follower(served(chunks), run, saved.append)
+
+
+def followed(monkeypatch, chunks, *, on_connecting=lambda *_: None):
+    """What a follower saves after one connection, which ends with its run."""
+    follower = follower_of(monkeypatch, chunks, saved := [], on_connecting)
+    follower.ended_at = time.monotonic()
+    follower._follow()
     return saved[-1].text
+
+
+def sample_after(monkeypatch, chunks, error=None):
+    """What a follower saves when its only connection ends while the container runs."""
+
+    def stream():
+        yield from (chunk.encode() for chunk in chunks)
+        if error:
+            raise error("The connection broke.")
+
+    with suppress(Unreachable):
+        follower_of(monkeypatch, stream(), saved := [])._follow()
+    return saved[-1]
 
 
 @pytest.fixture
@@ -119,6 +139,40 @@ def test_a_slow_worker_marks_the_full_tail_of_a_job_that_printed_on_meanwhile(mo
         yield b"".join(lines)
 
     assert summarize(followed(monkeypatch, chunks(), on_connecting=connect)).lost_start == "unfetched"
+
+
+@pytest.mark.parametrize("error", [Unreachable, None])
+@pytest.mark.parametrize("fragment", [0, 12])
+def test_a_stream_that_ends_in_its_first_tail_claims_neither_start_nor_end(monkeypatch, clock, error, fragment):
+    clock.now += 3600
+    sample = sample_after(monkeypatch, [piece(600, 800) + STAMPED[800][:fragment]], error)
+    assert summarize(sample.text).lost_start == "unfetched"
+    assert sample.checked == tails.time_of(STAMPED[799])  # or the job would seem silent since then
+
+
+def test_a_final_tail_stays_marked_when_it_overlaps_a_broken_first_tail(monkeypatch, clock):
+    clock.now += 3600
+    sample = sample_after(monkeypatch, [piece(600, 800)], Unreachable)
+    assert joined(sample.text, piece(700, note=omissions.UNFETCHED)) == piece(600, note=omissions.UNFETCHED)
+    assert joined(sample.text, piece(600)) == piece(600)
+
+
+def test_a_broken_first_tail_that_begins_with_its_container_is_not_marked(monkeypatch, clock):
+    clock.now += 3600
+    sample = sample_after(monkeypatch, [piece(0, 200)], Unreachable)
+    assert (sample.text, sample.checked) == (piece(0, 200), tails.time_of(STAMPED[199]))
+
+
+def test_a_stream_that_breaks_after_a_new_line_is_not_marked(monkeypatch, clock):
+    def chunks():
+        yield piece(600, 700)
+        clock.now = tails.time_of(STAMPED[799])
+        yield piece(700, 800)
+
+    clock.now, began = tails.time_of(STAMPED[700]), time.time()
+    sample = sample_after(monkeypatch, chunks(), Unreachable)
+    assert sample.text == piece(600, 800)
+    assert sample.checked >= began
 
 
 def test_a_tail_stays_marked_when_its_last_line_comes_again(clock):
