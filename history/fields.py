@@ -35,6 +35,11 @@ class LiteralField(_TextField):
         return models.TextField(**self.deconstruct()[3])
 
 
+def as_stored(column: str) -> models.Expression:
+    """A LiteralField without the substitution, which would keep a GROUP BY from using the order of an index."""
+    return models.ExpressionWrapper(models.F(column), output_field=models.TextField())
+
+
 def _values(literal: Any) -> list[str]:
     """The values of a Literal, or of a union of Literals."""
     return [literal] if isinstance(literal, str) else [value for part in get_args(literal) for value in _values(part)]

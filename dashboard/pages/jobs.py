@@ -18,6 +18,7 @@ from dashboard.pages.rows import row
 from dashboard.pages.words import BLAMES
 from diagnosis.categories import CATEGORIES
 from diagnosis.verdict import State
+from history.fields import as_stored
 
 PAGE_SIZE = 50
 SORTS = {
@@ -28,7 +29,7 @@ SORTS = {
     "name": ("Name", ["name"]),
 }
 _LIVE = ["pending", "suspended", "running", "restarting"]
-_FACETS = ("namespace", "owner", "kind", "cluster", "state", "attention")  # in the order of the database index
+_FACETS = ("namespace", "owner", "kind", "cluster", "stored_state", "attention")  # in the order of job_facets
 
 Group = Mapping[str, Any]  # one combination of _FACETS, with its count under `jobs`
 
@@ -51,7 +52,8 @@ def page(request: HttpRequest) -> HttpResponse:
     found = job_filter.qs if job_filter.is_valid() else visible.none()
     sort = query.get("sort", "") if query.get("sort") in SORTS else ""
     shown = Paginator(found.order_by(*SORTS[sort][1], "-id"), PAGE_SIZE).get_page(query.get("page"))
-    groups = list(visible.order_by().values(*_FACETS).annotate(jobs=Count("*")))
+    facets = visible.annotate(stored_state=as_stored("state")).order_by().values(*_FACETS)
+    groups = list(facets.annotate(jobs=Count("*")))
     views = _views(groups, query)
     choices = _choices(groups, query)
     offered = {"q", "mine", "since", "until", *(choice.name for choice in choices)}
@@ -87,8 +89,8 @@ def _views(groups: Sequence[Group], query: QueryDict) -> list[Preset]:
     kinds: dict[str, tuple[dict[str, list[str]], Sequence[Group]]] = {
         "All": ({}, groups),
         "Needs attention": ({"attention": ["true"]}, [g for g in groups if g["attention"] >= NEEDS_ATTENTION]),
-        "Active": ({"state": _LIVE}, [g for g in groups if g["state"] in _LIVE]),
-        "Failed": ({"state": ["failed"]}, [g for g in groups if g["state"] == "failed"]),
+        "Active": ({"state": _LIVE}, [g for g in groups if g["stored_state"] in _LIVE]),
+        "Failed": ({"state": ["failed"]}, [g for g in groups if g["stored_state"] == "failed"]),
     }
     now = {key: query.getlist(key) for key in ("attention", "state") if key in query}
     views = []

@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from history import ownership, redo, verdicts
 from history.models import Job
+from tests.access.helpers import person, signed_in
 from tests.history.releases import release
 from tests.history.test_redo import fail
 
@@ -46,6 +47,14 @@ def test_redoing_a_job_finds_its_rows_by_the_job_and_not_among_all_that_are_stal
     # Postgres chooses by statistics, which a few rows do not give.
     wrong = re.compile(f"{WHOLE_TABLE.pattern}|INDEX \\w+_by_maker")
     assert {query: plan for query, plan in plans(queries).items() if any(map(wrong.search, plan))} == {}
+
+
+def test_the_job_list_counts_its_jobs_without_sorting_them(db):
+    admin = signed_in(person("admin", is_superuser=True))
+    with CaptureQueriesContext(connection) as queries:
+        admin.get("/")
+    (plan,) = plans(query for query in queries if "GROUP BY" in query["sql"]).values()
+    assert [step for step in plan if re.search("TEMP B-TREE|Sort", step)] == []
 
 
 def plans(queries):
