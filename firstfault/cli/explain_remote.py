@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from diagnosis.changes import words
@@ -39,11 +39,11 @@ def find(
 ) -> dict[str, Any] | Recording:
     """The job from the server's API, or else the recording that `read_live` takes from the cluster.
 
-    The server is asked first, as it has more evidence. With --context or --kubeconfig the cluster is asked first,
-    because those flags say which cluster's job is meant.
+    The cluster is asked first, because the kube context says which job is meant: the server's job of that name may be
+    another cluster's. With --cluster, or with no kubeconfig, only the name is left to go by.
     """
     wanted = JobName(resource.name or resource.kind, naming.namespace(arguments), name, arguments.cluster)
-    cluster_first = (arguments.kubeconfig or arguments.context) and not arguments.cluster
+    cluster_first = not arguments.cluster and _has_cluster(arguments)
     if not cluster_first and (job := _by_name(server, wanted)):
         return job
     if arguments.cluster:
@@ -55,7 +55,13 @@ def find(
             terminal.warn([f"{error} This is the server's job of that name, in cluster {job.get('cluster')}"])
             return job
         raise
-    return _by_uid(server, recording.jobs()[0].root.uid) or recording
+    return _by_uid(server, recording.jobs()[0].root.uid, wanted) or recording
+
+
+def _has_cluster(arguments: argparse.Namespace) -> bool:
+    from ingest.cluster import credentials  # the Kubernetes client is slow to import
+
+    return bool(arguments.kubeconfig or arguments.context) or credentials.exist()
 
 
 def _by_name(server: Server, name: JobName) -> dict[str, Any] | None:
@@ -70,9 +76,11 @@ def _by_name(server: Server, name: JobName) -> dict[str, Any] | None:
     return None
 
 
-def _by_uid(server: Server, uid: str) -> dict[str, Any] | None:
+def _by_uid(server: Server, uid: str, name: JobName) -> dict[str, Any] | None:
     with _or_warn():
-        return remote.by_uid(server, uid)
+        with suppress(NotFound):
+            return remote.by_uid(server, uid)
+        terminal.warn([f"{server.url} has no {name} with this cluster's UID that the token may see"])
     return None
 
 

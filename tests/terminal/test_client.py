@@ -7,11 +7,14 @@ import sys
 import msgspec
 import pytest
 
+from ingest.files import live
+from ingest.files.reading import read
 from tests.access.helpers import RECORDINGS
 from tests.support.processes import free_port
 from tests.terminal.conftest import TOKEN
 from tests.terminal.test_decision import ended
 from tests.terminal.test_waiting import at, job
+from tests.watch.helpers import kubeconfig_for
 
 WAIT = ("wait", "job/train", "-n", "lab", "--timeout", "0")
 ESCAPES = "\x1b]0;title\x07\x1b[2J\x9b31m\u202e\r\n"
@@ -177,3 +180,24 @@ def test_explain_asks_no_server_about_files_or_without_a_token(stub, command, mo
     monkeypatch.delenv("FIRSTFAULT_TOKEN")
     assert "no kubeconfig" in command("explain", "job/train", "-n", "lab")[2]
     assert stub.requests == []
+
+
+@pytest.mark.parametrize("clusters", [["prod"], ["prod", "staging"]])
+def test_explain_means_the_job_in_the_current_context(stub, command, monkeypatch, tmp_path, clusters):
+    """As in release 0.1, whose manual had people export the server's address and a token for other uses."""
+    namesakes = {cluster: job(cluster, ended(), cluster=cluster)[0] for cluster in clusters}
+    recording = read([RECORDINGS / "job-healthy"])
+
+    def answer(path):
+        if path == "/api":  # it also stands in for the cluster, up to the snapshot
+            return {}
+        if "/jobs/?" in path:
+            return {"results": list(namesakes.values()), "next": None}
+        return namesakes.get(path.split("/")[-2]) or (404, {}, {"error": {"message": "There is no such job."}})
+
+    stub.answer = answer
+    monkeypatch.setenv("KUBECONFIG", str(kubeconfig_for(stub.url, tmp_path)))
+    monkeypatch.setattr(live, "snapshot", lambda *_: recording)
+    status, output, errors = command("explain", "job/train", "-n", "lab", "--json")
+    assert status == 0, errors
+    assert [each["uid"] for each in json.loads(output)["jobs"]] == [recording.jobs()[0].root.uid]
