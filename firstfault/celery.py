@@ -140,6 +140,9 @@ def run_task(name: str) -> None:
             return
 
 
+do_chore = run_task  # its name in release 0.1
+
+
 def _send(name: str) -> bool:
     celery_name, queue = _route(name)
     try:

@@ -72,6 +72,9 @@ def periodic_tasks(stop: threading.Event, *, watch: bool = True) -> list[Periodi
     ]
 
 
+Chore, chores = PeriodicTask, periodic_tasks  # their names in release 0.1
+
+
 def tune_memory() -> None:
     """Call it after all imports, and before the threads start."""
     gc.freeze()

@@ -77,7 +77,7 @@ def _how_to_limit(job: DiagnosedJob, counter: Counter, *, urgent: bool) -> tuple
     Any other job may be healthy, or its name may belong to another job by now.
     """
     limit = _limit_for(counter, max(job.verdict.replicas, 1))
-    if counter.field != container_restarts.FIELD and (fix := job.context.kind.limit_fix(limit)):
+    if counter.field != container_restarts.FIELD and (fix := job.fix_for_limit(limit)):
         return "Give it a limit that its controller obeys.", job.yaml(fix)
     if urgent:
         return "Stop it, or narrow the rule that retries it.", job.delete_command
@@ -162,7 +162,7 @@ def backoff_nearly_spent(job: DiagnosedJob) -> Finding | None:
     else:
         message = f"With {setting}, the first failure ends the job."
     limit, gain = _higher_limit(job, top)
-    fix = context.kind.limit_fix(limit)
+    fix = job.fix_for_limit(limit)
     if not (fix or top.counted):
         return None  # nothing has gone wrong, and nothing can be changed
     advice = f"{'Restart in place with a limit of' if never else 'Raise the limit to'} {limit} to survive {gain}."
@@ -183,12 +183,12 @@ def disruptions_consume_backoff(job: DiagnosedJob) -> Finding | None:
         return None
     top, spent = context.tally.counters[0], sum(analysis.incident.counted for analysis in evictions)
     limit, gain = _higher_limit(job, top)
-    advice, fix = "Have the controller leave evicted pods out of its count.", context.kind.disruption_fix()
+    advice, fix = "Have the controller leave evicted pods out of its count.", job.fix_for_evictions()
     if not fix or context.tally.free_pods & {analysis.incident.first_failure.pod_uid for analysis in evictions}:
         advice = (
             f"What an eviction sets off counts like any failure here. Raise the limit to {limit} to survive {gain}."
         )
-        fix = context.kind.limit_fix(limit)
+        fix = job.fix_for_limit(limit)
     elif top.cost > 1:
         advice += f" Peers that crash with them still count: a limit of {limit} survives {gain}."
     return Finding(

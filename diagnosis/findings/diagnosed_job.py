@@ -9,7 +9,7 @@ from diagnosis.context import JobContext
 from diagnosis.facts import PodFact
 from diagnosis.findings import commands
 from diagnosis.incidents.describing import IncidentAnalysis
-from diagnosis.kinds.base import Role
+from diagnosis.kinds.base import Kind, Role
 from diagnosis.kinds.fix import Fix
 from diagnosis.verdict import FINISHED, Step, Verdict
 
@@ -42,6 +42,16 @@ class DiagnosedJob:
         replica = self.context.replica_of[pod.uid]
         roles = [role for role in self.context.kind.roles if f"{replica}-".startswith(f"{role.name}-")]
         return max(roles, key=lambda role: len(role.name), default=None)
+
+    def fix_for_limit(self, limit: int) -> Fix | str | None:
+        """Text, if the kind was written against release 0.1."""
+        kind = self.context.kind
+        return kind.fix_for_limit(limit) if type(kind).limit_fix is Kind.limit_fix else kind.limit_fix(limit)
+
+    def fix_for_evictions(self) -> Fix | str | None:
+        """Text, if the kind was written against release 0.1."""
+        kind = self.context.kind
+        return kind.fix_for_evictions() if type(kind).disruption_fix is Kind.disruption_fix else kind.disruption_fix()
 
     def yaml(self, fix: Fix | str | None) -> str:
         """The fix as YAML, with a comment on how to make it take effect."""

@@ -48,7 +48,7 @@ def _fail_on_error(job: DiagnosedJob) -> Fix:
         fixes.append(kind.template_fix([role] if role else [], nest(variable, {"value": "true"})))
     if not fixes:
         fixes.append(Fix(nest(("env", Entry(_FAIL_ON_ERROR)), {"value": "true"}), where="the task's container"))
-    if _restarts_without_end(job) and isinstance(limit := kind.limit_fix(0), Fix):
+    if _restarts_without_end(job) and isinstance(limit := job.fix_for_limit(0), Fix):
         fixes.append(limit.noting("Without the limit, a task that now exits 1 would restart for ever."))
     return together(fixes).noting(
         f'In flytekit, add "{_FAIL_ON_ERROR}": "true" to the environment of the @task.',

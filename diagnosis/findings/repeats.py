@@ -57,7 +57,7 @@ def _remedy(job: DiagnosedJob, alike: list[IncidentAnalysis]) -> tuple[str, str]
     if job.is_live:
         return "Stop the job until the cause is mended.", job.delete_command
     least = int(any(counter.ends_on_reaching for counter in context.tally.counters[:1]))
-    if context.tally.counters and (fix := context.kind.limit_fix(least)):
+    if context.tally.counters and (fix := job.fix_for_limit(least)):
         return "Mend the cause before you resubmit. While you debug it, fail at once.", job.yaml(fix)
     return "Mend the cause before you resubmit.", ""
 

@@ -50,12 +50,13 @@ JOB_NAMES = frozenset(resource.our_name for resource in RESOURCES if resource.is
 
 
 def current() -> Registry:
-    return _registry(site.current())
+    # A program may add to KINDS at any time. mypy does not know that classes are hashable.
+    return _registry(KINDS, site.current())  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=4)
-def _registry(of: site.Site) -> Registry:
-    return Registry((*KINDS, *map(custom.kind_for, of.kinds)))
+def _registry(in_code: tuple[type[Kind], ...], of: site.Site) -> Registry:
+    return Registry((*in_code, *map(custom.kind_for, of.kinds)))
 
 
 def name_of(kind: str, api_version: str) -> str | None:

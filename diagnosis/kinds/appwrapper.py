@@ -163,7 +163,7 @@ class AppWrapper(Kind):
         is_resetting = bool(self._phases) and self._phases[0][0] == "Resetting"
         return max(self._restarts_before(_RESETS, ()) - is_resetting, 0)
 
-    def limit_fix(self, limit: int) -> Fix | None:
+    def fix_for_limit(self, limit: int) -> Fix | None:
         return Fix({"metadata": {"annotations": {_LIMIT: str(limit)}}}, editable=True)
 
     def template_fix(self, roles: Sequence[Role], fields: Fields) -> Fix:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import msgspec
 
@@ -23,15 +23,35 @@ nest = text_fixes.nest  # kinds that were written against release 0.1 import it 
 _ROLE_AND_INDEX = re.compile(r"(?:^|-)((?:master|worker|chief|ps|evaluator|launcher|node)-\d+)$")
 
 
-class Resource(NamedTuple):
+class _ResourceTuple(NamedTuple):
     group: str
     kind: str
     plural: str
     name: str = ""  # our name for it, if that differs from `kind`
     is_job: bool = True
+
+
+class Resource(_ResourceTuple):
+    """A type of object to watch. Programs unpack it into five values, so later fields are attributes only."""
+
     short_names: tuple[str, ...] = ()  # as kubectl takes them
     # An older chart may not grant access to the resource, so a refusal is tolerated. Set this for every new kind.
     optional: bool = False
+
+    def __new__(
+        cls,
+        group: str,
+        kind: str,
+        plural: str,
+        name: str = "",
+        is_job: bool = True,
+        *,
+        short_names: tuple[str, ...] = (),
+        optional: bool = False,
+    ) -> Self:
+        resource = super().__new__(cls, group, kind, plural, name, is_job)
+        resource.short_names, resource.optional = short_names, optional
+        return resource
 
     @property
     def our_name(self) -> str:
@@ -237,13 +257,21 @@ class Kind:
         """The UIDs of pods that will not be replaced. Only kinds that cannot give a Tally need this."""
         return set()
 
-    def limit_fix(self, limit: int) -> Fix | str | None:
-        """Sets the retry limit. None where the controller would refuse or ignore one. Text is shown as it is."""
+    def fix_for_limit(self, limit: int) -> Fix | None:
+        """Sets the retry limit. None where the controller would refuse or ignore one."""
         return None
 
-    def disruption_fix(self) -> Fix | str | None:
+    def fix_for_evictions(self) -> Fix | None:
         """Keeps evictions from spending the limit, where the controller has a way."""
         return None
+
+    def limit_fix(self, limit: int) -> str:
+        """`fix_for_limit` as text. Kinds that were written against release 0.1 override this instead."""
+        return text_fixes.as_text(self.fix_for_limit(limit))
+
+    def disruption_fix(self) -> str:
+        """`fix_for_evictions` as text. Kinds that were written against release 0.1 override this instead."""
+        return text_fixes.as_text(self.fix_for_evictions())
 
     def template_fix(self, roles: Sequence[Role], fields: Fields) -> Fix:
         """Sets fields in these roles' pod templates. With no roles, we do not know where the template is."""

@@ -203,7 +203,7 @@ class CustomKind(Kind):
             raise CannotCount(f"its {retries.limit_field} is not a whole number of 0 or more")
         return limit
 
-    def limit_fix(self, limit: int) -> Fix | None:
+    def fix_for_limit(self, limit: int) -> Fix | None:
         if (retries := self.description.retries) is None or retries.limit_field is None:
             return None
         *path, key = retries.limit_field.split(".")

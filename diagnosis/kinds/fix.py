@@ -9,21 +9,29 @@ A fix holds only the fields to set, since we never store a whole manifest. Lists
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 from diagnosis.masking import MASK
 
 Fields = dict[str, Any]
 
 
-class Entry(NamedTuple):
-    """A step of a path that picks one entry of a list."""
+class Entry(str):
+    """A step of a path that picks one entry of a list. As text it is `- name: x`, which is public in `Role.path`."""
 
     name: str
-    key: str = "name"
+    key: str
+
+    def __new__(cls, name: str, key: str = "name") -> Self:
+        entry = super().__new__(cls, f"- {key}: {name}")
+        entry.name, entry.key = name, key
+        return entry
+
+    def __getnewargs__(self) -> tuple[Any, ...]:  # for copy and pickle
+        return self.name, self.key
 
 
-Path = tuple[str | Entry, ...]
+Path = tuple[str, ...]  # keys and entries
 
 
 class _Entries(list[Fields]):
@@ -56,7 +64,7 @@ class Fix:
         return "\n".join([*comments, as_yaml(self.fields)])
 
 
-def nest(path: Sequence[str | Entry], fields: Fields) -> Fields:
+def nest(path: Sequence[str], fields: Fields) -> Fields:
     """Puts the fields at the end of the path."""
     value: Any = fields
     for step in reversed(path):

@@ -129,12 +129,12 @@ class BatchJob(Kind):
         given = {pod.uid: index for pod in self.pods if (index := index_of(pod)) is not None}
         return given | slots([pod for pod in self.pods if pod.uid not in given], self.spec.width)
 
-    def limit_fix(self, limit: int) -> Fix | None:
+    def fix_for_limit(self, limit: int) -> Fix | None:
         """backoffLimitPerIndex is immutable, and MultiKueue does not pass an edit on."""
         editable = self.spec.backoff_limit_per_index is None and not multikueue.manages(self.root)
         return replace(job_fixes.set_limit(("spec",), self.root.spec, limit), editable=editable)
 
-    def disruption_fix(self) -> Fix | None:
+    def fix_for_evictions(self) -> Fix | None:
         return job_fixes.on_eviction(("spec",), self.root.spec, "Ignore")
 
     def count(self) -> Tally:

@@ -137,14 +137,14 @@ class JobSet(Kind):
             by_attempt.setdefault(job.labels.get(_LABEL + "restart-attempt", ""), ending)
         return list(by_attempt.values())
 
-    def limit_fix(self, limit: int) -> Fix | None:
+    def fix_for_limit(self, limit: int) -> Fix | None:
         if policy := self.spec.failure_policy:
             obeyed = policy.action_on_a_crash in ("RestartJobSet", "RestartJob")
             return Fix(nest(("spec", "failurePolicy"), {"maxRestarts": limit})) if obeyed else None
         name = self._failing_job() or self._training_job()
         return jobset_fixes.set_job_limit(self.root.spec, name, limit) if name else None
 
-    def disruption_fix(self) -> Fix | None:
+    def fix_for_evictions(self) -> Fix | None:
         evicted = {pod.labels.get(_LABEL + "replicatedjob-name") for pod in self.pods if disruption(pod)}
         names = [role.name for role in self.roles if role.name in evicted or role.name == self._training_job()]
         return jobset_fixes.spare_evictions(self.root.spec, names) if names else None

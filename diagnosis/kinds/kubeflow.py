@@ -159,7 +159,7 @@ class KubeflowJob(Kind):
         places = ((role_of(pod), whole(_label(pod, "replica-index"))) for pod in self.pods)
         return any(index is not None and index >= wanted.get(role, index + 1) for role, index in places)
 
-    def limit_fix(self, limit: int) -> Fix | None:
+    def fix_for_limit(self, limit: int) -> Fix | None:
         """The limit applies only to container restarts, so the fix also sets restartPolicy to OnFailure."""
         path = ("spec",) if self.is_first_operator else ("spec", "runPolicy")
         fix = Fix(nest(path, {"backoffLimit": limit}), editable=not multikueue.manages(self.root))

@@ -26,7 +26,7 @@ class MPIJob(KubeflowJob):
         host = rank // max(self.spec.slots_per_worker, 1) - bool(self.root.spec.get("runLauncherAsWorker"))
         return "launcher" if host < 0 else f"worker-{host}"
 
-    def limit_fix(self, limit: int) -> Fix | None:
+    def fix_for_limit(self, limit: int) -> Fix | None:
         """The operator copies the limit into the launcher's Job once, so editing a running job has no effect."""
         return Fix(nest(("spec", "runPolicy"), {"backoffLimit": limit}))
 

@@ -125,7 +125,7 @@ class RayJob(Kind):
         cluster = self.root.spec.get("rayClusterSpec")
         return isinstance(cluster, dict) and bool(cluster.get("enableInTreeAutoscaling"))
 
-    def limit_fix(self, limit: int) -> Fix | None:
+    def fix_for_limit(self, limit: int) -> Fix | None:
         """A retry makes a new cluster and submits again. KubeRay refuses that for a shared or interactive cluster."""
         if self.spec.cluster_selector or self.spec.submission_mode == "InteractiveMode":
             return None

@@ -18,14 +18,18 @@ def nest(path: Sequence[str], *lines: str) -> str:
     return "\n".join(indented + [f"{'  ' * len(path)}{line}" for line in lines])
 
 
+def as_text(change: Fix | None) -> str:
+    return change.text() if change else ""
+
+
 def fix_at(path: Path, fields: Fields) -> Fix:
     """A fix that sets the fields at the path, which may be in either form."""
-    steps: list[str | Entry] = []
+    steps: list[str] = []
     notes = []
     for step in path:
-        if isinstance(step, str) and step.startswith("#"):
+        if step.startswith("#"):
             notes.append(step.lstrip("# "))
-        elif isinstance(step, str) and step.startswith("- "):
+        elif step.startswith("- "):
             key, _, name = step.removeprefix("- ").partition(": ")
             steps.append(Entry(name, key))
         else:

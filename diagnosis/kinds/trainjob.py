@@ -9,6 +9,7 @@ from diagnosis.kinds.jobset import JobSet
 from diagnosis.kinds.tally import CannotCount, Tally
 
 _TRAINER = "node"  # the name of the training container
+_JOBSET = ("spec", "template")  # where a runtime has its JobSet
 
 
 class _Runtime(Spec):
@@ -47,8 +48,14 @@ class TrainJob(Kind):
 
     @property
     def roles(self) -> list[Role]:
-        """The paths of these roles are relative to the runtime's JobSet template."""
-        return self.jobset.roles if self.jobset else []
+        """The paths of these roles are in the runtime's manifest, and begin with a comment that says so."""
+        roles, start = self.jobset.roles if self.jobset else [], (f"# In {self._runtime}", *_JOBSET)
+        return [role._replace(path=(*start, *role.path)) for role in roles]
+
+    @property
+    def _runtime(self) -> str:
+        runtime = self.spec.runtime_ref or _Runtime()
+        return f"the {runtime.kind} {runtime.name}"
 
     def replicas(self) -> dict[str, str]:
         return self.jobset.replicas() if self.jobset else super().replicas()
@@ -73,16 +80,17 @@ class TrainJob(Kind):
     def deadlines_passed(self) -> list[Ending]:
         return (self.jobset.deadlines_passed() if self.jobset else []) or super().deadlines_passed()
 
-    def limit_fix(self, limit: int) -> Fix | None:
-        fix = self.jobset.limit_fix(limit) if self.jobset else None
+    def fix_for_limit(self, limit: int) -> Fix | None:
+        fix = self.jobset.fix_for_limit(limit) if self.jobset else None
         return self._in_runtime(fix) if fix else None
 
-    def disruption_fix(self) -> Fix | None:
-        fix = self.jobset.disruption_fix() if self.jobset else None
+    def fix_for_evictions(self) -> Fix | None:
+        fix = self.jobset.fix_for_evictions() if self.jobset else None
         return self._in_runtime(fix) if fix else None
 
     def template_fix(self, roles: Sequence[Role], fields: Fields) -> Fix:
-        fix = super().template_fix(roles, fields)
+        in_jobset = [role._replace(path=role.path[1 + len(_JOBSET) :]) for role in roles]
+        fix = super().template_fix(in_jobset, fields)
         return self._in_runtime(fix) if roles else fix
 
     def resources_fix(self, role: Role | None, group: str, container: str, resources: Fields) -> Fix:
@@ -92,9 +100,8 @@ class TrainJob(Kind):
         return super().resources_fix(role, group, container, resources)
 
     def _in_runtime(self, fix: Fix) -> Fix:
-        runtime = self.spec.runtime_ref or _Runtime()
         notes = (*fix.notes, "Every new TrainJob of that runtime gets the change. To spare the others, change a copy.")
-        return Fix(nest(("spec", "template"), fix.fields), notes, where=f"the {runtime.kind} {runtime.name}")
+        return Fix(nest(_JOBSET, fix.fields), notes, where=self._runtime)
 
     def count(self) -> Tally:
         if self.jobset is None:

@@ -138,7 +138,7 @@ class VolcanoJob(Kind):
             intervals.append((self.root.changes[-1].seen, None))
         return intervals
 
-    def limit_fix(self, limit: int) -> Fix | None:
+    def fix_for_limit(self, limit: int) -> Fix | None:
         """maxRetry counts only restarts that a policy asks for, so the fix adds a policy if none covers a crash."""
         tasks = self.spec.tasks
         unanswered = sorted({task.crash_event for task in tasks if not self._action(task, task.crash_event)})

@@ -139,10 +139,10 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     ranks: tuple[int, ...] = ()  # the global ranks that appear in this log
     lines: int = 0
     last_line: str = ""  # shown for an exit that no error explains
-    # Set only if no attempt failed. It counts only if the program is known to have failed.
-    trailing_error: LoggedError | None = field(default=None, name="last_words")
     first_at: float | None = None
     last_at: float | None = None
+    # Set only if no attempt failed. It counts only if the program is known to have failed.
+    trailing_error: LoggedError | None = field(default=None, name="last_words")
     processes: Processes = Processes()  # those of the last attempt, if nothing went wrong in it
     lost_start: LostStart = ""  # why the log's start is missing, if a cause may be there
 

@@ -143,8 +143,8 @@ class Pod(Object):
 
 class Taint(Part):
     key: str
-    value: str | int | bool = ""
     effect: str = ""
+    value: str | int | bool = ""
     time_added: str | None = None
 
 
@@ -154,9 +154,9 @@ class NodeSpec(Part):
 
 
 class NodeStatus(Part):
+    conditions: list[Condition] = []
     capacity: dict[str, str | int | float] = {}
     allocatable: dict[str, str | int | float] = {}
-    conditions: list[Condition] = []
 
 
 class Node(Object):
