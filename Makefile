@@ -3,9 +3,8 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
-# Each pytest process starts servers of its own, and often waits for them, so three keep two cores busy.
 # A file's tests stay together, to share what they set up. Sorted by size, the slowest files would come last.
-PYTEST := $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 # The tests start hundreds of processes, and each would otherwise compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -19,10 +18,11 @@ run: .venv/installed
 check: lint
 	$(PYTEST) --numprocesses 2 --quiet -m pure
 
+# Each pytest process starts servers of its own, and often waits for them, so it takes five to keep two cores busy.
 test: tools
 	$(MAKE) --no-print-directory --jobs 2 lint mutations
-	$(PYTEST)
-	TEST_DATABASE=postgres $(PYTEST) -m "database and not cluster"
+	$(PYTEST) --numprocesses 5
+	TEST_DATABASE=postgres $(PYTEST) --numprocesses 3 -m "database and not cluster"
 
 # Fails if a rule or a time tolerance of diagnosis has no test that needs it.
 mutations: .venv/installed-dev

@@ -80,7 +80,7 @@ class Rig:
     def until(self, check: Callable[[], object]) -> float:
         """Waits for `check` to pass, and returns the time at which it did."""
         try:
-            eventually(check, timeout=240)
+            eventually(check, timeout=240, every=0.05)
         except AssertionError as error:
             raise SystemExit(f"{error}\n{self.product.output[-4000:]}") from None
         return time.monotonic()

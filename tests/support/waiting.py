@@ -1,9 +1,12 @@
 import time
 
 
-def eventually(check, *, timeout=60, every=0.05, what=""):
-    """Calls `check` until it returns something true, and returns that. A failed `assert` inside means "not yet"."""
-    deadline = time.monotonic() + timeout
+def eventually(check, *, timeout=60, every=None, what=""):
+    """Calls `check` until it returns something true, and returns that. A failed `assert` inside means "not yet".
+
+    Unless `every` gives the pause, it grows as the wait goes on: checks cost CPU that other tests need.
+    """
+    began = time.monotonic()
     while True:
         failure = None
         try:
@@ -11,7 +14,7 @@ def eventually(check, *, timeout=60, every=0.05, what=""):
                 return result
         except AssertionError as error:
             result, failure = error, error
-        if time.monotonic() > deadline:
+        if (waited := time.monotonic() - began) > timeout:
             what = what or f"the check at {check.__code__.co_filename}:{check.__code__.co_firstlineno}"
             raise AssertionError(f"Waited {timeout} s for {what}; last saw {result!r}") from failure
-        time.sleep(every)
+        time.sleep(min(0.05 + waited / 20, 0.25) if every is None else every)
