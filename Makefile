@@ -8,7 +8,7 @@ PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 # The tests start hundreds of processes, and each would otherwise compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run check test mutations docs samples release-check faults bench lint tools constraints
+.PHONY: run check test test-sqlite mutations docs samples release-check faults bench lint tools constraints
 
 # Watches the current kube context, or shows the demo if there is none. `make run ARGS="--port 9000"` passes flags.
 run: .venv/installed
@@ -18,11 +18,13 @@ run: .venv/installed
 check: lint
 	$(PYTEST) --numprocesses 2 --quiet -m pure
 
-# Each pytest process starts servers of its own, and often waits for them, so it takes five to keep two cores busy.
 test: tools
-	$(MAKE) --no-print-directory --jobs 2 lint mutations
-	$(PYTEST) --numprocesses 5
-	TEST_DATABASE=postgres $(PYTEST) --numprocesses 3 -m "database and not cluster"
+	$(MAKE) --no-print-directory --jobs 2 mutations test-sqlite
+	TEST_DATABASE=postgres $(PYTEST) --numprocesses 3 -m "database and not sqlite_only"
+
+# Each pytest process starts servers of its own, and often waits for them, so it takes four to keep two cores busy.
+test-sqlite: lint
+	$(PYTEST) --numprocesses 4
 
 # Fails if a rule or a time tolerance of diagnosis has no test that needs it.
 mutations: .venv/installed-dev

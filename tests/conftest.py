@@ -28,7 +28,7 @@
 - `tests.support.programs.program("helm")` finds a program on PATH or in .tools/, or skips the test. `make tools`
   installs what is missing. Under CI=true any skip fails.
 - Django's test database is SQLite; `TEST_DATABASE=postgres pytest -m database` runs the tests that use it on Postgres.
-  That marker is set for you, as is `cluster`.
+  That marker is set for you, as is `cluster`. Mark a slow test `sqlite_only` if other tests run all of its SQL.
 - A test that uses `page` and the ORM together needs `transactional_db`, and cannot call `async_to_sync`.
 - Tests see no proxy, kubeconfig, cloud credential or firstfault setting of the shell, and HOME is a scratch folder.
 """
@@ -53,6 +53,7 @@ PRODUCTS = pytest.StashKey[list]()
 def pytest_configure(config):
     config.addinivalue_line("markers", "database: uses Django's test database (set automatically)")
     config.addinivalue_line("markers", "cluster: uses the shared control plane (set automatically)")
+    config.addinivalue_line("markers", "sqlite_only: `make test` does not repeat it on Postgres")
 
 
 def pytest_itemcollected(item):
@@ -60,6 +61,14 @@ def pytest_itemcollected(item):
         item.add_marker("database")
     if "cluster" in item.fixturenames:
         item.add_marker("cluster")
+    if {"cluster", "browser", "product"} & set(item.fixturenames):
+        item.add_marker("sqlite_only")
+
+
+def pytest_collection_modifyitems(items):
+    """Files that wait for servers go first, so that the run does not end with one process waiting by itself."""
+    waiting = {item.path for item in items if not {"pure", "database"} & {mark.name for mark in item.iter_markers()}}
+    items.sort(key=lambda item: item.path not in waiting)
 
 
 def _fail_if_skipped_in_ci(report):
@@ -91,7 +100,8 @@ def pytest_terminal_summary(terminalreporter):
 def postgres():
     from tests.support.servers import Postgres  # imported late, like the browser, to keep the pure tests quick
 
-    with Postgres() as server:
+    # Statistics of tables that look empty to other connections would give a test's queries very slow plans.
+    with Postgres(autovacuum=False) as server:
         yield server
 
 

@@ -40,6 +40,7 @@ def main() -> None:
         (folder := Path(scratch) / release).mkdir()
         for write in (samples.write_sqlite, samples.write_postgres):
             with closing(Product(Path(scratch) / write.__name__, **samples.SETTINGS, PYTHONPATH=CHECKOUT)) as app:
+                app.home.mkdir()  # so that it begins with no database
                 write(app, fill, folder)
         shutil.copy(CHECKOUT / "docs/openapi.yaml", folder)
         shutil.copy(CHECKOUT / "deploy/helm/firstfault/values.yaml", folder)

@@ -88,6 +88,7 @@ def is_sent_to_sign_in(response):
     return response.status_code == 302 and response.url.startswith(reverse("sign-in"))
 
 
+@pytest.mark.sqlite_only
 def test_a_stranger_gets_only_health_checks_and_signing_in(job):
     walked = set()
     for name, path, _ in routes(job):

@@ -18,6 +18,7 @@ from tests.pages.helpers import imported, recorded, text_of
 from tests.support.importing import import_paths
 
 
+@pytest.mark.sqlite_only
 def test_every_recording_shows_its_verdict(admin):
     for job in import_paths(sorted([*scenes.RECORDINGS.iterdir(), *scenes.BUNDLES.iterdir()])):
         verdict = job.saved.verdict

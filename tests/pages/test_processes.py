@@ -45,6 +45,7 @@ def test_the_page_names_the_rank_the_line_the_gpu_and_the_figures(admin, tmp_pat
     assert all(said in summary for said in ("rank 13", "model.py:88", "- ranks 0-12, 14-63: Collective timed out"))
 
 
+@pytest.mark.sqlite_only
 def test_every_traceback_that_is_shown_marks_the_line_that_the_verdict_names(admin):
     located = 0
     for job in import_paths(sorted(scenes.FRAMEWORKS.iterdir())):

@@ -8,6 +8,7 @@ import subprocess
 
 import urllib3
 
+from tests.support import environment
 from tests.support.kube import ApiError, Kube
 from tests.support.processes import Process, Server, free_port, listening
 from tests.support.programs import program
@@ -78,8 +79,9 @@ class Cluster(Server):
         )
 
     def _process(self, *command):
+        env = environment.clean(self.folder) | {"GOGC": "400", "GOMAXPROCS": "1"}  # a third less CPU, for more memory
         # Asked politely, the API server would wait a minute for open watches.
-        return Process(command, self.folder, stop_signal=signal.SIGKILL)
+        return Process(command, self.folder, env=env, stop_signal=signal.SIGKILL)
 
     def write_kubeconfig(self, user, *, name="test", namespace=None):
         """The path of a new kubeconfig with one context, `name`. `user` is `{"token": ...}`, `{"exec": ...}`, etc."""

@@ -1,5 +1,6 @@
 """Child processes that can be stopped and started again, and that never outlive the tests."""
 
+import atexit
 import contextlib
 import os
 import random
@@ -12,8 +13,6 @@ from pathlib import Path
 
 from tests.support import environment
 from tests.support.waiting import eventually
-
-_claims = []
 
 
 def free_port():
@@ -32,7 +31,7 @@ def free_port():
         except OSError:
             claim.close()
         else:
-            _claims.append(claim)
+            atexit.register(claim.close)
             return port
 
 

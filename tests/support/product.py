@@ -30,7 +30,7 @@ class Product:
         self.env = environment.clean(self.folder) | {"FIRSTFAULT_HOME": str(self.home), "PYTHONUNBUFFERED": "1"}
         self.env |= {name: str(value) for name, value in env.items()}
         self.processes = []
-        self.server = None
+        self.server = self._copied_token = None
 
     def run(self, *arguments, check=True, **options):
         """Runs `firstfault ARGUMENTS` to its end. `options` are those of `subprocess.run`."""
@@ -48,12 +48,16 @@ class Product:
         return self.processes[-1].start()
 
     def copy_migrated_database(self):
-        """Migrating takes seconds, so a new embedded installation gets a copy. Make `home` first to go without."""
+        """Migrating takes seconds, so a new embedded installation gets a copy, which has `token` in it.
+
+        A test that needs a real first start creates `home` itself.
+        """
         is_as_made = self.programs == SCRIPTS and self.env.get("FIRSTFAULT_HOME") == str(self.home)
         if is_as_made and not self.env.get("DATABASE_URL") and not self.home.exists():
             self.home.mkdir(mode=0o700)
             (self.home / DATABASE).touch(mode=0o600)
-            (self.home / DATABASE).write_bytes(_migrated_database())
+            database, self._copied_token = _migrated_database()
+            (self.home / DATABASE).write_bytes(database)
 
     def serve(self, *arguments):
         self.copy_migrated_database()
@@ -90,7 +94,7 @@ class Product:
 
     @functools.cached_property
     def token(self):
-        return self.run("token", "create", "tests").stdout.strip()
+        return self._copied_token or self.run("token", "create", "tests").stdout.strip()
 
     def request(self, method, path, **options):
         """A request with the API token. `options` are urllib3's: `json=`, `body=`, `fields=`, `headers=`."""
@@ -117,5 +121,5 @@ def _migrated_database():
     with tempfile.TemporaryDirectory() as folder:
         app = Product(folder)
         app.home.mkdir()
-        app.run("token", "list")
-        return (app.home / DATABASE).read_bytes()
+        token = app.token
+        return (app.home / DATABASE).read_bytes(), token

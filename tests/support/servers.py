@@ -17,7 +17,7 @@ from tests.support.programs import program
 
 
 class Postgres(Server):
-    def __init__(self, *, fsync=False):
+    def __init__(self, *, fsync=False, autovacuum=True):
         postgres = Path(program("postgres")).resolve()
         super().__init__()
         account = {}
@@ -34,7 +34,7 @@ class Postgres(Server):
             **account,
         )
         settings = ["--listen_addresses=127.0.0.1", "--unix_socket_directories=", f"--fsync={fsync}", "-N", 300]
-        command = [postgres, "-D", "data", "-p", self.port, *settings]
+        command = [postgres, "-D", "data", "-p", self.port, f"--autovacuum={autovacuum}", *settings]
         self.process = Process(command, self.folder, stop_signal=signal.SIGINT, **account)
 
     def url(self, database="postgres"):
