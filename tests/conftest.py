@@ -39,6 +39,7 @@ import os
 import pytest
 from django.conf import settings
 from django.db import connections
+from xdist.scheduler import LoadFileScheduling
 
 from diagnosis import site
 from firstfault import site_file
@@ -61,7 +62,7 @@ def pytest_itemcollected(item):
         item.add_marker("database")
     if "cluster" in item.fixturenames:
         item.add_marker("cluster")
-    if {"cluster", "browser", "product"} & set(item.fixturenames):
+    if {"cluster", "browser"} & set(item.fixturenames):
         item.add_marker("sqlite_only")
 
 
@@ -69,6 +70,17 @@ def pytest_collection_modifyitems(items):
     """Files that wait for servers go first, so that the run does not end with one process waiting by itself."""
     waiting = {item.path for item in items if not {"pure", "database"} & {mark.name for mark in item.iter_markers()}}
     items.sort(key=lambda item: item.path not in waiting)
+
+
+class _FileScheduling(LoadFileScheduling):
+    """Gives all of tests/browser to one process, since their shared server takes seconds to fill."""
+
+    def _split_scope(self, nodeid):
+        return "tests/browser" if nodeid.startswith("tests/browser/") else super()._split_scope(nodeid)
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _FileScheduling(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 def _fail_if_skipped_in_ci(report):

@@ -11,7 +11,7 @@ RECORDED += ["job-node-lost", "job-autoscaler-metaflow"]  # for the fleet's page
 LINKS = "- {name: Grafana, url: 'https://grafana.example/d/jobs?owner={owner}&job={name}'}"
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     app = Product(folder, FIRSTFAULT_LINKS=LINKS)

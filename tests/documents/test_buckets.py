@@ -17,7 +17,7 @@ from tests.documents.conftest import Task, error_pb, wait
 from tests.support.processes import free_port
 from tests.support.s3 import S3
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.sqlite_only]
 
 BOOM = error_pb("boom")
 MODIFIED = "Thu, 01 Jan 2026 00:00:00 GMT"

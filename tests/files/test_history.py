@@ -196,6 +196,7 @@ def test_each_version_of_a_document_is_exported_and_so_is_a_corrupt_one(tmp_path
     assert set(read([tmp_path / "out"]).documents) == set(recording.documents)
 
 
+@pytest.mark.sqlite_only
 def test_the_commands_take_a_job_from_one_installation_to_explain(product):
     app = product()
     assert "(failed)" in app.run("import", RAISES, "--cluster", "prod").stdout
