@@ -59,6 +59,13 @@ def what_to_do(failure: FirstFailure) -> str:
     return f"{failure.advice} {_RETRIES.get(failure.retry, '')}".strip()
 
 
+def next_step(failure: FirstFailure) -> str:
+    """What to do. Most bugs in a job's code have no advice, so this says where to begin."""
+    if failure.category == "user_error" and failure.location and not failure.advice:
+        return f"Look for the bug at {file_and_line(failure.location)}. {what_to_do(failure)}".strip()
+    return what_to_do(failure)
+
+
 def nobody(failure: FirstFailure) -> str:
     return "No pod can be named" if failure.blame == "open" else "No single pod is at fault"
 

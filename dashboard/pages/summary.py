@@ -12,6 +12,7 @@ from diagnosis.words import (
     doubt,
     group_line,
     line_of_code,
+    next_step,
     particulars,
     rank_groups_to_show,
     why_not_counted,
@@ -42,7 +43,7 @@ def markdown(verdict: Verdict, incident: Incident | None, meter: Meter, cluster:
             _text(doubt(failure.rival)) if failure.rival else "",
             *map(_text, correction_lines(incident)),
             cost_line(incident.cost),
-            f"What to do: {_text(advice)}" if (advice := words.next_step(failure)) else "",
+            f"What to do: {_text(advice)}" if (advice := next_step(failure)) else "",
             f"Runbook: <{failure.runbook}>" if failure.runbook else "",
         ]
     reading = f"{meter.figure} {meter.unit}".strip()

@@ -1,13 +1,10 @@
-"""How a verdict is put into words, the same on a page and in a copied summary.
-
-The terminal uses `next_step` too, so this file must not import Django.
-"""
+"""How a verdict is put into words, the same on a page and in a copied summary."""
 
 from diagnosis import categories
 from diagnosis.categories import CATEGORIES
 from diagnosis.times import duration
 from diagnosis.verdict import FirstFailure, Incident
-from diagnosis.words import claim, count, file_and_line, listed, nobody, replica_label, what_to_do, with_rank
+from diagnosis.words import claim, count, listed, nobody, replica_label, with_rank
 
 BLAMES = {blame: words.capitalize() for blame, words in categories.BLAMES.items()}
 
@@ -22,13 +19,6 @@ def headline(failure: FirstFailure, replicas: int) -> tuple[str, str]:
     if replicas == 1 and name == replica:
         return f"{name} failed", cause
     return f"{name} {claim(failure)}", cause
-
-
-def next_step(failure: FirstFailure) -> str:
-    """What to do. Most bugs in a job's code have no advice, so this says where to begin."""
-    if failure.category == "user_error" and failure.location and not failure.advice:
-        return f"Look for the bug at {file_and_line(failure.location)}. {what_to_do(failure)}".strip()
-    return what_to_do(failure)
 
 
 def aftermath(incident: Incident) -> list[str]:

@@ -21,6 +21,7 @@ from diagnosis.words import (
     ending,
     file_and_line,
     line_of_code,
+    next_step,
     particulars,
     ranks,
     replica_label,
@@ -37,7 +38,7 @@ register.filter("replica_label", replica_label)
 register.filter("ending", ending)
 register.filter("file_and_line", file_and_line)
 register.filter("line_of_code", line_of_code)
-register.filter("next_step", words.next_step)
+register.filter("next_step", next_step)
 register.filter("particulars", particulars)
 register.filter("ranks", ranks)
 register.filter("rival_name", rival_name)

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from dashboard.pages.words import next_step
 from diagnosis import words
 from diagnosis.categories import BLAMES, CATEGORIES
 from diagnosis.goodput.words import cost_line, goodput_line, step_of_total
@@ -95,7 +94,7 @@ def _answer(incident: Incident, incidents: int) -> Iterator[str]:
         yield from _wrapped(f"Too close in time to order against {listed(failure.tied_with, 4)}.", "yellow", "  ")
     if failure.rival:
         yield from _wrapped(words.doubt(failure.rival), "yellow", "  ")
-    yield from _wrapped(next_step(failure), "cyan", "  → ")
+    yield from _wrapped(words.next_step(failure), "cyan", "  → ")
     if failure.runbook:
         yield f"    Runbook: {clean(failure.runbook)}"
 

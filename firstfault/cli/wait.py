@@ -7,8 +7,8 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from dashboard.pages.words import next_step
 from diagnosis.times import duration
+from diagnosis.words import next_step
 from firstfault import client
 from firstfault.cli import CommandError, naming, remote, set_up_site, terminal
 from firstfault.cli.decision import Action, Decision
